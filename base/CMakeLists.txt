@@ -1,0 +1,1 @@
+espalier_library(base SOURCES files.cpp names.cpp PUBLIC fmt::fmt)

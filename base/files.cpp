@@ -1,0 +1,106 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "base/error.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view unfinished_suffix = ".partial";
+
+[[noreturn]] void fail_to_write(const fs::path& path, int code) {
+    const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+    throw StorageError("{}: cannot write: {}\n  {}", path.string(), std::strerror(code),
+                       full ? "free some space, or write to another disk"
+                            : "choose a path in a folder that exists and that you may write to");
+}
+
+/// Returns 0, or the errno of the first call that failed.
+int write_and_close(int file, std::string_view bytes) {
+    int code = 0;
+    while (code == 0 && !bytes.empty()) {
+        const ssize_t written = ::write(file, bytes.data(), bytes.size());
+        if (written >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(written));
+        } else if (errno != EINTR) {
+            code = errno;
+        }
+    }
+    if (code == 0 && ::fsync(file) != 0) code = errno;
+    if (::close(file) != 0 && code == 0) code = errno;
+    return code;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
+    std::error_code code;
+    const fs::file_status status = fs::status(path, code);
+    if (code) throw InputError("{}: cannot read: {}", path.string(), code.message());
+    if (!fs::is_regular_file(status)) {
+        throw InputError("{}: is {}; give the path of a file", path.string(),
+                         fs::is_directory(status) ? "a folder" : "not a regular file");
+    }
+    const std::uint64_t size = fs::file_size(path, code);
+    if (!code && size > max_bytes) {
+        throw InputError("{}: is {}, and the limit is {}", path.string(), format_bytes(size),
+                         format_bytes(max_bytes));
+    }
+    std::ifstream file(path, std::ios::binary);
+    std::string bytes(code ? 0 : size, '\0');
+    if (code || !file.read(bytes.data(), static_cast<std::streamsize>(size))) {
+        throw InputError("{}: cannot read: {}", path.string(), std::strerror(errno));
+    }
+    return bytes;
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+    // A rename would replace a device such as /dev/null with a plain file.
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
+        throw StorageError(
+            "{}: cannot write: it exists and is not a regular file\n"
+            "  give the path of a file",
+            path.string());
+    }
+    const std::string temporary =
+        fmt::format("{}.{}{}", path.string(), ::getpid(), unfinished_suffix);
+    const int file = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (file < 0) fail_to_write(path, errno);
+    int code = write_and_close(file, bytes);
+    if (code == 0 && ::rename(temporary.c_str(), path.c_str()) != 0) code = errno;
+    if (code != 0) {
+        ::unlink(temporary.c_str());
+        fail_to_write(path, code);
+    }
+}
+
+bool is_unfinished_write(const fs::path& path) {
+    return path.extension() == unfinished_suffix;
+}
+
+void make_folder(const fs::path& path) {
+    std::error_code code;
+    fs::create_directories(path, code);
+    if (code) fail_to_write(path, code.value());
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+    if (bytes < 1000) return fmt::format("{} B", bytes);
+    auto amount = static_cast<double>(bytes) / 1000;
+    for (const char* unit : {"kB", "MB", "GB"}) {
+        if (amount < 999.95) return fmt::format("{:.1f} {}", amount, unit);
+        amount /= 1000;
+    }
+    return fmt::format("{:.1f} TB", amount);
+}
+
+}  // namespace espalier

@@ -1,0 +1,30 @@
+// Whole files in and out.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace espalier {
+
+/// The most that Protocol Buffers can parse, and so the default limit on a file.
+inline constexpr std::uint64_t max_file_bytes = (std::uint64_t{1} << 31) - 1;
+
+/// Throws InputError if `path` is missing, unreadable, not a regular file or over `max_bytes`.
+std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes = max_file_bytes);
+
+/// Writes under a temporary name, syncs and renames, so `path` always holds a whole file.
+/// Throws StorageError, and then leaves nothing new behind.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Whether `path` is named like the temporary file of a `write_file`, as a killed process leaves.
+bool is_unfinished_write(const std::filesystem::path& path);
+
+/// Makes the folder and its parents. Throws StorageError.
+void make_folder(const std::filesystem::path& path);
+
+/// "812 B", "47.3 kB", "1.2 GB".
+std::string format_bytes(std::uint64_t bytes);
+
+}  // namespace espalier

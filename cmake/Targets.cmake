@@ -1,0 +1,20 @@
+# The two kinds of target that the folders declare.
+
+# espalier_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes espalier_NAME.
+function(espalier_library name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+    add_library(espalier_${name} STATIC ${ARG_SOURCES})
+    target_include_directories(espalier_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+    target_link_libraries(espalier_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# espalier_test(NAME SOURCES ... LINK ...) makes the program NAME_test, which CTest runs as NAME.
+# One process runs all of a folder's cases, so that they share an OpenCL context and its programs.
+function(espalier_test name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+    add_executable(${name}_test ${ARG_SOURCES})
+    target_link_libraries(${name}_test PRIVATE espalier_test_support GTest::gmock_main ${ARG_LINK})
+    # Test bodies are not hot, and GoogleTest's macros are slow to optimise.
+    target_compile_options(${name}_test PRIVATE -O0)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()

@@ -1,0 +1,79 @@
+#include "graph/rewrite.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+namespace espalier {
+namespace {
+
+void absorb(Graph& graph, Node& node, const Node& batch_norm) {
+    const ChannelScaling scaling = channel_scaling(graph, batch_norm);
+    Tensor bias = bias_or_zeros(graph, node);
+    Tensor& weight = graph.constants.at(weight_name(node));
+    const std::size_t filter_size = weight.values.size() / bias.values.size();
+    for (std::size_t i = 0; i < weight.values.size(); ++i) {
+        float& value = weight.values[i];
+        if (value != 0) value = static_cast<float>(value * scaling.scale[i / filter_size]);
+    }
+    for (std::size_t m = 0; m < bias.values.size(); ++m) {
+        bias.values[m] = static_cast<float>(bias.values[m] * scaling.scale[m] + scaling.shift[m]);
+    }
+    if (node.inputs.size() < 3)
+        node.inputs.push_back(unused_tensor_name(graph, node.name + ".bias"));
+    graph.constants[node.inputs[2]] = std::move(bias);
+    node.outputs = batch_norm.outputs;
+}
+
+}  // namespace
+
+void remove_unused(Graph& graph) {
+    std::set<std::string> needed(graph.outputs.begin(), graph.outputs.end());
+    const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (std::ranges::any_of(node->outputs, is_needed))
+            needed.insert(node->inputs.begin(), node->inputs.end());
+    }
+    std::erase_if(graph.nodes,
+                  [&](const Node& node) { return std::ranges::none_of(node.outputs, is_needed); });
+    std::erase_if(graph.constants,
+                  [&](const auto& constant) { return !is_needed(constant.first); });
+}
+
+ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm) {
+    const auto values = [&](std::size_t input) -> const std::vector<float>& {
+        return graph.constants.at(batch_norm.inputs.at(input)).values;
+    };
+    const double epsilon = std::get<BatchNorm>(batch_norm.op).epsilon;
+    ChannelScaling scaling;
+    for (std::size_t c = 0; c < values(1).size(); ++c) {
+        const double scale = values(1)[c] / std::sqrt(values(4)[c] + epsilon);
+        scaling.scale.push_back(scale);
+        scaling.shift.push_back(values(2)[c] - values(3)[c] * scale);
+    }
+    return scaling;
+}
+
+void fold_batch_norm(Graph& graph) {
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+        while (has_weights(graph.nodes[i])) {
+            const Node* next = sole_reader(graph, graph.nodes[i].outputs[0]);
+            if (next == nullptr || !next->is<BatchNorm>()) break;
+            absorb(graph, graph.nodes[i], *next);
+            graph.nodes.erase(graph.nodes.begin() + (next - graph.nodes.data()));
+        }
+    }
+    remove_unused(graph);
+}
+
+void flush_denormal_weights(Graph& graph) {
+    for (const Node& node : graph.nodes) {
+        if (!has_weights(node)) continue;
+        for (float& value : graph.constants.at(weight_name(node)).values) {
+            if (std::abs(value) < std::numeric_limits<float>::min()) value = 0;
+        }
+    }
+}
+
+}  // namespace espalier

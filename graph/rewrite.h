@@ -1,0 +1,25 @@
+// Rewrites that keep what a graph computes, and the names of its inputs, outputs and weights.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace espalier {
+
+/// Drops the nodes and constants that no output depends on.
+void remove_unused(Graph& graph);
+
+/// A batch norm with its statistics fixed is y = x * scale + shift, with one pair a channel.
+struct ChannelScaling {
+    std::vector<double> scale;
+    std::vector<double> shift;
+};
+ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm);
+
+/// Merges each batch norm into the convolution or linear layer that feeds only it. Zeros stay
+/// zeros.
+void fold_batch_norm(Graph& graph);
+
+/// Sets denormal and -0 weights to +0: denormals slow many processors down a hundredfold.
+void flush_denormal_weights(Graph& graph);
+
+}  // namespace espalier

@@ -1,0 +1,35 @@
+#include "graph/summary.h"
+
+#include "graph/shapes.h"
+
+namespace espalier {
+
+std::vector<LayerSummary> summarize(const Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    std::vector<LayerSummary> layers;
+    for (const Node& node : graph.nodes) {
+        LayerSummary layer{node.name, std::string(type_name(node.op)), shapes.at(node.outputs[0])};
+        if (has_weights(node)) {
+            const Tensor& weight = graph.constants.at(weight_name(node));
+            layer.weights = std::ssize(weight.values);
+            layer.zeros = count_zeros(weight);
+            layer.macs = layer.weights * layer.output[0] * plane_size(layer.output);
+        }
+        layers.push_back(std::move(layer));
+    }
+    return layers;
+}
+
+double weight_sparsity(const Graph& graph) {
+    std::int64_t weights = 0;
+    std::int64_t zeros = 0;
+    for (const Node& node : graph.nodes) {
+        if (!has_weights(node)) continue;
+        const Tensor& weight = graph.constants.at(weight_name(node));
+        weights += std::ssize(weight.values);
+        zeros += count_zeros(weight);
+    }
+    return weights == 0 ? 0 : static_cast<double>(zeros) / static_cast<double>(weights);
+}
+
+}  // namespace espalier
