@@ -1,0 +1,37 @@
+// Readies a graph to ship, and checks that the file computes what the graph does.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "formats/encoding.h"
+#include "graph/graph.h"
+
+namespace espalier {
+
+struct ExportResult {
+    /// The size of the file.
+    std::uint64_t bytes = 0;
+    /// The size that it would have in the dense encoding.
+    std::uint64_t dense_bytes = 0;
+    /// The largest `relative_error` of an output of the file against the source's, on seeded noise.
+    double error = 0;
+};
+
+struct PreparedExport {
+    /// The contents of the ONNX file.
+    std::string file;
+    ExportResult result;
+};
+
+/// Folds batch norm, flushes denormal weights and serializes; then runs ONNX's checker, reads the
+/// bytes back and compares their outputs with the source's in the reference interpreter.
+/// Throws InputError if a constant is not finite, and CheckFailure if a check fails.
+PreparedExport prepare_export(const Graph& source, Encoding encoding);
+
+/// `prepare_export`, and then `write_file`: a model that fails a check leaves `path` untouched.
+ExportResult export_model(const Graph& source, Encoding encoding,
+                          const std::filesystem::path& path);
+
+}  // namespace espalier
