@@ -1,0 +1,66 @@
+// A run's config: read from YAML and --set flags, checked, and written back as resolved.
+// docs/config.md is the reference.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/settings.h"
+#include "formats/encoding.h"
+#include "pipeline/config/model.h"
+#include "trainer/settings.h"
+
+namespace espalier {
+
+struct TimingSettings {
+    /// With the batch axis. If there are none, the model's own shape is timed.
+    std::vector<Shape> shapes;
+    std::optional<std::int64_t> runs;
+    std::optional<double> budget_ms;
+
+    bool operator==(const TimingSettings&) const = default;
+};
+
+/// Where each section was written, for the messages of later checks: "run.yaml:19" or "--set KEY".
+/// A section that was left out has the place of the one around it.
+struct ConfigPlaces {
+    std::string file;
+    std::string data;
+    std::string model;
+    /// One for each stage, in both lists.
+    std::vector<std::string> stages;
+    std::vector<std::string> sparsity;
+    std::string timing;
+
+    /// Places are no part of what a config means, so they never make two configs differ.
+    bool operator==(const ConfigPlaces&) const { return true; }
+};
+
+/// Has `data` or `model` or both, and `data` if there are stages. Paths are absolute, and have not
+/// been opened.
+struct Config {
+    std::uint64_t seed = 1;
+    std::optional<DataSettings> data;
+    std::optional<ModelSettings> model;
+    /// Built from `seed`, if the model is given as layers.
+    std::optional<Graph> network;
+    std::vector<StageSettings> stages;
+    Encoding encoding = Encoding::sparse;
+    std::vector<std::string> boards;
+    TimingSettings timing;
+    ConfigPlaces places;
+
+    bool operator==(const Config&) const = default;
+};
+
+/// Each override is the KEY=VALUE of a --set flag; they apply in order. Throws InputError.
+Config load_config(const std::filesystem::path& path,
+                   const std::vector<std::string>& overrides = {});
+
+/// The config with its defaults filled in. Equal configs give equal text, which loads from any
+/// folder as an equal config.
+std::string resolved_yaml(const Config& config);
+
+}  // namespace espalier
