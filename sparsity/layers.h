@@ -32,7 +32,7 @@ struct PlannedLayer {
 /// `include` or `exclude` matches none of them.
 std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings);
 
-/// "a, b, c, d and 7 more", for messages.
+/// The first few items with commas between, and how many more there are: for messages.
 std::string list_briefly(const std::vector<std::string>& items);
 
 }  // namespace espalier

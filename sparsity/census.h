@@ -1,0 +1,38 @@
+// Counts the zeros that any factor would leave, without looking at weights.
+#pragma once
+
+#include <array>
+
+#include "sparsity/magnitude.h"
+#include "sparsity/steps.h"
+
+namespace espalier {
+
+/// The masks that a stage starts with, boiled down. It refers to `plan`, which must outlive it.
+class Census {
+public:
+    Census(const PruningPlan& plan, const Masks& masks);
+
+    /// After a step to `factor` with no caps. Of blocks that are partly pruned, the emptiest are
+    /// taken to go first, which gives the fewest zeros.
+    Tally after(double factor) const;
+
+    /// The same after the first `steps` steps of `ramp`, which may be none.
+    Tally after(const Ramp& ramp, std::int64_t steps) const;
+
+private:
+    /// How many of a row's units have 0, 1, 2... live weights.
+    using Profile = std::array<std::int64_t, most_row_channels + 1>;
+
+    struct Layer {
+        const PlannedLayer* planned;
+        /// How many rows have each profile.
+        std::map<Profile, std::int64_t> rows;
+    };
+
+    Preset preset_;
+    Tally at_start_;
+    std::vector<Layer> pruned_layers_;
+};
+
+}  // namespace espalier

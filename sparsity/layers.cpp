@@ -1,0 +1,152 @@
+#include "sparsity/layers.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+
+namespace espalier {
+namespace {
+
+using NameSet = std::set<std::string>;
+
+/// The jacinto rule takes a convolution with this many inputs or outputs for a wide one.
+constexpr std::int64_t jacinto_wide_channels = 32;
+
+bool holds_any(const NameSet& set, const std::vector<std::string>& names) {
+    return std::ranges::any_of(names, [&](const std::string& name) { return set.contains(name); });
+}
+
+/// The layers with no weights anywhere before them.
+NameSet first_layers(const Graph& graph) {
+    NameSet layers;
+    NameSet after_weights;
+    for (const Node& node : graph.nodes) {
+        const bool follows_weights = holds_any(after_weights, node.inputs);
+        if (has_weights(node) && !follows_weights) layers.insert(node.name);
+        if (has_weights(node) || follows_weights) {
+            after_weights.insert(node.outputs.begin(), node.outputs.end());
+        }
+    }
+    return layers;
+}
+
+/// The layers that reach an output by a path with no further weights.
+NameSet last_layers(const Graph& graph) {
+    NameSet layers;
+    NameSet before_output(graph.outputs.begin(), graph.outputs.end());
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (!holds_any(before_output, node->outputs)) continue;
+        if (has_weights(*node)) {
+            layers.insert(node->name);
+        } else {
+            before_output.insert(node->inputs.begin(), node->inputs.end());
+        }
+    }
+    return layers;
+}
+
+/// A layer's own name means that layer alone, even if it could be read as a glob.
+std::vector<std::string> matches(const std::string& entry, const std::vector<std::string>& names) {
+    if (std::ranges::find(names, entry) != names.end()) return {entry};
+    std::vector<std::string> found;
+    for (const std::string& name : names) {
+        if (fnmatch(entry.c_str(), name.c_str(), 0) == 0) found.push_back(name);
+    }
+    return found;
+}
+
+NameSet named_layers(const Graph& graph, std::string_view key,
+                     const std::vector<std::string>& entries) {
+    std::vector<std::string> names;
+    for (const Node& node : graph.nodes) {
+        if (has_weights(node)) names.push_back(node.name);
+    }
+    NameSet layers;
+    for (const std::string& entry : entries) {
+        const std::vector<std::string> found = matches(entry, names);
+        if (found.empty()) {
+            throw InputError("{}: '{}' matches no convolution or linear layer\n  {}", key, entry,
+                             names.empty()
+                                 ? "the model has none"
+                                 : fmt::format("the nearest is '{}'", nearest_word(entry, names)));
+        }
+        layers.insert(found.begin(), found.end());
+    }
+    return layers;
+}
+
+PlannedLayer describe(const Node& node, const Shape& weight) {
+    const Conv* conv = std::get_if<Conv>(&node.op);
+    return {.name = node.name,
+            .weight = weight_name(node),
+            .outputs = weight.at(0),
+            .filter_size = element_count(weight) / weight.at(0),
+            .groups = conv != nullptr ? conv->groups : 1};
+}
+
+void apply_jacinto_rule(const Node& node, const Shape& weight, PlannedLayer& layer) {
+    const bool many_inputs = weight.at(1) * layer.groups >= jacinto_wide_channels;
+    const bool many_outputs = layer.outputs >= jacinto_wide_channels;
+    const Shape kernel(weight.begin() + 2, weight.end());
+    if (!node.is<Conv>()) {
+        layer.skip_reason = "jacinto prunes no linear layer";
+    } else if (std::ranges::min(kernel) <= 2) {
+        layer.skip_reason = fmt::format("jacinto prunes no {} kernel", format_shape(kernel));
+    } else if (layer.groups >= layer.outputs) {
+        layer.skip_reason = "jacinto needs fewer groups than outputs";
+    } else if (!many_inputs && !many_outputs) {
+        layer.skip_reason =
+            fmt::format("jacinto needs {} inputs or outputs", jacinto_wide_channels);
+    } else if (many_inputs != many_outputs) {
+        layer.factor_scale = 0.5;
+    }
+}
+
+}  // namespace
+
+std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings) {
+    const NameSet included = named_layers(graph, "include", settings.include);
+    const NameSet excluded = named_layers(graph, "exclude", settings.exclude);
+    const NameSet first = first_layers(graph);
+    const NameSet last = last_layers(graph);
+    const bool jacinto = settings.preset == Preset::jacinto;
+
+    std::vector<PlannedLayer> layers;
+    for (const Node& node : graph.nodes) {
+        if (!has_weights(node)) continue;
+        const Shape& weight = graph.constants.at(weight_name(node)).shape;
+        PlannedLayer layer = describe(node, weight);
+        if (excluded.contains(node.name)) {
+            layer.skip_reason = "excluded";
+        } else if (!included.empty() && !included.contains(node.name)) {
+            layer.skip_reason = "not included";
+        } else if (jacinto) {
+            apply_jacinto_rule(node, weight, layer);
+        } else if (included.empty()) {
+            if (first.contains(node.name)) {
+                layer.skip_reason = "first layer";
+            } else if (last.contains(node.name)) {
+                layer.skip_reason = "last layer before an output";
+            } else if (layer.groups > 1 && weight.at(1) == 1) {
+                layer.skip_reason = "depthwise";
+            }
+        }
+        layer.counted = jacinto ? node.is<Conv>() : layer.pruned();
+        layers.push_back(std::move(layer));
+    }
+    return layers;
+}
+
+std::string list_briefly(const std::vector<std::string>& items) {
+    constexpr std::ptrdiff_t most_listed = 8;
+    const std::ptrdiff_t listed = std::min(std::ssize(items), most_listed);
+    std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + listed, ", "));
+    if (listed < std::ssize(items)) text += fmt::format(" and {} more", std::ssize(items) - listed);
+    return text;
+}
+
+}  // namespace espalier

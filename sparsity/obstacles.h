@@ -1,0 +1,16 @@
+// Puts into words why the arithmetic rules a target out, and finds the change that would mend it.
+#pragma once
+
+#include "sparsity/census.h"
+
+namespace espalier {
+
+/// Lines that each start with a line break and an indent. Empty if only caps can keep the stage
+/// from its target.
+std::string describe_obstacles(const PruningPlan& plan, const Census& census,
+                               std::optional<std::int64_t> iterations_per_epoch);
+
+/// To three decimals, rounded down: a sparsity just short of its target must not read as equal.
+std::string format_sparsity(const Tally& tally);
+
+}  // namespace espalier

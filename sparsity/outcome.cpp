@@ -1,0 +1,115 @@
+#include "sparsity/outcome.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sparsity/obstacles.h"
+
+namespace espalier {
+namespace {
+
+/// What one cap held back.
+struct Blame {
+    std::string_view key;
+    std::optional<double> cap;
+    std::vector<std::string> layers;
+    /// The cap would have to be above this to let all of it go.
+    double needed = 0;
+};
+
+/// Over the live units that the last step wanted: the largest magnitude, as it is and as a fraction
+/// of its row's largest.
+struct Survivors {
+    double value = 0;
+    double ratio = 0;
+};
+
+std::optional<Survivors> find_survivors(const PlannedLayer& layer, const SparsitySettings& settings,
+                                        double factor, const Tensor& weight, const Mask& mask) {
+    const std::int64_t count = units_to_prune(layer, settings.preset, factor);
+    Survivors most;
+    bool any = false;
+    for (const Row& row : rows_of(layer, settings.pattern)) {
+        const Candidates candidates = find_candidates(layer, row, count, weight.values, mask);
+        if (candidates.units.empty()) continue;
+        any = true;
+        const double value = std::ranges::max(candidates.units).magnitude;
+        most.value = std::max(most.value, value);
+        if (value > 0) most.ratio = std::max(most.ratio, value / candidates.row_largest);
+    }
+    return any ? std::optional(most) : std::nullopt;
+}
+
+/// The next number above `value` that has two significant digits.
+double next_round_number(double value) {
+    const double unit = std::pow(10, std::floor(std::log10(value)) - 1);
+    return (std::floor(value / unit * (1 + 1e-6)) + 1) * unit;
+}
+
+/// Weights have trained on since the last step, so a layer may by now be inside both caps. The cap
+/// that it is nearer to then takes the blame.
+std::string describe_caps(const PruningPlan& plan, double factor, const Graph& graph,
+                          const Masks& masks) {
+    Blame ratio{"threshold_maxratio", plan.settings.threshold_maxratio};
+    Blame value{"threshold_value_max", plan.settings.threshold_value_max};
+    for (const PlannedLayer& layer : plan.layers) {
+        if (!layer.pruned()) continue;
+        const auto survivors = find_survivors(
+            layer, plan.settings, factor, graph.constants.at(layer.weight), masks.at(layer.weight));
+        if (!survivors) continue;
+        const auto excess = [](const Blame& blame, double needed) {
+            return blame.cap ? needed / *blame.cap : -1;
+        };
+        const double to_blame = std::min(
+            std::max(excess(ratio, survivors->ratio), excess(value, survivors->value)), 1.0);
+        const auto charge = [&](Blame& blame, double needed) {
+            if (!blame.cap || excess(blame, needed) < to_blame) return;
+            const Tally own{count_pruned(layer, masks), layer.weights()};
+            blame.layers.push_back(fmt::format("{} at {}", layer.name, format_sparsity(own)));
+            blame.needed = std::max({blame.needed, needed, *blame.cap});
+        };
+        charge(ratio, survivors->ratio);
+        charge(value, survivors->value);
+    }
+
+    std::string text;
+    std::vector<std::string> raises;
+    for (const Blame& blame : {ratio, value}) {
+        if (!blame.cap || blame.layers.empty()) continue;
+        text += fmt::format("\n  {} {} held back {}", blame.key, *blame.cap,
+                            list_briefly(blame.layers));
+        raises.push_back(fmt::format("{} to {:.2g}", blame.key, next_round_number(blame.needed)));
+    }
+    if (raises.empty()) return {};
+    return text + fmt::format("\n  raise {}, or shrink the weights first with L1 regularization",
+                              fmt::join(raises, " and "));
+}
+
+}  // namespace
+
+PruningOutcome assess_pruning(const PruningPlan& plan, const PruningProgress& progress,
+                              const Graph& graph, const Masks& masks,
+                              std::optional<std::int64_t> iterations_per_epoch) {
+    const Tally end = tally(plan, masks);
+    PruningOutcome outcome{.sparsity = end.sparsity(), .met = end.meets(plan.settings.target)};
+    for (const PlannedLayer& layer : plan.layers) {
+        const std::int64_t live = layer.weights() - count_pruned(layer, masks);
+        if (live < count_up(nearly_empty_density, layer.weights())) {
+            outcome.nearly_empty.push_back(layer.name);
+        }
+    }
+    if (outcome.met) return outcome;
+
+    outcome.explanation = fmt::format("ended at sparsity {}, short of target {}",
+                                      format_sparsity(end), plan.settings.target);
+    if (progress.steps > 0) {
+        outcome.explanation +=
+            describe_caps(plan, plan.ramp.factor_of(progress.steps - 1), graph, masks);
+    }
+    outcome.explanation += describe_obstacles(plan, Census(plan, masks), iterations_per_epoch);
+    return outcome;
+}
+
+}  // namespace espalier
