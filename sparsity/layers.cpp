@@ -38,12 +38,13 @@ NameSet first_layers(const Graph& graph) {
 NameSet last_layers(const Graph& graph) {
     NameSet layers;
     NameSet before_output(graph.outputs.begin(), graph.outputs.end());
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-        if (!holds_any(before_output, node->outputs)) continue;
-        if (has_weights(*node)) {
-            layers.insert(node->name);
+    for (std::size_t left = graph.nodes.size(); left > 0; --left) {
+        const Node& node = graph.nodes[left - 1];
+        if (!holds_any(before_output, node.outputs)) continue;
+        if (has_weights(node)) {
+            layers.insert(node.name);
         } else {
-            before_output.insert(node->inputs.begin(), node->inputs.end());
+            before_output.insert(node.inputs.begin(), node.inputs.end());
         }
     }
     return layers;

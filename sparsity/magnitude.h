@@ -6,6 +6,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 
 #include "sparsity/layers.h"
 #include "sparsity/masks.h"
@@ -38,7 +39,9 @@ struct Unit {
     float magnitude = 0;
     std::int64_t position = 0;
 
-    auto operator<=>(const Unit&) const = default;
+    bool operator<(const Unit& other) const {
+        return std::tie(magnitude, position) < std::tie(other.magnitude, other.position);
+    }
 };
 
 /// The live units that a step would take from a row if there were no caps.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/arithmetic.h"
 
@@ -61,15 +62,16 @@ std::string filters_too_small(const PruningPlan& plan, const Census& census) {
     }
     return fmt::format(
         "\n  it stops at {}, because each output channel keeps a weight: {}{}",
-        format_sparsity(ceiling(plan.ramp, census)), list_briefly(small),
+        format_short_of(ceiling(plan.ramp, census), plan.settings.target), list_briefly(small),
         lower_target_or(plan, census,
                         others ? "exclude those layers" : "include layers with larger filters"));
 }
 
 std::string jacinto_ceiling(const PruningPlan& plan, const Census& census) {
     const Tally most = ceiling(plan.ramp, census);
-    std::string text = fmt::format("\n  the preset's last factor is {:.4g}, which gives at most {}",
-                                   plan.ramp.factors.back(), format_sparsity(most));
+    std::string text =
+        fmt::format("\n  the preset's last factor is {:.4g}, which gives at most {}",
+                    plan.ramp.factors.back(), format_short_of(most, plan.settings.target));
     const auto mention = [&](std::string_view fate, const auto& has_fate) {
         std::vector<std::string> names;
         std::int64_t weights = 0;
@@ -177,9 +179,13 @@ std::string describe_obstacles(const PruningPlan& plan, const Census& census,
     return stage_too_short(plan, census, iterations_per_epoch);
 }
 
-std::string format_sparsity(const Tally& tally) {
-    const std::int64_t thousandths = tally.weights == 0 ? 0 : tally.zeros * 1000 / tally.weights;
-    return fmt::format("{}.{:03}", thousandths / 1000, thousandths % 1000);
+std::string format_short_of(const Tally& tally, double target) {
+    constexpr int most_decimals = 12;
+    int decimals = 3;
+    while (decimals < most_decimals && target - tally.sparsity() <= std::pow(10, -decimals) / 2) {
+        ++decimals;
+    }
+    return fmt::format("{:.{}f}", tally.sparsity(), decimals);
 }
 
 }  // namespace espalier

@@ -10,7 +10,7 @@ namespace espalier {
 std::string describe_obstacles(const PruningPlan& plan, const Census& census,
                                std::optional<std::int64_t> iterations_per_epoch);
 
-/// To three decimals, rounded down: a sparsity just short of its target must not read as equal.
-std::string format_sparsity(const Tally& tally);
+/// A sparsity below `target`, to three decimals, or as many more as it takes to read as below.
+std::string format_short_of(const Tally& tally, double target);
 
 }  // namespace espalier

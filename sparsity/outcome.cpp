@@ -35,7 +35,7 @@ std::optional<Survivors> find_survivors(const PlannedLayer& layer, const Sparsit
         const Candidates candidates = find_candidates(layer, row, count, weight.values, mask);
         if (candidates.units.empty()) continue;
         any = true;
-        const double value = std::ranges::max(candidates.units).magnitude;
+        const double value = std::ranges::max(candidates.units, {}, &Unit::magnitude).magnitude;
         most.value = std::max(most.value, value);
         if (value > 0) most.ratio = std::max(most.ratio, value / candidates.row_largest);
     }
@@ -67,7 +67,7 @@ std::string describe_caps(const PruningPlan& plan, double factor, const Graph& g
         const auto charge = [&](Blame& blame, double needed) {
             if (!blame.cap || excess(blame, needed) < to_blame) return;
             const Tally own{count_pruned(layer, masks), layer.weights()};
-            blame.layers.push_back(fmt::format("{} at {}", layer.name, format_sparsity(own)));
+            blame.layers.push_back(fmt::format("{} at {:.3f}", layer.name, own.sparsity()));
             blame.needed = std::max({blame.needed, needed, *blame.cap});
         };
         charge(ratio, survivors->ratio);
@@ -102,8 +102,9 @@ PruningOutcome assess_pruning(const PruningPlan& plan, const PruningProgress& pr
     }
     if (outcome.met) return outcome;
 
-    outcome.explanation = fmt::format("ended at sparsity {}, short of target {}",
-                                      format_sparsity(end), plan.settings.target);
+    outcome.explanation =
+        fmt::format("ended at sparsity {}, short of target {}",
+                    format_short_of(end, plan.settings.target), plan.settings.target);
     if (progress.steps > 0) {
         outcome.explanation +=
             describe_caps(plan, plan.ramp.factor_of(progress.steps - 1), graph, masks);

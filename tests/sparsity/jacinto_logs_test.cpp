@@ -61,7 +61,8 @@ TEST(JacintoVoc, HasACeilingBelowItsTarget) {
     EXPECT_FALSE(told.reachable);
     EXPECT_NEAR(told.sparsity, 0.661, 0.0005);
     EXPECT_THAT(told.explanation,
-                AllOf(HasSubstr("last factor is 0.8,"), HasSubstr("never pruned: ctx_output1,"),
+                AllOf(HasSubstr("last factor is 0.8, which gives at most 0.661"),
+                      HasSubstr("never pruned: ctx_output1,"),
                       HasSubstr("half the factor: conv1a,"), HasSubstr("set target to 0.66,")));
     EXPECT_TRUE(voc(0.66).reachable);
 }

@@ -137,8 +137,13 @@ TEST(Forecast, TheRemedyFitsTheFault) {
 TEST(Forecast, SmallFiltersLimitTheTarget) {
     EXPECT_EQ(forecast_of({.target = 0.95, .include = {"conv1"}}, 100).explanation,
               "cannot reach target 0.95\n"
-              "  it stops at 0.888, because each output channel keeps a weight: conv1 (1 of 9)\n"
+              "  it stops at 0.889, because each output channel keeps a weight: conv1 (1 of 9)\n"
               "  set target to 0.88, or include layers with larger filters");
+}
+
+TEST(Forecast, ASparsityJustShortDoesNotReadAsTheTarget) {
+    EXPECT_THAT(forecast_of({.target = 0.889, .include = {"conv1"}}, 100).explanation,
+                HasSubstr("it stops at 0.8889,"));
 }
 
 TEST(Forecast, CountsTheZerosAlreadyThere) {

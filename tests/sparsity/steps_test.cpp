@@ -11,7 +11,7 @@ namespace {
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-/// The channel of docs/pruning.md.
+/// Channel A of docs/pruning.md.
 Graph ten_weights() {
     return one_layer(
         {{1, 10}, {0.30F, -0.02F, 0.12F, -0.50F, 0.07F, 0.22F, -0.04F, 0.40F, -0.17F, 0.09F}});
@@ -107,6 +107,13 @@ TEST(Caps, AWeightExactlyAtTheCapStays) {
     settings.threshold_value_max = 0.7;
     EXPECT_THAT(mask_after(one_layer({{1, 4}, {0.69F, -0.7F, 0.71F, 1}}), settings),
                 ElementsAre(0, 1, 1, 1));
+}
+
+TEST(Caps, AWeightExactlyAtTheRatioStays) {
+    SparsitySettings settings = at_once(0.6);
+    settings.threshold_maxratio = 0.2;
+    EXPECT_THAT(mask_after(one_layer({{1, 3}, {0.01F, 0.02F, 0.1F}}), settings),
+                ElementsAre(0, 1, 1));
 }
 
 TEST(Caps, OnlyTheCapThatBindsIsBlamed) {
