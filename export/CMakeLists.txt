@@ -1,0 +1,1 @@
+espalier_library(export SOURCES export.cpp PUBLIC espalier_formats)

@@ -1,0 +1,70 @@
+// Expansions: standard operators that stand for something that ONNX lacks. They are plain data with
+// no tensor names, which writing spells out and reading compares with a file's nodes.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "graph/tensor.h"
+
+namespace espalier::onnx_format {
+
+/// An input of the expansion as a whole.
+struct Argument {
+    std::size_t index;
+    auto operator<=>(const Argument&) const = default;
+};
+
+/// The first output of an earlier step.
+struct Result {
+    std::size_t step;
+    auto operator<=>(const Result&) const = default;
+};
+
+/// A small integer constant.
+struct Literal {
+    enum class Type { int64, int32 };
+
+    std::vector<std::int64_t> values;
+    Type type = Type::int64;
+    bool scalar = false;
+
+    Shape shape() const { return scalar ? Shape{} : Shape{std::ssize(values)}; }
+    auto operator<=>(const Literal&) const = default;
+};
+
+using Operand = std::variant<Argument, Result, Literal>;
+
+/// One ONNX node.
+struct Step {
+    using Attribute = std::variant<std::int64_t, std::string_view>;
+
+    std::string_view type;
+    std::vector<Operand> inputs;
+    std::map<std::string_view, Attribute> attributes;
+    int outputs = 1;
+
+    auto operator<=>(const Step&) const = default;
+};
+
+/// The last step makes the result, and depends on all the others.
+using Expansion = std::vector<Step>;
+
+class ExpansionBuilder {
+public:
+    /// A step equal to an earlier one is shared, not repeated.
+    Operand add(const Step& step);
+
+    /// The steps that `result` depends on.
+    Expansion finish(Operand result);
+
+private:
+    std::vector<Step> steps_;
+    std::map<Step, Result> known_;
+};
+
+}  // namespace espalier::onnx_format

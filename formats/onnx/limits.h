@@ -1,0 +1,30 @@
+// What one ONNX file may hold. Writing keeps to the same limits, so what is written can be read.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace espalier::onnx_format {
+
+struct Limit {
+    std::int64_t most;
+    std::string_view what;
+
+    void check(std::int64_t count) const {
+        if (count > most) throw InputError("it is over the limit of {} {}", most, what);
+    }
+};
+
+inline constexpr Limit node_limit{1 << 17, "ONNX nodes a model"};
+inline constexpr Limit layer_limit{1 << 12, "layers a model"};
+inline constexpr Limit port_limit{1 << 8, "inputs and outputs a model"};
+inline constexpr Limit rank_limit{8, "axes a tensor"};
+inline constexpr Limit median_side_limit{1 << 12, "on the sum of a median window's sides"};
+
+/// Zeros count, since a few sparse bytes can stand for any number of them. At 1 GiB of floats, the
+/// dense encoding always fits in the 2 GiB that Protocol Buffers can parse.
+inline constexpr Limit weight_limit{1 << 28, "weights a model"};
+
+}  // namespace espalier::onnx_format

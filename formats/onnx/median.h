@@ -1,0 +1,12 @@
+// A median pool in standard operators.
+#pragma once
+
+#include "formats/onnx/expansion.h"
+#include "graph/operators.h"
+
+namespace espalier::onnx_format {
+
+/// Takes one argument, the input, at any size. Throws InputError if the window is not valid.
+Expansion expand_median(const MedianPool& pool);
+
+}  // namespace espalier::onnx_format

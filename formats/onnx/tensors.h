@@ -1,0 +1,26 @@
+// Decodes one stored tensor. Nothing is allocated until the data is known to fit the shape.
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <filesystem>
+
+#include "graph/tensor.h"
+
+namespace espalier::onnx_format {
+
+/// Throws InputError if a size is negative or the shape is over a limit. A size may be 0.
+Shape stored_shape(const google::protobuf::RepeatedField<std::int64_t>& dims);
+
+/// Throws InputError, naming the element type, unless it is float32.
+void expect_float(std::int32_t type);
+
+// These throw InputError on another element type. External data must be inside `folder`.
+std::vector<float> decode_floats(const onnx::TensorProto& tensor,
+                                 const std::filesystem::path& folder);
+/// Takes int64, int32 and uint8.
+std::vector<std::int64_t> decode_integers(const onnx::TensorProto& tensor,
+                                          const std::filesystem::path& folder);
+Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const std::filesystem::path& folder);
+
+}  // namespace espalier::onnx_format

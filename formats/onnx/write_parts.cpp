@@ -1,0 +1,178 @@
+#include "formats/onnx/write_parts.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "formats/onnx/packed.h"
+
+namespace espalier::onnx_format {
+namespace {
+
+using onnx::AttributeProto;
+using onnx::TensorProto;
+
+static_assert(std::endian::native == std::endian::little, "raw_data is little-endian");
+
+AttributeProto& new_attribute(onnx::NodeProto& node, std::string_view name,
+                              AttributeProto::AttributeType type) {
+    AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(std::string(name));
+    attribute.set_type(type);
+    return attribute;
+}
+
+void describe(TensorProto& tensor, TensorProto::DataType type, const Shape& shape) {
+    tensor.set_data_type(type);
+    for (const std::int64_t size : shape) tensor.add_dims(size);
+}
+
+TensorProto& add_initializer(onnx::GraphProto& file, const std::string& name,
+                             TensorProto::DataType type, const Shape& shape) {
+    TensorProto& tensor = *file.add_initializer();
+    tensor.set_name(name);
+    describe(tensor, type, shape);
+    return tensor;
+}
+
+void set_floats(TensorProto& tensor, const std::vector<float>& values) {
+    tensor.set_raw_data(values.data(), values.size() * sizeof(float));
+}
+
+/// Indices go in `int64_data`, whose varints take two or three bytes where `raw_data` takes eight.
+void add_sparse(onnx::GraphProto& file, const std::string& name, const Tensor& tensor) {
+    onnx::NodeProto& node = *file.add_node();
+    node.set_op_type("Constant");
+    node.add_output(name);
+    onnx::SparseTensorProto& sparse =
+        *new_attribute(node, "sparse_value", AttributeProto::SPARSE_TENSOR).mutable_sparse_tensor();
+    for (const std::int64_t size : tensor.shape) sparse.add_dims(size);
+
+    std::vector<float> values;
+    const std::int64_t count = std::ssize(tensor.values);
+    for (std::int64_t i = 0; i < count; ++i) {
+        // Not every reader takes an empty tensor, so one that is all zeros stores its last.
+        if (tensor.values[i] == 0 && (i + 1 < count || !values.empty())) continue;
+        values.push_back(tensor.values[i]);
+        sparse.mutable_indices()->add_int64_data(i);
+    }
+    describe(*sparse.mutable_indices(), TensorProto::INT64, {std::ssize(values)});
+    describe(*sparse.mutable_values(), TensorProto::FLOAT, {std::ssize(values)});
+    set_floats(*sparse.mutable_values(), values);
+}
+
+}  // namespace
+
+void add_attribute(onnx::NodeProto& node, std::string_view name, std::int64_t value) {
+    new_attribute(node, name, AttributeProto::INT).set_i(value);
+}
+
+void add_attribute(onnx::NodeProto& node, std::string_view name, float value) {
+    new_attribute(node, name, AttributeProto::FLOAT).set_f(value);
+}
+
+void add_attribute(onnx::NodeProto& node, std::string_view name, std::string_view value) {
+    new_attribute(node, name, AttributeProto::STRING).set_s(std::string(value));
+}
+
+void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& values) {
+    AttributeProto& attribute = new_attribute(node, name, AttributeProto::INTS);
+    for (const std::int64_t value : values) attribute.add_ints(value);
+}
+
+PartWriter::PartWriter(const Graph& graph) {
+    for (const Input& input : graph.inputs) taken_.insert(input.name);
+    for (const Node& node : graph.nodes) {
+        taken_.insert(node.inputs.begin(), node.inputs.end());
+        taken_.insert(node.outputs.begin(), node.outputs.end());
+    }
+}
+
+void PartWriter::add_constant(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
+                              Encoding encoding) {
+    onnx::GraphProto dense;
+    set_floats(add_initializer(dense, name, TensorProto::FLOAT, tensor.shape), tensor.values);
+    if (encoding != Encoding::dense) {
+        const Issued before = issued_;
+        onnx::GraphProto encoded;
+        if (encoding == Encoding::sparse) {
+            add_sparse(encoded, name, tensor);
+        } else {
+            add_packed(encoded, name, tensor);
+        }
+        if (encoded.ByteSizeLong() < dense.ByteSizeLong()) {
+            file.MergeFrom(encoded);
+            return;
+        }
+        issued_ = before;
+    }
+    file.add_initializer()->Swap(dense.mutable_initializer(0));
+}
+
+onnx::NodeProto& PartWriter::add_expansion(onnx::GraphProto& file, const Tag& tag,
+                                           const std::vector<std::string>& arguments,
+                                           const std::string& output) {
+    const int first = file.node_size();
+    const Expansion steps = expand(tag);
+    for (const Step& step : steps) {
+        onnx::NodeProto& node = *file.add_node();
+        node.set_op_type(std::string(step.type));
+        for (const Operand& input : step.inputs) {
+            if (const auto* argument = std::get_if<Argument>(&input)) {
+                node.add_input(arguments.at(argument->index));
+            } else if (const auto* result = std::get_if<Result>(&input)) {
+                node.add_input(file.node(first + static_cast<int>(result->step)).output(0));
+            } else {
+                node.add_input(literal_name(file, std::get<Literal>(input)));
+            }
+        }
+        for (int i = 0; i < step.outputs; ++i) {
+            node.add_output(i == 0 && &step == &steps.back() ? output : new_name());
+        }
+        for (const auto& attribute : step.attributes) {
+            std::visit([&](auto value) { add_attribute(node, attribute.first, value); },
+                       attribute.second);
+        }
+    }
+    onnx::NodeProto& last = *file.mutable_node(file.node_size() - 1);
+    last.set_doc_string(format_tag(tag));
+    return last;
+}
+
+std::string PartWriter::new_name() {
+    std::string name;
+    do {
+        name = fmt::format("_{:x}", issued_.names++);
+    } while (taken_.contains(name));
+    return name;
+}
+
+std::string PartWriter::literal_name(onnx::GraphProto& file, const Literal& literal) {
+    std::string& name = issued_.literals[literal];
+    if (!name.empty()) return name;
+    name = new_name();
+    const bool wide = literal.type == Literal::Type::int64;
+    TensorProto& tensor = add_initializer(
+        file, name, wide ? TensorProto::INT64 : TensorProto::INT32, literal.shape());
+    for (const std::int64_t value : literal.values) {
+        if (wide) {
+            tensor.add_int64_data(value);
+        } else {
+            tensor.add_int32_data(static_cast<std::int32_t>(value));
+        }
+    }
+    return name;
+}
+
+void PartWriter::add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor) {
+    const PackedData data = pack(tensor);
+    const std::string mask = new_name();
+    const std::string values = new_name();
+    add_initializer(file, mask, TensorProto::UINT8, {std::ssize(data.mask), 1})
+        .set_raw_data(data.mask);
+    set_floats(add_initializer(file, values, TensorProto::FLOAT, {std::ssize(data.values)}),
+               data.values);
+    add_expansion(file, {PackedWeight{tensor.shape}}, {mask, values}, name);
+}
+
+}  // namespace espalier::onnx_format
