@@ -1,0 +1,3 @@
+find_package(ZLIB REQUIRED)
+
+espalier_test(data SOURCES data_test.cpp LINK espalier_data ZLIB::ZLIB)
