@@ -40,7 +40,7 @@ struct LayerSettings {
     Shape pad{0};
     Shape dilation{1};
     std::int64_t groups = 1;
-    /// Unset, there is one unless batch norm comes next.
+    /// Set for convolutions and linear layers. The default is true, unless batch norm comes next.
     std::optional<bool> bias;
     bool batch_norm = false;
     Activation activation = Activation::none;

@@ -1,0 +1,112 @@
+#include "pipeline/config/config.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "pipeline/config/fields.h"
+#include "pipeline/config/overrides.h"
+#include "pipeline/config/sections.h"
+
+namespace espalier {
+namespace {
+
+constexpr std::uint64_t max_config_bytes = 1'000'000;
+
+ValueType<std::string> board_name() {
+    const std::vector<std::string_view> names{"host"};
+    return converted<std::string>(
+        word_index(names), [=](std::size_t index) { return std::string(names[index]); },
+        [=](const std::string& name) { return choose(name, names); });
+}
+
+bool has_repeats(std::vector<std::string> names) {
+    std::ranges::sort(names);
+    return std::ranges::adjacent_find(names) != names.end();
+}
+
+void data_keys(Fields& fields, DataSettings& data) {
+    Normalization& normalization = data.normalization;
+    fields.required("format", data.format, one_of(data_format_names));
+    fields.required("path", data.path, file_path());
+    fields.optional("scale", normalization.scale, number(positive));
+    fields.optional("channels", normalization.channels, one_of(channel_order_names));
+    fields.optional("mean", normalization.mean, list_of(number(any_value), 1));
+    fields.optional("std", normalization.std, list_of(number(positive), 1));
+}
+
+void export_keys(Fields& fields, Encoding& encoding) {
+    fields.optional("encoding", encoding, one_of(encoding_names), Config{}.encoding);
+}
+
+void timing_keys(Fields& fields, TimingSettings& timing) {
+    fields.optional("shapes", timing.shapes, list_of(tensor_shape(2)));
+    fields.optional("runs", timing.runs, whole_number(1, 1'000'000));
+    fields.optional("budget_ms", timing.budget_ms, number(positive));
+}
+
+void config_keys(Fields& fields, Config& config) {
+    fields.optional("seed", config.seed, seed_number());
+    fields.optional("data", config.data, section(data_keys));
+    fields.optional("model", config.model, model_section());
+    fields.optional("stages", config.stages, stage_list());
+    fields.optional("export", config.encoding, section(export_keys));
+    fields.optional("boards", config.boards, list_of(board_name()));
+    fields.optional("timing", config.timing, section(timing_keys));
+
+    fields.check(config.data || config.model, "model",
+                 "the config has no model and no data\n  configs/quickstart.yaml is an example");
+    fields.check(config.data || config.stages.empty(), "stages",
+                 "stages need data to train on\n  add `data: {format: idx, path: FOLDER}`");
+    fields.check(!has_repeats(config.boards), "boards", "a board is listed twice");
+    fields.check(!config.timing.budget_ms || !config.boards.empty(), "timing",
+                 "budget_ms is given, and no board would check it\n  add `boards: [host]`");
+}
+
+const Yaml& entry_or_self(const Yaml& map, std::string_view key) {
+    const Yaml* entry = map.find(key);
+    return entry != nullptr ? *entry : map;
+}
+
+ConfigPlaces find_places(const Yaml& root) {
+    ConfigPlaces places{.file = root.source->name,
+                        .data = entry_or_self(root, "data").place(),
+                        .model = entry_or_self(root, "model").place(),
+                        .timing = entry_or_self(root, "timing").place()};
+    if (const Yaml* stages = root.find("stages")) {
+        for (const Yaml& stage : stages->items) {
+            places.stages.push_back(stage.place());
+            places.sparsity.push_back(entry_or_self(stage, "sparsity").place());
+        }
+    }
+    return places;
+}
+
+std::vector<std::string> layer_places(const Yaml& root) {
+    std::vector<std::string> places;
+    for (const Yaml* layer : list_items(*root.find("model")->find("layers"))) {
+        places.push_back(layer->place());
+    }
+    return places;
+}
+
+}  // namespace
+
+Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+    Yaml root = parse_yaml(read_file(path, max_config_bytes), {path.string(), path.parent_path()});
+    root.key = "the config";
+    if (root.kind == Yaml::Kind::map || root.kind == Yaml::Kind::null) {
+        for (const std::string& assignment : overrides) apply_override(root, assignment);
+    }
+    Config config = section(config_keys).read(root);
+    config.places = find_places(root);
+    if (config.model && !config.model->from) {
+        config.network = build_network(*config.model, config.seed, layer_places(root));
+    }
+    return config;
+}
+
+std::string resolved_yaml(const Config& config) {
+    return format_yaml(section(config_keys).write(config));
+}
+
+}  // namespace espalier

@@ -1,0 +1,22 @@
+// Users' text: in from whatever their editor saved, and out again safely.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace espalier {
+
+/// Drops a byte-order mark, turns UTF-16 into UTF-8, and ends lines with LF.
+std::string normalize_text(std::string_view bytes);
+
+bool is_utf8(std::string_view text);
+
+bool is_control_character(char byte);
+
+/// As a double-quoted YAML scalar.
+std::string quote(std::string_view text);
+
+/// For a message: in single quotes, on one line, and cut short if it is long.
+std::string excerpt(std::string_view text);
+
+}  // namespace espalier

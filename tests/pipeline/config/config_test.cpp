@@ -1,0 +1,375 @@
+// Configs from text to settings and back, with and without --set flags.
+#include "pipeline/config/config.h"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "tests/support/expect.h"
+#include "tests/support/networks.h"
+#include "tests/support/scratch.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+using Flags = std::vector<std::string>;
+
+const fs::path quickstart = fs::path(ESPALIER_CONFIGS) / "quickstart.yaml";
+const std::string data_line = "data: {format: idx, path: /data}\n";
+
+/// Every key that the quickstart leaves out.
+const std::string other_keys = R"(seed: 0xFFFFFFFFFFFFFFFF
+data: {format: NPY, path: 'a "b": #c', scale: 1/127.5, channels: bgr, mean: [1, -2, 3], std: 2}
+model:
+  input: 4x12x16
+  layers:
+    - conv: {name: "null", channels: 6, kernel: [3, 1], stride: [1, 2], pad: [2, 0], dilation: 2,
+             groups: 2}
+    - batch_norm
+    - ReLU:
+    - average_pool: {kernel: 2, pad: 1, count_padding: no}
+    - median_pool: {kernel: [1, 3], stride: 1, border: reflect, ties: spread}
+    - conv: {channels: 2, kernel: 1, bias: true, batch_norm: true}
+    - flatten
+    - linear: {features: 5, activation: relu}
+stages:
+  - iterations: 1e3
+    batch: 1_024
+    optimizer: {type: AdamW, lr: 1e-4, betas: [0.8, 99.9%], eps: 1e-7, lr_schedule: multistep,
+                milestones: [10, 20], gamma: .5, regularization: L1}
+    sparsity: {preset: jacinto, target: 33.3%, itr_increment_bfr_applying: false, start_iter: 7,
+               threshold_value_max: 2, include: "conv*", exclude: [a, "b, c"]}
+  - {epochs: 1, optimizer: {lr: 0, lr_schedule: poly, power: 4}, sparsity: {target: 0.5, pattern: block4}}
+export: {encoding: packed}
+boards: Host
+timing: {shapes: [[2, 4, 12, 16]], runs: 9, budget_ms: 2.5}
+)";
+
+class ConfigTest : public testing::Test {
+protected:
+    Config load(std::string_view text, const Flags& flags = {}) {
+        return load_config(folder.write("run.yaml", text), flags);
+    }
+
+    std::string fault(std::string_view text) {
+        return error_of([&] { load(text); });
+    }
+
+    /// The stage's keys are on line 3.
+    std::string stage_fault(const std::string& keys) {
+        return fault(data_line + "stages:\n  - {" + keys + "}\n");
+    }
+
+    /// The layer is on line 5.
+    std::string layer_fault(const std::string& layer) {
+        return fault("model:\n  input: [3, 8, 8]\n  layers:\n  - relu\n  - " + layer + "\n");
+    }
+
+    static std::string flag_fault(const std::string& flag) {
+        return error_of([&] { load_config(quickstart, {flag}); });
+    }
+
+    void expect_round_trip(const Config& config) {
+        const std::string text = resolved_yaml(config);
+        const Config again = load_config(folder.write("elsewhere/config.yaml", text));
+        EXPECT_TRUE(again == config) << text;
+        EXPECT_EQ(resolved_yaml(again), text);
+    }
+
+    ScratchFolder folder;
+};
+
+TEST_F(ConfigTest, QuickstartIsTheReferenceNetworkAndItsRecipe) {
+    const Config config = load_config(quickstart, {"seed=7"});
+    EXPECT_TRUE(config.network == reference_network(7));
+    ASSERT_EQ(config.stages.size(), 2);
+    EXPECT_EQ(config.stages[1], (StageSettings{.name = "prune",
+                                               .epochs = 1,
+                                               .optimizer = {.lr = 0.05,
+                                                             .lr_schedule = RateSchedule::linear,
+                                                             .momentum = 0.9,
+                                                             .weight_decay = 5e-4},
+                                               .sparsity = {{.target = 0.8,
+                                                             .step_iter = 40,
+                                                             .start_factor = 0.25,
+                                                             .step_factor = 0.05,
+                                                             .threshold_maxratio = 0.6}}}));
+    EXPECT_THAT(config.timing.shapes, ElementsAre(Shape{1, 1, 28, 28}, Shape{64, 1, 28, 28}));
+    expect_round_trip(config);
+}
+
+TEST_F(ConfigTest, EveryKeyReachesItsField) {
+    const Config config = load(other_keys);
+    EXPECT_EQ(config.seed, UINT64_MAX);
+    EXPECT_EQ(config.data, (DataSettings{DataFormat::npy,
+                                         folder.path() / "a \"b\": #c",
+                                         {1 / 127.5, ChannelOrder::bgr, {1, -2, 3}, {2}}}));
+    EXPECT_EQ(config.stages.at(0),
+              (StageSettings{.name = "stage1",
+                             .iterations = 1000,
+                             .batch = 1024,
+                             .optimizer = {.type = OptimizerType::adamw,
+                                           .lr = 1e-4,
+                                           .lr_schedule = RateSchedule::multistep,
+                                           .milestones = {10, 20},
+                                           .gamma = 0.5,
+                                           .beta1 = 0.8,
+                                           .beta2 = 0.999,
+                                           .eps = 1e-7,
+                                           .regularization = Regularization::l1},
+                             .sparsity = {{.target = 0.333,
+                                           .preset = Preset::jacinto,
+                                           .start_iter = 7,
+                                           .threshold_value_max = 2,
+                                           .itr_increment_bfr_applying = false,
+                                           .include = {"conv*"},
+                                           .exclude = {"a", "b, c"}}}}));
+    EXPECT_EQ(config.stages.at(1).optimizer.power, 4);
+    EXPECT_EQ(config.encoding, Encoding::packed);
+    EXPECT_THAT(config.boards, ElementsAre("host"));
+    EXPECT_EQ(config.timing, (TimingSettings{{{2, 4, 12, 16}}, 9, 2.5}));
+    expect_round_trip(config);
+}
+
+TEST_F(ConfigTest, LayersGetTheirNamesWindowsAndBiases) {
+    const Graph graph = load(other_keys).network.value();
+    std::vector<std::string> names;
+    for (const Node& node : graph.nodes) names.push_back(node.name);
+    ASSERT_THAT(
+        names, ElementsAre("null", "batch_norm1", "relu1", "average_pool1", "median_pool1", "conv2",
+                           "conv2.batch_norm", "flatten1", "linear1", "linear1.relu"));
+    EXPECT_EQ(graph.nodes[0].op, Operator(Conv{{{3, 1}, {1, 2}, {2, 2}, {2, 0}, {2, 0}}, 2}));
+    EXPECT_EQ(graph.nodes[3].op, Operator(AveragePool{uniform_window(2, 2, 2, 1), false}));
+    EXPECT_EQ(graph.nodes[4].op,
+              Operator(MedianPool{
+                  {{1, 3}, {1, 1}, {1, 1}, {0, 0}, {0, 0}}, Border::reflect, Ties::spread}));
+    EXPECT_FALSE(graph.constants.contains("null.bias"));
+    EXPECT_TRUE(graph.constants.contains("conv2.bias"));
+    EXPECT_THAT(graph.constants.at("linear1.weight").shape, ElementsAre(5, 2 * 7 * 3));
+}
+
+TEST_F(ConfigTest, DataAloneOrAModelAloneIsEnough) {
+    EXPECT_FALSE(load(data_line).model);
+    const Config config = load("model: {from: nets/../a.onnx, input: [3, 8, 8]}\nexport: {}");
+    EXPECT_EQ(config.model, (ModelSettings{folder.path() / "a.onnx", true, Shape{3, 8, 8}}));
+    EXPECT_FALSE(config.network);
+    EXPECT_EQ(config.encoding, Encoding::sparse);
+    expect_round_trip(config);
+    EXPECT_THAT(fault("# nothing\n"), HasSubstr("run.yaml:1: the config has no model and no data"));
+    EXPECT_THAT(fault("model: {from: a}\nstages: [{epochs: 1, optimizer: {lr: 1}}]"),
+                HasSubstr(":2: stages need data"));
+}
+
+TEST_F(ConfigTest, PathsStartWhereTheyWereWritten) {
+    const auto path_of = [&](const std::string& text, const Flags& flags = {}) {
+        return load("data: {format: idx, path: " + text + "}", flags).data.value().path;
+    };
+    EXPECT_EQ(path_of("./d/"), folder.path() / "d");
+    EXPECT_EQ(path_of("d", {"data.path=e"}), fs::current_path() / "e");
+    ::setenv("HOME", "/home/someone", 1);
+    EXPECT_EQ(path_of("~/d"), "/home/someone/d");
+    make_folder(folder.path() / "far/away");
+    fs::create_directory_symlink("far/away", folder.path() / "link");
+    EXPECT_EQ(path_of("link/../d"), fs::canonical(folder.path()) / "far/d");
+}
+
+TEST_F(ConfigTest, PlacesPointAtLinesOrFlags) {
+    const ConfigPlaces places = load(other_keys, {"stages.1.sparsity={target: 0.1}"}).places;
+    const std::string file = (folder.path() / "run.yaml").string();
+    EXPECT_EQ(places.data, file + ":2");
+    EXPECT_EQ(places.model, file + ":3");
+    EXPECT_THAT(places.stages, ElementsAre(file + ":16", file + ":22"));
+    EXPECT_THAT(places.sparsity, ElementsAre(file + ":20", "--set stages.1.sparsity"));
+    EXPECT_EQ(places.timing, file + ":25");
+}
+
+TEST_F(ConfigTest, MisspeltKeyIsReportedBeforeWhatItCauses) {
+    EXPECT_THAT(layer_fault("conv: {chanels: 4, kernel: 3}"),
+                AllOf(HasSubstr("run.yaml:5: unknown key 'chanels' in conv"),
+                      HasSubstr("nearest known key is 'channels'")));
+    EXPECT_THAT(stage_fault("epochs: 1, optimizer: {typ: adam, lr: 1, eps: 1}"),
+                HasSubstr("nearest known key is 'type'"));
+    EXPECT_THAT(layer_fault("maxpool: {kernel: 2}"), HasSubstr("nearest is 'max_pool'"));
+    EXPECT_THAT(stage_fault("epochs: 1, optimizer: {lr: 0,1}"), HasSubstr("no commas"));
+    EXPECT_THAT(stage_fault("epochs:1"), HasSubstr("a colon and a space"));
+}
+
+TEST_F(ConfigTest, BadStagesAreRefusedAtTheirLine) {
+    const std::string valid = "epochs: 1, optimizer: {lr: 1}, ";
+    for (const auto& [keys, message] : std::vector<std::pair<std::string, std::string>>{
+             {valid + "sparsity: {target: 80}", "write 0.8 or 80%"},
+             {valid + "sparsity: {target: 1}", "of 0 or more and below 1"},
+             {valid + "sparsity: 0.8", "must be a section"},
+             {valid + "sparsity: {target: 0.5, itr_increment_bfr_applying: true}", "jacinto"},
+             {valid + "iterations: 5", "epochs and iterations are both given"},
+             {valid + "epochs: 2", "the key 'epochs' is here and at"},
+             {valid + "batch: 1.5", "whole number"},
+             {valid + "batch: [1]", "batch is a list"},
+             {valid + "name: caf\xe9", "UTF-8"},
+             {"optimizer: {lr: 1}", "stage 'stage1' needs the key 'epochs' or 'iterations'"},
+             {"epochs: 1, optimizer: {type: sgd}", "needs a value for the key 'lr'"},
+             {"epochs: 1, optimizer: {lr: nan}", "must be a number"},
+             {"epochs: 1, optimizer: {lr: 1e39}", "float32"},
+             {"epochs: 1, optimizer: {lr: 1, type: lion}", "one of: sgd, adam, adamw"},
+             {"epochs: 1, optimizer: {lr: 1, type: adam, momentum: 0.9}", "only with type: sgd"},
+             {"epochs: 1, optimizer: {lr: 1, type: adam, betas: 0.9}", "at least 2"},
+             {"epochs: 1, optimizer: {lr: 1, milestones: 5}", "only with lr_schedule: multistep"},
+             {"epochs: 1, optimizer: {lr: 1, lr_schedule: multistep, milestones: [2, 1]}", "order"},
+         }) {
+        EXPECT_THAT(stage_fault(keys), AllOf(HasSubstr("run.yaml:3: "), HasSubstr(message)));
+    }
+}
+
+TEST_F(ConfigTest, BadLayersAreRefusedAtTheirLine) {
+    for (const auto& [layer, message] : std::vector<std::pair<std::string, std::string>>{
+             {"max_pool: {kernel: 9}", "layer 'max_pool1': the window spans 9"},
+             {"conv: {channels: 4, kernel: [3, 3, 3]}", "its kernel has 3 sizes"},
+             {"conv: {channels: 4, kernel: 3, groups: 2}", "groups do not divide"},
+             {"linear: {features: 2000000000}", "over the limit"},
+             {"relu: {name: relu1}", "is taken"},
+             {"conv", "needs a value for the key 'channels'"},
+             {"{conv: null, channels: 4}", "indent its keys"},
+         }) {
+        EXPECT_THAT(layer_fault(layer), AllOf(HasSubstr("run.yaml:5: "), HasSubstr(message)));
+    }
+    EXPECT_THAT(layer_fault("flatten\n  - max_pool: {kernel: 2}"),
+                HasSubstr(":6: layer 'max_pool1': its input is a row of 192 features"));
+}
+
+TEST_F(ConfigTest, EditorsEncodingsAndLineEndsChangeNothing) {
+    const std::string text = data_line + "stages:\n- {epochs: 1, optimizer: {lr: 1}, name: ";
+    const Config expected = load(text + "é€😀}\n");
+    std::u16string wide = u"\ufeff" + std::u16string(text.begin(), text.end()) + u"é€😀}\r\n";
+    for (const bool big_endian : {false, true}) {
+        std::string bytes;
+        for (const char16_t unit : wide) {
+            bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
+            bytes += static_cast<char>(big_endian ? unit : unit >> 8);
+        }
+        EXPECT_TRUE(load(bytes) == expected);
+        EXPECT_TRUE(load(bytes.substr(2)) == expected);
+    }
+    EXPECT_TRUE(load("\xef\xbb\xbf---\r\n# caf\xe9\r" + text + "é€😀}\r\n---\r\n") == expected);
+}
+
+TEST_F(ConfigTest, BrokenYamlIsNeverReadInPart) {
+    EXPECT_THAT(fault(data_line + "seed: \"1\nboards: [host]\n"), HasSubstr(":2: a quote"));
+    EXPECT_THAT(fault(data_line + "---\nseed: 2\n"), HasSubstr(":3: a second YAML document"));
+    EXPECT_THAT(fault(data_line + "timing:\n\truns: 1\n"), HasSubstr(":3: this line is indented"));
+    EXPECT_THAT(fault(data_line + "\4seed: 2\n"), HasSubstr(":2: this is not text"));
+    EXPECT_THAT(fault(data_line + "boards: [host\n"), HasSubstr(":2: is not valid YAML"));
+    EXPECT_THAT(fault(data_line + "seed: !env SEED\n"), HasSubstr(":2: the tag '!env'"));
+    EXPECT_THAT(fault(","), HasSubstr("stray comma"));
+}
+
+TEST_F(ConfigTest, SizeNestingAndAliasesAreLimited) {
+    EXPECT_THAT(fault(std::string(1'000'001, '#')), HasSubstr("the limit is 1.0 MB"));
+    EXPECT_THAT(fault("a: " + std::string(5000, '[')), HasSubstr("32 levels"));
+    EXPECT_THAT(fault("a: &a [*a]"), HasSubstr("inside the value it names"));
+    std::string laughs = "k0: &k0 [x]\n";
+    for (int i = 1; i < 12; ++i) {
+        laughs += fmt::format("k{0}: &k{0} [*k{1}, *k{1}, *k{1}, *k{1}, *k{1}]\n", i, i - 1);
+    }
+    EXPECT_THAT(fault(laughs), HasSubstr("aliases expanded"));
+}
+
+TEST_F(ConfigTest, MergesWorkAndFlagsDoNotLeakThroughAnchors) {
+    const Config config = load(data_line + R"(stages:
+  - &first {name: a, epochs: 1, optimizer: &sgd {lr: 0.1, momentum: 0.9}}
+  - {name: b, <<: *first}
+  - {<<: [{epochs: 3}, *first], name: c, optimizer: {<<: *sgd, lr: 0.3}}
+)",
+                               {"stages.a.optimizer.momentum=0.5"});
+    ASSERT_EQ(config.stages.size(), 3);
+    EXPECT_EQ(config.stages[0].optimizer, (OptimizerSettings{.lr = 0.1, .momentum = 0.5}));
+    EXPECT_EQ(config.stages[1].optimizer, (OptimizerSettings{.lr = 0.1, .momentum = 0.9}));
+    EXPECT_EQ(config.stages[2].optimizer, (OptimizerSettings{.lr = 0.3, .momentum = 0.9}));
+    EXPECT_EQ(config.stages[2].epochs, 3);
+}
+
+TEST_F(ConfigTest, FlagsSetMakeAndRemove) {
+    const Config config = load_config(
+        quickstart,
+        {"stages.dense.sparsity.target=50%", "stages.prune.sparsity=null", "stages.1.name=v1.5",
+         "stages.v1.5.iterations=20", "stages.2={epochs: 4, optimizer: {lr: 1}}",
+         "stages.stage3.batch=8", "model.layers.0.conv.channels=5", "timing.shapes.0=null",
+         "model.layers.7.global_average_pool.name=mean", "data.mean.0=0.5"});
+    EXPECT_EQ(config.stages.at(0).sparsity, SparsitySettings{.target = 0.5});
+    EXPECT_FALSE(config.stages.at(1).sparsity);
+    EXPECT_EQ(config.stages.at(1).iterations, 20);
+    EXPECT_EQ(config.stages.at(1).epochs, 0);
+    EXPECT_EQ(config.stages.at(2).batch, 8);
+    EXPECT_THAT(config.network.value().constants.at("conv1.weight").shape, ElementsAre(5, 1, 3, 3));
+    EXPECT_EQ(config.model.value().layers.at(7).name, "mean");
+    EXPECT_THAT(config.timing.shapes, ElementsAre(Shape{64, 1, 28, 28}));
+    EXPECT_THAT(config.data.value().normalization.mean, ElementsAre(0.5));
+    EXPECT_TRUE(load_config(quickstart, {"stages.dense.sparsity.target=null"}) ==
+                load_config(quickstart));
+    EXPECT_FALSE(load_config(quickstart, {"model.from=net.onnx"}).network);
+}
+
+TEST_F(ConfigTest, BadFlagsAreNamed) {
+    for (const auto& [flag, message] : std::vector<std::pair<std::string, std::string>>{
+             {"stages.prune.sparsity.target=80", "write 0.8"},
+             {"stages.prune.sparsty=null", "nearest known key is 'sparsity'"},
+             {"stages.prun.epochs=1", "use 'dense' or 'prune'"},
+             {"stages.prune.name=dense", "two stages are named 'dense'"},
+             {"model.layers.10=relu", "9 adds an item"},
+             {"model.keep_zeros=false", "applies only with from"},
+             {"stages.prune.sparsity.exclude=*.relu", "put quotes"},
+             {"timing.shapes=[1, 1, 28, 28]", "join the sizes"},
+             {"boards=[host, host]", "twice"},
+             {"boards=rpi", "one of: host"},
+             {"seed.x=1", "no keys inside"},
+             {"data..path=x", "empty part"},
+             {"seed=", "has no value"},
+             {"seed", "is not KEY=VALUE"},
+         }) {
+        EXPECT_THAT(
+            flag_fault(flag),
+            AllOf(HasSubstr("--set " + flag.substr(0, flag.find('=')) + ": "), HasSubstr(message)));
+    }
+}
+
+TEST_F(ConfigTest, BudgetThatNoBoardWouldCheckIsRefused) {
+    EXPECT_THAT(fault(data_line + "timing: {budget_ms: 5}"), HasSubstr(":2: budget_ms is given"));
+}
+
+TEST_F(ConfigTest, AnyNamesAndNumbersSurviveWriting) {
+    const std::vector<std::string> pieces{"\"",   "'",  "\\",     "\n", "\r",     "\t",     {'\0'},
+                                          " ",    ": ", " #",     "- ", "null",   "~",      "*a",
+                                          "\x7f", "é",  "\u0085", "😀",  "\ufeff", "\n---\n"};
+    Random random(3);
+    Config config = load(other_keys);
+    for (int trial = 0; trial < 60; ++trial) {
+        StageSettings& stage = config.stages[0];
+        stage.name.clear();
+        for (auto left = random.below(5); left >= 0; --left) {
+            stage.name += pieces[random.below(std::ssize(pieces))];
+        }
+        stage.sparsity.value().exclude = {stage.name, stage.name};
+        stage.optimizer.lr = std::ldexp(static_cast<double>(random.next()), -random.below(150));
+        expect_round_trip(config);
+    }
+}
+
+TEST_F(ConfigTest, MutatedTextIsRefusedWithItsPlaceOrLoadsWhole) {
+    constexpr std::string_view marks = "{}[]:,-&*!|>'\"#%?<~ \n\t09e.";
+    Random random(4);
+    for (int trial = 0; trial < 300; ++trial) {
+        std::string text = other_keys;
+        text.replace(random.below(std::ssize(text)), random.below(3), 1,
+                     marks[random.below(std::ssize(marks))]);
+        std::optional<Config> config;
+        try {
+            config = load(text);
+        } catch (const InputError& error) {
+            EXPECT_THAT(error.what(), HasSubstr("run.yaml:"));
+        }
+        if (config) expect_round_trip(*config);
+    }
+}
+
+}  // namespace
+}  // namespace espalier
