@@ -1,0 +1,5 @@
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+
+espalier_test(formats SOURCES import_test.cpp round_trip_test.cpp LINK espalier_formats onnx)
+target_compile_definitions(formats_test PRIVATE TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,0 +1,111 @@
+#include "export/export.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/files.h"
+#include "formats/onnx.h"
+#include "graph/builder.h"
+#include "graph/reference.h"
+#include "tests/support/expect.h"
+#include "tests/support/networks.h"
+#include "tests/support/scratch.h"
+
+namespace espalier {
+namespace {
+
+Graph pruned_network() {
+    Graph graph = reference_network();
+    Random random(1);
+    randomize_batch_norm(graph, random);
+    for (const char* layer : {"conv2", "conv3", "conv4", "conv5"}) {
+        zero_at_random(graph.constants.at(fmt::format("{}.weight", layer)), 0.8, random);
+    }
+    graph.metadata["scale"] = "0.5";
+    return graph;
+}
+
+Graph conv_and_norm(const Shape& input = {1, 1, 4, 4}) {
+    return GraphBuilder(input, 1)
+        .conv("conv", 1, {uniform_window(2, 3)})
+        .batch_norm("norm")
+        .finish();
+}
+
+Graph exported(const Graph& source) {
+    return parse_onnx(prepare_export(source, Encoding::dense).file, "model.onnx");
+}
+
+TEST(Export, TheFileIsFoldedKeepsItsZerosAndComputesTheSame) {
+    const ScratchFolder scratch;
+    const Graph source = pruned_network();
+    Random random(2);
+    const Tensor input = noise({2, 1, 12, 17}, random);
+    for (const Encoding encoding : {Encoding::dense, Encoding::sparse, Encoding::packed}) {
+        export_model(source, encoding, scratch.path() / "model.onnx");
+        const Graph graph = read_onnx(scratch.path() / "model.onnx");
+        EXPECT_TRUE(std::ranges::none_of(graph.nodes, &Node::is<BatchNorm>));
+        EXPECT_EQ(count_zeros(graph.constants.at("conv5.weight")),
+                  count_zeros(source.constants.at("conv5.weight")));
+        EXPECT_EQ(graph.metadata, source.metadata);
+        EXPECT_EQ(graph.inputs, source.inputs);
+        EXPECT_TRUE(close_to(run_reference(graph, {input})[0], run_reference(source, {input})[0]));
+    }
+}
+
+TEST(Export, ReportsTheSizesOnDisk) {
+    const ScratchFolder scratch;
+    const auto dense = scratch.path() / "dense.onnx";
+    const auto sparse = scratch.path() / "sparse.onnx";
+    export_model(pruned_network(), Encoding::dense, dense);
+    const ExportResult result = export_model(pruned_network(), Encoding::sparse, sparse);
+    EXPECT_EQ(result.bytes, std::filesystem::file_size(sparse));
+    EXPECT_EQ(result.dense_bytes, std::filesystem::file_size(dense));
+    EXPECT_GT(result.error, 0) << "folding rounds differently";
+    EXPECT_LT(result.error, 1e-5);
+}
+
+TEST(Export, ExportingAnExportChangesNoByte) {
+    const std::string first = prepare_export(pruned_network(), Encoding::packed).file;
+    EXPECT_TRUE(prepare_export(parse_onnx(first, "a.onnx"), Encoding::packed).file == first);
+}
+
+TEST(Export, FlushesWeightsThatFoldingMakesDenormal) {
+    Graph source = conv_and_norm();
+    source.constants.at("conv.weight").values[0] = 1e-36F;
+    source.constants.at("norm.weight").values[0] = 1e-3F;
+    EXPECT_EQ(exported(source).constants.at("conv.weight").values[0], 0);
+}
+
+TEST(Export, ChecksALargeModelAtASmallSizeAndKeepsItsOwn) {
+    const Shape huge{1, 1, 30000, 30000};
+    EXPECT_EQ(exported(conv_and_norm(huge)).inputs[0].shape, huge);
+}
+
+TEST(Export, ChecksAModelThatTakesOnlyOneSize) {
+    const Graph source = GraphBuilder({1, 1, 37, 41}, 1).linear("linear", 2).finish();
+    EXPECT_TRUE(exported(source) == source);
+}
+
+TEST(Export, RefusesValuesThatAreNotFinite) {
+    Graph source = conv_and_norm();
+    source.constants.at("norm.variance").values[0] = -1;
+    EXPECT_THAT(error_of([&] { exported(source); }), HasSubstr("negative variance"));
+    source.constants.at("norm.mean").values[0] = NAN;
+    EXPECT_THAT(error_of([&] { exported(source); }), HasSubstr("'norm.mean' holds a value"));
+}
+
+TEST(Export, AFailedCheckLeavesTheEarlierFileWhole) {
+    // Beside a bias of 1e9 the source rounds its sums away, and the folded model does not.
+    Graph source = conv_and_norm();
+    source.constants.at("conv.bias").values[0] = 1e9F;
+    source.constants.at("norm.mean").values[0] = 1e9F;
+    const ScratchFolder scratch;
+    const auto path = scratch.write("model.onnx", "earlier");
+    EXPECT_THAT(error_of<CheckFailure>([&] { export_model(source, Encoding::dense, path); }),
+                HasSubstr("output 'output' differs"));
+    EXPECT_EQ(read_file(path), "earlier");
+}
+
+}  // namespace
+}  // namespace espalier
