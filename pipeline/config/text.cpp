@@ -54,6 +54,9 @@ std::string escaped(std::string_view text, std::string_view specials) {
         }
         if (specials.find(byte) != std::string_view::npos) result += '\\';
         result += byte;
+        if (result.ends_with(no_break_space)) {
+            result.replace(result.size() - no_break_space.size(), no_break_space.size(), "\\u00a0");
+        }
     }
     return result;
 }

@@ -6,6 +6,8 @@
 
 namespace espalier {
 
+inline constexpr std::string_view no_break_space = "\u00a0";
+
 /// Drops a byte-order mark, turns UTF-16 into UTF-8, and ends lines with LF.
 std::string normalize_text(std::string_view bytes);
 

@@ -185,22 +185,24 @@ private:
     int last_line_ = 1;
 };
 
-/// Refuses characters that yaml-cpp would take for the end of the file, or for part of a key.
-void check_characters(const std::string& text, const TreeBuilder& builder) {
-    std::istringstream lines(text);
-    int number = 0;
-    for (std::string line; std::getline(lines, line);) {
-        const Yaml here = builder.at_line(++number);
-        const auto is_binary = [](char byte) { return byte != '\t' && is_control_character(byte); };
-        if (std::ranges::any_of(line, is_binary)) {
-            throw here.error("this is not text\n  give a YAML file, saved as UTF-8");
-        }
-        const std::size_t start = line.find_first_not_of(" \t");
-        if (start == std::string::npos || line[start] == '#') continue;
-        if (line.find('\t') < start || line.compare(start, 2, "\u00a0") == 0) {
-            throw here.error("this line is indented with a {}\n  YAML needs plain spaces",
-                             line.find('\t') < start ? "tab" : "no-break space");
-        }
+/// Names what editors and web pages leave in a file, which yaml-cpp would take for the end of the
+/// file or for part of a key.
+void check_line(std::string_view line, const Yaml& here) {
+    const auto is_binary = [](char byte) { return byte != '\t' && is_control_character(byte); };
+    if (std::ranges::any_of(line, is_binary)) {
+        throw here.error("this is not text\n  give a YAML file, saved as UTF-8");
+    }
+    line = line.substr(0, line.find('#'));
+    const std::size_t start = line.find_first_not_of(" \t");
+    if (start == std::string_view::npos) return;
+    if (line.find('\t') < start) {
+        throw here.error("this line is indented with a tab\n  indent with spaces");
+    }
+    if (line.starts_with("```")) throw here.error("this is a Markdown fence\n  remove the line");
+    const std::size_t space = line.find(no_break_space);
+    if (space != std::string_view::npos &&
+        (space == start || line.find_first_of(":,-", space - 1) == space - 1)) {
+        throw here.error("column {} has a no-break space\n  type a plain one", space + 1);
     }
 }
 
@@ -222,7 +224,9 @@ InputError syntax_error(const YAML::Exception& error, const TreeBuilder& builder
 Yaml parse_yaml(std::string_view bytes, const YamlSource& source) {
     TreeBuilder builder(source);
     std::string text = normalize_text(bytes);
-    check_characters(text, builder);
+    std::istringstream lines(text);
+    int number = 0;
+    for (std::string line; std::getline(lines, line);) check_line(line, builder.at_line(++number));
     // yaml-cpp lets an open quote swallow the rest of a file, unless that ends inside a line.
     text.erase(text.find_last_not_of(" \t\n") + 1);
     std::istringstream stream(text);

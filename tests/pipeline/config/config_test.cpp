@@ -260,6 +260,9 @@ TEST_F(ConfigTest, BrokenYamlIsNeverReadInPart) {
     EXPECT_THAT(fault(data_line + "\4seed: 2\n"), HasSubstr(":2: this is not text"));
     EXPECT_THAT(fault(data_line + "boards: [host\n"), HasSubstr(":2: is not valid YAML"));
     EXPECT_THAT(fault(data_line + "seed: !env SEED\n"), HasSubstr(":2: the tag '!env'"));
+    EXPECT_THAT(fault(data_line + "seed:\u00a02\n"),
+                HasSubstr(":2: column 6 has a no-break space"));
+    EXPECT_THAT(fault("```yaml\n" + data_line + "```\n"), HasSubstr(":1: this is a Markdown"));
     EXPECT_THAT(fault(","), HasSubstr("stray comma"));
 }
 
@@ -337,9 +340,9 @@ TEST_F(ConfigTest, BudgetThatNoBoardWouldCheckIsRefused) {
 }
 
 TEST_F(ConfigTest, AnyNamesAndNumbersSurviveWriting) {
-    const std::vector<std::string> pieces{"\"",   "'",  "\\",     "\n", "\r",     "\t",     {'\0'},
-                                          " ",    ": ", " #",     "- ", "null",   "~",      "*a",
-                                          "\x7f", "é",  "\u0085", "😀",  "\ufeff", "\n---\n"};
+    const std::vector<std::string> pieces{
+        "\"",   "'", "\\", "\n",   "\r", "\t",     {'\0'}, " ",      ": ",      " #",     "- ",
+        "null", "~", "*a", "\x7f", "é",  "\u0085", "😀",    "\ufeff", "\n---\n", ":\u00a0"};
     Random random(3);
     Config config = load(other_keys);
     for (int trial = 0; trial < 60; ++trial) {
