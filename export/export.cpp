@@ -27,11 +27,34 @@ void refuse_non_finite(const Graph& graph, std::string_view remedy) {
     }
 }
 
+/// Before opset 22, ONNX's shape inference counts the last window that `ceil_mode` drops, and then
+/// refuses a linear layer after it. End padding gives the same windows at every input size.
+void replace_ceil_mode(Window& window) {
+    if (!window.ceil_mode || window.auto_pad != AutoPad::none) return;
+    Shape pad_end;
+    bool may_drop = false;
+    for (std::size_t i = 0; i < window.kernel.size(); ++i) {
+        const std::int64_t wanted = window.pad_end[i] + window.stride[i] - 1;
+        pad_end.push_back(std::min(wanted, (window.kernel[i] - 1) * window.dilation[i]));
+        // ONNX Runtime refuses such padding, which only a dilated window can need.
+        if (pad_end[i] >= window.kernel[i]) return;
+        may_drop = may_drop || pad_end[i] < wanted;
+    }
+    if (!may_drop) return;
+    window.pad_end = pad_end;
+    window.ceil_mode = false;
+}
+
 Graph ready_to_ship(Graph graph) {
     refuse_non_finite(graph, "if training diverged, export an earlier checkpoint");
     fold_batch_norm(graph);
     refuse_non_finite(graph, "the batch norm after it has a negative variance, or is too large");
     flush_denormal_weights(graph);
+    for (Node& node : graph.nodes) {
+        if (auto* max = std::get_if<MaxPool>(&node.op)) replace_ceil_mode(max->window);
+        auto* average = std::get_if<AveragePool>(&node.op);
+        if (average != nullptr && !average->count_padding) replace_ceil_mode(average->window);
+    }
     return graph;
 }
 

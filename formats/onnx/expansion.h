@@ -1,5 +1,6 @@
 // Expansions: standard operators that stand for something that ONNX lacks. They are plain data with
 // no tensor names, which writing spells out and reading compares with a file's nodes.
+// clang-tidy 14 mistakes the 0 in a defaulted <=> for a null pointer, hence the NOLINTs.
 #pragma once
 
 #include <compare>
@@ -16,13 +17,13 @@ namespace espalier::onnx_format {
 /// An input of the expansion as a whole.
 struct Argument {
     std::size_t index;
-    auto operator<=>(const Argument&) const = default;
+    auto operator<=>(const Argument&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The first output of an earlier step.
 struct Result {
     std::size_t step;
-    auto operator<=>(const Result&) const = default;
+    auto operator<=>(const Result&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A small integer constant.
@@ -34,7 +35,7 @@ struct Literal {
     bool scalar = false;
 
     Shape shape() const { return scalar ? Shape{} : Shape{std::ssize(values)}; }
-    auto operator<=>(const Literal&) const = default;
+    auto operator<=>(const Literal&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 using Operand = std::variant<Argument, Result, Literal>;
@@ -48,7 +49,7 @@ struct Step {
     std::map<std::string_view, Attribute> attributes;
     int outputs = 1;
 
-    auto operator<=>(const Step&) const = default;
+    auto operator<=>(const Step&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The last step makes the result, and depends on all the others.

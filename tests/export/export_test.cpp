@@ -77,6 +77,22 @@ TEST(Export, FlushesWeightsThatFoldingMakesDenormal) {
     EXPECT_EQ(exported(source).constants.at("conv.weight").values[0], 0);
 }
 
+TEST(Export, ACeilModeThatDropsWindowsBecomesPaddingAtEverySize) {
+    Window window{{2, 3}, {2, 2}, {1, 1}, {1, 0}, {1, 0}};
+    window.ceil_mode = true;
+    Random random(1);
+    for (const Operator& pool : {Operator{MaxPool{window}}, Operator{AveragePool{window}}}) {
+        const Graph source = GraphBuilder({1, 1, 5, 5}, 1).add("pool", pool).finish();
+        const std::string file = prepare_export(source, Encoding::dense).file;
+        EXPECT_THAT(file, ::testing::Not(HasSubstr("ceil_mode")));
+        for (std::int64_t side = 2; side < 10; ++side) {
+            const Tensor input = noise({1, 1, side, side}, random);
+            EXPECT_EQ(run_reference(parse_onnx(file, "a.onnx"), {input}),
+                      run_reference(source, {input}));
+        }
+    }
+}
+
 TEST(Export, ChecksALargeModelAtASmallSizeAndKeepsItsOwn) {
     const Shape huge{1, 1, 30000, 30000};
     EXPECT_EQ(exported(conv_and_norm(huge)).inputs[0].shape, huge);
