@@ -1,4 +1,4 @@
-# The two kinds of target that the folders declare.
+# The kinds of target that the folders declare.
 
 # espalier_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes espalier_NAME.
 function(espalier_library name)
@@ -17,4 +17,19 @@ function(espalier_test name)
     # Test bodies are not hot, and GoogleTest's macros are slow to optimise.
     target_compile_options(${name}_test PRIVATE -O0)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
+# espalier_programs(NAME FILE.cl ...) lets espalier_NAME include FILE.cl.h, which defines FILE_cl.
+function(espalier_programs name)
+    file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/kernels_cl/*.cl)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedProgram.cmake)
+    foreach(program ${ARGN})
+        set(header ${CMAKE_CURRENT_BINARY_DIR}/${program}.h)
+        add_custom_command(OUTPUT ${header}
+            COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${program}
+                    -DOUTPUT=${header} -DROOT=${PROJECT_SOURCE_DIR} -P ${script}
+            DEPENDS ${all_sources} ${script})
+        target_sources(espalier_${name} PRIVATE ${header})
+    endforeach()
+    target_include_directories(espalier_${name} PRIVATE ${PROJECT_BINARY_DIR})
 endfunction()

@@ -1,0 +1,2 @@
+espalier_test(kernels SOURCES conv_test.cpp layers_test.cpp pool_test.cpp LINK espalier_train_kernels)
+espalier_test(device SOURCES device_test.cpp LINK espalier_kernels)

@@ -1,0 +1,28 @@
+# Script: turns the OpenCL program INPUT into the header OUTPUT, with its #include lines expanded
+# (each file once, by its path from ROOT), so that the driver needs no files at run time.
+
+cmake_minimum_required(VERSION 3.25)
+
+file(READ ${INPUT} text)
+set(seen "")
+while(text MATCHES "#include \"([^\"]+)\"")
+    set(line "${CMAKE_MATCH_0}")
+    set(path "${CMAKE_MATCH_1}")
+    set(included "")
+    if(NOT path IN_LIST seen)
+        list(APPEND seen ${path})
+        file(READ ${ROOT}/${path} included)
+    endif()
+    string(FIND "${text}" "${line}" start)
+    string(LENGTH "${line}" length)
+    math(EXPR end "${start} + ${length}")
+    string(SUBSTRING "${text}" 0 ${start} before)
+    string(SUBSTRING "${text}" ${end} -1 after)
+    set(text "${before}${included}${after}")
+endwhile()
+
+cmake_path(GET INPUT STEM name)
+file(WRITE ${OUTPUT}
+    "#pragma once\n#include \"kernels_cl/program.h\"\n"
+    "namespace espalier {\n"
+    "inline constexpr Program ${name}_cl{\"${name}.cl\", R\"opencl(${text})opencl\"};\n}\n")

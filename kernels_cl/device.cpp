@@ -1,0 +1,161 @@
+#include "kernels_cl/device.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "base/files.h"
+
+namespace espalier {
+namespace {
+
+/// A multiple of every GPU's warp or wavefront, and MAX_TEAM in team.cl.
+constexpr std::size_t wide_work_group = 128;
+
+double elapsed_ms(cl_event event) {
+    const auto nanoseconds = [&](cl_profiling_info moment) {
+        cl_ulong value = 0;
+        check_cl(clGetEventProfilingInfo(event, moment, sizeof value, &value, nullptr),
+                 "time a kernel");
+        return value;
+    };
+    return static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) -
+                               nanoseconds(CL_PROFILING_COMMAND_START)) /
+           1e6;
+}
+
+}  // namespace
+
+Launch in_sequence(std::string name, std::vector<Launch> parts) {
+    return {std::move(name), [parts = std::move(parts)] {
+                for (const Launch& part : parts) part.enqueue();
+            }};
+}
+
+Device::Device(DeviceInfo info, const std::filesystem::path& cache_folder)
+    : info_(std::move(info)),
+      context_(create_cl("open", clReleaseContext, clCreateContext, nullptr, 1, &info_.id, nullptr,
+                         nullptr)),
+      queue_(create_cl("make a queue", clReleaseCommandQueue, clCreateCommandQueue, context_.get(),
+                       info_.id, CL_QUEUE_PROFILING_ENABLE)),
+      programs_(context_, info_, cache_folder) {}
+
+Device::~Device() {
+    clFinish(queue());
+    for (const auto& library : releases_) library.second();
+}
+
+Buffer Device::allocate(std::int64_t size) {
+    if (size == 0) return {};
+    const std::int64_t bytes = size * element_bytes;
+    const bool too_large = bytes > info_.max_buffer_bytes;
+    if (too_large || *allocated_bytes_ + bytes > info_.memory_bytes) {
+        throw InputError(
+            "too little device memory: this needs {}{}, and {} allows {}\n"
+            "  use a smaller batch or input, or another --device",
+            too_large ? "a buffer of " : "at least ",
+            format_bytes(too_large ? bytes : *allocated_bytes_ + bytes), info_.name,
+            format_bytes(too_large ? info_.max_buffer_bytes : info_.memory_bytes));
+    }
+    const auto release = [total = allocated_bytes_, bytes](cl_mem memory) {
+        clReleaseMemObject(memory);
+        *total -= bytes;
+    };
+    Buffer buffer{create_cl("allocate memory", release, clCreateBuffer, context_.get(),
+                            CL_MEM_READ_WRITE, bytes, nullptr),
+                  size};
+    *allocated_bytes_ += bytes;
+    return buffer;
+}
+
+Buffer Device::slice(const Buffer& whole, std::int64_t offset, std::int64_t size) {
+    const cl_buffer_region region{static_cast<std::size_t>(offset * element_bytes),
+                                  static_cast<std::size_t>(size * element_bytes)};
+    const auto release = [parent = whole.memory](cl_mem memory) { clReleaseMemObject(memory); };
+    return {create_cl("divide a buffer", release, clCreateSubBuffer, whole.memory.get(),
+                      CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region),
+            size};
+}
+
+Buffer Device::workspace(std::int64_t size) {
+    Buffer buffer{workspace_.lock(), workspace_size_};
+    if (!buffer.memory || buffer.size < size) {
+        buffer = allocate(size);
+        workspace_ = buffer.memory;
+        workspace_size_ = size;
+    }
+    return buffer;
+}
+
+void Device::write_elements(const Buffer& buffer, const void* values, std::int64_t count) {
+    if (count == 0) return;
+    check_cl(clEnqueueWriteBuffer(queue(), buffer.memory.get(), CL_TRUE, 0, count * element_bytes,
+                                  values, 0, nullptr, nullptr),
+             "take data");
+}
+
+std::vector<float> Device::read(const Buffer& buffer, std::int64_t count) {
+    std::vector<float> values(count);
+    if (count == 0) return values;
+    check_cl(clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_TRUE, 0, count * element_bytes,
+                                 values.data(), 0, nullptr, nullptr),
+             "return a result");
+    return values;
+}
+
+std::size_t Device::work_group_size(cl_kernel kernel) const {
+    if (!wide()) return 1;
+    std::size_t limit = 1;
+    check_cl(clGetKernelWorkGroupInfo(kernel, info_.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit,
+                                      &limit, nullptr),
+             "describe a kernel");
+    return std::bit_floor(std::min(limit, wide_work_group));
+}
+
+Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
+                    std::vector<Argument> arguments) {
+    defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
+    const auto kernel = create_cl("make a kernel", clReleaseKernel, clCreateKernel,
+                                  programs_.get(program, defines), kernel_name);
+    for (cl_uint i = 0; i < arguments.size(); ++i) {
+        const Argument& argument = arguments[i];
+        cl_mem memory = argument.buffer.memory.get();
+        const void* value = argument.bytes.empty() ? nullptr : argument.bytes.data();
+        check_cl(
+            clSetKernelArg(kernel.get(), i, argument.size, memory != nullptr ? &memory : value),
+            "take an argument");
+    }
+    const std::array<std::size_t, 3> local{work_group_size(kernel.get()), 1, 1};
+    const auto group = static_cast<std::int64_t>(local[0]);
+    const std::array global{
+        static_cast<std::size_t>(grid.teams ? grid.x * group : round_up(grid.x, group)),
+        static_cast<std::size_t>(grid.y), static_cast<std::size_t>(grid.z)};
+    return {kernel_name, [this, kernel, global, local, keep_alive = std::move(arguments)] {
+                cl_event event = nullptr;
+                check_cl(
+                    clEnqueueNDRangeKernel(queue(), kernel.get(), 3, nullptr, global.data(),
+                                           local.data(), 0, nullptr, profiling_ ? &event : nullptr),
+                    "start a kernel");
+                if (profiling_) events_.emplace_back(event, clReleaseEvent);
+            }};
+}
+
+std::vector<double> Device::profile(std::span<const Launch> launches) {
+    std::vector<std::vector<Handle<cl_event>>> events;
+    profiling_ = true;
+    for (const Launch& launch : launches) {
+        launch.enqueue();
+        events.push_back(std::exchange(events_, {}));
+    }
+    profiling_ = false;
+    check_cl(clFinish(queue()), "run a kernel");
+    std::vector<double> milliseconds(launches.size());
+    for (std::size_t i = 0; i < events.size(); ++i) {
+        for (const auto& event : events[i]) milliseconds[i] += elapsed_ms(event.get());
+    }
+    return milliseconds;
+}
+
+}  // namespace espalier

@@ -1,0 +1,24 @@
+// The device order of an activation: channels, batch, then the spatial axes.
+//
+// With its first two axes swapped, all the pixels of a channel are one run, whatever the batch.
+// Vectors stay full on small planes, batch norm reduces contiguous memory, and a linear layer is a
+// 1x1 convolution. At batch 1 it is the graph's own order.
+#pragma once
+
+#include "graph/operators.h"
+#include "kernels_cl/device.h"
+
+namespace espalier {
+
+void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor);
+
+/// Waits for all queued work.
+Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape);
+
+/// Whether `op` is a reshape that leaves every value where it is, and so needs no launch.
+bool shares_buffer(const Operator& op, const Shape& from, const Shape& to);
+
+Launch reshape(Device& device, const Shape& from, const Buffer& x, const Shape& to,
+               const Buffer& y);
+
+}  // namespace espalier

@@ -1,0 +1,30 @@
+// The geometry that convolution and pooling kernels share.
+#pragma once
+
+#include "graph/window.h"
+#include "kernels_cl/program.h"
+
+namespace espalier {
+
+/// `count` planes under a 2-D window.
+struct Planes {
+    std::int64_t count = 1;
+    WindowAxis y;
+    WindowAxis x;
+
+    std::int64_t taps() const { return y.kernel * x.kernel; }
+    std::int64_t input_pixels() const { return count * y.input * x.input; }
+    std::int64_t output_pixels() const { return count * y.output * x.output; }
+};
+
+/// A 1-D window becomes a single row. Throws InputError for three or more axes.
+Planes planes_under(const Window& window, const Shape& input, std::int64_t count);
+
+/// What window.cl needs.
+Defines window_defines(const Planes& planes);
+
+/// Mirrors Planes in window.cl.
+using PlanesArgument = std::array<cl_int, 9>;
+PlanesArgument planes_argument(const Planes& planes);
+
+}  // namespace espalier

@@ -1,0 +1,30 @@
+// Max, average and median pooling, forward.
+#pragma once
+
+#include "graph/operators.h"
+#include "kernels_cl/device.h"
+#include "kernels_cl/planes.h"
+
+namespace espalier {
+
+enum class PoolKind { maximum, average, padded_average, picked_median, spread_median };
+
+struct PoolShape {
+    /// One plane for each image and channel.
+    Planes planes;
+    PoolKind kind = PoolKind::maximum;
+    Border border = Border::zero;
+};
+
+PoolShape pool_shape(const MaxPool& pool, const Shape& input);
+PoolShape pool_shape(const AveragePool& pool, const Shape& input);
+PoolShape pool_shape(const MedianPool& pool, const Shape& input);
+
+/// What border.cl needs.
+Defines border_defines(const PoolShape& shape);
+
+/// `trace`, unless it is empty, is the size of `y` and gets what the backward pass needs.
+Launch pool(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
+            const Buffer& trace = {});
+
+}  // namespace espalier

@@ -1,0 +1,122 @@
+#include "kernels_cl/program.h"
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A cached file is this line and then the driver's binary, which drivers do not check themselves.
+std::string header_for(std::string_view binary) {
+    return fmt::format("espalier-program 1 {:016x}\n", hash_bytes(binary));
+}
+
+void store(cl_program program, const fs::path& file) {
+    std::size_t size = 0;
+    if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) !=
+        CL_SUCCESS)
+        return;
+    std::string binary(size, '\0');
+    char* destination = binary.data();
+    if (clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof destination, &destination, nullptr) !=
+        CL_SUCCESS)
+        return;
+    try {
+        make_folder(file.parent_path());
+        write_file(file, header_for(binary) + binary);
+    } catch (const StorageError&) {
+        return;  // The next run compiles again.
+    }
+}
+
+}  // namespace
+
+Defines& Defines::set(std::string_view name, std::string_view value) {
+    text += fmt::format("#define {} {}\n", name, value);
+    return *this;
+}
+
+Defines& Defines::set(std::string_view name, std::int64_t value) {
+    return set(name, std::to_string(value));
+}
+
+fs::path default_cache_folder() {
+    const auto variable = [](const char* name) {
+        const char* value = std::getenv(name);
+        return fs::path(value == nullptr ? "" : value);
+    };
+    if (fs::path chosen = variable("ESPALIER_CACHE"); !chosen.empty()) return chosen;
+    if (const fs::path cache = variable("XDG_CACHE_HOME"); !cache.empty())
+        return cache / "espalier";
+    if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache/espalier";
+    return {};
+}
+
+ProgramCache::ProgramCache(Handle<cl_context> context, const DeviceInfo& device, fs::path folder)
+    : context_(std::move(context)),
+      device_(device.id),
+      identity_(fmt::format("{}\n{}\n{}\n", device.platform, device.name, device.driver)),
+      folder_(std::move(folder)) {}
+
+cl_program ProgramCache::get(const Program& program, const Defines& defines) {
+    // Without -w, PoCL writes to stderr about conditions that the defines have made constant.
+    const char* options =
+        defines.flush_denormals ? "-w -cl-std=CL1.2 -cl-denorms-are-zero" : "-w -cl-std=CL1.2";
+    const std::string key = fmt::format("{} {}\n{}", program.name, options, defines.text);
+    Handle<cl_program>& built = programs_[key];
+    if (built) return built.get();
+
+    const fs::path file =
+        folder_ / fmt::format("{}-{:016x}.bin", program.name,
+                              hash_bytes(program.source, hash_bytes(identity_ + key)));
+    if (!folder_.empty()) built = load(file, options);
+    if (!built) {
+        built = compile(program.name, defines.text + std::string(program.source), options);
+        ++compiled_;
+        if (!folder_.empty()) store(built.get(), file);
+    }
+    return built.get();
+}
+
+Handle<cl_program> ProgramCache::load(const fs::path& file, const char* options) const {
+    if (std::error_code ignored; !fs::exists(file, ignored)) return nullptr;
+    try {
+        const std::string bytes = read_file(file);
+        const std::string_view binary = std::string_view(bytes).substr(bytes.find('\n') + 1);
+        if (!bytes.starts_with(header_for(binary))) return nullptr;
+        const std::size_t size = binary.size();
+        const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+        auto program = create_cl("load a program", clReleaseProgram, clCreateProgramWithBinary,
+                                 context_.get(), 1, &device_, &size, &data, nullptr);
+        check_cl(clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr),
+                 "load a program");
+        return program;
+    } catch (const Error&) {
+        return nullptr;
+    }
+}
+
+Handle<cl_program> ProgramCache::compile(std::string_view name, const std::string& source,
+                                         const char* options) const {
+    const char* text = source.c_str();
+    auto program = create_cl("take a program", clReleaseProgram, clCreateProgramWithSource,
+                             context_.get(), 1, &text, nullptr);
+    const cl_int status = clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr);
+    if (status == CL_SUCCESS) return program;
+
+    std::size_t size = 0;
+    clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    std::string log(size, '\0');
+    clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+    throw DeviceError(
+        "the OpenCL device failed to compile {} (error {})\n"
+        "  it needs OpenCL C 1.2, and room on disk for the driver's cache\n{}",
+        name, status, log.c_str());
+}
+
+}  // namespace espalier

@@ -1,0 +1,80 @@
+// Batch norm in training, with the ReLU that follows it. One team takes each channel, and passes over
+// it while it is still in cache. `saved` holds each channel's mean and 1 / deviation.
+
+#include "kernels_cl/team.cl"
+
+__kernel void batch_norm(const __global float* x, const __global float* scales,
+                         const __global float* biases, __global float* means,
+                         __global float* variances, __global float* saved, __global float* y,
+                         int length, float epsilon, float momentum, int relu) {
+    __local float room[MAX_TEAM];
+    const int channel = get_group_id(0);
+    x += channel * length;
+    y += channel * length;
+
+    // Squares are taken about the mean: E[x^2] - E[x]^2 cancels badly when the mean is large.
+    const float mean = team_sum_of(x, length, room) / length;
+    floatv share = ZERO;
+    FOR_SHARE(i, length) {
+        const floatv centred = LANE < length - i ? load_up_to(x + i, length - i) - mean : ZERO;
+        share += centred * centred;
+    }
+    const float squares = team_sum(share, room);
+    const float inverse_deviation = 1.0f / sqrt(squares / length + epsilon);
+
+    const float gain = scales[channel] * inverse_deviation;
+    const float bias = biases[channel];
+    FOR_SHARE(i, length) {
+        const floatv value = (load_up_to(x + i, length - i) - mean) * gain + bias;
+        store_up_to(relu ? rectify(value) : value, y + i, length - i);
+    }
+    if (TEAM_RANK == 0) {
+        saved[2 * channel] = mean;
+        saved[2 * channel + 1] = inverse_deviation;
+        means[channel] = momentum * means[channel] + (1.0f - momentum) * mean;
+        variances[channel] = momentum * variances[channel] + (1.0f - momentum) * squares / (length - 1);
+    }
+}
+
+// dy where the ReLU let the output through. Computing the output again is cheaper than reading it.
+INLINE floatv passed(floatv dy, floatv centred, float gain, float bias, int relu) {
+    return !relu ? dy : centred * gain + bias > ZERO ? dy : ZERO;
+}
+
+// With n = (x - mean) / deviation: dx = gain * (dy - mean(dy) - n * mean(dy * n)). `dx` may be `dy`.
+__kernel void batch_norm_gradient(const __global float* x, const __global float* dy,
+                                  const __global float* scales, const __global float* biases,
+                                  const __global float* saved, __global float* dscales,
+                                  __global float* dbiases, __global float* dx, int length, int relu) {
+    __local float room[MAX_TEAM];
+    const int channel = get_group_id(0);
+    x += channel * length;
+    dy += channel * length;
+    const float mean = saved[2 * channel];
+    const float inverse_deviation = saved[2 * channel + 1];
+    const float gain = scales[channel] * inverse_deviation;
+    const float bias = biases[channel];
+
+    floatv sums = ZERO, products = ZERO;
+    FOR_SHARE(i, length) {
+        const floatv centred = load_up_to(x + i, length - i) - mean;
+        const floatv gradient = passed(load_up_to(dy + i, length - i), centred, gain, bias, relu);
+        sums += gradient;
+        products += gradient * centred;
+    }
+    const float dbias = team_sum(sums, room);
+    const float dscale = team_sum(products, room) * inverse_deviation;
+    if (TEAM_RANK == 0) {
+        dbiases[channel] = dbias;
+        dscales[channel] = dscale;
+    }
+
+    dx += channel * length;
+    const float offset = dbias / length;
+    const float slope = dscale * inverse_deviation / length;
+    FOR_SHARE(i, length) {
+        const floatv centred = load_up_to(x + i, length - i) - mean;
+        const floatv gradient = passed(load_up_to(dy + i, length - i), centred, gain, bias, relu);
+        store_up_to(gain * (gradient - offset - centred * slope), dx + i, length - i);
+    }
+}

@@ -1,0 +1,161 @@
+#include "kernels_cl/train/conv.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/arithmetic.h"
+#include "kernels_cl/pointwise.h"
+#include "kernels_cl/train/add_slices.cl.h"
+#include "kernels_cl/train/columns.cl.h"
+#include "kernels_cl/train/conv_weights.cl.h"
+#include "kernels_cl/train/gemm.h"
+
+namespace espalier {
+namespace {
+
+inline std::int64_t knob(const char* n, std::int64_t d) {
+    const char* v = getenv(n);
+    return v ? atol(v) : d;
+}
+
+/// Whether the input already is its own matrix of columns.
+bool is_pointwise(const Planes& planes) {
+    const auto single = [](const WindowAxis& axis) {
+        return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output;
+    };
+    return single(planes.y) && single(planes.x);
+}
+
+Matrices column_matrices(Device& device, const ConvShape& shape, const Buffer& input) {
+    const std::int64_t pixels = shape.planes.output_pixels();
+    return {is_pointwise(shape.planes)
+                ? input
+                : device.workspace(element_count({shape.groups, shape.filter_size(), pixels})),
+            shape.filter_size(), pixels};
+}
+
+Launch columns_kernel(Device& device, const char* kernel, const Planes& planes, Rows written,
+                      const Buffer& from, const Buffer& to) {
+    if (is_pointwise(planes)) return in_sequence(kernel, {});
+    const std::int64_t piece = piece_size(device, written.count * written.length, 1);
+    return device.bind(columns_cl, kernel, window_defines(planes),
+                       {divide_up(written.length, piece), written.count},
+                       {from, to, planes_argument(planes), piece});
+}
+
+Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x,
+                  const Matrices& columns) {
+    return columns_kernel(device, "to_columns", shape.planes,
+                          {shape.groups * columns.rows, columns.columns}, x, columns.buffer);
+}
+
+/// At stride 1, dx is a convolution of dy with the mirrored filters, inputs and outputs swapped.
+Launch mirrored_conv(Device& device, const ConvShape& shape, const Buffer& dy,
+                     const Buffer& weights, const Buffer& dx) {
+    const auto reversed = [](WindowAxis axis) {
+        std::swap(axis.input, axis.output);
+        axis.pad_begin = axis.span() - 1 - axis.pad_begin;
+        axis.pad_end = axis.span() - 1 - axis.pad_end;
+        return axis;
+    };
+    const Planes planes{shape.planes.count, reversed(shape.planes.y), reversed(shape.planes.x)};
+    return conv_dense(device, {planes, shape.groups, shape.outputs, shape.inputs}, dy, weights,
+                      {planes.taps(), shape.filter_size(), true}, {}, dx);
+}
+
+/// The transposed weights times dy.
+Launch column_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
+                       const Buffer& weights, const Matrices& columns) {
+    if (device.wide()) {
+        return gemm(device, shape.groups, {weights, shape.outputs, columns.rows, true},
+                    {dy, shape.outputs, columns.columns}, columns.buffer);
+    }
+    ConvShape product =
+        linear_shape({columns.columns, shape.outputs}, {columns.rows, shape.outputs});
+    product.groups = shape.groups;
+    return conv_dense(device, product, dy, weights, {1, columns.rows}, {}, columns.buffer);
+}
+
+Launch tiled_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
+                             const Buffer& dy, const Buffer& dw) {
+    const std::int64_t rows = std::min<std::int64_t>(device.lanes() == 16 ? knob("WR", 8) : 4,
+                                                     std::bit_ceil<std::uint64_t>(shape.outputs));
+    const std::int64_t columns = knob("WC", 3);
+    const std::int64_t taps = shape.planes.taps();
+    const std::int64_t budget =
+        std::min<std::int64_t>(knob("WP", 256) << 10, device.info().local_bytes) /
+        Device::element_bytes;
+    const auto floats = [&](std::int64_t span, std::int64_t chunk) {
+        return chunk * taps * panel_pitch(device, shape.planes, span) +
+               rows * span * device.lanes();
+    };
+    std::int64_t span = knob("WS", 32);
+    while (span > 1 && floats(span, 1) > budget) span /= 2;
+    const std::int64_t most =
+        std::max<std::int64_t>(1, (budget - floats(span, 0)) / (floats(span, 1) - floats(span, 0)));
+    const std::int64_t chunk = divide_up(shape.inputs, divide_up(shape.inputs, most));
+    const std::int64_t chunks = divide_up(shape.inputs, chunk);
+
+    // The count of slices decides the order of additions, so it depends on the shape alone, and not
+    // on how many cores there are today.
+    constexpr std::int64_t wanted_items = 32;
+    const std::int64_t size = shape.groups * shape.outputs * shape.filter_size();
+    const std::int64_t pixels = shape.planes.output_pixels();
+    const std::int64_t slice_pixels = round_up(
+        divide_up(pixels, divide_up(wanted_items, chunks * shape.groups)), span * device.lanes());
+    const std::int64_t slices = divide_up(pixels, slice_pixels);
+
+    const Buffer sums = slices == 1 ? dw : device.workspace(element_count({slices, size}));
+    Launch products = device.bind(
+        conv_weights_cl, "conv_weights",
+        panel_defines(shape.planes).set("ROWS", rows).set("COLUMNS", columns).set("SPAN", span),
+        {chunks, slices, shape.groups},
+        {x, dy, sums, planes_argument(shape.planes), channels_argument(shape), chunk, slice_pixels,
+         local_floats(device, floats(span, chunk))});
+    if (slices == 1) return products;
+    const std::int64_t piece = piece_size(device, size, device.lanes());
+    return in_sequence("conv_weights", {products, device.bind(add_slices_cl, "add_slices", {},
+                                                              {divide_up(size, piece)},
+                                                              {sums, dw, slices, size, piece})});
+}
+
+}  // namespace
+
+Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
+                    const Epilogue& epilogue, const Buffer& y) {
+    if (!device.wide()) return conv_dense(device, shape, x, weights, epilogue, y);
+    const Matrices columns = column_matrices(device, shape, x);
+    std::vector parts{
+        to_columns(device, shape, x, columns),
+        gemm(device, shape.groups, {weights, shape.outputs, columns.rows}, columns, y)};
+    if (epilogue.bias.memory || epilogue.relu) {
+        parts.push_back(scale_shift(device, {shape.groups * shape.outputs, columns.columns}, y, {},
+                                    epilogue.bias, epilogue.relu, y));
+    }
+    return in_sequence("gemm", std::move(parts));
+}
+
+Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
+                           const Buffer& weights, const Buffer& dx) {
+    const Planes& planes = shape.planes;
+    if (!device.wide() && planes.y.stride == 1 && planes.x.stride == 1)
+        return mirrored_conv(device, shape, dy, weights, dx);
+    const Matrices columns = column_matrices(device, shape, dx);
+    return in_sequence(
+        "conv_inputs",
+        {column_gradient(device, shape, dy, weights, columns),
+         columns_kernel(device, "from_columns", planes,
+                        {shape.groups * shape.inputs, planes.input_pixels()}, columns.buffer, dx)});
+}
+
+Launch conv_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
+                            const Buffer& dy, const Buffer& dw) {
+    if (!device.wide()) return tiled_weight_gradient(device, shape, x, dy, dw);
+    Matrices columns = column_matrices(device, shape, x);
+    columns.transposed = true;
+    return in_sequence(
+        "gemm", {to_columns(device, shape, x, columns),
+                 gemm(device, shape.groups, {dy, shape.outputs, columns.columns}, columns, dw)});
+}
+
+}  // namespace espalier

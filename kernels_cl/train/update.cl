@@ -1,0 +1,43 @@
+// One optimiser step on every parameter at once, as PyTorch defines it, and then the mask. One
+// work-item takes a piece. `size` is a multiple of VEC.
+// Defines: ADAM (otherwise SGD with momentum).
+
+#include "kernels_cl/vector.cl"
+
+// Mirrors Update in update.h.
+typedef struct {
+    float rate;
+    float beta1, beta2;
+    float complement1, complement2;
+    float correction1, correction2;
+    float epsilon;
+    float l2, l1;
+    int decoupled;
+} Update;
+
+__kernel void update(__global float* weights, const __global float* gradients,
+                     const __global float* mask, __global float* first_moments,
+                     __global float* second_moments, Update u, int size, int piece) {
+    FOR_PIECE(i, size, piece, VEC) {
+        const intv live = LOAD(mask + i) != ZERO;
+        floatv weight = LOAD(weights + i);
+        floatv gradient = LOAD(gradients + i);
+        const floatv decay = u.l2 * weight + u.l1 * sign(weight);
+        if (u.decoupled) {
+            weight -= u.rate * decay;
+        } else {
+            gradient += decay;
+        }
+#if ADAM
+        const floatv first = u.beta1 * LOAD(first_moments + i) + u.complement1 * gradient;
+        const floatv second = u.beta2 * LOAD(second_moments + i) + u.complement2 * gradient * gradient;
+        weight -= u.rate / u.correction1 * first / (sqrt(second / u.correction2) + u.epsilon);
+        STORE(live ? second : ZERO, second_moments + i);
+#else
+        const floatv first = u.beta1 * LOAD(first_moments + i) + gradient;
+        weight -= u.rate * first;
+#endif
+        STORE(live ? first : ZERO, first_moments + i);
+        STORE(live ? weight : ZERO, weights + i);
+    }
+}

@@ -1,0 +1,115 @@
+// Vectors of VEC floats, where VEC is 4, 8 or 16, or 1 in the wide shape. A comparison gives a mask
+// for `?:`, `&` and `|` at any width.
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("nounroll")
+
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+
+#if VEC == 1
+typedef float floatv;
+typedef int intv;
+typedef uint uintv;
+#define LOAD(pointer) (*(pointer))
+#define STORE(value, pointer) (*(pointer) = (value))
+#define AS_INTS as_int
+#define AS_UINTS as_uint
+#define AS_FLOATS as_float
+#define TO_FLOATS convert_float
+#define LANE 0
+#else
+typedef PASTE(float, VEC) floatv;
+typedef PASTE(int, VEC) intv;
+typedef PASTE(uint, VEC) uintv;
+#define LOAD(pointer) PASTE(vload, VEC)(0, pointer)
+#define STORE(value, pointer) PASTE(vstore, VEC)(value, 0, pointer)
+#define AS_INTS PASTE(as_int, VEC)
+#define AS_UINTS PASTE(as_uint, VEC)
+#define AS_FLOATS PASTE(as_float, VEC)
+#define TO_FLOATS PASTE(convert_float, VEC)
+#if VEC == 4
+#define LANE ((int4)(0, 1, 2, 3))
+#elif VEC == 8
+#define LANE ((int8)(0, 1, 2, 3, 4, 5, 6, 7))
+#else
+#define LANE ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+#endif
+#endif
+
+#define ZERO ((floatv)0.0f)
+
+// Which lanes are in [0, size).
+INLINE intv within(intv position, int size) {
+    return AS_UINTS(position) < (uintv)(uint)size;
+}
+
+// NaN stays NaN, which fmax would lose.
+INLINE floatv rectify(floatv value) {
+    return value < ZERO ? ZERO : value;
+}
+
+INLINE float sum_lanes(floatv value) {
+#if VEC == 1
+    return value;
+#else
+#if VEC == 16
+    const float8 eight = value.lo + value.hi;
+    const float4 four = eight.lo + eight.hi;
+#elif VEC == 8
+    const float4 four = value.lo + value.hi;
+#else
+    const float4 four = value;
+#endif
+    const float2 two = four.lo + four.hi;
+    return two.x + two.y;
+#endif
+}
+
+// Reads no more than `count` floats; the other lanes are zero.
+INLINE floatv load_up_to(const __global float* from, int count) {
+    if (count >= VEC) return LOAD(from);
+    float lanes[VEC];
+    STORE(ZERO, lanes);
+    NO_UNROLL for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane];
+    return LOAD(lanes);
+}
+
+// Writes no more than `count` floats.
+INLINE void store_up_to(floatv value, __global float* to, int count) {
+    if (count >= VEC) {
+        STORE(value, to);
+        return;
+    }
+    float lanes[VEC];
+    STORE(value, lanes);
+    NO_UNROLL for (int lane = 0; lane < count; ++lane) to[lane] = lanes[lane];
+}
+
+// Every `stride`th float, for a constant stride. VEC * stride floats must be readable.
+INLINE floatv load_strided(const __global float* from, const int stride) {
+    if (VEC == 1 || stride == 1) return LOAD(from);
+#if VEC > 1
+    if (stride == 2) return (floatv)(LOAD(from).even, LOAD(from + VEC).even);
+#endif
+    float lanes[VEC];
+    UNROLL for (int lane = 0; lane < VEC; ++lane) lanes[lane] = from[lane * stride];
+    return LOAD(lanes);
+}
+
+// from[index] in each lane, or `fill` where the index is negative. The slow way, for edges.
+INLINE floatv gather(const __global float* from, intv index, float fill) {
+    int indices[VEC];
+    float lanes[VEC];
+    STORE(index, indices);
+    NO_UNROLL for (int lane = 0; lane < VEC; ++lane) {
+        lanes[lane] = indices[lane] < 0 ? fill : from[indices[lane]];
+    }
+    return LOAD(lanes);
+}
+
+// Runs `i` over this work-item's `piece` of `count` elements, `step` at a time.
+#define FOR_PIECE(i, count, piece, step)                                                        \
+    for (int i = get_global_id(0) * (piece), i##_end = min(i + (piece), (count)); i < i##_end; \
+         i += (step))

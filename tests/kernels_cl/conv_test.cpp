@@ -1,0 +1,201 @@
+#include "kernels_cl/train/conv.h"
+
+#include "graph/reference.h"
+#include "tests/kernels_cl/harness.h"
+#include "tests/support/networks.h"
+
+namespace espalier {
+namespace {
+
+struct Case {
+    Conv conv;
+    Shape input;
+    std::int64_t outputs;
+
+    Shape weight() const {
+        Shape shape{outputs, input[1] / conv.groups};
+        for (const std::int64_t side : conv.window.kernel) shape.push_back(side);
+        return shape;
+    }
+    ConvShape shape() const { return conv_shape(conv, input, weight()); }
+    std::string label() const { return format_shape(input) + " * " + format_shape(weight()); }
+};
+
+/// Each window is a compile, and sizes are free: so few windows, each at several sizes.
+std::vector<Case> awkward_cases() {
+    const Window same = uniform_window(2, 3, 1, 1);
+    const Window halving = uniform_window(2, 3, 2, 1);
+    std::vector<Case> cases{
+        {{same}, {3, 5, 7, 7}, 11},
+        {{same}, {2, 1, 3, 17}, 9},       // one past a vector
+        {{same}, {67, 5, 1, 1}, 5},       // planes of one pixel
+        {{same}, {1, 37, 5, 13}, 7},      // several chunks
+        {{same}, {3, 5, 17, 23}, 5},      // several slices
+        {{same, 2}, {2, 10, 11, 3}, 14},  // groups
+        {{same, 5}, {2, 5, 6, 7}, 5},     // depthwise
+        {{halving}, {2, 3, 9, 37}, 10},
+        {{halving, 3}, {5, 6, 8, 8}, 15},
+        {{uniform_window(2, 3)}, {1, 6, 3, 3}, 6},  // the input is the filter's size
+        {{uniform_window(2, 1)}, {2, 13, 5, 7}, 19},
+        {{{{2, 3}, {1, 1}, {3, 2}, {4, 0}, {0, 5}}},
+         {2, 5, 6, 9},
+         5},                                           // dilated; padding wider than the window
+        {{{{5}, {3}, {1}, {1}, {2}}}, {3, 2, 71}, 6},  // 1-D
+    };
+    Random random(11);
+    for (int i = 0; i < 4; ++i) {
+        cases.push_back(
+            {{i % 2 == 0 ? same : halving},
+             {2 + random.below(2), 5 + random.below(3), 9 + random.below(4), 13 + random.below(22)},
+             5 + random.below(9)});
+    }
+    return cases;
+}
+
+struct Gradients {
+    Tensor dx;
+    Tensor dw;
+};
+
+Gradients plain_gradients(const Case& test, const Tensor& x, const Tensor& w, const Tensor& dy) {
+    const auto axes = place_window(test.conv.window, x.shape);
+    const std::int64_t positions = plane_size(dy.shape);
+    const std::int64_t plane = plane_size(x.shape);
+    const std::int64_t inputs = w.shape[1];
+    Gradients sums{filled(x.shape, 0), filled(w.shape, 0)};
+    for (std::int64_t i = 0; i < std::ssize(dy.values); ++i) {
+        const auto sources = window_sources(axes, i % positions);
+        const std::int64_t m = i / positions % test.outputs;
+        const std::int64_t first_plane = i / positions / test.outputs * x.shape[1] +
+                                         m / (test.outputs / test.conv.groups) * inputs;
+        for (std::int64_t c = 0; c < inputs; ++c) {
+            for (std::int64_t tap = 0; tap < std::ssize(sources); ++tap) {
+                if (sources[tap] < 0) continue;
+                const std::int64_t at_x = (first_plane + c) * plane + sources[tap];
+                const std::int64_t at_w = (m * inputs + c) * std::ssize(sources) + tap;
+                sums.dx.values[at_x] += dy.values[i] * w.values[at_w];
+                sums.dw.values[at_w] += dy.values[i] * x.values[at_x];
+            }
+        }
+    }
+    return sums;
+}
+
+class Convolution : public InBothShapes {};
+RUN_IN_BOTH_SHAPES(Convolution);
+
+TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
+    for (const Case& test : awkward_cases()) {
+        SCOPED_TRACE(test.label());
+        const Tensor x = noise(test.input, random);
+        const Tensor w = noise(test.weight(), random);
+        const Tensor b = noise({test.outputs}, random);
+        const Tensor plain = run_reference(test.conv, {&x, &w});
+        const Tensor biased = run_reference(test.conv, {&x, &w, &b});
+        const GuardedActivation input(device, x);
+        const GuardedConstant weights(device, w);
+        const GuardedConstant bias(device, b);
+        const Guarded y(device, plain.shape);
+        conv_dense(device, test.shape(), input, weights, {}, y).enqueue();
+        EXPECT_TRUE(close_to(y.activation(), plain));
+        conv_dense(device, test.shape(), input, weights, {bias, true}, y).enqueue();
+        EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&biased})));
+    }
+}
+
+TEST_P(Convolution, SparseMatchesTheReferenceFromNoZerosToAll) {
+    for (const Case& test : awkward_cases()) {
+        for (const std::int64_t rows : {1, 4}) {
+            const Tensor x = noise(test.input, random);
+            const Tensor b = noise({test.outputs}, random);
+            const GuardedActivation input(device, x);
+            const GuardedConstant bias(device, b);
+            Tensor w = noise(test.weight(), random);
+            for (const double zeros : {0.0, 0.8, 1.0}) {
+                SCOPED_TRACE(fmt::format("{}, rows {}, zeros {}", test.label(), rows, zeros));
+                zero_at_random(w, zeros, random, rows);
+                const Tensor expected = run_reference(test.conv, {&x, &w, &b});
+                const Guarded y(device, expected.shape);
+                conv_sparse(device, test.shape(), input,
+                            upload_sparse(device, test.shape(), w.values, rows), {bias}, y)
+                    .enqueue();
+                EXPECT_TRUE(close_to(y.activation(), expected));
+            }
+        }
+    }
+}
+
+TEST_P(Convolution, NanReachesOnlyTheWindowsThatHoldIt) {
+    const Case test = awkward_cases()[0];
+    Tensor x = noise(test.input, random);
+    x.values[6] = x.values[48] = NAN;  // Row ends, which lie next to padding in memory.
+    const Tensor w = noise(test.weight(), random);
+    const Tensor sums = run_reference(test.conv, {&x, &w});
+    const GuardedActivation input(device, x);
+    const Guarded y(device, sums.shape);
+    conv_dense(device, test.shape(), input, device.upload(w.values), {.relu = true}, y).enqueue();
+    EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&sums})));
+}
+
+class TrainingConvolution : public InBothShapes {};
+RUN_IN_BOTH_SHAPES(TrainingConvolution);
+
+TEST_P(TrainingConvolution, AllThreePassesMatchPlainLoopsAndTheNumericalCheck) {
+    for (const Case& test : awkward_cases()) {
+        SCOPED_TRACE(test.label());
+        const Tensor x = noise(test.input, random);
+        const Tensor w = noise(test.weight(), random);
+        const Tensor b = noise({test.outputs}, random);
+        const Tensor sums = run_reference(test.conv, {&x, &w, &b});
+        const Tensor dy = noise(sums.shape, random);
+        const GuardedActivation input(device, x);
+        const GuardedActivation gradient(device, dy);
+        const GuardedConstant weights(device, w);
+        const Guarded y(device, sums.shape);
+        const Guarded dx(device, x.shape);
+        const Guarded dw(device, w.shape);
+        conv_forward(device, test.shape(), input, weights, {device.upload(b.values), true}, y)
+            .enqueue();
+        conv_input_gradient(device, test.shape(), gradient, weights, dx).enqueue();
+        conv_weight_gradient(device, test.shape(), input, gradient, dw).enqueue();
+
+        EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&sums})));
+        const Gradients expected = plain_gradients(test, x, w, dy);
+        EXPECT_TRUE(close_to(dx.activation(), expected.dx));
+        EXPECT_TRUE(close_to(dw.constant(), expected.dw));
+        EXPECT_TRUE(passes_numerical_check(dx.activation(), x, 0.5F, [&](const Tensor& moved) {
+            return dot(run_reference(test.conv, {&moved, &w}), dy);
+        }));
+        EXPECT_TRUE(passes_numerical_check(dw.constant(), w, 0.5F, [&](const Tensor& moved) {
+            return dot(run_reference(test.conv, {&x, &moved}), dy);
+        }));
+    }
+}
+
+TEST_P(TrainingConvolution, ServesLinearLayers) {
+    for (const std::int64_t batch : {1, 67}) {
+        const Tensor x = noise({batch, 131}, random);
+        const Tensor w = noise({7, 131}, random);
+        const Tensor dy = noise({batch, 7}, random);
+        const ConvShape shape = linear_shape(x.shape, w.shape);
+        const GuardedActivation input(device, x);
+        const GuardedActivation gradient(device, dy);
+        const GuardedConstant weights(device, w);
+        const Guarded y(device, dy.shape);
+        const Guarded dx(device, x.shape);
+        const Guarded dw(device, w.shape);
+        conv_forward(device, shape, input, weights, {}, y).enqueue();
+        conv_input_gradient(device, shape, gradient, weights, dx).enqueue();
+        conv_weight_gradient(device, shape, input, gradient, dw).enqueue();
+        EXPECT_TRUE(close_to(y.activation(), run_reference(Linear{}, {&x, &w})));
+        EXPECT_TRUE(passes_numerical_check(dx.activation(), x, 0.5F, [&](const Tensor& moved) {
+            return dot(run_reference(Linear{}, {&moved, &w}), dy);
+        }));
+        EXPECT_TRUE(passes_numerical_check(dw.constant(), w, 0.5F, [&](const Tensor& moved) {
+            return dot(run_reference(Linear{}, {&x, &moved}), dy);
+        }));
+    }
+}
+
+}  // namespace
+}  // namespace espalier
