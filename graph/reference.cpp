@@ -160,10 +160,7 @@ Tensor run_reference(const Operator& op, const std::vector<const Tensor*>& input
 }
 
 std::vector<Tensor> run_reference(const Graph& graph, const std::vector<Tensor>& inputs) {
-    std::vector<Shape> shapes;
-    shapes.reserve(inputs.size());
-    for (const Tensor& input : inputs) shapes.push_back(input.shape);
-    infer_shapes(graph, shapes);
+    infer_shapes(graph, shapes_of(inputs));
 
     std::map<std::string, Tensor> activations;
     for (std::size_t i = 0; i < inputs.size(); ++i) activations[graph.inputs[i].name] = inputs[i];

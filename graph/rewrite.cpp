@@ -76,4 +76,19 @@ void flush_denormal_weights(Graph& graph) {
     }
 }
 
+std::vector<FusedNode> fuse_relu(const Graph& graph) {
+    std::vector<FusedNode> fused;
+    std::set<const Node*> absorbed;
+    for (const Node& node : graph.nodes) {
+        if (absorbed.contains(&node)) continue;
+        const Node* next = has_weights(node) || node.is<BatchNorm>()
+                               ? sole_reader(graph, node.outputs[0])
+                               : nullptr;
+        const bool relu = next != nullptr && next->is<Relu>();
+        if (relu) absorbed.insert(next);
+        fused.push_back({&node, relu, (relu ? *next : node).outputs[0]});
+    }
+    return fused;
+}
+
 }  // namespace espalier

@@ -22,4 +22,15 @@ void fold_batch_norm(Graph& graph);
 /// Sets denormal and -0 weights to +0: denormals slow many processors down a hundredfold.
 void flush_denormal_weights(Graph& graph);
 
+/// A node, and whether the ReLU after it runs in the same kernel.
+struct FusedNode {
+    const Node* node;
+    bool relu;
+    std::string output;
+};
+
+/// The nodes in order, each convolution, linear layer and batch norm having absorbed a ReLU that
+/// alone reads it. The result points into `graph`.
+std::vector<FusedNode> fuse_relu(const Graph& graph);
+
 }  // namespace espalier

@@ -53,6 +53,13 @@ Shape parse_shape(std::string_view text) {
     return shape;
 }
 
+std::vector<Shape> shapes_of(const std::vector<Tensor>& tensors) {
+    std::vector<Shape> shapes;
+    shapes.reserve(tensors.size());
+    for (const Tensor& tensor : tensors) shapes.push_back(tensor.shape);
+    return shapes;
+}
+
 Tensor filled(const Shape& shape, float value) {
     return {shape, std::vector<float>(element_count(shape), value)};
 }

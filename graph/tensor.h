@@ -38,6 +38,8 @@ std::string format_shape(const Shape& shape);
 /// The inverse of `format_shape`, for shapes with no free size. Throws InputError.
 Shape parse_shape(std::string_view text);
 
+std::vector<Shape> shapes_of(const std::vector<Tensor>& tensors);
+
 Tensor filled(const Shape& shape, float value);
 
 /// Uniform in [-bound, bound).

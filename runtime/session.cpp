@@ -1,0 +1,173 @@
+#include "runtime/session.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/rewrite.h"
+#include "graph/shapes.h"
+#include "kernels_cl/layout.h"
+#include "kernels_cl/pointwise.h"
+#include "kernels_cl/pool.h"
+#include "runtime/buffer_pool.h"
+#include "runtime/kernel_choice.h"
+
+namespace espalier {
+namespace {
+
+/// Gives each tensor a buffer, and takes it back after the last node that reads it.
+class Activations {
+public:
+    Activations(Device& device, const Graph& graph, const std::vector<FusedNode>& nodes)
+        : pool_(device) {
+        for (const FusedNode& fused : nodes) ++readers_[fused.node->inputs[0]];
+        // Inputs stay whole so that a run can be repeated, and outputs so that they can be read.
+        for (const Input& input : graph.inputs) ++readers_[input.name];
+        for (const std::string& output : graph.outputs) ++readers_[output];
+    }
+
+    const Buffer& at(const std::string& tensor) const { return buffers_.at(tensor); }
+
+    const Buffer& create(const std::string& tensor, const Shape& shape) {
+        return share(tensor, pool_.take(element_count(shape)));
+    }
+
+    const Buffer& share(const std::string& tensor, const Buffer& buffer) {
+        pending_[buffer.memory.get()] += readers_[tensor];
+        return buffers_[tensor] = buffer;
+    }
+
+    void finish_reading(const Buffer& buffer) {
+        if (--pending_[buffer.memory.get()] == 0) pool_.give_back(buffer);
+    }
+
+private:
+    BufferPool pool_;
+    std::map<std::string, int> readers_;
+    std::map<std::string, Buffer> buffers_;
+    std::map<cl_mem, int> pending_;
+};
+
+}  // namespace
+
+/// The launch for one node.
+struct Session::Binder {
+    Session& session;
+    Device& device;
+    const FusedNode& fused;
+    const Shape& input;
+    const Shape& output;
+    const Buffer& x;
+    const Buffer& y;
+
+    const Tensor& weight() const { return session.graph_.constants.at(weight_name(*fused.node)); }
+
+    Launch weighted(const ConvShape& shape) const {
+        Constants& constants = session.constants_[fused.node->name];
+        if (!constants.bias.memory) {
+            const std::vector<float>& values = weight().values;
+            const auto rows =
+                session.options_.skip_zeros ? choose_sparse_rows(shape, values) : std::nullopt;
+            if (rows) {
+                constants.sparse = upload_sparse(device, shape, values, *rows);
+            } else {
+                constants.weights = device.upload(values);
+            }
+            constants.bias = device.upload(bias_or_zeros(session.graph_, *fused.node).values);
+        }
+        const Epilogue epilogue{constants.bias, fused.relu};
+        return constants.sparse ? conv_sparse(device, shape, x, *constants.sparse, epilogue, y)
+                                : conv_dense(device, shape, x, constants.weights, epilogue, y);
+    }
+
+    Launch operator()(const Conv& conv) const {
+        return weighted(conv_shape(conv, input, weight().shape));
+    }
+    Launch operator()(const Linear&) const { return weighted(linear_shape(input, weight().shape)); }
+
+    Launch operator()(const BatchNorm&) const {
+        const ChannelScaling scaling = channel_scaling(session.graph_, *fused.node);
+        const auto upload = [&](const std::vector<double>& values) {
+            return device.upload(std::vector<float>(values.begin(), values.end()));
+        };
+        return scale_shift(device, channel_rows(input), x, upload(scaling.scale),
+                           upload(scaling.shift), fused.relu, y);
+    }
+
+    Launch operator()(const Relu&) const {
+        return scale_shift(device, {1, element_count(input)}, x, {}, {}, true, y);
+    }
+    Launch operator()(const MaxPool& op) const { return pool(device, pool_shape(op, input), x, y); }
+    Launch operator()(const AveragePool& op) const {
+        return pool(device, pool_shape(op, input), x, y);
+    }
+    Launch operator()(const MedianPool& op) const {
+        return pool(device, pool_shape(op, input), x, y);
+    }
+    Launch operator()(const GlobalAveragePool&) const {
+        return global_average_pool(device, input, x, y);
+    }
+    Launch operator()(const Flatten&) const { return reshape(device, input, x, output, y); }
+    Launch operator()(const Identity&) const { return reshape(device, input, x, output, y); }
+};
+
+Session::Session(Device& device, Graph graph, SessionOptions options)
+    : device_(device), graph_(std::move(graph)), options_(options) {
+    fold_batch_norm(graph_);
+    flush_denormal_weights(graph_);
+}
+
+void Session::prepare(const std::vector<Shape>& inputs) {
+    if (!plan_.inputs.empty() && inputs == plan_.input_shapes) return;
+    const Shapes shapes = infer_shapes(graph_, inputs);
+    plan_ = {};
+
+    Plan plan{.input_shapes = inputs};
+    const std::vector<FusedNode> nodes = fuse_relu(graph_);
+    Activations activations(device_, graph_, nodes);
+    for (const Input& input : graph_.inputs)
+        plan.inputs.push_back(activations.create(input.name, shapes.at(input.name)));
+    for (const FusedNode& fused : nodes) {
+        const Node& node = *fused.node;
+        const Shape& input = shapes.at(node.inputs[0]);
+        const Shape& output = shapes.at(fused.output);
+        const Buffer& x = activations.at(node.inputs[0]);
+        if (shares_buffer(node.op, input, output)) {
+            activations.share(fused.output, x);
+        } else {
+            at_place(fmt::format("layer '{}'", node.name), [&] {
+                const Buffer& y = activations.create(fused.output, output);
+                plan.launches.push_back(
+                    std::visit(Binder{*this, device_, fused, input, output, x, y}, node.op));
+            });
+            plan.layers.push_back(node.name);
+        }
+        activations.finish_reading(x);
+    }
+    for (const std::string& output : graph_.outputs) {
+        plan.outputs.push_back(activations.at(output));
+        plan.output_shapes.push_back(shapes.at(output));
+    }
+    plan_ = std::move(plan);
+}
+
+std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
+    prepare(shapes_of(inputs));
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        write_activation(device_, plan_.inputs[i], inputs[i]);
+    for (const Launch& launch : plan_.launches) launch.enqueue();
+    std::vector<Tensor> outputs;
+    for (std::size_t i = 0; i < plan_.outputs.size(); ++i) {
+        outputs.push_back(read_activation(device_, plan_.outputs[i], plan_.output_shapes[i]));
+    }
+    return outputs;
+}
+
+std::vector<LayerTime> Session::profile() {
+    const std::vector<double> milliseconds = device_.profile(plan_.launches);
+    std::vector<LayerTime> layers;
+    for (std::size_t i = 0; i < milliseconds.size(); ++i)
+        layers.push_back({plan_.layers[i], plan_.launches[i].name, milliseconds[i]});
+    return layers;
+}
+
+}  // namespace espalier

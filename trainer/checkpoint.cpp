@@ -1,0 +1,146 @@
+#include "trainer/checkpoint.h"
+
+#include <checkpoint.pb.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "formats/onnx.h"
+
+namespace espalier {
+namespace {
+
+constexpr std::string_view magic = "espalier checkpoint";
+constexpr std::uint32_t version = 1;
+
+using StoredValues = google::protobuf::RepeatedPtrField<stored::Values>;
+
+void store(const NamedValues& named, StoredValues& list) {
+    for (const auto& [name, values] : named) {
+        stored::Values& entry = *list.Add();
+        entry.set_name(name);
+        entry.mutable_values()->Add(values.begin(), values.end());
+    }
+}
+
+NamedValues restore(const StoredValues& list, const Graph& graph) {
+    NamedValues named;
+    for (const stored::Values& entry : list) {
+        const auto constant = graph.constants.find(entry.name());
+        if (constant == graph.constants.end() ||
+            std::ssize(constant->second.values) != entry.values_size()) {
+            throw InputError("the optimiser's state for '{}' does not fit the model", entry.name());
+        }
+        named[entry.name()].assign(entry.values().begin(), entry.values().end());
+    }
+    return named;
+}
+
+stored::Checkpoint to_message(const TrainingState& state) {
+    stored::Checkpoint message;
+    message.set_model(serialize_onnx(state.graph));
+    for (const auto& [name, mask] : state.masks) {
+        stored::Mask& entry = *message.add_masks();
+        entry.set_name(name);
+        entry.set_live(mask.data(), mask.size());
+    }
+    message.set_data_fingerprint(state.data_fingerprint);
+    for (const StageResult& result : state.results) {
+        stored::StageResult& entry = *message.add_results();
+        entry.set_accuracy(result.accuracy);
+        entry.set_sparsity(result.sparsity);
+        entry.set_images_per_second(result.images_per_second);
+        entry.set_shortfall(result.shortfall);
+        for (const std::string& layer : result.nearly_empty_layers)
+            entry.add_nearly_empty_layers(layer);
+    }
+    for (const EpochRecord& record : state.history) {
+        stored::EpochRecord& entry = *message.add_history();
+        entry.set_stage(record.stage);
+        entry.set_epoch(record.epoch);
+        entry.set_iteration(record.iteration);
+        entry.set_loss(record.loss);
+        entry.set_rate(record.rate);
+        entry.set_accuracy(record.accuracy);
+        entry.set_sparsity(record.sparsity);
+    }
+    const StageProgress& progress = state.progress;
+    message.set_iteration(progress.iteration);
+    message.set_pruning_steps(progress.pruning.steps);
+    message.set_pruning_finished(progress.pruning.finished);
+    store(progress.moments.first, *message.mutable_first_moments());
+    store(progress.moments.second, *message.mutable_second_moments());
+    message.set_loss_sum(progress.loss_sum);
+    message.set_seconds(progress.seconds);
+    return message;
+}
+
+TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
+    TrainingState state{.graph = std::move(graph), .data_fingerprint = message.data_fingerprint()};
+    for (const stored::Mask& mask : message.masks())
+        state.masks[mask.name()].assign(mask.live().begin(), mask.live().end());
+    check_masks(state.graph, state.masks);
+    for (const stored::StageResult& entry : message.results()) {
+        state.results.push_back(
+            {entry.accuracy(),
+             entry.sparsity(),
+             entry.images_per_second(),
+             entry.shortfall(),
+             {entry.nearly_empty_layers().begin(), entry.nearly_empty_layers().end()}});
+    }
+    for (const stored::EpochRecord& entry : message.history()) {
+        state.history.push_back({entry.stage(), entry.epoch(), entry.iteration(), entry.loss(),
+                                 entry.rate(), entry.accuracy(), entry.sparsity()});
+    }
+    state.progress = {message.iteration(),
+                      {message.pruning_steps(), message.pruning_finished()},
+                      {restore(message.first_moments(), state.graph),
+                       restore(message.second_moments(), state.graph)},
+                      message.loss_sum(),
+                      message.seconds()};
+    return state;
+}
+
+}  // namespace
+
+bool is_checkpoint(std::string_view bytes) {
+    constexpr std::size_t tag_and_length = 2;
+    return bytes.size() > tag_and_length && bytes.substr(tag_and_length).starts_with(magic);
+}
+
+std::string serialize_checkpoint(const TrainingState& state) {
+    const stored::Checkpoint message = to_message(state);
+    constexpr std::size_t envelope_bytes = 64;
+    if (message.ByteSizeLong() + envelope_bytes > max_file_bytes) {
+        throw StorageError("a checkpoint of this model is {}, and the limit is {}",
+                           format_bytes(message.ByteSizeLong()), format_bytes(max_file_bytes));
+    }
+    stored::Envelope envelope;
+    envelope.set_magic(std::string(magic));
+    envelope.set_version(version);
+    envelope.set_checkpoint(message.SerializeAsString());
+    envelope.set_checksum(hash_bytes(envelope.checkpoint()));
+    return envelope.SerializeAsString();
+}
+
+TrainingState parse_checkpoint(std::string_view bytes, const std::filesystem::path& source) {
+    stored::Envelope envelope;
+    const bool whole = is_checkpoint(bytes) &&
+                       envelope.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) &&
+                       envelope.checksum() == hash_bytes(envelope.checkpoint());
+    if (whole && envelope.version() > version) {
+        throw NewerCheckpoint(
+            "{}: the checkpoint has format version {}, and this release reads up to {}\n"
+            "  use a later release of Espalier",
+            source.string(), envelope.version(), version);
+    }
+    stored::Checkpoint message;
+    if (!whole || !message.ParseFromString(envelope.checkpoint())) {
+        throw InputError(
+            "{}: the checkpoint is truncated or damaged\n  copy it again, or use an earlier one",
+            source.string());
+    }
+    Graph graph = parse_onnx(message.model(), source);
+    return at_place(source.string(), [&] { return from_message(message, std::move(graph)); });
+}
+
+}  // namespace espalier

@@ -1,0 +1,54 @@
+// All that a run has done so far: what a checkpoint holds.
+#pragma once
+
+#include "sparsity/steps.h"
+#include "trainer/parameters.h"
+
+namespace espalier {
+
+/// `sparsity`, here and below, is over the layers that the latest pruning stage counts towards its
+/// target; before any such stage, over all convolutions and linear layers.
+struct EpochRecord {
+    std::int64_t stage = 0;
+    /// From 1. Epoch 0 is the model as it came, measured when the very first stage prunes.
+    std::int64_t epoch = 0;
+    std::int64_t iteration = 0;
+    /// The epoch's mean; NaN if nothing was trained.
+    double loss = 0;
+    double rate = 0;
+    double accuracy = 0;
+    double sparsity = 0;
+};
+
+struct StageResult {
+    double accuracy = 0;
+    double sparsity = 0;
+    double images_per_second = 0;
+    /// Why the sparsity target was missed; empty if it was not.
+    std::string shortfall;
+    std::vector<std::string> nearly_empty_layers;
+};
+
+/// How far the current stage has come. Each stage starts from the default.
+struct StageProgress {
+    std::int64_t iteration = 0;
+    PruningProgress pruning;
+    Moments moments;
+    /// Over the current epoch.
+    double loss_sum = 0;
+    /// Spent on updates, and not on testing or saving.
+    double seconds = 0;
+};
+
+struct TrainingState {
+    Graph graph;
+    Masks masks;
+    /// Of the data that it has trained on.
+    std::uint64_t data_fingerprint = 0;
+    /// One for each finished stage, so its size is the index of the current one.
+    std::vector<StageResult> results;
+    StageProgress progress;
+    std::vector<EpochRecord> history;
+};
+
+}  // namespace espalier
