@@ -1,0 +1,2 @@
+add_executable(bench_layers layers.cpp)
+target_link_libraries(bench_layers PRIVATE espalier_trainer espalier_test_support)

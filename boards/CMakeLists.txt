@@ -1,0 +1,1 @@
+espalier_library(boards SOURCES host.cpp PUBLIC espalier_runtime)

@@ -1,0 +1,43 @@
+// The `host` board: checks a model's outputs on this machine's device, times it, and gives a
+// verdict.
+#pragma once
+
+#include "runtime/timing.h"
+
+namespace espalier {
+
+struct TimingRequest {
+    /// For a model with one input. If there are none, the shapes that it was made with are timed.
+    std::vector<Shape> shapes;
+    std::optional<std::int64_t> runs;
+    /// A limit on the 95th percentile, at every shape.
+    std::optional<double> budget_ms;
+    SessionOptions session;
+};
+
+struct ShapeResult {
+    /// Of the first input.
+    Shape shape;
+    Timing timing;
+    /// The `relative_error` of the worst output against the reference interpreter.
+    double error = 0;
+};
+
+struct BoardResult {
+    std::string name;
+    std::string device;
+    /// The device is a simulator, so its times say nothing about any hardware.
+    bool emulated = false;
+    std::optional<double> budget_ms;
+    std::vector<ShapeResult> shapes;
+    /// Why the verdict is a fail; empty if it is a pass.
+    std::vector<std::string> failures;
+};
+
+/// The input shapes of each timing that `request` asks for. Throws InputError if one does not fit.
+std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph, const TimingRequest& request);
+
+/// Runs on seeded noise.
+BoardResult time_on_host(Device& device, const Graph& graph, const TimingRequest& request);
+
+}  // namespace espalier

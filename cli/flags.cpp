@@ -1,0 +1,162 @@
+#include "cli/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/names.h"
+#include "cli/console.h"
+
+namespace espalier {
+namespace {
+
+constexpr const char* footer =
+    "Exit status: 0 done; 1 a check failed; 2 bad input; 3 no device; 130 interrupted.";
+
+class Parser {
+public:
+    Parser() {
+        app_.set_version_flag("--version", "espalier " ESPALIER_VERSION);
+        app_.require_subcommand(1);
+        app_.footer(footer);
+        add_run();
+        add_file_commands();
+        add_time();
+        add(Command::devices, "devices", "List the OpenCL devices");
+    }
+
+    std::optional<Flags> parse(int argc, const char* const* argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::CallForVersion& version) {
+            print_result(fmt::format("{}\n", version.what()));
+            return std::nullopt;
+        } catch (const CLI::Success&) {
+            print_result(app_.help());
+            return std::nullopt;
+        } catch (const CLI::ParseError& error) {
+            if (const auto chosen = app_.get_subcommands(); !chosen.empty()) {
+                throw InputError("{}\n  see `espalier {} --help`", error.what(),
+                                 chosen[0]->get_name());
+            }
+            if (argc < 2 || argv[1][0] == '-')
+                throw InputError("a command comes first\n  see `espalier --help`");
+            throw InputError("'{}' is not a command\n  the nearest is `{}`; see `espalier --help`",
+                             argv[1], nearest_word(argv[1], names_));
+        }
+        return flags_;
+    }
+
+private:
+    CLI::App& add(Command command, const std::string& name, const std::string& description) {
+        names_.push_back(name);
+        CLI::App& sub = *app_.add_subcommand(name, description);
+        sub.callback([this, command] { flags_.command = command; });
+        sub.add_flag("--json", flags_.json, "Print the result as one JSON document");
+        return sub;
+    }
+
+    void add_model(CLI::App& sub) {
+        sub.add_option("MODEL", flags_.model, "An ONNX file or a checkpoint")
+            ->required()
+            ->type_name("");
+    }
+
+    void add_device(CLI::App& sub) {
+        sub.add_option("--device", flags_.device,
+                       "An index or part of a name; by default a GPU wins over a CPU")
+            ->type_name("DEVICE");
+    }
+
+    /// A flag that takes one value each time, so that it never swallows the CONFIG or MODEL after
+    /// it.
+    static CLI::Option* add_repeated(CLI::App& sub, const std::string& name,
+                                     std::vector<std::string>& values, const std::string& type,
+                                     const std::string& description) {
+        return sub.add_option(name, values, description)->type_name(type)->allow_extra_args(false);
+    }
+
+    void add_overrides(CLI::App& sub) {
+        add_repeated(sub, "--set", flags_.overrides, "KEY=VALUE",
+                     "Change a key of the config, as in stages.prune.sparsity.target=0.9");
+    }
+
+    void add_run() {
+        CLI::App& run = add(Command::run, "run", "Train, prune, export and time, as a config says");
+        run.add_option("CONFIG", flags_.config, "A YAML file")->required()->type_name("");
+        run.add_option("--out", flags_.out, "The run's folder; by default a new one under runs/")
+            ->type_name("DIR");
+        add_overrides(run);
+        run.add_flag("--dry-run", flags_.dry_run,
+                     "Check the config and forecast the pruning, and write nothing");
+        run.add_flag("--resume", flags_.resume, "Continue from the run's newest whole checkpoint");
+        add_device(run);
+    }
+
+    void add_file_commands() {
+        add_model(add(Command::inspect, "inspect",
+                      "List a model's layers, with their weights, zeros and multiply-adds"));
+
+        CLI::App& exporter = add(Command::export_model, "export",
+                                 "Write a model as checked ONNX, with batch norm folded");
+        add_model(exporter);
+        exporter.add_option("-o,--out", flags_.out, "The file to write")
+            ->required()
+            ->type_name("OUT.onnx");
+        exporter.add_option("--encoding", flags_.encoding, "dense, sparse (the default) or packed")
+            ->type_name("NAME");
+
+        CLI::App& infer = add(Command::infer, "infer", "Run a model on .npy files");
+        add_model(infer);
+        infer
+            .add_option("--input", flags_.inputs,
+                        "One for each input, in the model's order; taken as it is")
+            ->required()
+            ->type_name("X.npy");
+        infer.add_option("--output", flags_.outputs, "One for each output")
+            ->required()
+            ->type_name("Y.npy");
+        infer
+            .add_option("--engine", flags_.engine,
+                        "opencl (the default), or reference, which is slow and needs no device")
+            ->type_name("NAME");
+        add_device(infer);
+
+        CLI::App& eval =
+            add(Command::eval, "eval", "Measure a model's accuracy on a config's test data");
+        add_model(eval);
+        eval.add_option("--config", flags_.config, "A YAML file with a `data` section")
+            ->required()
+            ->type_name("CONFIG");
+        add_overrides(eval);
+        add_device(eval);
+    }
+
+    void add_time() {
+        CLI::App& time =
+            add(Command::time, "time", "Check a model's outputs on a board, and time it");
+        add_model(time);
+        time.add_option("--board", flags_.board, "host (the default): this machine")
+            ->type_name("BOARD");
+        add_repeated(time, "--shape", flags_.shapes, "1x3x224x224",
+                     "An input shape to time; by default the model's own");
+        time.add_option("--runs", flags_.runs,
+                        "Timed runs; by default as many as fit in a second, from 20 to 1000")
+            ->type_name("N");
+        time.add_option("--budget-ms", flags_.budget_ms, "Fail if the 95th percentile is over this")
+            ->type_name("MS");
+        add_device(time);
+    }
+
+    CLI::App app_{"Trains a convolutional network, prunes it, exports sparse ONNX and times it.",
+                  "espalier"};
+    Flags flags_;
+    std::vector<std::string> names_;
+};
+
+}  // namespace
+
+std::optional<Flags> parse_flags(int argc, const char* const* argv) {
+    return Parser().parse(argc, argv);
+}
+
+}  // namespace espalier

@@ -1,0 +1,37 @@
+// The command line, parsed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace espalier {
+
+enum class Command { run, inspect, export_model, infer, eval, time, devices };
+
+/// A field that the command has no flag for keeps its default.
+struct Flags {
+    Command command = Command::run;
+    bool json = false;
+    std::string device;
+    std::string config;
+    std::vector<std::string> overrides;
+    std::string model;
+    std::string out;
+    bool dry_run = false;
+    bool resume = false;
+    std::string encoding = "sparse";
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    std::string engine = "opencl";
+    std::string board = "host";
+    std::vector<std::string> shapes;
+    std::optional<std::int64_t> runs;
+    std::optional<double> budget_ms;
+};
+
+/// Returns nothing after printing --help or --version. Throws InputError.
+std::optional<Flags> parse_flags(int argc, const char* const* argv);
+
+}  // namespace espalier

@@ -1,0 +1,55 @@
+// Runs one command, and turns each kind of error into a message and an exit status.
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/progress.h"
+#include "pipeline/json.h"
+
+namespace espalier {
+namespace {
+
+int fail(int status, std::string_view message, bool json) {
+    print_message(status == 130 ? message : fmt::format("error: {}", message));
+    try {
+        if (json && !result_printed()) print_result(error_json(message, status));
+    } catch (const StorageError& error) {
+        print_message(fmt::format("error: {}", error.what()));
+    }
+    return status;
+}
+
+int exit_status_of(int argc, const char* const* argv) {
+    bool json = false;
+    try {
+        if (const std::optional<Flags> flags = parse_flags(argc, argv)) {
+            json = flags->json;
+            run_command(*flags);
+        }
+        return 0;
+    } catch (const CheckFailure& error) {
+        return fail(1, error.what(), json);
+    } catch (const InputError& error) {
+        return fail(2, error.what(), json);
+    } catch (const StorageError& error) {
+        return fail(2, error.what(), json);
+    } catch (const DeviceError& error) {
+        return fail(3, error.what(), json);
+    } catch (const Interrupted& error) {
+        return fail(130, error.what(), json);
+    } catch (const std::bad_alloc&) {
+        return fail(2, "the host is out of memory\n  use a smaller model, batch or data set", json);
+    } catch (const std::exception& error) {
+        return fail(
+            1, fmt::format("{}\n  this is a fault in Espalier; please report it", error.what()),
+            json);
+    }
+}
+
+}  // namespace
+}  // namespace espalier
+
+int main(int argc, char** argv) {
+    espalier::handle_signals();
+    return espalier::exit_status_of(argc, argv);
+}

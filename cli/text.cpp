@@ -1,0 +1,180 @@
+#include "cli/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "cli/console.h"
+#include "cli/table.h"
+
+namespace espalier {
+namespace {
+
+std::string percent_or_dash(const std::optional<double>& fraction, int decimals) {
+    return fraction ? format_percent(*fraction, decimals) : "-";
+}
+
+std::string format_ms(double milliseconds) {
+    return fmt::format("{:.3f}", milliseconds);
+}
+
+std::vector<TableRow> comparison_rows(const RunReport& report, const DenseBaseline& dense) {
+    const ExportResult& file = report.exported;
+    std::vector<TableRow> rows{{"", "dense", "pruned"}};
+    if (report.accuracy) {
+        rows.push_back(
+            {"accuracy", percent_or_dash(dense.accuracy, 2), format_percent(*report.accuracy, 2),
+             dense.accuracy
+                 ? fmt::format("{:+.2f} points", (*report.accuracy - *dense.accuracy) * 100)
+                 : ""});
+    }
+    rows.push_back({"sparsity", percent_or_dash(dense.sparsity, 1), format_percent(report.sparsity),
+                    format_percent(report.model_sparsity) + " of all weights"});
+    rows.push_back({"bytes", format_count(file.dense_bytes), format_count(file.bytes),
+                    fmt::format("{:.2f}x smaller", static_cast<double>(file.dense_bytes) /
+                                                       static_cast<double>(file.bytes))});
+    for (std::size_t board = 0; board < report.boards.size(); ++board) {
+        for (std::size_t i = 0; i < report.boards[board].shapes.size(); ++i) {
+            const ShapeResult& result = report.boards[board].shapes[i];
+            const double dense_ms = dense.boards[board].shapes[i].timing.p50_ms;
+            rows.push_back({"ms at " + format_shape(result.shape), format_ms(dense_ms),
+                            format_ms(result.timing.p50_ms),
+                            fmt::format("{:.2f}x as fast", dense_ms / result.timing.p50_ms)});
+        }
+    }
+    return rows;
+}
+
+std::string pruning_text(const PruningPlan& plan, const Forecast& forecast) {
+    std::vector<TableRow> layers{{"layer", "weights", "pruned"}};
+    for (const PlannedLayer& layer : plan.layers) {
+        layers.push_back({layer.name, format_count(layer.weights()),
+                          !layer.pruned()          ? "no: " + layer.skip_reason
+                          : layer.factor_scale < 1 ? "yes, at half the factor"
+                                                   : "yes"});
+    }
+    std::vector<TableRow> steps{{"step", "iteration", "factor", "sparsity"}};
+    for (const PruningStep& step : forecast.steps) {
+        steps.push_back({std::to_string(steps.size() - 1), std::to_string(step.iteration),
+                         fmt::format("{:.3f}", step.factor), format_percent(step.sparsity)});
+    }
+    std::string text =
+        fmt::format("\n{}\n{}\n  target {} ({}) is {}\n", format_table(layers, "lrl", "  "),
+                    format_table(steps, "rrrr", "  "), format_percent(plan.settings.target),
+                    pattern_names.of(plan.settings.pattern),
+                    forecast.reachable ? "within reach" : "out of reach");
+    if (forecast.reachable &&
+        (plan.settings.threshold_maxratio || plan.settings.threshold_value_max)) {
+        text += "  a threshold may hold some weights back, which only training can tell\n";
+    }
+    return text;
+}
+
+std::string shape_text(const ShapeResult& result) {
+    const Timing& timing = result.timing;
+    std::vector<TableRow> rows{{"layer", "kernel", "ms"}};
+    for (const LayerTime& layer : timing.layers)
+        rows.push_back({layer.name, layer.kernel, format_ms(layer.ms)});
+    return fmt::format(
+        "\n{}\n{}  p50 {:.3f} ms, p95 {:.3f}, p99 {:.3f}, max {:.3f} over {} runs; first run "
+        "{:.1f} ms\n"
+        "  outputs differ from the reference by {:.1e}\n",
+        format_shape(result.shape), format_table(rows, "llr", "  "), timing.p50_ms, timing.p95_ms,
+        timing.p99_ms, timing.max_ms, timing.runs, timing.first_ms, result.error);
+}
+
+std::string verdict_text(const BoardResult& board) {
+    return fmt::format("{} on {} ({}{}): {}\n", board.failures.empty() ? "PASS" : "FAIL",
+                       board.name, board.device, board.emulated ? ", simulated" : "",
+                       !board.failures.empty() ? board.failures[0]
+                       : board.budget_ms ? fmt::format("outputs are right, and p95 is within {} ms",
+                                                       *board.budget_ms)
+                                         : "outputs are right; no budget was set");
+}
+
+}  // namespace
+
+std::string run_text(const RunReport& report) {
+    std::vector<TableRow> rows =
+        comparison_rows(report, report.dense.value_or(DenseBaseline{.boards = report.boards}));
+    if (!report.dense) {
+        for (TableRow& row : rows) row = {row[0], row[2]};
+        rows.erase(rows.begin());
+    }
+    std::string text = '\n' + format_table(rows, "lrrl") + '\n';
+    for (const BoardResult& board : report.boards) text += verdict_text(board);
+    return text + printable(fmt::format("model: {}\n", report.model.string()));
+}
+
+std::string forecast_text(const RunPlan& plan) {
+    if (plan.stages.empty()) return "there are no stages: the run only exports\n";
+    std::string text;
+    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
+        const Stage& stage = plan.stages[i];
+        text += printable(fmt::format("{}stage '{}': {} iterations at batch {}{}\n",
+                                      i == 0 ? "" : "\n", stage.settings.name, stage.iterations,
+                                      stage.settings.batch, stage.pruning ? "" : ", no pruning"));
+        if (stage.pruning) text += pruning_text(*stage.pruning, *plan.forecasts[i]);
+    }
+    return text;
+}
+
+std::string inspect_text(const Inspection& inspection) {
+    std::string text;
+    for (std::size_t i = 0; i < inspection.inputs.size(); ++i) {
+        const Input& input = inspection.inputs[i];
+        text += printable(
+            fmt::format("input '{}': {}{}\n", input.name, format_shape(input.shape),
+                        input.shape == inspection.counted_at[i]
+                            ? ""
+                            : ", counted here at " + format_shape(inspection.counted_at[i])));
+    }
+    std::vector<TableRow> rows{{"layer", "op", "output", "weights", "zeros", "multiply-adds"}};
+    const auto add_row = [&](TableRow row, const LayerSummary& layer) {
+        if (layer.weights > 0) {
+            row.push_back(format_count(layer.weights));
+            row.push_back(format_percent(static_cast<double>(layer.zeros) /
+                                         static_cast<double>(layer.weights)));
+            row.push_back(format_count(layer.macs));
+        }
+        rows.push_back(std::move(row));
+    };
+    for (const LayerSummary& layer : inspection.layers)
+        add_row({layer.name, layer.op, format_shape(layer.output)}, layer);
+    add_row({"total", "", ""}, inspection.total);
+    return fmt::format("{}\n{}\n{} bytes on disk\n", text, format_table(rows, "lllrrr"),
+                       format_count(inspection.bytes));
+}
+
+std::string export_text(const std::filesystem::path& path, const ExportResult& result) {
+    return printable(fmt::format(
+        "{}: {} bytes ({} dense); outputs differ from the source's by {:.1e}\n", path.string(),
+        format_count(result.bytes), format_count(result.dense_bytes), result.error));
+}
+
+std::string time_text(const BoardResult& board) {
+    std::string text;
+    for (const ShapeResult& result : board.shapes) text += shape_text(result);
+    return text.substr(1) + '\n' + verdict_text(board);
+}
+
+std::string devices_text(const std::vector<DeviceInfo>& devices, int chosen) {
+    std::vector<TableRow> rows{{"", "name", "type", "units", "memory", "kernels", "driver"}};
+    for (const DeviceInfo& device : devices) {
+        rows.push_back({fmt::format("{}{}", device.index == chosen ? "* " : "", device.index),
+                        device.name, std::string(device_type_names.of(device.type)),
+                        std::to_string(device.compute_units), format_bytes(device.memory_bytes),
+                        describe_kernels(device),
+                        fmt::format("{} {}", device.platform, device.driver)});
+    }
+    return format_table(rows, "rllrrll") + "* is used unless --device says otherwise\n";
+}
+
+std::string describe_kernels(const DeviceInfo& device) {
+    return device.shape == KernelShape::wide
+               ? "wide"
+               : fmt::format("vector, {} floats", device.vector_width);
+}
+
+}  // namespace espalier

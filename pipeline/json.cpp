@@ -1,0 +1,173 @@
+#include "pipeline/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace espalier {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Names come from users' files, and need not be UTF-8.
+std::string text_of(const Json& document) {
+    return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json or_null(const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+}
+
+template <class Item, class Convert>
+Json array_of(const std::vector<Item>& items, Convert convert) {
+    Json array = Json::array();
+    for (const Item& item : items) array.push_back(convert(item));
+    return array;
+}
+
+Json shape_object(const ShapeResult& result) {
+    const Timing& timing = result.timing;
+    return {{"shape", result.shape},
+            {"first_ms", timing.first_ms},
+            {"p50_ms", timing.p50_ms},
+            {"p95_ms", timing.p95_ms},
+            {"p99_ms", timing.p99_ms},
+            {"max_ms", timing.max_ms},
+            {"runs", timing.runs},
+            {"error", result.error},
+            {"layers", array_of(timing.layers, [](const LayerTime& layer) {
+                 return Json{{"name", layer.name}, {"kernel", layer.kernel}, {"ms", layer.ms}};
+             })}};
+}
+
+Json board_object(const BoardResult& board) {
+    return {{"name", board.name},
+            {"device", board.device},
+            {"emulated", board.emulated},
+            {"passed", board.failures.empty()},
+            {"failures", board.failures},
+            {"budget_ms", or_null(board.budget_ms)},
+            {"shapes", array_of(board.shapes, shape_object)}};
+}
+
+Json export_object(const std::filesystem::path& path, const ExportResult& result) {
+    return {{"path", path.string()},
+            {"bytes", result.bytes},
+            {"dense_bytes", result.dense_bytes},
+            {"error", result.error}};
+}
+
+Json stage_object(const StageReport& stage) {
+    return {{"name", stage.name},
+            {"iterations", stage.iterations},
+            {"accuracy", stage.result.accuracy},
+            {"sparsity", stage.result.sparsity},
+            {"images_per_second", stage.result.images_per_second},
+            {"nearly_empty_layers", stage.result.nearly_empty_layers}};
+}
+
+Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast) {
+    Json object{{"name", stage.settings.name},
+                {"iterations", stage.iterations},
+                {"reachable", !forecast || forecast->reachable},
+                {"layers", Json::array()},
+                {"steps", Json::array()}};
+    if (!forecast) return object;
+    object["layers"] = array_of(stage.pruning->layers, [](const PlannedLayer& layer) {
+        return Json{{"name", layer.name},
+                    {"weights", layer.weights()},
+                    {"pruned", layer.pruned()},
+                    {"reason", layer.skip_reason}};
+    });
+    object["steps"] = array_of(forecast->steps, [](const PruningStep& step) {
+        return Json{
+            {"iteration", step.iteration}, {"factor", step.factor}, {"sparsity", step.sparsity}};
+    });
+    if (!forecast->reachable) object["explanation"] = forecast->explanation;
+    return object;
+}
+
+}  // namespace
+
+std::string run_json(const RunReport& report) {
+    Json exported = export_object(report.model, report.exported);
+    exported["accuracy"] = or_null(report.accuracy);
+    exported["sparsity"] = report.model_sparsity;
+    Json dense;
+    if (report.dense) {
+        dense = {{"accuracy", or_null(report.dense->accuracy)},
+                 {"sparsity", or_null(report.dense->sparsity)},
+                 {"boards", array_of(report.dense->boards, board_object)}};
+    }
+    return text_of({{"version", 1},
+                    {"passed", report.failures.empty()},
+                    {"failures", report.failures},
+                    {"folder", report.folder.string()},
+                    {"stages", array_of(report.stages, stage_object)},
+                    {"export", exported},
+                    {"boards", array_of(report.boards, board_object)},
+                    {"dense", dense}});
+}
+
+std::string forecast_json(const RunPlan& plan) {
+    Json stages = Json::array();
+    for (std::size_t i = 0; i < plan.stages.size(); ++i)
+        stages.push_back(forecast_object(plan.stages[i], plan.forecasts[i]));
+    return text_of({{"stages", stages}});
+}
+
+std::string inspect_json(const Inspection& inspection) {
+    return text_of(
+        {{"sparsity", inspection.sparsity},
+         {"weights", inspection.total.weights},
+         {"macs", inspection.total.macs},
+         {"bytes", inspection.bytes},
+         {"inputs", array_of(inspection.inputs,
+                             [](const Input& input) {
+                                 return Json{{"name", input.name}, {"shape", input.shape}};
+                             })},
+         {"layers", array_of(inspection.layers, [](const LayerSummary& layer) {
+              return Json{{"name", layer.name},    {"op", layer.op},
+                          {"shape", layer.output}, {"weights", layer.weights},
+                          {"zeros", layer.zeros},  {"macs", layer.macs}};
+          })}});
+}
+
+std::string export_json(const std::filesystem::path& path, const ExportResult& result) {
+    return text_of(export_object(path, result));
+}
+
+std::string infer_json(const std::vector<std::string>& names, const std::vector<std::string>& paths,
+                       const std::vector<Shape>& shapes) {
+    Json outputs = Json::array();
+    for (std::size_t i = 0; i < names.size(); ++i)
+        outputs.push_back({{"name", names[i]}, {"path", paths[i]}, {"shape", shapes[i]}});
+    return text_of({{"outputs", outputs}});
+}
+
+std::string eval_json(double accuracy, std::int64_t samples) {
+    return text_of({{"accuracy", accuracy}, {"samples", samples}});
+}
+
+std::string time_json(const BoardResult& board) {
+    return text_of(board_object(board));
+}
+
+std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen) {
+    return text_of({{"devices", array_of(devices, [&](const DeviceInfo& device) {
+                         return Json{{"index", device.index},
+                                     {"name", device.name},
+                                     {"platform", device.platform},
+                                     {"driver", device.driver},
+                                     {"type", device_type_names.of(device.type)},
+                                     {"compute_units", device.compute_units},
+                                     {"memory_bytes", device.memory_bytes},
+                                     {"kernels", kernel_shape_names.of(device.shape)},
+                                     {"vector_width", device.vector_width},
+                                     {"default", device.index == chosen}};
+                     })}});
+}
+
+std::string error_json(std::string_view message, int status) {
+    return text_of({{"passed", false}, {"status", status}, {"error", message}});
+}
+
+}  // namespace espalier

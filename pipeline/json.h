@@ -1,0 +1,22 @@
+// Every JSON document that Espalier writes. The fields are a contract: add to them, and never
+// remove, rename or change one. docs/commands.md lists them.
+#pragma once
+
+#include "pipeline/inspection.h"
+#include "pipeline/run.h"
+
+namespace espalier {
+
+std::string run_json(const RunReport& report);
+std::string forecast_json(const RunPlan& plan);
+std::string inspect_json(const Inspection& inspection);
+std::string export_json(const std::filesystem::path& path, const ExportResult& result);
+std::string infer_json(const std::vector<std::string>& names, const std::vector<std::string>& paths,
+                       const std::vector<Shape>& shapes);
+std::string eval_json(double accuracy, std::int64_t samples);
+std::string time_json(const BoardResult& board);
+std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen);
+/// In place of any of the others, when a command ends with no result.
+std::string error_json(std::string_view message, int status);
+
+}  // namespace espalier

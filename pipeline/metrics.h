@@ -1,0 +1,10 @@
+// metrics.csv: one row for each epoch.
+#pragma once
+
+#include "trainer/stages.h"
+
+namespace espalier {
+
+std::string metrics_csv(const std::vector<Stage>& stages, const std::vector<EpochRecord>& history);
+
+}  // namespace espalier

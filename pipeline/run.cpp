@@ -1,0 +1,197 @@
+#include "pipeline/run.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "formats/onnx.h"
+#include "graph/summary.h"
+#include "pipeline/json.h"
+#include "pipeline/metrics.h"
+#include "pipeline/run_folder.h"
+#include "trainer/checkpoint_folder.h"
+#include "trainer/evaluate.h"
+#include "trainer/learner.h"
+
+namespace espalier {
+namespace {
+
+/// Passes everything on, and keeps metrics.csv up to date.
+class MetricsWriter : public TrainingObserver {
+public:
+    MetricsWriter(const RunPlan& plan, const RunFolder& folder, TrainingObserver& next)
+        : plan_(plan), folder_(folder), next_(next) {}
+
+    void iteration_done(const IterationReport& report) override { next_.iteration_done(report); }
+    bool stop_requested() override { return next_.stop_requested(); }
+
+    void epoch_done(const Stage& stage, const TrainingState& state) override {
+        write_file(folder_.metrics(), metrics_csv(plan_.stages, state.history));
+        next_.epoch_done(stage, state);
+    }
+
+private:
+    const RunPlan& plan_;
+    const RunFolder& folder_;
+    TrainingObserver& next_;
+};
+
+/// Finds now what the device would otherwise refuse hours into the run.
+void check_on_device(const RunPlan& plan, Device& device) {
+    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
+        const StageSettings& stage = plan.stages[i].settings;
+        if (stage.optimizer.lr == 0) continue;
+        at_place(fmt::format("{}: stage '{}'", plan.config.places.stages[i], stage.name), [&] {
+            check_trainable(device, plan.graph, batch_shape(*plan.train, stage.batch),
+                            stage.optimizer);
+        });
+    }
+    if (plan.config.boards.empty()) return;
+    Session session(device, plan.graph);
+    for (const std::vector<Shape>& shapes : shapes_to_time(plan.graph, plan.timing)) {
+        at_place(fmt::format("{}: shape {}", plan.config.places.timing, format_shape(shapes[0])),
+                 [&] { session.prepare(shapes); });
+    }
+}
+
+/// The exported model, a checkpoint with masks for each stage's end, and three with moments as
+/// well: the two that are kept and one being written.
+std::uint64_t disk_bytes_needed(const RunPlan& plan) {
+    constexpr std::uint64_t small_files = 32 << 10;
+    std::uint64_t values = 0;
+    for (const auto& constant : plan.graph.constants) values += constant.second.values.size();
+    const std::uint64_t checkpoints = plan.stages.empty() ? 0 : 5 * plan.stages.size() + 3 * 13;
+    return small_files + values * (4 + checkpoints);
+}
+
+bool belongs_to(const RunPlan& plan, const TrainingState& state) {
+    const auto same_shape = [](const auto& left, const auto& right) {
+        return left.first == right.first && left.second.shape == right.second.shape;
+    };
+    const std::size_t stage = state.results.size();
+    const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
+    return state.graph.nodes == plan.graph.nodes &&
+           std::ranges::equal(state.graph.constants, plan.graph.constants, same_shape) &&
+           stage <= plan.stages.size() && state.progress.iteration >= 0 &&
+           state.progress.iteration < iterations && state.progress.pruning.steps >= 0 &&
+           std::ranges::all_of(state.history, [&](const EpochRecord& record) {
+               return record.stage >= 0 && record.stage < std::ssize(plan.stages);
+           });
+}
+
+TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool resume,
+                             RunObserver& observer) {
+    const std::uint64_t fingerprint = plan.train->fingerprint();
+    std::optional<TrainingState> saved;
+    if (resume)
+        saved = load_newest_checkpoint(folder.checkpoints(), [&](const std::string& error) {
+            observer.warn(error.substr(0, error.find('\n')) + "; passing over it");
+        });
+    if (!saved) {
+        if (resume) observer.note("there is no whole checkpoint, so the run starts again");
+        return {plan.graph, plan.masks, fingerprint};
+    }
+    if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
+        throw InputError(
+            "{}: the {} has changed since these checkpoints were written\n  put it back, or start "
+            "a new run with another --out",
+            folder.checkpoints().string(),
+            saved->data_fingerprint != fingerprint ? "training data" : "model");
+    }
+    const std::size_t stage = saved->results.size();
+    observer.note(stage == plan.stages.size()
+                      ? "training had already finished"
+                      : fmt::format("resuming stage '{}' at iteration {}",
+                                    plan.stages[stage].settings.name, saved->progress.iteration));
+    return std::move(*saved);
+}
+
+TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder& folder,
+                           bool resume, RunObserver& observer) {
+    TrainingState state = starting_state(plan, folder, resume, observer);
+    MetricsWriter writer(plan, folder, observer);
+    observer.set_training(true);
+    try {
+        train(
+            {device, *plan.train, *plan.test, plan.stages, plan.config.seed, folder.checkpoints()},
+            state, writer);
+        observer.set_training(false);
+        if (observer.stop_requested())
+            throw Interrupted("interrupted after the last stage, and saved");
+    } catch (const Interrupted& error) {
+        throw Interrupted("{} in {}\n  run the same command with --resume to continue",
+                          error.what(), folder.path().string());
+    }
+    return state;
+}
+
+void report_stages(const RunPlan& plan, const TrainingState& state, RunReport& report,
+                   RunObserver& observer) {
+    for (std::size_t i = 0; i < state.results.size(); ++i) {
+        const StageResult& result = state.results[i];
+        report.stages.push_back({plan.stages[i].settings.name, plan.stages[i].iterations, result});
+        if (!result.shortfall.empty())
+            report.failures.push_back(about_pruning(plan, i, result.shortfall));
+        if (!result.nearly_empty_layers.empty()) {
+            observer.warn(about_pruning(
+                plan, i,
+                "left these layers nearly empty: " + list_briefly(result.nearly_empty_layers)));
+        }
+    }
+}
+
+DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state) {
+    DenseBaseline dense;
+    const auto pruning = std::ranges::find_if(
+        plan.stages, [](const Stage& stage) { return stage.pruning.has_value(); });
+    if (pruning == plan.stages.end()) return dense;
+    for (const EpochRecord& record : state.history) {
+        if (record.stage < pruning - plan.stages.begin() || record.epoch == 0)
+            dense = {record.accuracy, record.sparsity};
+    }
+    return dense;
+}
+
+void time_boards(const RunPlan& plan, Device& device, const Graph& exported, RunReport& report) {
+    const BoardResult& board =
+        report.boards.emplace_back(time_on_host(device, exported, plan.timing));
+    for (const std::string& failure : board.failures)
+        report.failures.push_back(fmt::format("board '{}': {}", board.name, failure));
+    if (!report.dense) return;
+    TimingRequest request = plan.timing;
+    request.session.skip_zeros = false;
+    report.dense->boards.push_back(time_on_host(device, exported, request));
+}
+
+}  // namespace
+
+bool needs_device(const RunPlan& plan) {
+    return plan.test || !plan.config.boards.empty();
+}
+
+RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
+                      bool resume, RunObserver& observer) {
+    if (needs_device(plan)) check_on_device(plan, *device);
+    const RunFolder folder(path, plan.config, resume, disk_bytes_needed(plan));
+    observer.note(fmt::format("writing to {}", path.string()));
+    const TrainingState state = plan.stages.empty()
+                                    ? TrainingState{plan.graph}
+                                    : train_stages(plan, *device, folder, resume, observer);
+    write_file(folder.metrics(), metrics_csv(plan.stages, state.history));
+
+    RunReport report{.folder = path, .model = folder.model()};
+    report_stages(plan, state, report, observer);
+    report.exported = export_model(state.graph, plan.config.encoding, report.model);
+
+    // From here on, what is measured is the file.
+    const Graph exported = read_onnx(report.model);
+    report.model_sparsity = weight_sparsity(exported);
+    report.sparsity = state.results.empty() ? report.model_sparsity : state.results.back().sparsity;
+    if (report.model_sparsity > 0) report.dense = before_pruning(plan, state);
+    if (plan.test) report.accuracy = accuracy(*device, exported, *plan.test);
+    if (!plan.config.boards.empty()) time_boards(plan, *device, exported, report);
+    write_file(folder.report(), run_json(report));
+    return report;
+}
+
+}  // namespace espalier

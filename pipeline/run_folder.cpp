@@ -1,0 +1,143 @@
+#include "pipeline/run_folder.h"
+
+#include <dirent.h>
+#include <fmt/chrono.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* default_parent = "runs";
+constexpr const char* config_name = "config.yaml";
+constexpr const char* model_name = "model.onnx";
+constexpr const char* report_name = "report.json";
+constexpr const char* metrics_name = "metrics.csv";
+constexpr const char* checkpoints_name = "checkpoints";
+
+bool is_there(const fs::path& path) {
+    std::error_code ignored;
+    return fs::exists(fs::symlink_status(path, ignored));
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+    std::error_code no_folder;
+    const fs::directory_iterator entries(folder, no_folder);
+    return {fs::begin(entries), fs::end(entries)};
+}
+
+bool holds_run_of(const fs::path& folder, const Config& config) {
+    try {
+        return load_config(folder / config_name) == config;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+void refuse_if_taken(const fs::path& folder, const Config& config, bool resume) {
+    const std::array names{config_name, model_name, report_name, metrics_name, checkpoints_name};
+    const auto* const found =
+        std::ranges::find_if(names, [&](const char* name) { return is_there(folder / name); });
+    if (found == names.end()) return;
+    if (!holds_run_of(folder, config)) {
+        throw InputError(
+            "{}: the folder holds another run, or its {}\n  {}", folder.string(), *found,
+            resume && is_there(folder / config_name)
+                ? fmt::format("a run resumes only with the settings that it began with: see {}",
+                              (folder / config_name).string())
+                : "choose another folder with --out");
+    }
+    if (!resume) {
+        throw InputError(
+            "{}: the folder already holds a run of this config\n  add --resume to continue it, or "
+            "choose another folder with --out",
+            folder.string());
+    }
+}
+
+/// The lock goes when the process does, however it ends. A file system with no locks goes without.
+std::shared_ptr<void> lock_folder(const fs::path& folder) {
+    DIR* opened = ::opendir(folder.c_str());
+    if (opened == nullptr)
+        throw StorageError("{}: cannot open: {}", folder.string(), std::strerror(errno));
+    std::shared_ptr<void> lock(opened, ::closedir);
+    if (::flock(::dirfd(opened), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        throw InputError(
+            "{}: another process is running in this folder\n  wait for it, or choose another "
+            "folder with --out",
+            folder.string());
+    }
+    return lock;
+}
+
+}  // namespace
+
+fs::path choose_run_folder(const std::optional<fs::path>& requested, const Config& config,
+                           bool resume) {
+    if (requested) {
+        refuse_if_taken(*requested, config, resume);
+        return *requested;
+    }
+    if (resume) {
+        std::vector<fs::path> runs = entries_of(default_parent);
+        std::ranges::sort(runs, std::greater{});
+        const auto found = std::ranges::find_if(
+            runs, [&](const fs::path& run) { return holds_run_of(run, config); });
+        if (found != runs.end()) return *found;
+    }
+    const std::string stamp =
+        fmt::format("{}/{:%Y%m%d-%H%M%S}", default_parent, fmt::localtime(std::time(nullptr)));
+    fs::path folder = stamp;
+    for (int number = 2; is_there(folder); ++number) folder = fmt::format("{}-{}", stamp, number);
+    return folder;
+}
+
+RunFolder::RunFolder(fs::path path, const Config& config, bool resume, std::uint64_t bytes_needed)
+    : path_(std::move(path)) {
+    make_folder(path_);
+    lock_ = lock_folder(path_);
+    refuse_if_taken(path_, config,
+                    resume);  // Another process may have used it since it was chosen.
+    std::error_code unknown;
+    if (is_there(path_ / config_name)) {
+        for (const fs::path& folder : {path_, checkpoints()}) {
+            for (const fs::path& file : entries_of(folder)) {
+                if (is_unfinished_write(file)) fs::remove(file, unknown);
+            }
+        }
+        return;
+    }
+    if (const std::uint64_t free = fs::space(path_, unknown).available;
+        !unknown && free < bytes_needed) {
+        throw StorageError(
+            "{}: the run needs about {}, and the disk has {} free\n  free some space, or choose "
+            "another disk with --out",
+            path_.string(), format_bytes(bytes_needed), format_bytes(free));
+    }
+    write_file(path_ / config_name, resolved_yaml(config));
+}
+
+fs::path RunFolder::model() const {
+    return path_ / model_name;
+}
+
+fs::path RunFolder::report() const {
+    return path_ / report_name;
+}
+
+fs::path RunFolder::metrics() const {
+    return path_ / metrics_name;
+}
+
+fs::path RunFolder::checkpoints() const {
+    return path_ / checkpoints_name;
+}
+
+}  // namespace espalier
