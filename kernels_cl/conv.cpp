@@ -12,10 +12,10 @@
 namespace espalier {
 namespace {
 
-inline std::int64_t knob(const char* n, std::int64_t d) {
-    const char* v = getenv(n);
-    return v ? atol(v) : d;
-}
+/// A panel and the weights or sums that meet it fit a first-level cache of 32 kB. The sparse kernel
+/// reloads its sums for each chunk after few multiply-adds, so it gains from the larger panel.
+constexpr std::int64_t dense_panel_bytes = 16 << 10;
+constexpr std::int64_t sparse_panel_bytes = 24 << 10;
 
 /// Output channels by vectors of pixels that a work-item keeps in registers.
 struct Tile {
@@ -40,9 +40,10 @@ Tile dense_tile(const Device& device, const ConvShape& shape) {
     return {std::min<std::int64_t>(most_rows, std::bit_ceil<std::uint64_t>(shape.outputs)), 3};
 }
 
+/// Eight independent sums hide the latency of a multiply-add. A block with more than 16 spills.
 Tile sparse_tile(const Device& device, std::int64_t rows) {
-    if (rows == 1) return {1, knob("T1", 8)};
-    return {rows, many_registers(device) ? knob("T4", 6) : 3};
+    if (rows == 1) return {1, 8};
+    return {rows, many_registers(device) ? 4 : 3};
 }
 
 /// How many input channels go in a panel of about `bytes`, in chunks of even size.
@@ -183,10 +184,10 @@ Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const WeightOrder& order, const Epilogue& epilogue, const Buffer& y) {
     const Tile tile = dense_tile(device, shape);
-    return named("dense", bind_vector(device, shape, tile,
-                                      chunk_for(device, shape, tile, knob("PD", 16) << 10), false,
-                                      {x, weights, order.output_step, order.input_step},
-                                      order.mirrored, epilogue, y));
+    return named("dense",
+                 bind_vector(device, shape, tile, chunk_for(device, shape, tile, dense_panel_bytes),
+                             false, {x, weights, order.output_step, order.input_step},
+                             order.mirrored, epilogue, y));
 }
 
 std::int64_t count_entries(const ConvShape& shape, const std::vector<float>& weights,
@@ -205,7 +206,7 @@ SparseWeights upload_sparse(Device& device, const ConvShape& shape,
                             const std::vector<float>& weights, std::int64_t rows) {
     const std::int64_t chunk =
         device.wide() ? shape.inputs
-                      : chunk_for(device, shape, sparse_tile(device, rows), knob("PS", 24) << 10);
+                      : chunk_for(device, shape, sparse_tile(device, rows), sparse_panel_bytes);
     const std::int64_t chunk_size = chunk * shape.planes.taps();
     std::vector<cl_int> starts{0};
     std::vector<cl_int> positions;

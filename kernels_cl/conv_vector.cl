@@ -50,7 +50,8 @@ __kernel void conv(const __global float* x, const __global float* weights, WEIGH
 
     for (int first_input = 0; first_input < channels.inputs; first_input += division.chunk) {
         const int inputs = min(division.chunk, channels.inputs - first_input);
-        pack_panel(panel, PITCH, TILE, &source, group * channels.inputs + first_input, inputs, first_pixel);
+        pack_panel(panel, PITCH, TILE, &source, group * channels.inputs + first_input, inputs,
+                   first_pixel);
 
         for (int m = 0; m < outputs; m += ROWS) {
             floatv tile[ROWS][TILE];

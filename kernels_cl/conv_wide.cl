@@ -1,7 +1,6 @@
-// Convolution, dense or sparse, with bias and ReLU, in the wide shape. One work-item makes one pixel
-// of ROWS output channels, so neighbours read neighbouring pixels and the same weights.
-// Grid: pixels, blocks of ROWS channels, groups.
-// Defines: those of window.cl; ROWS; SPARSE.
+// Convolution, dense or sparse, with bias and ReLU, in the wide shape. One work-item makes one
+// pixel of ROWS output channels, so neighbours read neighbouring pixels and the same weights. Grid:
+// pixels, blocks of ROWS channels, groups. Defines: those of window.cl; ROWS; SPARSE.
 
 #include "kernels_cl/window.cl"
 
@@ -11,7 +10,9 @@
 INLINE float tap_value(const __global float* plane, Planes planes, int top, int left, int tap) {
     const int y = top + tap / KERNEL_X * DILATION_Y;
     const int x = left + tap % KERNEL_X * DILATION_X;
-    return within(y, planes.in_height) && within(x, planes.in_width) ? plane[y * planes.in_width + x] : 0.0f;
+    return within(y, planes.in_height) && within(x, planes.in_width)
+               ? plane[y * planes.in_width + x]
+               : 0.0f;
 }
 
 __kernel void conv(const __global float* x, const __global float* weights,
@@ -54,6 +55,7 @@ __kernel void conv(const __global float* x, const __global float* weights,
     }
 #endif
     FOR_ROWS(r) {
-        if (r < outputs) y[(first_channel + r) * pixels + pixel] = relu ? rectify(sums[r]) : sums[r];
+        if (r < outputs)
+            y[(first_channel + r) * pixels + pixel] = relu ? rectify(sums[r]) : sums[r];
     }
 }

@@ -1,6 +1,6 @@
 // Packs what a run of a convolution's output pixels reads into a panel in local memory: one row for
-// each input channel and tap, one column for each pixel, zeros for padding. Whatever the window, the
-// arithmetic then sees aligned vectors in the first-level cache, and a weight is a row number.
+// each input channel and tap, one column for each pixel, zeros for padding. Whatever the window,
+// the arithmetic then sees aligned vectors in the first-level cache, and a weight is a row number.
 // Defines: those of window.cl; FLAT (stride 1 and equal sizes in and out, so that neighbouring
 // pixels read neighbouring addresses even across rows and images).
 
@@ -56,8 +56,9 @@ INLINE intv tap_inside(int tap, intv top, intv left, Planes planes) {
 }
 
 // Fills the first `vectors` of each row, for `channels` channels. Pixels past the last are zeros.
-INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors, const PanelSource* source,
-                       int first_channel, int channels, int first_pixel) {
+INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors,
+                       const PanelSource* source, int first_channel, int channels,
+                       int first_pixel) {
     const Planes planes = source->planes;
     const int pixels = output_pixels(planes);
     const int channel_size = input_pixels(planes);
@@ -79,22 +80,25 @@ INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors, cons
         const intv top = LANE < min(length, pixels - pixel) ? y * STRIDE_Y - planes.pad_top
                                                             : (intv)planes.in_height;
 
-        int from = first_channel * channel_size +
-                   (at.plane * planes.in_height + at.y * STRIDE_Y - planes.pad_top) * planes.in_width +
-                   at.x * STRIDE_X - planes.pad_left;
+        int from =
+            first_channel * channel_size +
+            (at.plane * planes.in_height + at.y * STRIDE_Y - planes.pad_top) * planes.in_width +
+            at.x * STRIDE_X - planes.pad_left;
         __local float* to = (__local float*)panel + first_row + column;
         for (int c = 0; c < channels; ++c, from += channel_size, to += TAPS * pitch * VEC) {
             // Whole vectors are read and then masked, except where that would leave the tensor.
             if (from >= 0 && from <= last_safe) {
                 UNROLL_TAPS for (int tap = 0; tap < TAPS; ++tap) {
-                    const floatv seen = load_strided(source->values + from + tap_offset(tap, planes), STRIDE_X);
+                    const floatv seen =
+                        load_strided(source->values + from + tap_offset(tap, planes), STRIDE_X);
                     STORE(tap_inside(tap, top, left, planes) ? seen : ZERO, to + tap * row_step);
                 }
             } else {
                 NO_UNROLL for (int tap = 0; tap < TAPS; ++tap) {
                     const intv index = from + tap_offset(tap, planes) + LANE * STRIDE_X;
                     const intv inside = tap_inside(tap, top, left, planes);
-                    STORE(gather(source->values, inside ? index : (intv)-1, 0.0f), to + tap * row_step);
+                    STORE(gather(source->values, inside ? index : (intv)-1, 0.0f),
+                          to + tap * row_step);
                 }
             }
         }

@@ -1,4 +1,5 @@
-// y = x * scale + shift, then ReLU; each part is optional. One work-item takes a piece of a channel.
+// y = x * scale + shift, then ReLU; each part is optional. One work-item takes a piece of a
+// channel.
 
 #include "kernels_cl/vector.cl"
 

@@ -127,11 +127,11 @@ INLINE intv same(floatv value, floatv median) {
 }
 
 #define RANK ((TAPS - 1) / 2)
-#define EXCHANGE(a, b)                                               \
-    {                                                                \
+#define EXCHANGE(a, b)                                                \
+    {                                                                 \
         const floatv low = wires[a] < wires[b] ? wires[a] : wires[b]; \
-        wires[b] = wires[b] < wires[a] ? wires[a] : wires[b];        \
-        wires[a] = low;                                              \
+        wires[b] = wires[b] < wires[a] ? wires[a] : wires[b];         \
+        wires[a] = low;                                               \
     }
 
 INLINE floatv pool_windows(const Windows* w, intv* trace) {
@@ -160,7 +160,8 @@ INLINE floatv pool_windows(const Windows* w, intv* trace) {
         FOR_TAPS(tap) equal = same(SEEN(w, tap), median) ? equal + 1 : equal;
         *trace = equal;
     } else if (TRACE) {
-        // A stable sort puts the smaller elements first, and then the equal ones in row-major order.
+        // A stable sort puts the smaller elements first, and then the equal ones in row-major
+        // order.
         intv to_skip = has_nan ? (intv)0 : (intv)RANK;
         FOR_TAPS(tap) to_skip = SEEN(w, tap) < median ? to_skip - 1 : to_skip;
         intv chosen = -1;
@@ -176,8 +177,8 @@ INLINE floatv pool_windows(const Windows* w, intv* trace) {
 
 #endif
 
-__kernel void pool(const __global float* x, __global float* y, __global float* traces, Planes planes,
-                   int piece) {
+__kernel void pool(const __global float* x, __global float* y, __global float* traces,
+                   Planes planes, int piece) {
     const int row_segments = (planes.out_width + VEC - 1) / VEC;
     const int segments = planes.count * planes.out_height * row_segments;
     const int first = get_global_id(0) * piece;
@@ -190,8 +191,12 @@ __kernel void pool(const __global float* x, __global float* y, __global float* t
 
     Place at = place_of(first, planes.out_height, row_segments);
     for (int segment = first; segment < last; ++segment) {
-        Windows w = {x, planes, at.plane * plane_size, at.y * STRIDE_Y - planes.pad_top,
-                     at.x * VEC * STRIDE_X - planes.pad_left, false};
+        Windows w = {x,
+                     planes,
+                     at.plane * plane_size,
+                     at.y * STRIDE_Y - planes.pad_top,
+                     at.x * VEC * STRIDE_X - planes.pad_left,
+                     false};
         if (VEC > 1 && BORDER == REFLECT) {
             w.in_bulk = w.left >= 0 && w.left + reach <= planes.in_width;
         } else if (VEC > 1) {

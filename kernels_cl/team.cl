@@ -1,5 +1,5 @@
-// A team shares one reduction: a work-group in the wide shape, a single work-item in the vector one.
-// The order of additions is fixed, so a sum has the same bits on every run.
+// A team shares one reduction: a work-group in the wide shape, a single work-item in the vector
+// one. The order of additions is fixed, so a sum has the same bits on every run.
 
 #include "kernels_cl/vector.cl"
 

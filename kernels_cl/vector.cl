@@ -110,6 +110,6 @@ INLINE floatv gather(const __global float* from, intv index, float fill) {
 }
 
 // Runs `i` over this work-item's `piece` of `count` elements, `step` at a time.
-#define FOR_PIECE(i, count, piece, step)                                                        \
+#define FOR_PIECE(i, count, piece, step)                                                       \
     for (int i = get_global_id(0) * (piece), i##_end = min(i + (piece), (count)); i < i##_end; \
          i += (step))

@@ -1,36 +1,43 @@
 #include "runtime/kernel_choice.h"
 
-#include <array>
+#include <algorithm>
 
 namespace espalier {
 namespace {
 
-struct SparseKernel {
-    std::int64_t rows;
-    /// What one stored weight costs, where a weight of the dense kernel costs 1. A single weight
-    /// needs a load for each multiply-add, and a block shares that load among four. Both are set
-    /// above what bench/layers measures, so that a close call goes to the dense kernel.
-    double cost;
-};
-
-constexpr std::array sparse_kernels{SparseKernel{1, 2.8}, SparseKernel{4, 1.5}};
+/// What one stored weight costs. A lone weight needs a load for each multiply-add, and a block
+/// shares that load among four; with under four vectors of pixels, a lone weight also waits for the
+/// multiply-add before it. The figures are above those of bench_layers, so a close call goes dense.
+double weight_cost(ConvKernel kernel, std::int64_t vectors) {
+    switch (kernel) {
+        case ConvKernel::dense:
+            break;
+        case ConvKernel::sparse:
+            return vectors < 4 ? 5.0 : 2.6;
+        case ConvKernel::sparse_block4:
+            return 1.4;
+    }
+    return 1;
+}
 
 }  // namespace
 
-std::optional<std::int64_t> choose_sparse_rows(const ConvShape& shape,
-                                               const std::vector<float>& weights) {
-    std::optional<std::int64_t> choice;
-    auto least = static_cast<double>(weights.size());
-    for (const SparseKernel& kernel : sparse_kernels) {
-        const double cost =
-            kernel.cost *
-            static_cast<double>(kernel.rows * count_entries(shape, weights, kernel.rows));
-        if (cost < least) {
-            least = cost;
-            choice = kernel.rows;
-        }
+StoredWeights count_stored_weights(const ConvShape& shape, const std::vector<float>& weights) {
+    StoredWeights stored{{ConvKernel::dense, std::ssize(weights)}};
+    for (const ConvKernel kernel : {ConvKernel::sparse, ConvKernel::sparse_block4}) {
+        const auto rows = static_cast<std::int64_t>(kernel);
+        stored[kernel] = rows * count_entries(shape, weights, rows);
     }
-    return choice;
+    return stored;
+}
+
+ConvKernel choose_kernel(const StoredWeights& stored, std::int64_t vectors) {
+    return std::ranges::min_element(stored, {},
+                                    [&](const auto& entry) {
+                                        return static_cast<double>(entry.second) *
+                                               weight_cost(entry.first, vectors);
+                                    })
+        ->first;
 }
 
 }  // namespace espalier

@@ -1,15 +1,19 @@
-// Chooses between the dense and the sparse kernels, from the weights alone.
+// Chooses between the dense and the sparse kernels, from a layer's weights and size.
 #pragma once
-
-#include <optional>
 
 #include "kernels_cl/conv.h"
 
 namespace espalier {
 
-/// The block height (1 or 4) of the sparse kernel that should be fastest; nothing if the dense one
-/// is.
-std::optional<std::int64_t> choose_sparse_rows(const ConvShape& shape,
-                                               const std::vector<float>& weights);
+/// Each value is the kernel's block height, as `upload_sparse` takes it.
+enum class ConvKernel { dense = 0, sparse = 1, sparse_block4 = 4 };
+
+/// How many weights each kernel would multiply by, the zeros inside blocks included.
+using StoredWeights = std::map<ConvKernel, std::int64_t>;
+
+StoredWeights count_stored_weights(const ConvShape& shape, const std::vector<float>& weights);
+
+/// `vectors` is how many the layer's output pixels fill.
+ConvKernel choose_kernel(const StoredWeights& stored, std::int64_t vectors);
 
 }  // namespace espalier

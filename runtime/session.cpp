@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
@@ -9,7 +10,6 @@
 #include "kernels_cl/pointwise.h"
 #include "kernels_cl/pool.h"
 #include "runtime/buffer_pool.h"
-#include "runtime/kernel_choice.h"
 
 namespace espalier {
 namespace {
@@ -63,20 +63,23 @@ struct Session::Binder {
 
     Launch weighted(const ConvShape& shape) const {
         Constants& constants = session.constants_[fused.node->name];
+        const std::vector<float>& values = weight().values;
         if (!constants.bias.memory) {
-            const std::vector<float>& values = weight().values;
-            const auto rows =
-                session.options_.skip_zeros ? choose_sparse_rows(shape, values) : std::nullopt;
-            if (rows) {
-                constants.sparse = upload_sparse(device, shape, values, *rows);
-            } else {
-                constants.weights = device.upload(values);
-            }
+            constants.stored = count_stored_weights(shape, values);
             constants.bias = device.upload(bias_or_zeros(session.graph_, *fused.node).values);
         }
         const Epilogue epilogue{constants.bias, fused.relu};
-        return constants.sparse ? conv_sparse(device, shape, x, *constants.sparse, epilogue, y)
-                                : conv_dense(device, shape, x, constants.weights, epilogue, y);
+        const ConvKernel kernel = choose_kernel(
+            constants.stored, divide_up(shape.planes.output_pixels(), device.lanes()));
+        if (kernel == ConvKernel::dense || !session.options_.skip_zeros) {
+            if (!constants.dense.memory) constants.dense = device.upload(values);
+            return conv_dense(device, shape, x, constants.dense, epilogue, y);
+        }
+        if (!constants.sparse.contains(kernel)) {
+            constants.sparse[kernel] =
+                upload_sparse(device, shape, values, static_cast<std::int64_t>(kernel));
+        }
+        return conv_sparse(device, shape, x, constants.sparse.at(kernel), epilogue, y);
     }
 
     Launch operator()(const Conv& conv) const {

@@ -1,10 +1,8 @@
 // Runs a graph on a device: batch norm folded, bias and ReLU fused, zeros skipped, memory reused.
 #pragma once
 
-#include <optional>
-
 #include "graph/graph.h"
-#include "kernels_cl/conv.h"
+#include "runtime/kernel_choice.h"
 
 namespace espalier {
 
@@ -37,11 +35,12 @@ public:
 private:
     struct Binder;
 
-    /// A node's constants on the device, in the form that its kernel takes.
+    /// A layer's weights on the device, in each form that some input size has called for.
     struct Constants {
-        Buffer weights;
-        std::optional<SparseWeights> sparse;
+        StoredWeights stored;
         Buffer bias;
+        Buffer dense;
+        std::map<ConvKernel, SparseWeights> sparse;
     };
 
     struct Plan {

@@ -1,6 +1,8 @@
 // Times a session. A timed run starts with its inputs on the host, and ends with its outputs there.
 #pragma once
 
+#include <optional>
+
 #include "runtime/session.h"
 
 namespace espalier {

@@ -7,3 +7,15 @@ espalier_library(test_support
 foreach(folder base graph data formats sparsity kernels_cl export runtime trainer pipeline)
     add_subdirectory(${folder})
 endforeach()
+
+# The tests of the program as users run it, and against peers. scripts/install-peers makes the .venv.
+function(espalier_pytest name path)
+    add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/pytest ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT ESPALIER=$<TARGET_FILE:espalier> ${ARGN})
+endfunction()
+
+espalier_pytest(layers test_layers.py)
+espalier_pytest(cli cli COST 90)
+espalier_pytest(onnxruntime peers/test_onnxruntime.py)
+espalier_pytest(pytorch peers/test_pytorch.py LABELS full)
+espalier_pytest(quickstart peers/test_quickstart.py LABELS full RUN_SERIAL ON)

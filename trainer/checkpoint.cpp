@@ -134,7 +134,7 @@ TrainingState parse_checkpoint(std::string_view bytes, const std::filesystem::pa
             source.string(), envelope.version(), version);
     }
     stored::Checkpoint message;
-    if (!whole || !message.ParseFromString(envelope.checkpoint())) {
+    if (!whole || envelope.version() == 0 || !message.ParseFromString(envelope.checkpoint())) {
         throw InputError(
             "{}: the checkpoint is truncated or damaged\n  copy it again, or use an earlier one",
             source.string());

@@ -1,5 +1,5 @@
-// Batch norm in training, with the ReLU that follows it. One team takes each channel, and passes over
-// it while it is still in cache. `saved` holds each channel's mean and 1 / deviation.
+// Batch norm in training, with the ReLU that follows it. One team takes each channel, and passes
+// over it while it is still in cache. `saved` holds each channel's mean and 1 / deviation.
 
 #include "kernels_cl/team.cl"
 
@@ -32,7 +32,8 @@ __kernel void batch_norm(const __global float* x, const __global float* scales,
         saved[2 * channel] = mean;
         saved[2 * channel + 1] = inverse_deviation;
         means[channel] = momentum * means[channel] + (1.0f - momentum) * mean;
-        variances[channel] = momentum * variances[channel] + (1.0f - momentum) * squares / (length - 1);
+        variances[channel] =
+            momentum * variances[channel] + (1.0f - momentum) * squares / (length - 1);
     }
 }
 
@@ -41,11 +42,13 @@ INLINE floatv passed(floatv dy, floatv centred, float gain, float bias, int relu
     return !relu ? dy : centred * gain + bias > ZERO ? dy : ZERO;
 }
 
-// With n = (x - mean) / deviation: dx = gain * (dy - mean(dy) - n * mean(dy * n)). `dx` may be `dy`.
+// With n = (x - mean) / deviation: dx = gain * (dy - mean(dy) - n * mean(dy * n)). `dx` may be
+// `dy`.
 __kernel void batch_norm_gradient(const __global float* x, const __global float* dy,
                                   const __global float* scales, const __global float* biases,
                                   const __global float* saved, __global float* dscales,
-                                  __global float* dbiases, __global float* dx, int length, int relu) {
+                                  __global float* dbiases, __global float* dx, int length,
+                                  int relu) {
     __local float room[MAX_TEAM];
     const int channel = get_group_id(0);
     x += channel * length;

@@ -13,11 +13,6 @@
 namespace espalier {
 namespace {
 
-inline std::int64_t knob(const char* n, std::int64_t d) {
-    const char* v = getenv(n);
-    return v ? atol(v) : d;
-}
-
 /// Whether the input already is its own matrix of columns.
 bool is_pointwise(const Planes& planes) {
     const auto single = [](const WindowAxis& axis) {
@@ -78,18 +73,21 @@ Launch column_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
 
 Launch tiled_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
                              const Buffer& dy, const Buffer& dw) {
-    const std::int64_t rows = std::min<std::int64_t>(device.lanes() == 16 ? knob("WR", 8) : 4,
+    const std::int64_t rows = std::min<std::int64_t>(device.lanes() == 16 ? 8 : 4,
                                                      std::bit_ceil<std::uint64_t>(shape.outputs));
-    const std::int64_t columns = knob("WC", 3);
+    constexpr std::int64_t columns = 3;
     const std::int64_t taps = shape.planes.taps();
+    // The panel streams from the second-level cache; each copy of dy serves the whole of it.
+    constexpr std::int64_t most_panel_bytes = 256 << 10;
     const std::int64_t budget =
-        std::min<std::int64_t>(knob("WP", 256) << 10, device.info().local_bytes) /
-        Device::element_bytes;
+        std::min(most_panel_bytes, device.info().local_bytes) / Device::element_bytes;
     const auto floats = [&](std::int64_t span, std::int64_t chunk) {
         return chunk * taps * panel_pitch(device, shape.planes, span) +
                rows * span * device.lanes();
     };
-    std::int64_t span = knob("WS", 32);
+    // The rows of dy stay in the first-level cache, and a long span spreads the cost of summing
+    // lanes.
+    std::int64_t span = 512 / device.lanes();
     while (span > 1 && floats(span, 1) > budget) span /= 2;
     const std::int64_t most =
         std::max<std::int64_t>(1, (budget - floats(span, 0)) / (floats(span, 1) - floats(span, 0)));

@@ -1,8 +1,8 @@
 // The weight gradient of a convolution, in the vector shape: the dot product, over pixels, of each
 // channel of dy with each row of the panel. One work-item takes a chunk of input channels and a
 // slice of the pixels, SPAN vectors at a time, and keeps ROWS x COLUMNS dot products in registers.
-// Each slice has sums of its own, which add_slices then adds in order. Grid: chunks, slices, groups.
-// Defines: those of panel.cl; ROWS, COLUMNS, SPAN.
+// Each slice has sums of its own, which add_slices then adds in order. Grid: chunks, slices,
+// groups. Defines: those of panel.cl; ROWS, COLUMNS, SPAN.
 
 #include "kernels_cl/panel.cl"
 
@@ -30,7 +30,8 @@ __kernel void conv_weights(const __global float* x, const __global float* dy, __
 
     for (int first = begin; first < end; first += SPAN * VEC) {
         const int vectors = min(SPAN, (end - first + VEC - 1) / VEC);
-        pack_panel(panel, PITCH, vectors, &source, group * channels.inputs + first_input, inputs, first);
+        pack_panel(panel, PITCH, vectors, &source, group * channels.inputs + first_input, inputs,
+                   first);
 
         // Rows and columns past the last repeat it, and are dropped.
         for (int m = 0; m < channels.outputs; m += ROWS) {
@@ -46,7 +47,8 @@ __kernel void conv_weights(const __global float* x, const __global float* dy, __
                 floatv tile[ROWS][COLUMNS];
                 FOR_ROWS(r) FOR_COLUMNS(c) tile[r][c] = ZERO;
                 NO_UNROLL for (int v = 0; v < vectors; ++v) {
-                    FOR_ROWS(r) FOR_COLUMNS(c) tile[r][c] += gradients[v * ROWS + r] * columns[c][v];
+                    FOR_ROWS(r)
+                    FOR_COLUMNS(c) tile[r][c] += gradients[v * ROWS + r] * columns[c][v];
                 }
                 float sums[ROWS][COLUMNS];
                 FOR_ROWS(r) FOR_COLUMNS(c) sums[r][c] = sum_lanes(tile[r][c]);

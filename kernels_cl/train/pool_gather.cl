@@ -22,14 +22,15 @@ INLINE int times_read(int at, int inputs, int start, const int taps, const int d
     return times;
 }
 
-__kernel void pool_gather(const __global float* x, const __global float* y, const __global float* dy,
-                          const __global int* traces, __global float* dx, Planes p, int piece) {
+__kernel void pool_gather(const __global float* x, const __global float* y,
+                          const __global float* dy, const __global int* traces, __global float* dx,
+                          Planes p, int piece) {
     FOR_PIECE(i, input_pixels(p), piece, 1) {
         const Place at = place_of(i, p.in_height, p.in_width);
-        const int2 rows = readers(at.y, p.in_height, p.out_height, p.pad_top, p.pad_bottom, STRIDE_Y,
-                                  (KERNEL_Y - 1) * DILATION_Y);
-        const int2 columns = readers(at.x, p.in_width, p.out_width, p.pad_left, p.pad_right, STRIDE_X,
-                                     (KERNEL_X - 1) * DILATION_X);
+        const int2 rows = readers(at.y, p.in_height, p.out_height, p.pad_top, p.pad_bottom,
+                                  STRIDE_Y, (KERNEL_Y - 1) * DILATION_Y);
+        const int2 columns = readers(at.x, p.in_width, p.out_width, p.pad_left, p.pad_right,
+                                     STRIDE_X, (KERNEL_X - 1) * DILATION_X);
         float sum = 0.0f;
         for (int row = rows.x; row <= rows.y; ++row) {
             for (int column = columns.x; column <= columns.y; ++column) {
@@ -37,9 +38,10 @@ __kernel void pool_gather(const __global float* x, const __global float* y, cons
                 if (CHOSEN) {
                     if (traces[o] == at.y * p.in_width + at.x) sum += dy[o];
                 } else if (!EQUALS_SHARE || x[i] == y[o] || x[i] != x[i]) {
-                    const int times =
-                        times_read(at.y, p.in_height, row * STRIDE_Y - p.pad_top, KERNEL_Y, DILATION_Y) *
-                        times_read(at.x, p.in_width, column * STRIDE_X - p.pad_left, KERNEL_X, DILATION_X);
+                    const int times = times_read(at.y, p.in_height, row * STRIDE_Y - p.pad_top,
+                                                 KERNEL_Y, DILATION_Y) *
+                                      times_read(at.x, p.in_width, column * STRIDE_X - p.pad_left,
+                                                 KERNEL_X, DILATION_X);
                     if (times > 0) sum += dy[o] * times / traces[o];
                 }
             }

@@ -1,5 +1,6 @@
 // The gradient of a pool that chose one element of each window, in the vector shape. One work-item
-// owns a whole plane, so it can add each dy where the trace says, in a fixed order and without atomics.
+// owns a whole plane, so it can add each dy where the trace says, in a fixed order and without
+// atomics.
 
 #include "kernels_cl/vector.cl"
 

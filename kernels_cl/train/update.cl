@@ -30,7 +30,8 @@ __kernel void update(__global float* weights, const __global float* gradients,
         }
 #if ADAM
         const floatv first = u.beta1 * LOAD(first_moments + i) + u.complement1 * gradient;
-        const floatv second = u.beta2 * LOAD(second_moments + i) + u.complement2 * gradient * gradient;
+        const floatv second =
+            u.beta2 * LOAD(second_moments + i) + u.complement2 * gradient * gradient;
         weight -= u.rate / u.correction1 * first / (sqrt(second / u.correction2) + u.epsilon);
         STORE(live ? second : ZERO, second_moments + i);
 #else

@@ -1,0 +1,1 @@
+espalier_test(runtime SOURCES session_test.cpp LINK espalier_runtime)

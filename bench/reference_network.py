@@ -1,0 +1,178 @@
+"""Races the reference network against PyTorch in training and ONNX Runtime in inference.
+
+The contenders take turns for several rounds on the same cores. A figure is the median over rounds,
+and a ratio the median of each round's own ratio. Outputs are compared before anything is timed.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+
+from bench import fashion_mnist, torch_peer
+
+ROOT = Path(__file__).parent.parent
+CONFIG = ROOT / "configs/quickstart.yaml"
+BATCH = 64
+ITERATIONS = 150
+MAX_POOL = "model.layers.1={max_pool: {kernel: 3, stride: 2, pad: 1}}"
+
+
+def espalier(*arguments: object) -> dict[str, Any]:
+    command = [str(ROOT / "build/bin/espalier"), *map(str, arguments), "--json"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(result.stderr)
+    return json.loads(result.stdout)
+
+
+def race(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """The first round is thrown away: it compiles, and fills the caches."""
+    results = [{name: run() for name, run in contenders.items()} for _ in range(rounds + 1)]
+    return {name: [result[name] for result in results[1:]] for name in contenders}
+
+
+def ratio(numerators: list[float], denominators: list[float]) -> str:
+    ratios = [a / b for a, b in zip(numerators, denominators, strict=True)]
+    return f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def race_training(with_median: bool, rounds: int) -> None:
+    images, labels = (torch.from_numpy(array) for array in fashion_mnist.load("train"))
+    losses = {}
+
+    def ours() -> float:
+        optimizer = "{type: sgd, lr: 0.1, momentum: 0.9, weight_decay: 5.0e-4}"
+        stages = f"stages=[{{iterations: {ITERATIONS}, batch: {BATCH}, optimizer: {optimizer}}}]"
+        flags = [
+            "--set",
+            stages,
+            "--set",
+            "boards=[]",
+            *([] if with_median else ["--set", MAX_POOL]),
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            report = espalier("run", CONFIG, "--out", folder, *flags)
+            losses["Espalier"] = float(
+                (Path(folder) / "metrics.csv").read_text().splitlines()[1].split(",")[3]
+            )
+        return float(report["stages"][0]["images_per_second"])
+
+    def theirs(layout: torch.memory_format) -> float:
+        torch.manual_seed(1)
+        network = torch_peer.reference_network(with_median).to(memory_format=layout)
+        optimizer = torch.optim.SGD(network.parameters(), 0.1, momentum=0.9, weight_decay=5e-4)
+        batches = torch.randperm(len(labels))[: ITERATIONS * BATCH].view(ITERATIONS, BATCH)
+        start = time.perf_counter()
+        total = sum(
+            torch_peer.train_step(network, optimizer, images[i].to(memory_format=layout), labels[i])
+            for i in batches
+        )
+        losses["PyTorch"] = total / ITERATIONS
+        return ITERATIONS * BATCH / (time.perf_counter() - start)
+
+    layouts = {"channels first": torch.contiguous_format, "channels last": torch.channels_last}
+    speeds = race(
+        {"ours": ours} | {name: partial(theirs, layout) for name, layout in layouts.items()}, rounds
+    )
+    # The two draw different weights and batches; tests/peers compares a step exactly.
+    if abs(losses["Espalier"] / losses["PyTorch"] - 1) > 0.15:
+        raise SystemExit(f"the mean losses differ: {losses}")
+    best = max(layouts, key=lambda name: median(speeds[name]))
+    print(
+        f"| {'median' if with_median else 'max'} pool | {median(speeds['ours']):.0f} "
+        f"| {median(speeds[best]):.0f}, {best} | {ratio(speeds['ours'], speeds[best])} "
+        f"| {losses['Espalier']:.2f}, {losses['PyTorch']:.2f} |"
+    )
+
+
+def race_inference(run: Path, batch: int, threads: int, rounds: int) -> None:
+    x = fashion_mnist.load("t10k")[0][:batch]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    peer = onnxruntime.InferenceSession(run / "model.onnx", options)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "x.npy", x)
+        espalier(
+            "infer", run / "model.onnx", "--input", folder / "x.npy", "--output", folder / "y.npy"
+        )
+        (expected,) = peer.run(None, {"input": x})
+        np.testing.assert_allclose(
+            np.load(folder / "y.npy"), expected, rtol=0, atol=1e-4 * abs(expected).max()
+        )
+        (checkpoint,) = (run / "checkpoints").glob("*-dense.ckpt")
+        espalier("export", checkpoint, "-o", folder / "dense.onnx")
+
+        def ours(model: Path) -> float:
+            result = espalier("time", model, "--shape", f"{batch}x1x28x28", "--runs", 200)
+            return float(result["shapes"][0]["p50_ms"])
+
+        def theirs() -> float:
+            times = []
+            for _ in range(220):
+                start = time.perf_counter()
+                peer.run(None, {"input": x})
+                times.append(1000 * (time.perf_counter() - start))
+            time.sleep(0.5)  # Its threads spin for a while after a run, on the cores that we need.
+            return median(times[20:])
+
+        ms = race(
+            {
+                "pruned": partial(ours, run / "model.onnx"),
+                "dense": partial(ours, folder / "dense.onnx"),
+                "peer": theirs,
+            },
+            rounds,
+        )
+    print(
+        f"| {batch} | {median(ms['pruned']):.3f} | {median(ms['dense']):.3f} "
+        f"| {median(ms['peer']):.3f} "
+        f"| {ratio(ms['dense'], ms['pruned'])} | {ratio(ms['peer'], ms['pruned'])} |"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--run", type=Path, help="a finished quickstart's folder, to save training one"
+    )
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+
+    device = next(device for device in espalier("devices")["devices"] if device["default"])
+    threads = device["compute_units"] if device["type"] == "cpu" else torch.get_num_threads()
+    torch.set_num_threads(threads)
+    print(
+        f"{device['name']}, {threads} threads; "
+        f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}\n"
+    )
+
+    print("| training with | Espalier, images/s | PyTorch, images/s | ratio | mean losses |")
+    print("| --- " * 5 + "|")
+    for with_median in (True, False):
+        race_training(with_median, arguments.rounds)
+
+    with tempfile.TemporaryDirectory() as folder:
+        run = arguments.run or Path(espalier("run", CONFIG, "--out", folder)["folder"])
+        print(
+            "\n| batch | pruned, ms | dense, ms | ONNX Runtime, ms "
+            "| against dense | against ONNX Runtime |"
+        )
+        print("| --- " * 6 + "|")
+        for batch in (BATCH, 1):
+            race_inference(run, batch, threads, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,216 @@
+#include "trainer/stages.h"
+
+#include <cstring>
+
+#include "base/files.h"
+#include "graph/builder.h"
+#include "tests/support/devices.h"
+#include "tests/support/expect.h"
+#include "tests/support/scratch.h"
+#include "trainer/checkpoint.h"
+#include "trainer/checkpoint_folder.h"
+#include "trainer/evaluate.h"
+
+namespace espalier {
+namespace {
+
+/// Noise, in which the feature that the label names stands out.
+Dataset easy_data(std::int64_t samples) {
+    Random random(5);
+    Tensor x = noise({samples, 20}, random);
+    Array labels{"labels", {samples}, {}, std::string(samples, '\0')};
+    for (std::int64_t i = 0; i < samples; ++i) {
+        labels.bytes[i] = static_cast<char>(i % 5);
+        x.values[i * 20 + i % 5] += 4;
+    }
+    Array values{
+        "samples", x.shape, {ElementKind::real, 4}, std::string(x.values.size() * 4, '\0')};
+    std::memcpy(values.bytes.data(), x.values.data(), values.bytes.size());
+    return {values, labels};
+}
+
+struct StopsAfter : TrainingObserver {
+    explicit StopsAfter(std::int64_t iterations) : left(iterations) {}
+    void iteration_done(const IterationReport&) override { --left; }
+    void epoch_done(const Stage&, const TrainingState&) override {}
+    bool stop_requested() override { return left <= 0; }
+    std::int64_t left;
+};
+
+/// All but the times, which differ from run to run.
+std::string comparable(TrainingState state) {
+    for (StageResult& result : state.results) result.images_per_second = 0;
+    return serialize_checkpoint(state);
+}
+
+class Training : public InBothShapes {
+protected:
+    std::vector<Stage> plan(const std::vector<StageSettings>& all) const {
+        std::vector<Stage> stages;
+        stages.reserve(all.size());
+        for (const StageSettings& settings : all)
+            stages.push_back(plan_stage(settings, graph, data.size()));
+        return stages;
+    }
+
+    TrainingState train_through(const std::vector<Stage>& stages, std::uint64_t seed = 1) {
+        TrainingState state{graph};
+        StopsAfter never(1000);
+        train({device, data, data, stages, seed, folder.path()}, state, never);
+        return state;
+    }
+
+    std::vector<std::string> checkpoint_names() const {
+        std::vector<std::string> names;
+        for (const auto& file : list_checkpoints(folder.path())) names.push_back(file.filename());
+        return names;
+    }
+
+    const Dataset data = easy_data(70);
+    const Graph graph = GraphBuilder({1, 20}, 1)
+                            .linear("a", 20, false)
+                            .batch_norm("norm")
+                            .add("relu", Relu{})
+                            .linear("b", 20)
+                            .add("relu2", Relu{})
+                            .linear("c", 5)
+                            .finish();
+    const StageSettings dense{
+        .name = "dense",
+        .epochs = 3,
+        .batch = 16,
+        .optimizer = {.lr = 0.1, .lr_schedule = RateSchedule::cosine, .momentum = 0.9}};
+    const StageSettings prune{
+        .name = "prune/it",
+        .iterations = 14,
+        .batch = 16,
+        .optimizer = {.type = OptimizerType::adam, .lr = 0.02},
+        .sparsity = SparsitySettings{
+            .target = 0.6, .step_iter = 3, .start_factor = 0.2, .step_factor = 0.1}};
+    const StageSettings polish{.name = "polish",
+                               .iterations = 3,
+                               .batch = 16,
+                               .optimizer = {.lr = 0.01, .momentum = 0.9, .weight_decay = 0.1}};
+    const ScratchFolder folder;
+};
+RUN_IN_BOTH_SHAPES(Training);
+
+TEST_P(Training, LearnsPrunesAndKeepsTheZerosInLaterStages) {
+    const TrainingState state = train_through(plan({dense, prune, polish}));
+    EXPECT_EQ(count_zeros(state.graph.constants.at("b.weight")), 240);
+    EXPECT_EQ(count_zeros(state.graph.constants.at("a.weight")), 0);
+    EXPECT_EQ(state.results.back().sparsity, 0.6);
+    EXPECT_GT(state.results.back().accuracy, 0.95);
+    EXPECT_EQ(state.history.size(), 3 + 4 + 1);
+    EXPECT_THAT(checkpoint_names(),
+                ElementsAre("00000029-polish.ckpt", "00000026-prune_it.ckpt", "00000024.ckpt",
+                            "00000020.ckpt", "00000012-dense.ckpt"));
+}
+
+TEST_P(Training, EndsWithTheSameBitsWhereverItIsStopped) {
+    const std::vector<Stage> stages = plan({dense, prune, polish});
+    const std::string whole = comparable(train_through(stages));
+    EXPECT_NE(comparable(train_through(stages, 2)), whole);
+    for (const std::int64_t interval : {1, 5}) {
+        const ScratchFolder other;
+        TrainingState state{graph};
+        int stops = 0;
+        while (state.results.size() < stages.size()) {
+            try {
+                StopsAfter observer(interval);
+                train({device, data, data, stages, 1, other.path()}, state, observer);
+            } catch (const Interrupted&) {
+                state = load_newest_checkpoint(other.path(), [](const std::string& error) {
+                            FAIL() << error;
+                        }).value();
+                ++stops;
+            }
+        }
+        EXPECT_GE(stops, 5);
+        EXPECT_TRUE(comparable(state) == whole) << "stopped every " << interval;
+    }
+}
+
+TEST_P(Training, SavesWhenTheTimeBetweenCheckpointsIsUp) {
+    TrainingState state{graph};
+    StopsAfter never(1000);
+    train({device, data, data, plan({polish}), 1, folder.path(), 0}, state, never);
+    EXPECT_THAT(checkpoint_names(),
+                ElementsAre("00000003-polish.ckpt", "00000002.ckpt", "00000001.ckpt"));
+}
+
+TEST_P(Training, ARateOfZeroOnlyPrunes) {
+    StageSettings only_prune = prune;
+    only_prune.optimizer.lr = 0;
+    Graph pruned = train_through(plan({only_prune})).graph;
+    EXPECT_EQ(count_zeros(pruned.constants.at("b.weight")), 240);
+    pruned.constants["b.weight"] = graph.constants.at("b.weight");
+    EXPECT_EQ(pruned, graph);
+}
+
+TEST_P(Training, DivergenceStopsTheRunAndKeepsTheLastGoodCheckpoint) {
+    StageSettings wild = dense;
+    wild.name = "wild";
+    wild.optimizer.lr = 1e30;
+    EXPECT_THAT(error_of<CheckFailure>([&] {
+                    train_through(plan({dense, wild}));
+                }),
+                AllOf(HasSubstr("stage 'wild' diverged"), HasSubstr("00000012-dense.ckpt")));
+    EXPECT_GT(accuracy(device, load_newest_checkpoint(folder.path(), {}).value().graph, data), 0.9);
+}
+
+TEST_P(Training, AccuracyCountsEachSampleOnce) {
+    Graph always_one = graph;
+    always_one.constants["c.bias"].values[1] = 1000;
+    EXPECT_EQ(accuracy(device, always_one, easy_data(67)), 14.0 / 67);
+}
+
+const std::filesystem::path version_1 =
+    std::filesystem::path(__FILE__).parent_path() / "version_1.ckpt";
+
+// The file is what the first release wrote. It must never be generated again.
+TEST(Checkpoint, Version1OpensWhole) {
+    const TrainingState state = parse_checkpoint(read_file(version_1), version_1);
+    EXPECT_EQ(state.graph.nodes.size(), 5);
+    EXPECT_EQ(count_zeros(state.graph.constants.at("linear2.weight")), 8);
+    EXPECT_EQ(state.masks, masks_from_zeros(state.graph));
+    EXPECT_EQ(state.results.size(), 1);
+    EXPECT_EQ(state.history.size(), 2);
+    EXPECT_EQ(state.progress.iteration, 4);
+    EXPECT_EQ(state.progress.pruning, (PruningProgress{2, false}));
+    EXPECT_EQ(state.progress.moments.first.at("linear2.weight").size(), 16);
+    EXPECT_EQ(state.progress.moments.second.size(), 7);
+}
+
+TEST(Checkpoint, AnyTruncationOrFlippedBitIsRefused) {
+    const std::string bytes = read_file(version_1);
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+        ASSERT_THAT(error_of([&] { parse_checkpoint(bytes.substr(0, at), "cut.ckpt"); }),
+                    HasSubstr("cut.ckpt: the checkpoint is truncated"))
+            << at;
+        std::string damaged = bytes;
+        damaged[at] = static_cast<char>(damaged[at] ^ 1);
+        ASSERT_THAT(error_of([&] { parse_checkpoint(damaged, "bad.ckpt"); }),
+                    HasSubstr("bad.ckpt: "))
+            << at;
+    }
+}
+
+TEST(Checkpoint, ResumingPassesOverDamageButNotOverALaterVersion) {
+    const ScratchFolder folder;
+    std::string bytes = read_file(version_1);
+    folder.write("00000008.ckpt", bytes);
+    folder.write("00000012.ckpt", bytes.substr(0, 100));
+    std::vector<std::string> skipped;
+    EXPECT_TRUE(load_newest_checkpoint(
+        folder.path(), [&](const std::string& error) { skipped.push_back(error); }));
+    EXPECT_THAT(skipped, ElementsAre(HasSubstr("00000012.ckpt")));
+
+    bytes[22] = 2;  // The version, after the magic and its own tag.
+    folder.write("00000016.ckpt", bytes);
+    EXPECT_THAT(error_of([&] { load_newest_checkpoint(folder.path(), {}); }),
+                HasSubstr("format version 2"));
+}
+
+}  // namespace
+}  // namespace espalier
