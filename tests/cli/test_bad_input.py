@@ -70,6 +70,8 @@ def test_too_little_device_memory(espalier):
         "--set",
         "stages.prune.batch=320",
         "--set",
+        "stages.prune.epochs=9",
+        "--set",
         "model.layers.0.conv.channels=4000",
         "--device",
         "portable",

@@ -54,7 +54,8 @@ TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
     const NamedValues gradients = learner.parameters().read_gradients();
     EXPECT_EQ(gradients.size(), 9);
     for (const auto& entry : gradients) {
-        // Along the gradient the slope is its length. A short step crosses few kinks.
+        // Along the gradient the slope is its length. The step moves the loss by a set amount:
+        // well above its rounding, and too little to cross many kinks.
         const std::vector<float>& gradient = entry.second;
         double length = 0;
         for (const float value : gradient) length = std::hypot(length, value);
@@ -66,8 +67,8 @@ TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
             learner.parameters().write(moved, {});
             return learner.step(batch, 0, 1);
         };
-        constexpr double step = 2e-4;
-        EXPECT_NEAR((loss_at(step) - loss_at(-step)) / (2 * step), length, 0.01 * length + 1e-3)
+        const double step = 2e-4 / length;
+        EXPECT_NEAR((loss_at(step) - loss_at(-step)) / (2 * step), length, 0.01 * length)
             << entry.first;
     }
 }

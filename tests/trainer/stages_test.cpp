@@ -156,7 +156,8 @@ TEST_P(Training, DivergenceStopsTheRunAndKeepsTheLastGoodCheckpoint) {
                     train_through(plan({dense, wild}));
                 }),
                 AllOf(HasSubstr("stage 'wild' diverged"), HasSubstr("00000012-dense.ckpt")));
-    EXPECT_GT(accuracy(device, load_newest_checkpoint(folder.path(), {}).value().graph, data), 0.9);
+    const Graph kept = load_newest_checkpoint(folder.path(), {}).value().graph;
+    EXPECT_EQ(kept, train_through(plan({dense})).graph);
 }
 
 TEST_P(Training, AccuracyCountsEachSampleOnce) {
