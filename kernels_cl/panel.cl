@@ -73,7 +73,7 @@ INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors,
 
         intv x = at.x + source->steps.x;
         intv y = at.y + source->steps.y;
-        y = x >= planes.out_width ? y + 1 : y;
+        y = count_if(y, x >= planes.out_width);
         x = x >= planes.out_width ? x - planes.out_width : x;
         y = y >= planes.out_height ? y - planes.out_height : y;
         const intv left = x * STRIDE_X - planes.pad_left;

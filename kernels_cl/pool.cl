@@ -95,19 +95,24 @@ INLINE floatv pool_windows(const Windows* w, intv* trace) {
 
 INLINE floatv pool_windows(const Windows* w, intv* trace) {
     READ_WINDOWS(w)
-    const Planes planes = w->planes;
     floatv sum = ZERO;
-    intv count = 0;
-    FOR_TAPS(tap) {
-        const intv counted = KIND == AVERAGE
-                                 ? tap_sources(w, tap) >= 0
-                                 : ((intv)tap_row(w, tap) < planes.in_height + planes.pad_bottom) &
-                                       (tap_columns(w, tap) < planes.in_width + planes.pad_right);
-        sum += SEEN(w, tap);
-        count = counted ? count + 1 : count;
+    FOR_TAPS(tap) sum += SEEN(w, tap);
+
+    // What counts is a rectangle: the window within the image, or within the image and its padding.
+    const Planes p = w->planes;
+    const int padded = KIND == PADDED_AVERAGE;
+    const int height = p.in_height + padded * (p.pad_top + p.pad_bottom);
+    const int width = p.in_width + padded * (p.pad_left + p.pad_right);
+    int rows = 0;
+    for (int tap = 0; tap < TAPS; tap += KERNEL_X) {
+        rows += (uint)(tap_row(w, tap) + padded * p.pad_top) < (uint)height;
     }
-    *trace = count;
-    return sum / TO_FLOATS(count);
+    intv columns = 0;
+    for (int tap = 0; tap < KERNEL_X; ++tap) {
+        columns = count_if(columns, within(tap_columns(w, tap) + padded * p.pad_left, width));
+    }
+    *trace = rows * columns;
+    return sum / TO_FLOATS(*trace);
 }
 
 #else
@@ -146,7 +151,7 @@ INLINE floatv pool_windows(const Windows* w, intv* trace) {
     uintv key = 0;
     NO_UNROLL for (uint bit = 0x80000000u; bit != 0; bit >>= 1) {
         intv below = 0;
-        FOR_TAPS(tap) below = ordered_key(SEEN(w, tap)) < (key | bit) ? below + 1 : below;
+        FOR_TAPS(tap) below = count_if(below, ordered_key(SEEN(w, tap)) < (key | bit));
         key = below <= RANK ? key | bit : key;
     }
     floatv median = value_of_key(key);
@@ -157,18 +162,18 @@ INLINE floatv pool_windows(const Windows* w, intv* trace) {
 
     if (TRACE && KIND == SPREAD_MEDIAN) {
         intv equal = 0;
-        FOR_TAPS(tap) equal = same(SEEN(w, tap), median) ? equal + 1 : equal;
+        FOR_TAPS(tap) equal = count_if(equal, same(SEEN(w, tap), median));
         *trace = equal;
     } else if (TRACE) {
         // A stable sort puts the smaller elements first, and then the equal ones in row-major
         // order.
-        intv to_skip = has_nan ? (intv)0 : (intv)RANK;
-        FOR_TAPS(tap) to_skip = SEEN(w, tap) < median ? to_skip - 1 : to_skip;
+        intv place = has_nan ? (intv)RANK : (intv)0;
+        FOR_TAPS(tap) place = count_if(place, SEEN(w, tap) < median);
         intv chosen = -1;
         FOR_TAPS(tap) {
             const intv equal = same(SEEN(w, tap), median);
-            chosen = equal & (to_skip == 0) ? tap_sources(w, tap) : chosen;
-            to_skip = equal ? to_skip - 1 : to_skip;
+            chosen = equal & (place == RANK) ? tap_sources(w, tap) : chosen;
+            place = count_if(place, equal);
         }
         *trace = chosen;
     }

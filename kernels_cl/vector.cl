@@ -45,6 +45,12 @@ INLINE intv within(intv position, int size) {
     return AS_UINTS(position) < (uintv)(uint)size;
 }
 
+// Adds 1 in the lanes of `mask`. Written with ?: it compiles to a widening of the mask, which
+// Oclgrind 21.10 takes for 255.
+INLINE intv count_if(intv count, intv mask) {
+    return select(count, count + 1, mask);
+}
+
 // NaN stays NaN, which fmax would lose.
 INLINE floatv rectify(floatv value) {
     return value < ZERO ? ZERO : value;

@@ -54,8 +54,7 @@ TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
     const NamedValues gradients = learner.parameters().read_gradients();
     EXPECT_EQ(gradients.size(), 9);
     for (const auto& entry : gradients) {
-        // Along the gradient the slope is its length. The step moves the loss by a set amount:
-        // well above its rounding, and too little to cross many kinks.
+        // Along the gradient the slope is its length.
         const std::vector<float>& gradient = entry.second;
         double length = 0;
         for (const float value : gradient) length = std::hypot(length, value);
@@ -67,9 +66,14 @@ TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
             learner.parameters().write(moved, {});
             return learner.step(batch, 0, 1);
         };
-        const double step = 2e-4 / length;
-        EXPECT_NEAR((loss_at(step) - loss_at(-step)) / (2 * step), length, 0.01 * length)
-            << entry.first;
+        // A long step crosses kinks and a short one drowns in rounding; a wrong gradient fits
+        // neither.
+        double error = INFINITY;
+        for (const double step : {4e-4, 2e-4, 1e-4, 5e-5}) {
+            error =
+                std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - length));
+        }
+        EXPECT_LT(error, 0.005 * length) << entry.first;
     }
 }
 
