@@ -75,6 +75,7 @@ void time_training_step(Device& device) {
 
 int main() try {
     using namespace espalier;
+    pin_pocl_threads();
     Device device(choose_device(list_devices()));
     fmt::print("{}\n{:33}{:>18}{:>18}{:>18}\n", device.info().name, "", "dense GFLOP/s",
                "sparse, speed-up", "block4, speed-up");

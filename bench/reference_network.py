@@ -6,6 +6,7 @@ and a ratio the median of each round's own ratio. Outputs are compared before an
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -22,6 +23,7 @@ import torch
 from bench import fashion_mnist, torch_peer
 
 ROOT = Path(__file__).parent.parent
+PROGRAM = str(ROOT / "build/bin/espalier")
 CONFIG = ROOT / "configs/quickstart.yaml"
 BATCH = 64
 ITERATIONS = 150
@@ -29,7 +31,7 @@ MAX_POOL = "model.layers.1={max_pool: {kernel: 3, stride: 2, pad: 1}}"
 
 
 def espalier(*arguments: object) -> dict[str, Any]:
-    command = [str(ROOT / "build/bin/espalier"), *map(str, arguments), "--json"]
+    command = [PROGRAM, *map(str, arguments), "--json"]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         raise SystemExit(result.stderr)
@@ -42,9 +44,12 @@ def race(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, l
     return {name: [result[name] for result in results[1:]] for name in contenders}
 
 
-def ratio(numerators: list[float], denominators: list[float]) -> str:
+def ratio(numerators: list[float], denominators: list[float], target: float | None = None) -> str:
     ratios = [a / b for a, b in zip(numerators, denominators, strict=True)]
-    return f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+    text = f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+    if target is None:
+        return text
+    return f"{text}, {'meets' if median(ratios) >= target else 'MISSES'} {target}x"
 
 
 def race_training(with_median: bool, rounds: int) -> None:
@@ -91,7 +96,8 @@ def race_training(with_median: bool, rounds: int) -> None:
     best = max(layouts, key=lambda name: median(speeds[name]))
     print(
         f"| {'median' if with_median else 'max'} pool | {median(speeds['ours']):.0f} "
-        f"| {median(speeds[best]):.0f}, {best} | {ratio(speeds['ours'], speeds[best])} "
+        f"| {median(speeds[best]):.0f}, {best} "
+        f"| {ratio(speeds['ours'], speeds[best], 1.0 if with_median else None)} "
         f"| {losses['Espalier']:.2f}, {losses['PyTorch']:.2f} |"
     )
 
@@ -138,8 +144,34 @@ def race_inference(run: Path, batch: int, threads: int, rounds: int) -> None:
     print(
         f"| {batch} | {median(ms['pruned']):.3f} | {median(ms['dense']):.3f} "
         f"| {median(ms['peer']):.3f} "
-        f"| {ratio(ms['dense'], ms['pruned'])} | {ratio(ms['peer'], ms['pruned'])} |"
+        f"| {ratio(ms['dense'], ms['pruned'], 1.3 if batch == BATCH else None)} "
+        f"| {ratio(ms['peer'], ms['pruned'], 1.0 if batch == BATCH else None)} |"
     )
+
+
+def time_start_up() -> None:
+    """The quickstart cut short, so that it needs every kernel and spends little time in them."""
+    settings = ["dense.iterations=2", "prune.iterations=12", "prune.sparsity.step_iter=1"]
+    settings += ["prune.sparsity.threshold_maxratio=null"]
+    flags = [part for setting in settings for part in ("--set", f"stages.{setting}")]
+    with tempfile.TemporaryDirectory() as folder:
+        caches = {"ESPALIER_CACHE": f"{folder}/ours", "POCL_CACHE_DIR": f"{folder}/pocl"}
+        for state in ("empty", "warm"):
+            command = [PROGRAM, "run", str(CONFIG), "--out", f"{folder}/{state}", *flags]
+            start = time.perf_counter()
+            with subprocess.Popen(
+                command,
+                env=os.environ | caches,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                text=True,
+            ) as process:
+                times = [
+                    time.perf_counter() - start for line in process.stderr or [] if " 1/2 " in line
+                ]
+            if process.returncode != 0:
+                raise SystemExit(f"{' '.join(command)} failed")
+            print(f"| {state} | {times[0]:.1f} | {time.perf_counter() - start:.1f} |")
 
 
 def main() -> None:
@@ -158,7 +190,11 @@ def main() -> None:
         f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}\n"
     )
 
-    print("| training with | Espalier, images/s | PyTorch, images/s | ratio | mean losses |")
+    print("| kernel caches | to the end of the first step, s | whole short run, s |")
+    print("| --- " * 3 + "|")
+    time_start_up()
+
+    print("\n| training with | Espalier, images/s | PyTorch, images/s | ratio | mean losses |")
     print("| --- " * 5 + "|")
     for with_median in (True, False):
         race_training(with_median, arguments.rounds)

@@ -1,1 +1,1 @@
-espalier_library(boards SOURCES host.cpp PUBLIC espalier_runtime)
+espalier_library(boards SOURCES host.cpp test_case.cpp PUBLIC espalier_runtime)

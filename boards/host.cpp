@@ -1,47 +1,11 @@
 #include "boards/host.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
 
 namespace espalier {
 namespace {
-
-std::vector<Tensor> first_and_last_samples(const std::vector<Tensor>& tensors) {
-    std::vector<Tensor> ends;
-    for (const Tensor& tensor : tensors) {
-        const std::int64_t sample = std::ssize(tensor.values) / tensor.shape[0];
-        Tensor& pair = ends.emplace_back(
-            Tensor{tensor.shape, {tensor.values.begin(), tensor.values.begin() + sample}});
-        pair.values.insert(pair.values.end(), tensor.values.end() - sample, tensor.values.end());
-        pair.shape[0] = 2;
-    }
-    return ends;
-}
-
-/// The reference is slow, so where samples are independent it checks only the two ends of a batch.
-double error_against_reference(const Graph& graph, std::vector<Tensor> inputs,
-                               std::vector<Tensor> outputs) {
-    const auto keeps_the_batch = [&](const Tensor& tensor) {
-        return !tensor.shape.empty() && tensor.shape[0] > 2 &&
-               tensor.shape[0] == inputs[0].shape[0];
-    };
-    const auto may_mix_samples = [](const Node& node) {
-        return node.is<Flatten>() && std::get<Flatten>(node.op).axis != 1;
-    };
-    if (std::ranges::all_of(inputs, keeps_the_batch) &&
-        std::ranges::none_of(graph.nodes, may_mix_samples)) {
-        inputs = first_and_last_samples(inputs);
-        outputs = first_and_last_samples(outputs);
-    }
-    const std::vector<Tensor> expected = run_reference(graph, inputs);
-    double error = 0;
-    for (std::size_t i = 0; i < expected.size(); ++i)
-        error = std::max(error, relative_error(outputs[i], expected[i]));
-    return error;
-}
 
 void judge(const ShapeResult& result, BoardResult& board) {
     const std::string shape = format_shape(result.shape);
@@ -80,18 +44,21 @@ std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph, const TimingR
     return timings;
 }
 
-BoardResult time_on_host(Device& device, const Graph& graph, const TimingRequest& request) {
+std::vector<TestCase> test_cases(const Graph& graph, const TimingRequest& request) {
+    std::vector<TestCase> cases;
+    for (const std::vector<Shape>& shapes : shapes_to_time(graph, request))
+        cases.push_back(make_test_case(graph, shapes));
+    return cases;
+}
+
+BoardResult time_on_host(Device& device, const Graph& graph, const std::vector<TestCase>& cases,
+                         const TimingRequest& request) {
     BoardResult board{"host", device.info().name, device.info().platform == "Oclgrind",
                       request.budget_ms};
     Session session(device, graph, request.session);
-    for (const std::vector<Shape>& shapes : shapes_to_time(graph, request)) {
-        Random random(1);
-        std::vector<Tensor> inputs;
-        inputs.reserve(shapes.size());
-        for (const Shape& shape : shapes) inputs.push_back(noise(shape, random));
-        ShapeResult result{shapes[0], time_session(session, inputs, request.runs)};
-        result.error =
-            error_against_reference(graph, std::move(inputs), std::move(result.timing.outputs));
+    for (const TestCase& test : cases) {
+        ShapeResult result{test.inputs[0].shape, time_session(session, test.inputs, request.runs)};
+        result.error = output_error(test, result.timing.outputs);
         judge(result, board);
         board.shapes.push_back(std::move(result));
     }

@@ -2,6 +2,7 @@
 // verdict.
 #pragma once
 
+#include "boards/test_case.h"
 #include "runtime/timing.h"
 
 namespace espalier {
@@ -37,7 +38,10 @@ struct BoardResult {
 /// The input shapes of each timing that `request` asks for. Throws InputError if one does not fit.
 std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph, const TimingRequest& request);
 
-/// Runs on seeded noise.
-BoardResult time_on_host(Device& device, const Graph& graph, const TimingRequest& request);
+/// One for each of the `shapes_to_time`.
+std::vector<TestCase> test_cases(const Graph& graph, const TimingRequest& request);
+
+BoardResult time_on_host(Device& device, const Graph& graph, const std::vector<TestCase>& cases,
+                         const TimingRequest& request);
 
 }  // namespace espalier

@@ -39,16 +39,21 @@ void refuse_to_overwrite(const std::string& output, const std::string& input) {
 
 void run(const Flags& flags) {
     const RunPlan plan = plan_run(load_config(flags.config, flags.overrides));
+    Progress progress;
+    for (const std::string& warning : plan.warnings) progress.warn(warning);
     if (flags.dry_run) {
         print_result(flags.json ? forecast_json(plan) : forecast_text(plan));
         fail_if_any(check_targets(plan));
         return;
     }
-    Progress progress;
     for (const std::string& warning : check_targets(plan)) progress.warn(warning);
     const auto folder = choose_run_folder(
         flags.out.empty() ? std::nullopt : std::optional<std::filesystem::path>(flags.out),
         plan.config, flags.resume);
+    if (flags.resume && flags.out.empty() && !std::filesystem::exists(folder)) {
+        progress.warn(
+            "no run under runs/ has this config and these --set flags, so a new one starts");
+    }
     const std::unique_ptr<Device> device = needs_device(plan) ? open_device(flags) : nullptr;
     const RunReport report = execute_run(plan, device.get(), folder, flags.resume, progress);
     print_result(flags.json ? run_json(report) : run_text(report));
@@ -64,6 +69,10 @@ void export_file(const Flags& flags) {
     const Encoding encoding =
         at_place("--encoding", [&] { return encoding_names.parse(flags.encoding); });
     refuse_to_overwrite(flags.out, flags.model);
+    if (std::filesystem::path(flags.out).extension() == ".ckpt") {
+        throw InputError(
+            "{}: that is a checkpoint's name, and an export is ONNX\n  end it in .onnx", flags.out);
+    }
     const Graph graph = load_model(flags.model);
     const ExportResult result =
         at_place(flags.model, [&] { return export_model(graph, encoding, flags.out); });
@@ -109,14 +118,8 @@ void eval(const Flags& flags) {
     const Graph graph = load_model(flags.model);
     const Config config = load_config(flags.config, flags.overrides);
     const Dataset test = load_data_for(graph, config, Split::test);
-    const auto trained_with =
-        at_place(flags.model, [&] { return normalization_from_metadata(graph.metadata); });
-    if (trained_with && *trained_with != config.data->normalization) {
-        print_message(
-            fmt::format("warning: {}: the scale, channels, mean or std differ from those that {} "
-                        "was trained with",
-                        config.places.data, flags.model));
-    }
+    if (const auto warning = normalization_warning(graph, config))
+        print_message("warning: " + *warning);
     const double fraction =
         at_place(flags.model, [&] { return accuracy(*open_device(flags), graph, test); });
     print_result(flags.json ? eval_json(fraction, test.size())
@@ -142,8 +145,8 @@ void time(const Flags& flags) {
     const TimingRequest request = timing_request(flags);
     const Graph graph = load_model(flags.model);
     const BoardResult board = at_place(flags.model, [&] {
-        shapes_to_time(graph, request);
-        return time_on_host(*open_device(flags), graph, request);
+        const std::vector<TestCase> cases = test_cases(graph, request);
+        return time_on_host(*open_device(flags), graph, cases, request);
     });
     print_result(flags.json ? time_json(board) : time_text(board));
     fail_if_any(board.failures);

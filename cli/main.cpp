@@ -1,5 +1,7 @@
 // Runs one command, and turns each kind of error into a message and an exit status.
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -20,12 +22,10 @@ int fail(int status, std::string_view message, bool json) {
 }
 
 int exit_status_of(int argc, const char* const* argv) {
-    bool json = false;
+    // Known before parsing, so that a mistake in the other flags is reported as JSON too.
+    const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
     try {
-        if (const std::optional<Flags> flags = parse_flags(argc, argv)) {
-            json = flags->json;
-            run_command(*flags);
-        }
+        if (const std::optional<Flags> flags = parse_flags(argc, argv)) run_command(*flags);
         return 0;
     } catch (const CheckFailure& error) {
         return fail(1, error.what(), json);
@@ -51,5 +51,6 @@ int exit_status_of(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
     espalier::handle_signals();
+    espalier::pin_pocl_threads();
     return espalier::exit_status_of(argc, argv);
 }

@@ -28,16 +28,38 @@ std::string format_duration(double seconds) {
 }
 
 std::string loss_text(double loss) {
-    return std::isnan(loss) ? "" : fmt::format("loss {:.3f}  ", loss);
+    return std::isnan(loss) ? "" : fmt::format("loss {:.3f}", loss);
 }
 
-/// Takes the room that the rest of the line leaves.
-std::string bar_text(double done, std::size_t rest) {
-    const std::int64_t width = std::min<std::int64_t>(
-        30, static_cast<std::int64_t>(terminal_columns()) - static_cast<std::int64_t>(rest) - 4);
-    if (width < 5) return "";
+/// A part of the progress line. Those of higher `rank` are the first to go on a narrow terminal.
+struct Field {
+    std::string text;
+    int rank;
+};
+
+std::string joined(const std::vector<Field>& fields, int highest_rank) {
+    std::string line;
+    for (const Field& field : fields) {
+        if (field.rank <= highest_rank && !field.text.empty()) line += "  " + field.text;
+    }
+    return line;
+}
+
+constexpr int last_rank = 5;
+
+std::string bar_line(const std::string& name, double done, const std::vector<Field>& fields) {
+    constexpr std::int64_t shortest_bar = 8;
+    constexpr std::int64_t longest_bar = 30;
+    const auto room = [&](int rank) {
+        return static_cast<std::int64_t>(terminal_columns()) -
+               std::ssize(name + " [] " + joined(fields, rank));
+    };
+    int rank = last_rank;
+    while (rank > 0 && room(rank) < shortest_bar) --rank;
+    const std::int64_t width = std::clamp(room(rank), shortest_bar, longest_bar);
     const auto filled = static_cast<std::int64_t>(done * static_cast<double>(width));
-    return fmt::format("[{}{}] ", std::string(filled, '='), std::string(width - filled, ' '));
+    return fmt::format("{} [{:<{}}]{}", name, std::string(filled, '='), width,
+                       joined(fields, rank));
 }
 
 }  // namespace
@@ -45,6 +67,7 @@ std::string bar_text(double done, std::size_t rest) {
 void handle_signals() {
     std::signal(SIGINT, on_interrupt);
     std::signal(SIGTERM, on_interrupt);
+    if (std::signal(SIGHUP, on_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // nohup
     // A write past a file size limit then fails like any other, with a message.
     std::signal(SIGXFSZ, SIG_IGN);
 }
@@ -55,26 +78,24 @@ void Progress::iteration_done(const IterationReport& report) {
     if (shown_ && since_shown_.seconds() < (bar_ ? 0.2 : 10)) return;
 
     const Stage& stage = report.stage;
-    const std::string head =
-        fmt::format("{} {}/{} ", stage.settings.name, report.iteration, stage.iterations);
-    std::string tail = fmt::format("{}sparsity {}", loss_text(loss_sum_ / iterations_),
-                                   format_percent(report.sparsity));
     // The first iteration's time is mostly the driver's compiling, and would give a wild estimate.
-    if (shown_ && report.images_per_second > 0) {
-        const auto images_left =
-            static_cast<double>((stage.iterations - report.iteration) * stage.settings.batch);
-        tail += fmt::format("  {:.0f} img/s  {} left", report.images_per_second,
-                            format_duration(images_left / report.images_per_second));
-    }
-    tail += fmt::format("  lr {:.2g}", report.rate);
+    const double speed = shown_ ? report.images_per_second : 0;
+    const auto images_left =
+        static_cast<double>((stage.iterations - report.iteration) * stage.settings.batch);
+    const std::vector<Field> fields{
+        {fmt::format("{}/{}", report.iteration, stage.iterations), 4},
+        {loss_text(loss_sum_ / iterations_), 1},
+        {"sparsity " + format_percent(report.sparsity), 2},
+        {fmt::format("lr {:.2g}", report.rate), last_rank},
+        {speed > 0 ? fmt::format("{:.0f} img/s", speed) : "", 3},
+        {speed > 0 ? format_duration(images_left / speed) + " left" : "", 0},
+    };
     if (bar_) {
-        show_status(
-            head +
-            bar_text(static_cast<double>(report.iteration) / static_cast<double>(stage.iterations),
-                     head.size() + tail.size()) +
-            tail);
+        show_status(bar_line(
+            stage.settings.name,
+            static_cast<double>(report.iteration) / static_cast<double>(stage.iterations), fields));
     } else {
-        print_message(head + ' ' + tail);
+        print_message(stage.settings.name + joined(fields, last_rank));
     }
     since_shown_ = {};
     shown_ = true;
@@ -84,10 +105,11 @@ void Progress::iteration_done(const IterationReport& report) {
 
 void Progress::epoch_done(const Stage& stage, const TrainingState& state) {
     const EpochRecord& record = state.history.back();
-    print_message(fmt::format(
-        "{} epoch {}/{}  {}sparsity {}  test accuracy {}", stage.settings.name, record.epoch,
-        divide_up(stage.iterations, stage.iterations_per_epoch), loss_text(record.loss),
-        format_percent(record.sparsity), format_percent(record.accuracy, 2)));
+    print_message(fmt::format("{} epoch {}/{}{}  sparsity {}  test accuracy {}",
+                              stage.settings.name, record.epoch,
+                              divide_up(stage.iterations, stage.iterations_per_epoch),
+                              joined({{loss_text(record.loss)}}, 0),
+                              format_percent(record.sparsity), format_percent(record.accuracy, 2)));
     loss_sum_ = 0;
     iterations_ = 0;
 }

@@ -7,8 +7,8 @@
 
 namespace espalier {
 
-/// SIGINT and SIGTERM end the process with status 130, except that the first one during training
-/// only sets `stop_requested`.
+/// SIGINT, SIGTERM and SIGHUP end the process with status 130, except that the first one during
+/// training only sets `stop_requested`.
 void handle_signals();
 
 /// A bar on a terminal; elsewhere, a plain line now and then.

@@ -32,8 +32,10 @@ std::vector<TableRow> comparison_rows(const RunReport& report, const DenseBaseli
     rows.push_back({"sparsity", percent_or_dash(dense.sparsity, 1), format_percent(report.sparsity),
                     format_percent(report.model_sparsity) + " of all weights"});
     rows.push_back({"bytes", format_count(file.dense_bytes), format_count(file.bytes),
-                    fmt::format("{:.2f}x smaller", static_cast<double>(file.dense_bytes) /
-                                                       static_cast<double>(file.bytes))});
+                    file.bytes == file.dense_bytes
+                        ? "stored dense"
+                        : fmt::format("{:.2f}x smaller", static_cast<double>(file.dense_bytes) /
+                                                             static_cast<double>(file.bytes))});
     for (std::size_t board = 0; board < report.boards.size(); ++board) {
         for (std::size_t i = 0; i < report.boards[board].shapes.size(); ++i) {
             const ShapeResult& result = report.boards[board].shapes[i];

@@ -20,7 +20,7 @@ bool looks_channels_last(const Shape& sample) {
            sample[2] <= most_colours && sample[2] != 2;
 }
 
-Shape shape_of_one_sample(const Shape& stored) {
+Shape shape_of_one_sample(const Shape& stored, TwoAxes two_axes) {
     if (stored.size() < 2) {
         throw InputError(
             "its shape is {}, and samples need an axis that counts them and at least one more\n"
@@ -34,7 +34,8 @@ Shape shape_of_one_sample(const Shape& stored) {
             "  channels come before height and width: save x.transpose(0, 3, 1, 2)",
             format_shape(stored));
     }
-    if (sample.size() == 2) sample.insert(sample.begin(), 1);
+    if (sample.size() == 2 && two_axes == TwoAxes::height_and_width)
+        sample.insert(sample.begin(), 1);
     element_count(sample);
     return sample;
 }
@@ -91,11 +92,12 @@ unsigned long checksum(const Values& values) {
 
 }  // namespace
 
-Dataset::Dataset(Array samples, const Array& labels, const Normalization& normalization)
+Dataset::Dataset(Array samples, const Array& labels, const Normalization& normalization,
+                 TwoAxes two_axes)
     : samples_source_(samples.source), labels_source_(labels.source) {
     at_place(samples_source_, [&] {
         const ElementKind kind = samples.type.kind;
-        sample_shape_ = shape_of_one_sample(samples.shape);
+        sample_shape_ = shape_of_one_sample(samples.shape, two_axes);
         transforms_ = channel_transforms(
             normalization, sample_shape_[0],
             kind == ElementKind::unsigned_integer || kind == ElementKind::signed_integer);

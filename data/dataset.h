@@ -18,12 +18,16 @@ struct Batch {
     std::vector<std::int32_t> labels;
 };
 
+/// What a sample that is stored with two axes is. Only the model can tell.
+enum class TwoAxes { height_and_width, channels_and_length };
+
 /// At least one sample, all finite and of one shape, each with a label of 0 or more. A data format
 /// is a way to get the two arrays.
 class Dataset {
 public:
     /// The first axis of both arrays counts samples. Throws InputError.
-    Dataset(Array samples, const Array& labels, const Normalization& normalization = {});
+    Dataset(Array samples, const Array& labels, const Normalization& normalization = {},
+            TwoAxes two_axes = TwoAxes::height_and_width);
 
     std::int64_t size() const { return std::ssize(labels_); }
 
@@ -59,7 +63,8 @@ private:
 enum class Split { train, test };
 
 /// Reads only the files of that split. Throws InputError.
-Dataset load_dataset(const DataSettings& settings, Split split);
+Dataset load_dataset(const DataSettings& settings, Split split,
+                     TwoAxes two_axes = TwoAxes::height_and_width);
 
 /// 0 to size - 1, shuffled.
 std::vector<std::int64_t> epoch_order(std::int64_t size, Random random);

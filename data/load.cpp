@@ -48,11 +48,11 @@ fs::path find_file(const fs::path& folder, const std::string& name) {
 
 }  // namespace
 
-Dataset load_dataset(const DataSettings& settings, Split split) {
+Dataset load_dataset(const DataSettings& settings, Split split, TwoAxes two_axes) {
     const auto load = [&](auto read, const std::string& samples, const std::string& labels) {
         const fs::path samples_file = find_file(settings.path, samples);
         const Array label_array = read(find_file(settings.path, labels));
-        return Dataset(read(samples_file), label_array, settings.normalization);
+        return Dataset(read(samples_file), label_array, settings.normalization, two_axes);
     };
     const bool train = split == Split::train;
     switch (settings.format) {

@@ -69,9 +69,10 @@ GraphBuilder& GraphBuilder::append(const std::string& name, const Operator& op,
     shape_ = output_shape(op, shapes);
 
     Node node{name, op, graph_.outputs, {name}};
-    for (auto& [role, tensor] : constants) {
-        node.inputs.push_back(unused_tensor_name(graph_, fmt::format("{}.{}", name, role)));
-        graph_.constants[node.inputs.back()] = std::move(tensor);
+    for (auto& constant : constants) {
+        node.inputs.push_back(
+            unused_tensor_name(graph_, fmt::format("{}.{}", name, constant.first)));
+        graph_.constants[node.inputs.back()] = std::move(constant.second);
     }
     graph_.outputs = node.outputs;
     graph_.nodes.push_back(std::move(node));

@@ -21,6 +21,15 @@ bool has_tensor(const Graph& graph, const std::string& name) {
 
 }  // namespace
 
+std::vector<std::string> inputs_with(const Node& node, Role role) {
+    const std::vector<Role> roles = input_roles(node.op);
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (roles.at(i) == role) names.push_back(node.inputs[i]);
+    }
+    return names;
+}
+
 bool has_weights(const Node& node) {
     return node.is<Conv>() || node.is<Linear>();
 }

@@ -10,7 +10,7 @@
 
 namespace espalier {
 
-/// `inputs[0]` is an activation, and the rest are constants, in the order that the operator lists.
+/// `inputs` are in the order of the operator's `input_roles`.
 struct Node {
     std::string name;
     Operator op;
@@ -45,6 +45,8 @@ struct Graph {
 
     bool operator==(const Graph&) const = default;
 };
+
+std::vector<std::string> inputs_with(const Node& node, Role role);
 
 /// Whether the node is a convolution or a linear layer: the kinds that can be pruned.
 bool has_weights(const Node& node);

@@ -95,6 +95,13 @@ struct Identity {
 using Operator = std::variant<Conv, Linear, BatchNorm, Relu, MaxPool, AveragePool, MedianPool,
                               GlobalAveragePool, Flatten, Identity>;
 
+/// What an operator's input is: computed from the graph's inputs, or a constant that gradients
+/// train, or one that they do not.
+enum class Role { activation, parameter, statistic };
+
+/// Of each input that the operator can take, in order.
+std::vector<Role> input_roles(const Operator& op);
+
 inline std::string_view type_name(const Operator& op) {
     return std::visit([](const auto& alternative) { return alternative.type; }, op);
 }

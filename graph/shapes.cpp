@@ -138,13 +138,15 @@ struct ShapeRule {
 };
 
 void infer_node(const Graph& graph, const Node& node, Shapes& shapes) {
+    const std::vector<Role> roles = input_roles(node.op);
     std::vector<Shape> inputs;
     for (const std::string& name : node.inputs) {
         const auto found = shapes.find(name);
         if (found == shapes.end()) throw InputError("nothing before it makes its input '{}'", name);
-        if (graph.constants.contains(name) == inputs.empty()) {
-            throw InputError("its input '{}' must {}be a constant", name,
-                             inputs.empty() ? "not " : "");
+        const bool constant = graph.constants.contains(name);
+        if (inputs.size() < roles.size() &&
+            constant == (roles[inputs.size()] == Role::activation)) {
+            throw InputError("its input '{}' must {}be a constant", name, constant ? "not " : "");
         }
         inputs.push_back(found->second);
     }
@@ -212,15 +214,22 @@ std::vector<Shape> workable_input_shapes(const Graph& graph) {
         }
         return shapes;
     };
+    std::string first_misfit;
     const bool any_free = with_size(1) != with_size(2);
     for (std::int64_t attempt = 0; any_free && attempt < largest; ++attempt) {
         std::vector<Shape> shapes = with_size((preferred - 1 + attempt) % largest + 1);
         try {
             infer_shapes(graph, shapes);
             return shapes;
-        } catch (const InputError&) {
-            continue;
+        } catch (const InputError& error) {
+            if (attempt == 0) first_misfit = error.what();
         }
+    }
+    if (any_free) {
+        throw InputError(
+            "its inputs have free sizes, and no one value up to {} suits its layers\n"
+            "  export it with fixed sizes; at {}, {}",
+            largest, preferred, first_misfit);
     }
     infer_shapes(graph, with_size(preferred));
     return with_size(preferred);

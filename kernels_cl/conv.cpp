@@ -80,11 +80,17 @@ Launch bind_vector(Device& device, const ConvShape& shape, Tile tile, std::int64
     // A few pixels, as a linear layer has at batch 1, would leave most of a whole tile empty.
     tile.vectors = std::min<std::int64_t>(
         tile.vectors, std::bit_ceil<std::uint64_t>(divide_up(pixels, device.lanes())));
+    // The panel may take what the sums leave of local memory, and one channel of a large window is
+    // big.
+    const auto panel_floats = [&] {
+        return chunk * shape.planes.taps() * panel_pitch(device, shape.planes, tile.vectors);
+    };
+    while (tile.vectors > 1 &&
+           panel_floats() * Device::element_bytes > device.info().local_bytes * 3 / 4)
+        tile.vectors /= 2;
     const std::int64_t tiles = divide_up(pixels, tile.vectors * device.lanes());
     const std::int64_t slab = slab_for(device, shape, tile, tiles);
-    const std::int64_t floats =
-        slab * tile.vectors * device.lanes() +
-        chunk * shape.planes.taps() * panel_pitch(device, shape.planes, tile.vectors);
+    const std::int64_t floats = slab * tile.vectors * device.lanes() + panel_floats();
     leading.insert(leading.end(), {epilogue.bias, y, planes_argument(shape.planes),
                                    channels_argument(shape), epilogue.relu, mirrored,
                                    Division{static_cast<cl_int>(chunk), static_cast<cl_int>(slab)},

@@ -50,14 +50,19 @@ Device::~Device() {
 Buffer Device::allocate(std::int64_t size) {
     if (size == 0) return {};
     const std::int64_t bytes = size * element_bytes;
-    const bool too_large = bytes > info_.max_buffer_bytes;
-    if (too_large || *allocated_bytes_ + bytes > info_.memory_bytes) {
+    const auto refuse = [&](const std::string& need) {
         throw InputError(
-            "too little device memory: this needs {}{}, and {} allows {}\n"
-            "  use a smaller batch or input, or another --device",
-            too_large ? "a buffer of " : "at least ",
-            format_bytes(too_large ? bytes : *allocated_bytes_ + bytes), info_.name,
-            format_bytes(too_large ? info_.max_buffer_bytes : info_.memory_bytes));
+            "too little device memory: this needs {}\n  use a smaller batch or input, or another "
+            "--device",
+            need);
+    };
+    if (bytes > info_.max_buffer_bytes) {
+        refuse(fmt::format("a buffer of {}, and {} allows {}", format_bytes(bytes), info_.name,
+                           format_bytes(info_.max_buffer_bytes)));
+    }
+    if (*allocated_bytes_ + bytes > info_.memory_bytes) {
+        refuse(fmt::format("more than the {} that {} has", format_bytes(info_.memory_bytes),
+                           info_.name));
     }
     const auto release = [total = allocated_bytes_, bytes](cl_mem memory) {
         clReleaseMemObject(memory);

@@ -105,6 +105,7 @@ public:
                 std::vector<Argument> arguments);
 
     /// Runs the launches, and returns the milliseconds that the device spent in each one's kernels.
+    /// Those that CLBlast queues are not seen.
     std::vector<double> profile(std::span<const Launch> launches);
 
     /// Has `release` run once, as the device closes, for a library that holds on to its context.

@@ -29,17 +29,6 @@ std::string info_text(Query query, Object object, cl_uint name) {
     return text;
 }
 
-/// PoCL's threads keep their caches warm if each stays on one core. It pins them to cores 0, 1, ...
-/// whatever the process may use, so a process that was confined (taskset, a container) is left
-/// alone.
-void pin_pocl_threads() {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-        CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_CONF)) {
-        setenv("POCL_AFFINITY", "1", 0);
-    }
-}
-
 void apply_overrides(DeviceInfo& info) {
     if (const char* shape = std::getenv("ESPALIER_KERNELS"); shape != nullptr && *shape != 0) {
         info.shape = at_place("ESPALIER_KERNELS", [&] { return kernel_shape_names.parse(shape); });
@@ -90,8 +79,16 @@ std::vector<Item> list_of(Query query) {
 
 }  // namespace
 
+void pin_pocl_threads() {
+    cpu_set_t allowed;
+    if (std::getenv("POCL_MAX_PTHREAD_COUNT") == nullptr &&
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_CONF)) {
+        setenv("POCL_AFFINITY", "1", 0);
+    }
+}
+
 std::vector<DeviceInfo> list_devices() {
-    pin_pocl_threads();
     std::vector<DeviceInfo> devices;
     const auto platforms = list_of<cl_platform_id>(clGetPlatformIDs);
     for (cl_platform_id platform : platforms) {

@@ -39,6 +39,11 @@ struct DeviceInfo {
     int vector_width = 4;
 };
 
+/// Asks PoCL to keep each thread on one core, where its caches stay warm. PoCL takes cores 0, 1,
+/// ... whatever else runs there, so this does nothing unless it is to use them all. It sets an
+/// environment variable, so it is for `main` to call, before any thread starts.
+void pin_pocl_threads();
+
 /// Throws DeviceError, with what to install, if there are none.
 std::vector<DeviceInfo> list_devices();
 

@@ -182,8 +182,8 @@ INLINE floatv pool_windows(const Windows* w, intv* trace) {
 
 #endif
 
-__kernel void pool(const __global float* x, __global float* y, __global float* traces,
-                   Planes planes, int piece) {
+__kernel void pool(const __global float* x, __global float* y, __global int* traces, Planes planes,
+                   int piece) {
     const int row_segments = (planes.out_width + VEC - 1) / VEC;
     const int segments = planes.count * planes.out_height * row_segments;
     const int first = get_global_id(0) * piece;
@@ -214,7 +214,7 @@ __kernel void pool(const __global float* x, __global float* y, __global float* t
         const floatv result = pool_windows(&w, &trace);
         const int to = (at.plane * planes.out_height + at.y) * planes.out_width + at.x * VEC;
         store_up_to(result, y + to, end - to);
-        if (TRACE) store_up_to(AS_FLOATS(trace), traces + to, end - to);
+        if (TRACE) store_ints_up_to(trace, traces + to, end - to);
 
         if (++at.x == row_segments) {
             at.x = 0;

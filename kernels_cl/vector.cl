@@ -73,25 +73,29 @@ INLINE float sum_lanes(floatv value) {
 #endif
 }
 
-// Reads no more than `count` floats; the other lanes are zero.
-INLINE floatv load_up_to(const __global float* from, int count) {
-    if (count >= VEC) return LOAD(from);
-    float lanes[VEC];
-    STORE(ZERO, lanes);
-    NO_UNROLL for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane];
-    return LOAD(lanes);
-}
-
-// Writes no more than `count` floats.
-INLINE void store_up_to(floatv value, __global float* to, int count) {
-    if (count >= VEC) {
-        STORE(value, to);
-        return;
+// Defines a load that reads no more than `count` elements and leaves the other lanes zero, and a
+// store that writes no more. Integers have their own: as floats they are denormals, which may be
+// flushed.
+#define DEFINE_PARTIAL_ACCESS(load, store, scalar, vector)                           \
+    INLINE vector load(const __global scalar* from, int count) {                     \
+        if (count >= VEC) return LOAD(from);                                         \
+        scalar lanes[VEC];                                                           \
+        STORE((vector)0, lanes);                                                     \
+        NO_UNROLL for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane]; \
+        return LOAD(lanes);                                                          \
+    }                                                                                \
+    INLINE void store(vector value, __global scalar* to, int count) {                \
+        if (count >= VEC) {                                                          \
+            STORE(value, to);                                                        \
+            return;                                                                  \
+        }                                                                            \
+        scalar lanes[VEC];                                                           \
+        STORE(value, lanes);                                                         \
+        NO_UNROLL for (int lane = 0; lane < count; ++lane) to[lane] = lanes[lane];   \
     }
-    float lanes[VEC];
-    STORE(value, lanes);
-    NO_UNROLL for (int lane = 0; lane < count; ++lane) to[lane] = lanes[lane];
-}
+
+DEFINE_PARTIAL_ACCESS(load_up_to, store_up_to, float, floatv)
+DEFINE_PARTIAL_ACCESS(load_ints_up_to, store_ints_up_to, int, intv)
 
 // Every `stride`th float, for a constant stride. VEC * stride floats must be readable.
 INLINE floatv load_strided(const __global float* from, const int stride) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "formats/onnx.h"
 #include "graph/summary.h"
 #include "pipeline/json.h"
@@ -64,13 +65,25 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     return small_files + values * (4 + checkpoints);
 }
 
+/// Of the weights, which a `model.from` file may have changed while its path stayed the same.
+std::uint64_t weights_fingerprint(const Graph& graph) {
+    std::uint64_t hash = hash_bytes({});
+    for (const auto& constant : graph.constants) {
+        const std::vector<float>& values = constant.second.values;
+        hash = hash_bytes(
+            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}, hash);
+    }
+    return hash;
+}
+
 bool belongs_to(const RunPlan& plan, const TrainingState& state) {
     const auto same_shape = [](const auto& left, const auto& right) {
         return left.first == right.first && left.second.shape == right.second.shape;
     };
     const std::size_t stage = state.results.size();
     const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
-    return state.graph.nodes == plan.graph.nodes &&
+    return state.start_fingerprint == weights_fingerprint(plan.graph) &&
+           state.graph.nodes == plan.graph.nodes &&
            std::ranges::equal(state.graph.constants, plan.graph.constants, same_shape) &&
            stage <= plan.stages.size() && state.progress.iteration >= 0 &&
            state.progress.iteration < iterations && state.progress.pruning.steps >= 0 &&
@@ -89,7 +102,7 @@ TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool 
         });
     if (!saved) {
         if (resume) observer.note("there is no whole checkpoint, so the run starts again");
-        return {plan.graph, plan.masks, fingerprint};
+        return {plan.graph, plan.masks, fingerprint, weights_fingerprint(plan.graph)};
     }
     if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
         throw InputError(
@@ -146,21 +159,36 @@ DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state) {
         plan.stages, [](const Stage& stage) { return stage.pruning.has_value(); });
     if (pruning == plan.stages.end()) return dense;
     for (const EpochRecord& record : state.history) {
-        if (record.stage < pruning - plan.stages.begin() || record.epoch == 0)
+        if (record.stage < pruning - plan.stages.begin() ||
+            (record.epoch == 0 && plan.config.model->from))
             dense = {record.accuracy, record.sparsity};
     }
     return dense;
 }
 
 void time_boards(const RunPlan& plan, Device& device, const Graph& exported, RunReport& report) {
-    const BoardResult& board =
-        report.boards.emplace_back(time_on_host(device, exported, plan.timing));
-    for (const std::string& failure : board.failures)
-        report.failures.push_back(fmt::format("board '{}': {}", board.name, failure));
-    if (!report.dense) return;
-    TimingRequest request = plan.timing;
-    request.session.skip_zeros = false;
-    report.dense->boards.push_back(time_on_host(device, exported, request));
+    const std::vector<TestCase> cases = test_cases(exported, plan.timing);
+    const auto time = [&](const TimingRequest& request, std::string_view which) {
+        BoardResult board = time_on_host(device, exported, cases, request);
+        for (const std::string& failure : board.failures)
+            report.failures.push_back(fmt::format("board '{}'{}: {}", board.name, which, failure));
+        return board;
+    };
+    report.boards.push_back(time(plan.timing, ""));
+    if (report.dense)
+        report.dense->boards.push_back(time(
+            {.runs = plan.timing.runs, .session = {.skip_zeros = false}}, ", on dense kernels"));
+}
+
+/// With no stages there is no checkpoint to show that a resumed run has the model that it began
+/// with.
+void refuse_another_model(const std::filesystem::path& model, std::string_view file) {
+    if (std::filesystem::exists(model) && read_file(model) != file) {
+        throw InputError(
+            "{}: the model has changed since this was exported\n  start a new run with another "
+            "--out",
+            model.string());
+    }
 }
 
 }  // namespace
@@ -181,7 +209,10 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
 
     RunReport report{.folder = path, .model = folder.model()};
     report_stages(plan, state, report, observer);
-    report.exported = export_model(state.graph, plan.config.encoding, report.model);
+    const PreparedExport prepared = prepare_export(state.graph, plan.config.encoding);
+    if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
+    write_file(report.model, prepared.file);
+    report.exported = prepared.result;
 
     // From here on, what is measured is the file.
     const Graph exported = read_onnx(report.model);

@@ -22,7 +22,8 @@ struct StageReport {
 
 /// What the pruned model is set beside.
 struct DenseBaseline {
-    /// Just before the first stage that prunes; unset if no stage does.
+    /// Just before the first stage that prunes; unset if no stage does, or nothing had been trained
+    /// by then.
     std::optional<double> accuracy;
     std::optional<double> sparsity;
     /// The exported file with every layer on its dense kernel, on each board.
@@ -49,8 +50,8 @@ struct RunReport {
 /// Whether the run does anything on a device, rather than only exporting.
 bool needs_device(const RunPlan& plan);
 
-/// `folder` comes from `choose_run_folder`. `device` may be null unless the plan `needs_device`.
-RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& folder,
+/// `path` comes from `choose_run_folder`. `device` may be null unless the plan `needs_device`.
+RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
                       bool resume, RunObserver& observer);
 
 }  // namespace espalier

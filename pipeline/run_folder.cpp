@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -41,18 +42,34 @@ bool holds_run_of(const fs::path& folder, const Config& config) {
     }
 }
 
+std::string first_difference(const fs::path& saved, const Config& config) {
+    std::istringstream before(read_file(saved));
+    std::istringstream now(resolved_yaml(config));
+    std::string old_line;
+    std::string new_line;
+
+    do {
+        std::getline(before >> std::ws, old_line = {});
+        std::getline(now >> std::ws, new_line = {});
+    } while (old_line == new_line && before);
+    return fmt::format("{} has `{}`, where this run has `{}`", saved.string(), old_line, new_line);
+}
+
 void refuse_if_taken(const fs::path& folder, const Config& config, bool resume) {
     const std::array names{config_name, model_name, report_name, metrics_name, checkpoints_name};
     const auto* const found =
         std::ranges::find_if(names, [&](const char* name) { return is_there(folder / name); });
     if (found == names.end()) return;
     if (!holds_run_of(folder, config)) {
+        if (resume && is_there(folder / config_name)) {
+            throw InputError(
+                "{}: the folder holds another run, and a run resumes only with the settings that "
+                "it began with\n  {}",
+                folder.string(), first_difference(folder / config_name, config));
+        }
         throw InputError(
-            "{}: the folder holds another run, or its {}\n  {}", folder.string(), *found,
-            resume && is_there(folder / config_name)
-                ? fmt::format("a run resumes only with the settings that it began with: see {}",
-                              (folder / config_name).string())
-                : "choose another folder with --out");
+            "{}: the folder has a {} that is not this run's\n  choose another folder with --out",
+            folder.string(), *found);
     }
     if (!resume) {
         throw InputError(

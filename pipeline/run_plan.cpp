@@ -1,5 +1,9 @@
 #include "pipeline/run_plan.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/error.h"
 #include "formats/onnx.h"
 #include "graph/rewrite.h"
@@ -24,6 +28,18 @@ Graph starting_graph(const Config& config) {
     return graph;
 }
 
+/// Weights that do not train go on expecting the normalisation that they record.
+void record_normalization(RunPlan& plan) {
+    const Config& config = plan.config;
+    const auto warning =
+        at_place(config.places.model, [&] { return normalization_warning(plan.graph, config); });
+    if (warning) plan.warnings.push_back(*warning);
+    const auto trains = [](const StageSettings& stage) { return stage.optimizer.lr > 0; };
+    if (warning && std::ranges::none_of(config.stages, trains)) return;
+    for (const auto& [key, value] : normalization_metadata(config.data->normalization))
+        plan.graph.metadata[key] = value;
+}
+
 void plan_stages(RunPlan& plan) {
     Masks masks = plan.masks;
     for (std::size_t i = 0; i < plan.config.stages.size(); ++i) {
@@ -45,10 +61,23 @@ Dataset load_data_for(const Graph& graph, const Config& config, Split split) {
         throw InputError("{}: there is no `data` section\n  add one, with `format` and `path`",
                          config.places.file);
     return at_place(config.places.data, [&] {
-        Dataset data = load_dataset(*config.data, split);
+        Dataset data =
+            load_dataset(*config.data, split,
+                         graph.inputs.at(0).shape.size() == 3 ? TwoAxes::channels_and_length
+                                                              : TwoAxes::height_and_width);
         check_classifier(graph, data);
         return data;
     });
+}
+
+std::optional<std::string> normalization_warning(const Graph& graph, const Config& config) {
+    const std::optional<Normalization> recorded = normalization_from_metadata(graph.metadata);
+    if (!recorded || *recorded == config.data->normalization) return std::nullopt;
+    return fmt::format(
+        "{}: the data is not normalised as it was when the model was trained\n"
+        "  the model records scale {}, channels {}, mean [{}] and std [{}]",
+        config.places.data, recorded->scale, channel_order_names.of(recorded->channels),
+        fmt::join(recorded->mean, ", "), fmt::join(recorded->std, ", "));
 }
 
 RunPlan plan_run(Config config_to_run) {
@@ -66,8 +95,7 @@ RunPlan plan_run(Config config_to_run) {
         if (!config.stages.empty()) plan.train = load_data_for(plan.graph, config, Split::train);
         plan.test = load_data_for(plan.graph, config, Split::test);
         fix_input_shape(plan.graph, plan.test->sample_shape());
-        for (const auto& [key, value] : normalization_metadata(config.data->normalization))
-            plan.graph.metadata[key] = value;
+        record_normalization(plan);
     }
     // A model that is past the file format's limits is refused now, and not at its first
     // checkpoint.

@@ -21,6 +21,7 @@ struct RunPlan {
     /// One for each stage; set for those that prune.
     std::vector<std::optional<Forecast>> forecasts;
     TimingRequest timing;
+    std::vector<std::string> warnings;
 };
 
 /// Throws InputError. A target that cannot be reached is left for `check_targets`.
@@ -32,6 +33,9 @@ std::vector<std::string> check_targets(const RunPlan& plan);
 
 /// "run.yaml:19: stage 'prune' " and then `explanation`.
 std::string about_pruning(const RunPlan& plan, std::size_t stage, std::string_view explanation);
+
+/// Set if the model records another normalisation than the config's data has.
+std::optional<std::string> normalization_warning(const Graph& graph, const Config& config);
 
 /// One split of the config's data, checked against the model. Throws InputError.
 Dataset load_data_for(const Graph& graph, const Config& config, Split split);

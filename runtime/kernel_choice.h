@@ -14,6 +14,6 @@ using StoredWeights = std::map<ConvKernel, std::int64_t>;
 StoredWeights count_stored_weights(const ConvShape& shape, const std::vector<float>& weights);
 
 /// `vectors` is how many the layer's output pixels fill.
-ConvKernel choose_kernel(const StoredWeights& stored, std::int64_t vectors);
+ConvKernel choose_kernel(const StoredWeights& stored, KernelShape shape, std::int64_t vectors);
 
 }  // namespace espalier

@@ -19,7 +19,10 @@ class Activations {
 public:
     Activations(Device& device, const Graph& graph, const std::vector<FusedNode>& nodes)
         : pool_(device) {
-        for (const FusedNode& fused : nodes) ++readers_[fused.node->inputs[0]];
+        for (const FusedNode& fused : nodes) {
+            for (const std::string& tensor : inputs_with(*fused.node, Role::activation))
+                ++readers_[tensor];
+        }
         // Inputs stay whole so that a run can be repeated, and outputs so that they can be read.
         for (const Input& input : graph.inputs) ++readers_[input.name];
         for (const std::string& output : graph.outputs) ++readers_[output];
@@ -36,8 +39,10 @@ public:
         return buffers_[tensor] = buffer;
     }
 
-    void finish_reading(const Buffer& buffer) {
-        if (--pending_[buffer.memory.get()] == 0) pool_.give_back(buffer);
+    void finish_reading(const Node& node) {
+        for (const std::string& tensor : inputs_with(node, Role::activation)) {
+            if (--pending_[at(tensor).memory.get()] == 0) pool_.give_back(at(tensor));
+        }
     }
 
 private:
@@ -69,8 +74,9 @@ struct Session::Binder {
             constants.bias = device.upload(bias_or_zeros(session.graph_, *fused.node).values);
         }
         const Epilogue epilogue{constants.bias, fused.relu};
-        const ConvKernel kernel = choose_kernel(
-            constants.stored, divide_up(shape.planes.output_pixels(), device.lanes()));
+        const ConvKernel kernel =
+            choose_kernel(constants.stored, device.info().shape,
+                          divide_up(shape.planes.output_pixels(), device.lanes()));
         if (kernel == ConvKernel::dense || !session.options_.skip_zeros) {
             if (!constants.dense.memory) constants.dense = device.upload(values);
             return conv_dense(device, shape, x, constants.dense, epilogue, y);
@@ -144,7 +150,7 @@ void Session::prepare(const std::vector<Shape>& inputs) {
             });
             plan.layers.push_back(node.name);
         }
-        activations.finish_reading(x);
+        activations.finish_reading(node);
     }
     for (const std::string& output : graph_.outputs) {
         plan.outputs.push_back(activations.at(output));

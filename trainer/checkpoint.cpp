@@ -44,6 +44,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
         entry.set_live(mask.data(), mask.size());
     }
     message.set_data_fingerprint(state.data_fingerprint);
+    message.set_start_fingerprint(state.start_fingerprint);
     for (const StageResult& result : state.results) {
         stored::StageResult& entry = *message.add_results();
         entry.set_accuracy(result.accuracy);
@@ -75,7 +76,9 @@ stored::Checkpoint to_message(const TrainingState& state) {
 }
 
 TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
-    TrainingState state{.graph = std::move(graph), .data_fingerprint = message.data_fingerprint()};
+    TrainingState state{.graph = std::move(graph),
+                        .data_fingerprint = message.data_fingerprint(),
+                        .start_fingerprint = message.start_fingerprint()};
     for (const stored::Mask& mask : message.masks())
         state.masks[mask.name()].assign(mask.live().begin(), mask.live().end());
     check_masks(state.graph, state.masks);

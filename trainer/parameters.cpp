@@ -10,19 +10,17 @@ namespace espalier {
 Parameters::Parameters(Device& device, const Graph& graph, bool second_moments) : device_(device) {
     constexpr std::int64_t widest_vector = 16;
     const std::int64_t alignment = std::max(widest_vector, device.slice_alignment());
+    const auto size_of = [&](const std::string& name) {
+        return std::ssize(graph.constants.at(name).values);
+    };
     std::int64_t total = 0;
     for (const Node& node : graph.nodes) {
-        // Inputs 1 and 2 are a weight and a bias. Batch norm's statistics, after them, have no
-        // gradient.
-        for (std::size_t i = 1; i < node.inputs.size(); ++i) {
-            const std::int64_t size = std::ssize(graph.constants.at(node.inputs[i]).values);
-            if (i <= 2) {
-                slots_[node.inputs[i]] = {total, size};
-                total += round_up(size, alignment);
-            } else {
-                values_[node.inputs[i]] = device.allocate(size);
-            }
+        for (const std::string& name : inputs_with(node, Role::parameter)) {
+            slots_[name] = {total, size_of(name)};
+            total += round_up(size_of(name), alignment);
         }
+        for (const std::string& name : inputs_with(node, Role::statistic))
+            values_[name] = device.allocate(size_of(name));
     }
     if (total == 0)
         throw InputError(

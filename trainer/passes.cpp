@@ -65,9 +65,6 @@ struct Forward {
 
     Launch operator()(const BatchNorm& norm) const {
         const Rows channels = channel_rows(site.input());
-        if (channels.length < 2)
-            throw InputError(
-                "batch norm needs more than one value a channel\n  use a batch of 2 or more");
         site.kept = device.allocate(2 * channels.count);
         return batch_norm(device, channels, norm, site.batch_norm_buffers(), site.relu, site.x,
                           site.y);
@@ -197,6 +194,8 @@ Passes bind_passes(Device& device, const Graph& graph, const Shape& input,
     std::vector<Site> sites;
     Buffer activation = passes.input;
     for (const FusedNode& fused : fuse_relu(graph)) {
+        if (inputs_with(*fused.node, Role::activation).size() != 1)
+            throw std::logic_error("the trainer walks only chains");
         Site site{device, parameters, shapes, *fused.node, fused.relu, activation};
         if (shares_buffer(site.node.op, site.input(), site.output())) continue;
         at_place(place_of(site.node), [&] {
@@ -212,8 +211,8 @@ Passes bind_passes(Device& device, const Graph& graph, const Shape& input,
     passes.launches.push_back(
         cross_entropy(device, classes, activation, passes.labels, gradient, passes.loss));
 
-    const auto first_learner =
-        std::ranges::find_if(sites, [](const Site& site) { return site.node.inputs.size() > 1; });
+    const auto first_learner = std::ranges::find_if(
+        sites, [](const Site& site) { return !inputs_with(site.node, Role::parameter).empty(); });
     for (auto site = sites.end(); site != first_learner;) {
         --site;
         gradient = at_place(place_of(site->node), [&] {

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "graph/shapes.h"
 #include "graph/summary.h"
 #include "sparsity/outcome.h"
 #include "trainer/checkpoint_folder.h"
@@ -22,6 +23,18 @@ bool all_finite(const Graph& graph) {
         return std::ranges::all_of(constant.second.values,
                                    [](float value) { return std::isfinite(value); });
     });
+}
+
+void check_batch_of_one(const Graph& graph) {
+    const Shapes shapes = infer_shapes(graph, native_input_shapes(graph));
+    for (const Node& node : graph.nodes) {
+        if (node.is<BatchNorm>() && plane_size(shapes.at(node.inputs[0])) == 1) {
+            throw InputError(
+                "layer '{}': batch norm needs more than one value a channel\n  use a batch of 2 or "
+                "more",
+                node.name);
+        }
+    }
 }
 
 /// Runs the current stage of `state` to its end. While it trains, the weights in `state.graph` are
@@ -49,7 +62,10 @@ public:
         prune_if_due();
         while (progress_.iteration < stage_.iterations) {
             const double loss = learner_ ? update() : NAN;
-            ++progress_.iteration;
+            if (++progress_.iteration == 1) {
+                fetch_weights();  // Zeros that no mask keeps have now filled in.
+                sparsity_ = measure_sparsity();
+            }
             prune_if_due();
             observer_.iteration_done(
                 {stage_, progress_.iteration, loss, last_rate(), sparsity_, images_per_second()});
@@ -111,7 +127,7 @@ private:
         const auto checkpoints = list_checkpoints(job_.checkpoints);
         throw CheckFailure(
             "stage '{}' diverged at iteration {}: {} not finite\n  {}\n  start a new run with a "
-            "lower lr than {}",
+            "lower lr than {:g}",
             stage_.settings.name, progress_.iteration, subject,
             checkpoints.empty() ? "no checkpoint had been written yet"
                                 : "the last good checkpoint is " + checkpoints[0].string(),
@@ -135,6 +151,7 @@ private:
     }
 
     void test(double loss) {
+        sparsity_ = measure_sparsity();
         state_.history.push_back({index_,
                                   divide_up(progress_.iteration, stage_.iterations_per_epoch),
                                   progress_.iteration, loss, last_rate(),
@@ -199,6 +216,7 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph, std::int64_t
             "batch is {}, and the data has only {} training samples\n  set batch to {} or less",
             settings.batch, samples, samples);
     }
+    if (settings.batch == 1 && settings.optimizer.lr > 0) check_batch_of_one(graph);
     Stage stage{settings, samples / settings.batch};
     stage.iterations =
         settings.epochs > 0 ? settings.epochs * stage.iterations_per_epoch : settings.iterations;

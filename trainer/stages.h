@@ -23,7 +23,7 @@ struct Stage {
     }
 };
 
-/// Throws InputError if the batch is larger than the data, or the sparsity settings do not fit.
+/// Throws InputError if the batch or the sparsity settings do not fit. `graph` has no free size.
 Stage plan_stage(const StageSettings& settings, const Graph& graph, std::int64_t samples);
 
 struct IterationReport {

@@ -43,8 +43,9 @@ struct StageProgress {
 struct TrainingState {
     Graph graph;
     Masks masks;
-    /// Of the data that it has trained on.
+    /// Of the data that it has trained on, and of the weights that it began with.
     std::uint64_t data_fingerprint = 0;
+    std::uint64_t start_fingerprint = 0;
     /// One for each finished stage, so its size is the index of the current one.
     std::vector<StageResult> results;
     StageProgress progress;

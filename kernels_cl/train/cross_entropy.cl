@@ -10,7 +10,7 @@ __kernel void cross_entropy(const __global float* logits, const __global int* la
     floatv share = ZERO;
     FOR_SHARE(i, samples) {
         const int count = samples - i;
-        const intv label = AS_INTS(load_up_to((const __global float*)labels + i, count));
+        const intv label = load_ints_up_to(labels + i, count);
         floatv largest = -INFINITY;
         for (int c = 0; c < classes; ++c)
             largest = fmax(largest, load_up_to(logits + c * samples + i, count));

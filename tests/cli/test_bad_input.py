@@ -81,6 +81,10 @@ def test_too_little_device_memory(espalier):
     assert "a batch of 80 would fit" in message
 
 
+def test_a_bad_flag_is_reported_as_json_too(espalier):
+    assert espalier.json("time", "m.onnx", "--runs", "many", status=2)["status"] == 2
+
+
 def test_divergence_is_status_1_with_json(espalier):
     flags = ["--out", "out", "--set", "stages.prune.optimizer={type: sgd, lr: 1e38}"]
     result = espalier.json("run", "run.yaml", *flags, status=1)
@@ -144,6 +148,7 @@ def test_a_disk_that_is_full_or_fills_up(espalier, small_disk, finished):
         ("time m.onnx --budget-ms nan", "--budget-ms"),
         ("time m.onnx --board moon", "host"),
         ("export m.onnx -o m.onnx", "would be lost"),
+        ("export m.onnx -o 00000020.ckpt", "checkpoint"),
         ("export m.onnx -o out.onnx --encoding zip", "packed"),
         ("export m.onnx -o absent/out.onnx", "absent/out.onnx"),
         ("infer m.onnx --input x.npy --output y.npy", "needs 4 axes"),

@@ -106,7 +106,7 @@ def test_a_folder_with_a_run_in_it_is_never_overwritten(espalier):
     espalier("run", "run.yaml", "--out", "out")
     before = (espalier.folder / "out/model.onnx").read_bytes()
     assert "--resume" in espalier.error("run", "run.yaml", "--out", "out")
-    assert "another run" in espalier.error(
+    assert "`seed: 1`, where this run has `seed: 2`" in espalier.error(
         "run", "run.yaml", "--out", "out", "--resume", "--set", "seed=2"
     )
     np.save(espalier.folder / "data/train_y.npy", np.zeros(320, int))
@@ -171,11 +171,39 @@ def test_fine_tuning_keeps_a_loaded_models_zeros_unless_told_not_to(espalier, fi
     stages = "stages=[{iterations: 10, batch: 32, optimizer: {type: adam, lr: 0.001}}]"
     report = espalier.json("run", "run.yaml", "--set", model, "--set", stages)
     before = espalier.json("inspect", finished / "model.onnx")["sparsity"]
-    assert (
-        report["export"]["sparsity"] == before
-        if keep
-        else report["export"]["sparsity"] < before / 2
-    )
+    after = report["export"]["sparsity"]
+    assert after == before if keep else after < before / 2
+    assert report["stages"][0]["sparsity"] == after
+
+
+@pytest.mark.parametrize("stages", ["null", "[{iterations: 1, batch: 32, optimizer: {lr: 0.01}}]"])
+def test_resume_notices_that_the_source_model_has_other_weights(espalier, finished, stages):
+    source = espalier.folder / "source.ckpt"
+    command = ["run", "run.yaml", "--out", "out", "--resume"]
+    command += ["--set", "model={from: source.ckpt}", "--set", f"stages={stages}"]
+    source.write_bytes((finished / "checkpoints/00000020-dense.ckpt").read_bytes())
+    espalier(*command)
+    espalier(*command)
+    source.write_bytes((finished / "checkpoints/00000050-prune.ckpt").read_bytes())
+    assert "the model has changed" in espalier.error(*command)
+
+
+def test_weights_that_do_not_train_keep_their_normalisation(espalier, finished):
+    flags = ["--set", f"model={{from: {finished / 'model.onnx'}}}", "--set", "stages=null"]
+    result = espalier("run", "run.yaml", "--out", "out", "--set", "data.mean=0.5", *flags)
+    assert "warning" in result.stderr and "mean [0]" in result.stderr
+    assert (espalier.folder / "out/model.onnx").read_bytes() == (
+        finished / "model.onnx"
+    ).read_bytes()
+
+
+def test_a_1d_model_takes_two_stored_axes_as_channels_and_length(espalier):
+    layers = "[conv: {channels: 8, kernel: 3, activation: relu}, linear: {features: 5}]"
+    model = f"model={{input: [12, 12], layers: {layers}}}"
+    flags = ["--set", model, "--set", "stages.prune=null", "--set", "stages.dense.epochs=15"]
+    report = espalier.json("run", "run.yaml", *flags)
+    assert espalier.json("inspect", report["export"]["path"])["layers"][0]["shape"] == [1, 8, 10]
+    assert report["export"]["accuracy"] > 0.9
 
 
 def test_with_no_stages_a_run_needs_no_data_and_no_device(espalier):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -11,15 +12,18 @@
 
 namespace espalier {
 
-/// A tensor on the device, between two runs of NaN: a stray read spoils a result, and a stray write
-/// fails the test. Until something is written the tensor is NaN too.
+/// A tensor on the device, between two runs of a NaN that is its own: a stray read spoils a result,
+/// and a stray write, even of another NaN, fails the test. Until something is written the tensor is
+/// NaN too. Oclgrind checks only the ends of a whole buffer, so there it gets no margins.
 class Guarded {
 public:
     Guarded(Device& device, const Shape& shape)
         : device_(device),
           shape_(shape),
-          margin_(std::max<std::int64_t>(64, device.slice_alignment())),
-          whole_(device.upload(std::vector<float>(element_count(shape) + 2 * margin_, NAN))),
+          margin_(device.info().platform == "Oclgrind"
+                      ? 0
+                      : std::max<std::int64_t>(64, device.slice_alignment())),
+          whole_(device.upload(std::vector(element_count(shape) + 2 * margin_, canary_))),
           buffer_(Device::slice(whole_, margin_, element_count(shape))) {}
 
     Guarded(const Guarded&) = delete;
@@ -27,7 +31,9 @@ public:
 
     ~Guarded() {
         const std::vector<float> all = device_.read(whole_, whole_.size);
-        const auto intact = [](float value) { return std::isnan(value); };
+        const auto intact = [&](float value) {
+            return std::bit_cast<std::uint32_t>(value) == canary_;
+        };
         EXPECT_TRUE(std::all_of(all.begin(), all.begin() + margin_, intact))
             << "written before its start";
         EXPECT_TRUE(std::all_of(all.end() - margin_, all.end(), intact)) << "written past its end";
@@ -38,6 +44,8 @@ public:
     Tensor constant() const { return {shape_, device_.read(buffer_, buffer_.size)}; }
 
 private:
+    static inline std::uint32_t last_canary = 0x7FC00000;
+    std::uint32_t canary_ = ++last_canary;
     Device& device_;
     Shape shape_;
     std::int64_t margin_;

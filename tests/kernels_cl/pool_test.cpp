@@ -160,6 +160,7 @@ TEST_P(Pooling, MedianOfNineMatchesTheReferenceAtEveryBorderAndTieRule) {
 
 TEST_P(Pooling, MedianOfOtherWindowsMatchesTheReference) {
     check(MedianPool{uniform_window(2, 5, 1, 2), Border::reflect}, sizes);
+    check(MedianPool{uniform_window(2, 7, 1, 3), Border::zero}, {{1, 2, 9, 21}});
     check(MedianPool{{{2, 4}, {1, 3}, {2, 1}, {0, 2}, {1, 1}}, Border::replicate}, sizes);
     check(MedianPool{{{6, 9}, {2, 1}, {1, 1}, {3, 4}, {3, 4}}, Border::replicate}, {{2, 1, 3, 19}});
     check(MedianPool{uniform_window(1, 52, 2, 20), Border::zero, Ties::spread}, {{1, 2, 67}});

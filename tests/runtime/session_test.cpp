@@ -94,11 +94,28 @@ TEST_P(Runtime, RefusesWhatItCannotRunAndStillWorksAfterwards) {
                 AllOf(HasSubstr("layer 'cube'"), HasSubstr("3 axes")));
 }
 
-TEST(KernelChoice, NeedsMoreZerosWhenThereAreFewPixels) {
+TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {
+    DeviceInfo info = choose_device(list_devices());
+    info.shape = KernelShape::vector;
+    info.local_bytes = 32 << 10;
+    Device device(info);
+    Random random(1);
+    Graph graph =
+        GraphBuilder({1, 2, 45, 45}, 1).conv("conv", 9, {uniform_window(2, 13, 2)}).finish();
+    const std::vector inputs{noise({1, 2, 45, 45}, random)};
+    for (const double zeros : {0.0, 0.9}) {
+        zero_at_random(graph.constants.at("conv.weight"), zeros, random);
+        EXPECT_TRUE(
+            close_to(Session(device, graph).run(inputs)[0], run_reference(graph, inputs)[0]));
+    }
+}
+
+TEST(KernelChoice, NeedsMoreZerosWithFewPixelsOrWideKernels) {
     const StoredWeights quarter{
         {ConvKernel::dense, 400}, {ConvKernel::sparse, 100}, {ConvKernel::sparse_block4, 300}};
-    EXPECT_EQ(choose_kernel(quarter, 64), ConvKernel::sparse);
-    EXPECT_EQ(choose_kernel(quarter, 1), ConvKernel::dense);
+    EXPECT_EQ(choose_kernel(quarter, KernelShape::vector, 64), ConvKernel::sparse);
+    EXPECT_EQ(choose_kernel(quarter, KernelShape::vector, 1), ConvKernel::dense);
+    EXPECT_EQ(choose_kernel(quarter, KernelShape::wide, 64), ConvKernel::dense);
 }
 
 TEST(Percentile, IsTheNearestRank) {

@@ -113,18 +113,13 @@ TEST(Trainable, ABatchThatIsTooLargeIsRefusedWithOneThatFits) {
                 AllOf(HasSubstr("too little device memory"), HasSubstr("a batch of 64 would fit")));
 }
 
-TEST(Trainable, NeedsAClassifierAndSomethingToNormalise) {
+TEST(Trainable, NeedsAClassifier) {
     Device& device = test_device(KernelShape::vector);
     const Graph image = GraphBuilder({1, 1, 4, 4}, 1).conv("a", 2, {uniform_window(2, 3)}).finish();
     EXPECT_THAT(error_of([&] {
                     check_trainable(device, image, {2, 1, 4, 4}, {});
                 }),
                 HasSubstr("batch x classes"));
-    const Graph single = GraphBuilder({1, 3}, 1).batch_norm("norm").finish();
-    EXPECT_THAT(error_of([&] {
-                    check_trainable(device, single, {1, 3}, {});
-                }),
-                HasSubstr("layer 'norm': batch norm needs"));
 }
 
 }  // namespace

@@ -160,6 +160,12 @@ TEST_P(Training, DivergenceStopsTheRunAndKeepsTheLastGoodCheckpoint) {
     EXPECT_EQ(kept, train_through(plan({dense})).graph);
 }
 
+TEST_P(Training, BatchNormNeedsSomethingToNormalise) {
+    StageSettings single = dense;
+    single.batch = 1;
+    EXPECT_THAT(error_of([&] { plan({single}); }), HasSubstr("layer 'norm': batch norm needs"));
+}
+
 TEST_P(Training, AccuracyCountsEachSampleOnce) {
     Graph always_one = graph;
     always_one.constants["c.bias"].values[1] = 1000;
@@ -175,6 +181,8 @@ TEST(Checkpoint, Version1OpensWhole) {
     EXPECT_EQ(state.graph.nodes.size(), 5);
     EXPECT_EQ(count_zeros(state.graph.constants.at("linear2.weight")), 8);
     EXPECT_EQ(state.masks, masks_from_zeros(state.graph));
+    EXPECT_NE(state.data_fingerprint, 0);
+    EXPECT_NE(state.start_fingerprint, 0);
     EXPECT_EQ(state.results.size(), 1);
     EXPECT_EQ(state.history.size(), 2);
     EXPECT_EQ(state.progress.iteration, 4);

@@ -1,0 +1,1 @@
+espalier_test(boards SOURCES host_test.cpp LINK espalier_boards)
