@@ -50,9 +50,10 @@ constexpr int last_rank = 5;
 std::string bar_line(const std::string& name, double done, const std::vector<Field>& fields) {
     constexpr std::int64_t shortest_bar = 8;
     constexpr std::int64_t longest_bar = 30;
+    // The terminal echoes Ctrl-C as two characters, which must not wrap.
     const auto room = [&](int rank) {
         return static_cast<std::int64_t>(terminal_columns()) -
-               std::ssize(name + " [] " + joined(fields, rank));
+               std::ssize(name + " []" + joined(fields, rank) + "^C ");
     };
     int rank = last_rank;
     while (rank > 0 && room(rank) < shortest_bar) --rank;
