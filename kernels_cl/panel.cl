@@ -91,7 +91,8 @@ INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors,
                 UNROLL_TAPS for (int tap = 0; tap < TAPS; ++tap) {
                     const floatv seen =
                         load_strided(source->values + from + tap_offset(tap, planes), STRIDE_X);
-                    STORE(tap_inside(tap, top, left, planes) ? seen : ZERO, to + tap * row_step);
+                    STORE_WHOLE(__local, floatv, tap_inside(tap, top, left, planes) ? seen : ZERO,
+                                to + tap * row_step);
                 }
             } else {
                 NO_UNROLL for (int tap = 0; tap < TAPS; ++tap) {

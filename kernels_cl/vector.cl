@@ -40,6 +40,17 @@ typedef PASTE(uint, VEC) uintv;
 
 #define ZERO ((floatv)0.0f)
 
+// A whole vector to an address that is aligned only as its elements are. PoCL splits a vstore16
+// into three stores, and keeps this one whole.
+typedef struct __attribute__((packed, aligned(4))) {
+    floatv lanes;
+} unaligned_floatv;
+typedef struct __attribute__((packed, aligned(4))) {
+    intv lanes;
+} unaligned_intv;
+#define STORE_WHOLE(space, vector, value, pointer) \
+    (((space unaligned_##vector*)(pointer))->lanes = (value))
+
 // Which lanes are in [0, size).
 INLINE intv within(intv position, int size) {
     return AS_UINTS(position) < (uintv)(uint)size;
@@ -86,7 +97,7 @@ INLINE float sum_lanes(floatv value) {
     }                                                                                \
     INLINE void store(vector value, __global scalar* to, int count) {                \
         if (count >= VEC) {                                                          \
-            STORE(value, to);                                                        \
+            STORE_WHOLE(__global, vector, value, to);                                \
             return;                                                                  \
         }                                                                            \
         scalar lanes[VEC];                                                           \
