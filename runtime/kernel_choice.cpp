@@ -15,7 +15,8 @@ double weight_cost(ConvKernel kernel, KernelShape shape, std::int64_t vectors) {
         case ConvKernel::dense:
             break;
         case ConvKernel::sparse:
-            return wide || vectors < 4 ? 5.0 : 2.6;
+            if (wide) return 5.0;
+            return vectors < 4 ? 7.0 : 2.6;
         case ConvKernel::sparse_block4:
             return wide ? 2.0 : 1.4;
     }

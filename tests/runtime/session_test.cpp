@@ -116,6 +116,8 @@ TEST(KernelChoice, NeedsMoreZerosWithFewPixelsOrWideKernels) {
     EXPECT_EQ(choose_kernel(quarter, KernelShape::vector, 64), ConvKernel::sparse);
     EXPECT_EQ(choose_kernel(quarter, KernelShape::vector, 1), ConvKernel::dense);
     EXPECT_EQ(choose_kernel(quarter, KernelShape::wide, 64), ConvKernel::dense);
+    const StoredWeights sixth{{ConvKernel::dense, 600}, {ConvKernel::sparse, 100}};
+    EXPECT_EQ(choose_kernel(sixth, KernelShape::vector, 1), ConvKernel::dense);
 }
 
 TEST(Percentile, IsTheNearestRank) {
