@@ -21,6 +21,10 @@ bool has_tensor(const Graph& graph, const std::string& name) {
 
 }  // namespace
 
+std::string place_of(const Node& node) {
+    return fmt::format("layer '{}'", node.name);
+}
+
 std::vector<std::string> inputs_with(const Node& node, Role role) {
     const std::vector<Role> roles = input_roles(node.op);
     std::vector<std::string> names;

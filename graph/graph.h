@@ -46,6 +46,9 @@ struct Graph {
     bool operator==(const Graph&) const = default;
 };
 
+/// "layer 'NAME'", for `at_place`.
+std::string place_of(const Node& node);
+
 std::vector<std::string> inputs_with(const Node& node, Role role);
 
 /// Whether the node is a convolution or a linear layer: the kinds that can be pruned.

@@ -182,7 +182,7 @@ Shapes infer_shapes(const Graph& graph, const std::vector<Shape>& inputs) {
         shapes[input.name] = inputs[i];
     }
     for (const Node& node : graph.nodes) {
-        at_place(fmt::format("layer '{}'", node.name), [&] { infer_node(graph, node, shapes); });
+        at_place(place_of(node), [&] { infer_node(graph, node, shapes); });
     }
     for (const std::string& output : graph.outputs) {
         if (!shapes.contains(output) || graph.constants.contains(output)) {

@@ -118,13 +118,6 @@ Launch named(std::string name, Launch launch) {
     return launch;
 }
 
-bool is_flat(const Planes& planes) {
-    const auto same = [](const WindowAxis& axis) {
-        return axis.stride == 1 && axis.input == axis.output;
-    };
-    return same(planes.y) && same(planes.x);
-}
-
 /// Calls `visit(position, values)` for each entry of one block, over positions [begin, end).
 template <class Visit>
 void for_each_entry(const ConvShape& shape, const std::vector<float>& weights, std::int64_t rows,
@@ -158,11 +151,11 @@ ChannelsArgument channels_argument(const ConvShape& shape) {
 }
 
 Defines panel_defines(const Planes& planes) {
-    return window_defines(planes).set("FLAT", is_flat(planes) ? 1 : 0);
+    return window_defines(planes).set("FLAT", planes.flat() ? 1 : 0);
 }
 
 std::int64_t panel_pitch(const Device& device, const Planes& planes, std::int64_t vectors) {
-    return (vectors + (is_flat(planes) ? 0 : 1)) * device.lanes();
+    return (vectors + (planes.flat() ? 0 : 1)) * device.lanes();
 }
 
 LocalFloats local_floats(const Device& device, std::int64_t count) {

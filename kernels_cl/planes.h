@@ -15,6 +15,11 @@ struct Planes {
     std::int64_t taps() const { return y.kernel * x.kernel; }
     std::int64_t input_pixels() const { return count * y.input * x.input; }
     std::int64_t output_pixels() const { return count * y.output * x.output; }
+
+    /// Whether neighbouring outputs read neighbouring addresses, even across rows and planes.
+    bool flat() const {
+        return y.stride == 1 && x.stride == 1 && y.input == y.output && x.input == x.output;
+    }
 };
 
 /// A 1-D window becomes a single row. Throws InputError for three or more axes.

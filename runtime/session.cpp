@@ -143,7 +143,7 @@ void Session::prepare(const std::vector<Shape>& inputs) {
         if (shares_buffer(node.op, input, output)) {
             activations.share(fused.output, x);
         } else {
-            at_place(fmt::format("layer '{}'", node.name), [&] {
+            at_place(place_of(node), [&] {
                 const Buffer& y = activations.create(fused.output, output);
                 plan.launches.push_back(
                     std::visit(Binder{*this, device_, fused, input, output, x, y}, node.op));

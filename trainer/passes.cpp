@@ -162,10 +162,6 @@ struct Backward {
     Buffer operator()(const Identity&) const { return (*this)(Flatten{}); }
 };
 
-std::string place_of(const Node& node) {
-    return fmt::format("layer '{}'", node.name);
-}
-
 }  // namespace
 
 std::int64_t count_classes(const Graph& graph, const Shape& input) {

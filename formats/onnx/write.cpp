@@ -124,9 +124,7 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, Encoding encoding) 
             const bool prunable = has_weights(node) && name == weight_name(node);
             parts.add_constant(file, name, constant->second, prunable ? encoding : Encoding::dense);
         }
-        at_place(fmt::format("layer '{}'", node.name), [&] {
-            std::visit(WriteNode{node, file, parts}, node.op);
-        });
+        at_place(place_of(node), [&] { std::visit(WriteNode{node, file, parts}, node.op); });
         node_limit.check(file.node_size());
     }
 }

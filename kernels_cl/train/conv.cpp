@@ -15,10 +15,7 @@ namespace {
 
 /// Whether the input already is its own matrix of columns.
 bool is_pointwise(const Planes& planes) {
-    const auto single = [](const WindowAxis& axis) {
-        return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output;
-    };
-    return single(planes.y) && single(planes.x);
+    return planes.flat() && planes.taps() == 1;
 }
 
 Matrices column_matrices(Device& device, const ConvShape& shape, const Buffer& input) {
