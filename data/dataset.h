@@ -1,9 +1,10 @@
-// Labelled samples in memory, and batches of them.
+// One split of a data set, and batches of it as a model takes them.
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "base/random.h"
@@ -12,59 +13,75 @@
 
 namespace espalier {
 
+/// What comes with each sample: nothing, a class, a class for each pixel, or values to regress on.
+enum class TargetKind { none, classes, masks, values };
+
+/// In `Batch::labels`: neither trained on nor scored.
+inline constexpr std::int32_t ignored_label = -1;
+
 struct Batch {
-    /// Batch, channels, then the spatial axes; normalised.
-    Tensor inputs;
+    /// One for each of the model's inputs, batch first; normalised.
+    std::vector<Tensor> inputs;
+    /// For `classes`, one a sample; for `masks`, batch x the spatial axes.
     std::vector<std::int32_t> labels;
+    /// For `values`; batch first.
+    Tensor targets;
 };
 
-/// What a sample that is stored with two axes is. Only the model can tell.
-enum class TwoAxes { height_and_width, channels_and_length };
-
-/// At least one sample, all finite and of one shape, each with a label of 0 or more. A data format
-/// is a way to get the two arrays.
-class Dataset {
-public:
-    /// The first axis of both arrays counts samples. Throws InputError.
-    Dataset(Array samples, const Array& labels, const Normalization& normalization = {},
-            TwoAxes two_axes = TwoAxes::height_and_width);
-
-    std::int64_t size() const { return std::ssize(labels_); }
-
-    /// Channels first, with no batch axis. Samples stored as height x width get one channel.
-    const Shape& sample_shape() const { return sample_shape_; }
-
-    const std::vector<std::int32_t>& labels() const { return labels_; }
-
-    /// Puts the samples at `indices`, each in [0, size), into `batch`, reusing its memory.
-    void fill(std::span<const std::int64_t> indices, Batch& batch) const;
-
-    /// A checksum of the shape and of every sample and label, before normalisation.
-    std::uint64_t fingerprint() const;
-
-    /// Throws InputError, naming the file and the sample, if a label is not below `classes`.
-    void check_labels(std::int64_t classes) const;
-
-    /// Throws InputError unless the samples fit `input`, which has a batch axis and may have free
-    /// sizes.
-    void check_fits(const Shape& input) const;
-
-private:
-    std::string samples_source_;
-    std::string labels_source_;
-    Shape sample_shape_;
-    /// Unsigned bytes stay in `bytes_`, and any other type goes to `floats_`.
-    std::string bytes_;
-    std::vector<float> floats_;
-    std::vector<std::int32_t> labels_;
-    std::vector<ChannelTransform> transforms_;
-};
+/// What the targets are wanted as. `any` takes labels or values as the files' types suggest, and
+/// nothing if there are none; `labels` and `values` refuse data that has none.
+enum class Wanted { any, nothing, labels, values };
 
 enum class Split { train, test };
 
-/// Reads only the files of that split. Throws InputError.
-Dataset load_dataset(const DataSettings& settings, Split split,
-                     TwoAxes two_axes = TwoAxes::height_and_width);
+struct DataRequest {
+    Split split = Split::train;
+    /// The model's, with the batch axis and perhaps free sizes. They tell grey from colour, 1-D
+    /// from 2-D, and channels first from channels last.
+    std::vector<Shape> inputs;
+    Wanted wanted = Wanted::any;
+    /// Draws the test split, where the data has none.
+    std::uint64_t seed = 1;
+};
+
+/// At least one sample. Copies share their storage, and `fill` may run on any thread.
+class Dataset {
+public:
+    /// Samples in memory, all finite. The first axis of each array counts them. Throws InputError.
+    Dataset(Array samples, const std::optional<Array>& targets, const DataSettings& settings = {},
+            const DataRequest& request = {});
+
+    std::int64_t size() const;
+    TargetKind target_kind() const;
+
+    /// The shapes of `Batch::inputs` for that many samples.
+    std::vector<Shape> input_shapes(std::int64_t batch) const;
+
+    /// The shape of `Batch::labels` or `Batch::targets` for that many samples.
+    Shape target_shape(std::int64_t batch) const;
+
+    /// Puts the samples at `indices`, each in [0, size), into `batch`, reusing its memory. With
+    /// `augmentation`, crops and flips are drawn from it alone. Throws InputError, naming the file,
+    /// for an image that is corrupt or a label that is past `limit_labels`.
+    void fill(std::span<const std::int64_t> indices, Batch& batch,
+              std::optional<Random> augmentation = std::nullopt) const;
+
+    /// A checksum of what is stored, before normalisation.
+    std::uint64_t fingerprint() const;
+
+    /// Labels must be below `classes` from now on. Throws InputError, naming the file, for any that
+    /// can be checked at once.
+    void limit_labels(std::int64_t classes);
+
+    /// Throws InputError unless the samples fit a model's `inputs`, which have a batch axis and may
+    /// have free sizes.
+    void check_fits(const std::vector<Shape>& inputs) const;
+
+private:
+};
+
+/// Throws InputError.
+Dataset load_dataset(const DataSettings& settings, const DataRequest& request);
 
 /// 0 to size - 1, shuffled.
 std::vector<std::int64_t> epoch_order(std::int64_t size, Random random);

@@ -1,21 +1,38 @@
-// What a config's `data` section asks for. docs/config.md explains each key.
+// What a config's `data` section asks for. docs/data.md explains each key.
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 
 #include "base/names.h"
 #include "data/normalization.h"
+#include "graph/tensor.h"
 
 namespace espalier {
 
-enum class DataFormat { idx, npy };
-inline constexpr Names<DataFormat, 2> data_format_names{{"idx", "npy"}};
+enum class DataFormat { idx, npy, cifar, folder, masks, images };
+inline constexpr Names<DataFormat, 6> data_format_names{
+    {"idx", "npy", "cifar", "folder", "masks", "images"}};
 
 struct DataSettings {
     DataFormat format = DataFormat::idx;
     /// The folder that holds both splits.
     std::filesystem::path path;
     Normalization normalization;
+    /// One size for all spatial axes, or one for each; empty for none. `resize` comes first.
+    Shape resize;
+    Shape crop;
+    /// Mirrors half of the training samples along their last axis.
+    bool flip = false;
+    /// For data with no test split of its own: a seeded share of it, or its last samples in the
+    /// natural order of their names. At most one is set; with neither, a tenth is drawn.
+    std::optional<double> test_fraction;
+    std::optional<std::int64_t> test_last;
+    /// A stored label or mask value that is neither trained on nor scored.
+    std::optional<std::int64_t> ignore_label;
+    /// From stored mask values to classes. If it is empty, a value is its class.
+    std::map<std::int64_t, std::int64_t> classes;
 
     bool operator==(const DataSettings&) const = default;
 };
