@@ -1,6 +1,7 @@
 #include "base/names.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <cctype>
@@ -50,6 +51,16 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
         }
     }
     return nearest;
+}
+
+std::vector<std::string> names_matching(const std::string& pattern,
+                                        const std::vector<std::string>& names) {
+    if (std::ranges::find(names, pattern) != names.end()) return {pattern};
+    std::vector<std::string> found;
+    for (const std::string& name : names) {
+        if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) found.push_back(name);
+    }
+    return found;
 }
 
 std::size_t choose(std::string_view word, const std::vector<std::string_view>& choices) {

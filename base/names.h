@@ -24,6 +24,11 @@ std::string lower_case(std::string_view text);
 /// The candidate that the fewest edits turn `word` into; empty if there are no candidates.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
 
+/// The `names` that `pattern` matches as a glob. A name means itself alone, even if it could be
+/// read as a glob.
+std::vector<std::string> names_matching(const std::string& pattern,
+                                        const std::vector<std::string>& names);
+
 /// The index of `word`, ignoring letter case. Throws InputError, listing the choices.
 std::size_t choose(std::string_view word, const std::vector<std::string_view>& choices);
 

@@ -1,4 +1,4 @@
 espalier_library(graph
-    SOURCES builder.cpp graph.cpp operators.cpp reference.cpp rewrite.cpp selection_network.cpp
-            shapes.cpp summary.cpp tensor.cpp window.cpp
+    SOURCES axes.cpp builder.cpp filters.cpp graph.cpp operators.cpp output_shape.cpp reference.cpp
+            rewrite.cpp selection_network.cpp shapes.cpp summary.cpp tensor.cpp window.cpp
     PUBLIC espalier_base)

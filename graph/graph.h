@@ -10,7 +10,7 @@
 
 namespace espalier {
 
-/// `inputs` are in the order of the operator's `input_roles`.
+/// `inputs` are in the order that the operator lists them, and at least one is no constant.
 struct Node {
     std::string name;
     Operator op;
@@ -49,10 +49,17 @@ struct Graph {
 /// "layer 'NAME'", for `at_place`.
 std::string place_of(const Node& node);
 
-std::vector<std::string> inputs_with(const Node& node, Role role);
-
-/// Whether the node is a convolution or a linear layer: the kinds that can be pruned.
+/// Whether the node is a convolution, a transposed one or a linear layer.
 bool has_weights(const Node& node);
+
+/// Whether it `has_weights` that were learnt, and so may be trained and pruned. The exception is
+/// one filter that reads 0, 1, 2 and so on: with that, YOLO's box decoder takes the mean of its
+/// bins.
+bool has_learnt_weights(const Graph& graph, const Node& node);
+
+Role role_of(const Graph& graph, const Node& node, std::size_t input);
+
+std::vector<std::string> inputs_with(const Graph& graph, const Node& node, Role role);
 
 /// The name of the weight of a node that `has_weights`.
 const std::string& weight_name(const Node& node);
@@ -64,6 +71,12 @@ bool is_output(const Graph& graph, const std::string& tensor);
 
 /// The node that reads `tensor`, if only one does and `tensor` is not an output of the graph.
 const Node* sole_reader(const Graph& graph, const std::string& tensor);
+
+/// How often each tensor is read. Being an output of the graph counts as a reading.
+std::map<std::string, int> count_readings(const Graph& graph);
+
+/// The node whose output is `tensor`; null for an input or a constant.
+const Node* maker_of(const Graph& graph, const std::string& tensor);
 
 /// `wanted`, or `wanted` with a number appended if the graph has a tensor of that name.
 std::string unused_tensor_name(const Graph& graph, const std::string& wanted);

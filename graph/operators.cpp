@@ -3,28 +3,27 @@
 namespace espalier {
 namespace {
 
-struct Roles {
-    using List = std::vector<Role>;
-    using enum Role;
-
-    List operator()(const Conv&) const { return {activation, parameter, parameter}; }
-    List operator()(const Linear&) const { return {activation, parameter, parameter}; }
-    List operator()(const BatchNorm&) const {
-        return {activation, parameter, parameter, statistic, statistic};
+struct TypeName {
+    std::string_view operator()(const Unary& op) const { return Unary::types.of(op.function); }
+    std::string_view operator()(const Binary& op) const { return Binary::types.of(op.function); }
+    std::string_view operator()(const Softmax& op) const {
+        return op.log ? "LogSoftmax" : "Softmax";
     }
-    List operator()(const Relu&) const { return {activation}; }
-    List operator()(const MaxPool&) const { return {activation}; }
-    List operator()(const AveragePool&) const { return {activation}; }
-    List operator()(const MedianPool&) const { return {activation}; }
-    List operator()(const GlobalAveragePool&) const { return {activation}; }
-    List operator()(const Flatten&) const { return {activation}; }
-    List operator()(const Identity&) const { return {activation}; }
+    std::string_view operator()(const auto& op) const { return op.type; }
 };
 
 }  // namespace
 
-std::vector<Role> input_roles(const Operator& op) {
-    return std::visit(Roles{}, op);
+Role declared_role(const Operator& op, std::size_t input) {
+    if (input == 0) return Role::activation;
+    if (std::holds_alternative<BatchNorm>(op)) return input < 3 ? Role::parameter : Role::statistic;
+    if (const auto* binary = std::get_if<Binary>(&op))
+        return binary->function == Binary::prelu ? Role::parameter : Role::activation;
+    return std::holds_alternative<Concat>(op) ? Role::activation : Role::parameter;
+}
+
+std::string_view type_name(const Operator& op) {
+    return std::visit(TypeName{}, op);
 }
 
 }  // namespace espalier

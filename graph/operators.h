@@ -1,9 +1,13 @@
-// The operators and their mathematics. docs/architecture.md lists where a new one is added.
+// The operators that have weights or a window, and the list of all operators.
+// docs/architecture.md says where a new one is added.
 #pragma once
 
+#include <concepts>
 #include <string_view>
 #include <variant>
 
+#include "graph/arithmetic_operators.h"
+#include "graph/moving_operators.h"
 #include "graph/window.h"
 
 namespace espalier {
@@ -15,6 +19,17 @@ struct Conv {
     Window window;
     std::int64_t groups = 1;
     bool operator==(const Conv&) const = default;
+};
+
+/// Inputs as for Conv: unlike ONNX's, the weight has output channels first, so that whatever folds,
+/// counts or prunes a filter serves both. `output_padding` lengthens the end of each spatial axis.
+///   y[n, m, p * stride + t * dilation - pad_begin] += weight[m, c, t] * x[n, c, p]
+struct ConvTranspose {
+    static constexpr std::string_view type = "ConvTranspose";
+    Window window;
+    std::int64_t groups = 1;
+    Shape output_padding;
+    bool operator==(const ConvTranspose&) const = default;
 };
 
 /// ONNX's Gemm with transB. Inputs: x [batch, inputs], weight [outputs, inputs], optional bias.
@@ -33,12 +48,6 @@ struct BatchNorm {
     float epsilon = 1e-5F;
     float momentum = 0.9F;
     bool operator==(const BatchNorm&) const = default;
-};
-
-/// y = max(x, 0); NaN stays NaN.
-struct Relu {
-    static constexpr std::string_view type = "Relu";
-    bool operator==(const Relu&) const = default;
 };
 
 /// The largest value in the window, padding aside, or NaN if it holds one. The gradient goes to the
@@ -78,32 +87,46 @@ struct GlobalAveragePool {
     bool operator==(const GlobalAveragePool&) const = default;
 };
 
-/// A matrix whose rows are the axes before `axis`. A negative axis counts from the end.
-struct Flatten {
-    static constexpr std::string_view type = "Flatten";
-    std::int64_t axis = 1;
-    bool operator==(const Flatten&) const = default;
+/// As MaxPool, over all spatial axes, which stay with size 1.
+struct GlobalMaxPool {
+    static constexpr std::string_view type = "GlobalMaxPool";
+    bool operator==(const GlobalMaxPool&) const = default;
 };
 
-struct Identity {
-    static constexpr std::string_view type = "Identity";
-    bool operator==(const Identity&) const = default;
-};
+/// A pass visits this with an overload for each operator or family and no catch-all, so that the
+/// compiler finds every pass that a new operator has missed.
+using Operator =
+    std::variant<Conv, ConvTranspose, Linear, BatchNorm, MaxPool, AveragePool, MedianPool,
+                 GlobalAveragePool, GlobalMaxPool, Relu, Unary, Binary, Dropout, Softmax,
+                 ReduceMean, ArgMax, Identity, Flatten, Reshape, Squeeze, Unsqueeze, Transpose,
+                 Slice, DepthToSpace, Concat, Pad, Resize>;
 
-/// A pass visits this with one overload an operator and no catch-all, so that the compiler finds
-/// every pass that a new operator has missed.
-using Operator = std::variant<Conv, Linear, BatchNorm, Relu, MaxPool, AveragePool, MedianPool,
-                              GlobalAveragePool, Flatten, Identity>;
+template <class Op, class... Members>
+concept OneOf = (std::same_as<Op, Members> || ...);
 
-/// What an operator's input is: computed from the graph's inputs, or a constant that gradients
-/// train, or one that they do not.
-enum class Role { activation, parameter, statistic };
+template <class Op>
+concept Pooling = OneOf<Op, MaxPool, AveragePool, MedianPool>;
 
-/// Of each input that the operator can take, in order.
-std::vector<Role> input_roles(const Operator& op);
+/// Every value keeps its place in row-major order.
+template <class Op>
+concept Reshaping = OneOf<Op, Identity, Flatten, Reshape, Squeeze, Unsqueeze>;
 
-inline std::string_view type_name(const Operator& op) {
-    return std::visit([](const auto& alternative) { return alternative.type; }, op);
-}
+/// The output is a strided view of the input.
+template <class Op>
+concept Viewing = OneOf<Op, Transpose, Slice, DepthToSpace>;
+
+/// Each axis in turn is blended by its `axis_taps`.
+template <class Op>
+concept Resampling = OneOf<Op, Pad, Resize>;
+
+/// What a node's input is: computed from the graph's inputs; a constant that gradients train; one
+/// that batch norm keeps up; or one that never changes, such as a detector's anchors.
+enum class Role { activation, parameter, statistic, fixed };
+
+/// Where this gives `activation`, a fixed constant may stand instead: see `role_of`.
+Role declared_role(const Operator& op, std::size_t input);
+
+/// The name of the ONNX operator.
+std::string_view type_name(const Operator& op);
 
 }  // namespace espalier

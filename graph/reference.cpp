@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/axes.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -27,6 +28,81 @@ double total(const float* values, std::int64_t count) {
     return sum;
 }
 
+/// The index on each axis of element `flat`.
+Shape position_of(std::int64_t flat, const Shape& shape) {
+    Shape position(shape.size());
+    for (std::size_t i = shape.size(); i-- > 0; flat /= shape[i]) position[i] = flat % shape[i];
+    return position;
+}
+
+/// The inverse. It broadcasts: leading indices that `shape` lacks, and those on axes of size 1, are
+/// ignored.
+std::int64_t flat_index(const Shape& position, const Shape& shape) {
+    std::int64_t flat = 0;
+    for (std::size_t i = 0; i < shape.size(); ++i)
+        flat = flat * shape[i] + (shape[i] == 1 ? 0 : position[position.size() - shape.size() + i]);
+    return flat;
+}
+
+float at(const Tensor& tensor, const Shape& position) {
+    return tensor.values[flat_index(position, tensor.shape)];
+}
+
+/// The values along `axis` through `position`.
+std::vector<float> line_of(const Tensor& tensor, Shape position, std::size_t axis) {
+    std::vector<float> line;
+    for (position[axis] = 0; position[axis] < tensor.shape[axis]; ++position[axis])
+        line.push_back(at(tensor, position));
+    return line;
+}
+
+double apply(const Unary& op, double x) {
+    const auto clamp = [](double value, double low, double high) {
+        return std::min(std::max(value, low), high);
+    };
+    switch (op.function) {
+        case Unary::leaky_relu:
+            return x < 0 ? op.alpha * x : x;
+        case Unary::clip:
+            return clamp(x, op.alpha, op.beta);
+        case Unary::sigmoid:
+            return 1 / (1 + std::exp(-x));
+        case Unary::hard_sigmoid:
+            return clamp(op.alpha * x + op.beta, 0, 1);
+        case Unary::hard_swish:
+            return x * clamp(x / 6 + 0.5, 0, 1);
+        case Unary::tanh:
+            return std::tanh(x);
+        case Unary::exp:
+            return std::exp(x);
+        case Unary::sqrt:
+            break;
+    }
+    return std::sqrt(x);
+}
+
+double apply(const Binary& op, double a, double b) {
+    switch (op.function) {
+        case Binary::add:
+            return a + b;
+        case Binary::sub:
+            return a - b;
+        case Binary::mul:
+            return a * b;
+        case Binary::div:
+            return a / b;
+        case Binary::min:
+            return std::isnan(b) ? b : std::min(a, b);
+        case Binary::max:
+            return std::isnan(b) ? b : std::max(a, b);
+        case Binary::pow:
+            return std::pow(a, b);
+        case Binary::prelu:
+            break;
+    }
+    return a < 0 ? a * b : a;
+}
+
 /// Fills `y`, which already has its shape.
 struct Evaluate {
     const std::vector<const Tensor*>& inputs;
@@ -35,6 +111,33 @@ struct Evaluate {
 
     double bias(std::int64_t channel) const {
         return inputs.size() > 2 ? inputs[2]->values[channel] : 0;
+    }
+
+    /// Sets each element of `out` to `value(its position)`.
+    static void fill(Tensor& out, const auto& value) {
+        for (std::int64_t i = 0; i < std::ssize(out.values); ++i)
+            out.values[i] = static_cast<float>(value(position_of(i, out.shape)));
+    }
+
+    void resample(const Resampling auto& op, float padding) const {
+        Tensor from = x;
+        for (std::size_t axis = 0; axis < x.shape.size(); ++axis) {
+            const AxisTaps taps = axis_taps(op, axis, x.shape[axis]);
+            Shape shape = from.shape;
+            shape[axis] = y.shape[axis];
+            Tensor to = filled(shape, 0);
+            fill(to, [&](Shape position) {
+                const std::vector<Tap>& blended = taps[position[axis]];
+                double sum = blended.empty() ? padding : 0;
+                for (const Tap& tap : blended) {
+                    position[axis] = tap.source;
+                    sum += static_cast<double>(tap.weight) * at(from, position);
+                }
+                return sum;
+            });
+            from = std::move(to);
+        }
+        y = std::move(from);
     }
 
     /// Appends what a window sees of one plane. Padding reads as `padding`.
@@ -82,6 +185,36 @@ struct Evaluate {
                 }
             }
         }
+    }
+
+    void operator()(const ConvTranspose& conv) const {
+        const std::vector<WindowAxis> axes =
+            place_transposed(conv.window, conv.output_padding, x.shape);
+        const Tensor& weight = *inputs[1];
+        const std::int64_t outputs = y.shape[1];
+        const std::int64_t group_inputs = weight.shape[1];
+        const std::int64_t positions = plane_size(x.shape);
+        const std::int64_t plane = plane_size(y.shape);
+        std::vector<double> sums(y.values.size());
+        for (std::int64_t position = 0; position < positions; ++position) {
+            const Sources targets = window_sources(axes, position);
+            const std::int64_t taps = std::ssize(targets);
+            for (std::int64_t row = 0; row < y.shape[0] * outputs; ++row) {
+                const std::int64_t m = row % outputs;
+                const std::int64_t first =
+                    row / outputs * x.shape[1] + m / (outputs / conv.groups) * group_inputs;
+                for (std::int64_t c = 0; c < group_inputs; ++c) {
+                    const double value = x.values[(first + c) * positions + position];
+                    for (std::int64_t t = 0; t < taps; ++t) {
+                        if (targets[t] >= 0)
+                            sums[row * plane + targets[t]] +=
+                                value * weight.values[(m * group_inputs + c) * taps + t];
+                    }
+                }
+            }
+        }
+        for (std::int64_t i = 0; i < std::ssize(sums); ++i)
+            y.values[i] = static_cast<float>(sums[i] + bias(i / plane % outputs));
     }
 
     void operator()(const Linear&) const {
@@ -144,8 +277,109 @@ struct Evaluate {
         }
     }
 
-    void operator()(const Flatten&) const { y.values = x.values; }
-    void operator()(const Identity&) const { y.values = x.values; }
+    void operator()(const GlobalMaxPool&) const {
+        const std::int64_t plane = plane_size(x.shape);
+        for (std::int64_t i = 0; i < std::ssize(y.values); ++i) {
+            const std::vector seen(x.values.begin() + i * plane,
+                                   x.values.begin() + (i + 1) * plane);
+            y.values[i] = has_nan(seen) ? NAN : std::ranges::max(seen);
+        }
+    }
+
+    void operator()(const Unary& op) const {
+        std::ranges::transform(x.values, y.values.begin(),
+                               [&](float value) { return static_cast<float>(apply(op, value)); });
+    }
+
+    void operator()(const Binary& op) const {
+        fill(y, [&](const Shape& position) {
+            return apply(op, at(x, position), at(*inputs[1], position));
+        });
+    }
+
+    void operator()(const Softmax& op) const {
+        const std::size_t axis = axis_index(op.axis, x.shape.size());
+        const Shape starts = with_unit_axes(x.shape, {op.axis});
+        for (std::int64_t start = 0; start < element_count(starts); ++start) {
+            Shape position = position_of(start, starts);
+            const std::vector<float> line = line_of(x, position, axis);
+            const double largest = std::ranges::max(line);
+            double sum = 0;
+            for (const float value : line) sum += std::exp(value - largest);
+            for (const float value : line) {
+                const double log_share = value - largest - std::log(sum);
+                y.values[flat_index(position, y.shape)] =
+                    static_cast<float>(op.log ? log_share : std::exp(log_share));
+                ++position[axis];
+            }
+        }
+    }
+
+    void operator()(const ReduceMean& op) const {
+        const Shape kept = with_unit_axes(x.shape, op.axes);
+        std::vector<double> sums(y.values.size());
+        for (std::int64_t i = 0; i < std::ssize(x.values); ++i)
+            sums[flat_index(position_of(i, x.shape), kept)] += x.values[i];
+        const std::size_t count = x.values.size() / y.values.size();
+        for (std::size_t i = 0; i < sums.size(); ++i)
+            y.values[i] = static_cast<float>(sums[i] / static_cast<double>(count));
+    }
+
+    void operator()(const ArgMax& op) const {
+        Tensor indices = filled(with_unit_axes(x.shape, {op.axis}), 0);
+        fill(indices, [&](const Shape& position) {
+            std::vector<float> line = line_of(x, position, axis_index(op.axis, x.shape.size()));
+            if (op.last) std::ranges::reverse(line);
+            const auto best =
+                has_nan(line)
+                    ? std::ranges::find_if(line, [](float value) { return std::isnan(value); })
+                    : std::ranges::max_element(line);
+            return op.last ? line.end() - best - 1 : best - line.begin();
+        });
+        y.values = indices.values;
+    }
+
+    void operator()(const Dropout&) const { y.values = x.values; }
+    void operator()(const Reshaping auto&) const { y.values = x.values; }
+
+    void operator()(const Transpose& op) const {
+        fill(y, [&](const Shape& position) {
+            Shape source(position.size());
+            for (std::size_t i = 0; i < source.size(); ++i) source[op.order[i]] = position[i];
+            return at(x, source);
+        });
+    }
+
+    void operator()(const Slice& op) const {
+        const std::vector<Progression> kept = place_slice(op, x.shape);
+        fill(y, [&](Shape position) {
+            for (std::size_t i = 0; i < kept.size(); ++i)
+                position[i] = kept[i].first + position[i] * kept[i].step;
+            return at(x, position);
+        });
+    }
+
+    void operator()(const DepthToSpace& op) const {
+        fill(y, [&](const Shape& p) {
+            const std::int64_t within = p[2] % op.block * op.block + p[3] % op.block;
+            const std::int64_t channel =
+                op.blocks_last ? p[1] * op.block * op.block + within : within * y.shape[1] + p[1];
+            return at(x, {p[0], channel, p[2] / op.block, p[3] / op.block});
+        });
+    }
+
+    void operator()(const Concat& op) const {
+        const std::size_t axis = axis_index(op.axis, y.shape.size());
+        fill(y, [&](Shape position) {
+            auto input = inputs.begin();
+            for (; position[axis] >= (*input)->shape[axis]; ++input)
+                position[axis] -= (*input)->shape[axis];
+            return at(**input, position);
+        });
+    }
+
+    void operator()(const Pad& op) const { resample(op, op.value); }
+    void operator()(const Resize& op) const { resample(op, 0); }
 };
 
 }  // namespace
@@ -164,6 +398,7 @@ std::vector<Tensor> run_reference(const Graph& graph, const std::vector<Tensor>&
 
     std::map<std::string, Tensor> activations;
     for (std::size_t i = 0; i < inputs.size(); ++i) activations[graph.inputs[i].name] = inputs[i];
+    std::map<std::string, int> readings = count_readings(graph);
     for (const Node& node : graph.nodes) {
         std::vector<const Tensor*> operands;
         for (const std::string& name : node.inputs) {
@@ -171,7 +406,9 @@ std::vector<Tensor> run_reference(const Graph& graph, const std::vector<Tensor>&
                                                               : &activations.at(name));
         }
         activations[node.outputs[0]] = run_reference(node.op, operands);
-        if (sole_reader(graph, node.inputs[0]) == &node) activations.erase(node.inputs[0]);
+        for (const std::string& name : node.inputs) {
+            if (--readings[name] == 0) activations.erase(name);
+        }
     }
     std::vector<Tensor> outputs;
     for (const std::string& name : graph.outputs) outputs.push_back(activations.at(name));

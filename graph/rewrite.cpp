@@ -5,6 +5,8 @@
 #include <limits>
 #include <set>
 
+#include "base/error.h"
+
 namespace espalier {
 namespace {
 
@@ -26,6 +28,17 @@ void absorb(Graph& graph, Node& node, const Node& batch_norm) {
     node.outputs = batch_norm.outputs;
 }
 
+std::string tensor_called(const Graph& graph, const std::string& name) {
+    if (maker_of(graph, name) != nullptr) return name;
+    std::vector<std::string> known;
+    for (const Node& node : graph.nodes) {
+        if (node.name == name) return node.outputs[0];
+        known.insert(known.end(), {node.outputs[0], node.name});
+    }
+    throw InputError("no layer makes a tensor called '{}'\n  the nearest name is '{}'", name,
+                     nearest_word(name, known));
+}
+
 }  // namespace
 
 void remove_unused(Graph& graph) {
@@ -39,6 +52,18 @@ void remove_unused(Graph& graph) {
                   [&](const Node& node) { return std::ranges::none_of(node.outputs, is_needed); });
     std::erase_if(graph.constants,
                   [&](const auto& constant) { return !is_needed(constant.first); });
+}
+
+void cut_at(Graph& graph, const std::vector<std::string>& names) {
+    graph.outputs.clear();
+    for (const std::string& name : names) {
+        const std::string tensor = tensor_called(graph, name);
+        if (is_output(graph, tensor)) throw InputError("the output '{}' is named twice", name);
+        graph.outputs.push_back(tensor);
+    }
+    remove_unused(graph);
+    const std::map<std::string, int> readings = count_readings(graph);
+    std::erase_if(graph.inputs, [&](const Input& input) { return !readings.contains(input.name); });
 }
 
 ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm) {
@@ -57,7 +82,7 @@ ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm) {
 
 void fold_batch_norm(Graph& graph) {
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        while (has_weights(graph.nodes[i])) {
+        while (has_learnt_weights(graph, graph.nodes[i])) {
             const Node* next = sole_reader(graph, graph.nodes[i].outputs[0]);
             if (next == nullptr || !next->is<BatchNorm>()) break;
             absorb(graph, graph.nodes[i], *next);

@@ -8,6 +8,10 @@ namespace espalier {
 /// Drops the nodes and constants that no output depends on.
 void remove_unused(Graph& graph);
 
+/// Makes `names` the outputs, in that order, and drops all that they do not need, inputs too. Each
+/// names a tensor or else a layer. Throws InputError, with the nearest name.
+void cut_at(Graph& graph, const std::vector<std::string>& names);
+
 /// A batch norm with its statistics fixed is y = x * scale + shift, with one pair a channel.
 struct ChannelScaling {
     std::vector<double> scale;

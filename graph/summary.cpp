@@ -13,7 +13,9 @@ std::vector<LayerSummary> summarize(const Graph& graph, const std::vector<Shape>
             const Tensor& weight = graph.constants.at(weight_name(node));
             layer.weights = std::ssize(weight.values);
             layer.zeros = count_zeros(weight);
-            layer.macs = layer.weights * layer.output[0] * plane_size(layer.output);
+            const Shape& swept =
+                node.is<ConvTranspose>() ? shapes.at(node.inputs[0]) : layer.output;
+            layer.macs = layer.weights * swept[0] * plane_size(swept);
         }
         layers.push_back(std::move(layer));
     }

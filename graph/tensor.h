@@ -18,6 +18,8 @@ inline constexpr std::int64_t free_size = -1;
 /// Kernels index with 32-bit integers, and need some room above the last element.
 inline constexpr std::int64_t max_tensor_elements = std::int64_t{1} << 30;
 
+inline constexpr std::size_t max_rank = 8;
+
 /// Row-major values. Activations are batch, channels, then the spatial axes.
 struct Tensor {
     Shape shape;

@@ -24,6 +24,29 @@ void check_setting(std::string_view name, const Shape& values, std::size_t rank,
     }
 }
 
+/// Checks the settings. Each `output` is left to be worked out.
+std::vector<WindowAxis> unplaced_axes(const Window& window, const Shape& input) {
+    const std::size_t rank = window.kernel.size();
+    if (rank == 0 || input.size() != rank + 2) {
+        throw InputError(
+            "a {}-D window needs an input of batch, channels and {} more axes, and got {}", rank,
+            rank, format_shape(input));
+    }
+    check_setting("kernel", window.kernel, rank, 1);
+    check_setting("stride", window.stride, rank, 1);
+    check_setting("dilation", window.dilation, rank, 1);
+    check_setting("pad", window.pad_begin, rank, 0);
+    check_setting("pad", window.pad_end, rank, 0);
+    element_count(window.kernel);
+
+    std::vector<WindowAxis> axes;
+    for (std::size_t i = 0; i < rank; ++i) {
+        axes.push_back({input[i + 2], 0, window.kernel[i], window.stride[i], window.dilation[i],
+                        window.pad_begin[i], window.pad_end[i]});
+    }
+    return axes;
+}
+
 void pad_to_same_size(WindowAxis& axis, AutoPad auto_pad) {
     const std::int64_t last_start = (divide_up(axis.input, axis.stride) - 1) * axis.stride;
     const std::int64_t total = std::max<std::int64_t>(0, last_start + axis.span() - axis.input);
@@ -53,25 +76,8 @@ Window uniform_window(std::size_t rank, std::int64_t kernel, std::int64_t stride
 }
 
 std::vector<WindowAxis> place_window(const Window& window, const Shape& input) {
-    const std::size_t rank = window.kernel.size();
-    if (rank == 0 || input.size() != rank + 2) {
-        throw InputError(
-            "a {}-D window needs an input of batch, channels and {} more axes, and got {}", rank,
-            rank, format_shape(input));
-    }
-    check_setting("kernel", window.kernel, rank, 1);
-    check_setting("stride", window.stride, rank, 1);
-    check_setting("dilation", window.dilation, rank, 1);
-    check_setting("pad", window.pad_begin, rank, 0);
-    check_setting("pad", window.pad_end, rank, 0);
-    element_count(window.kernel);
-
-    std::vector<WindowAxis> axes;
-    for (std::size_t i = 0; i < rank; ++i) {
-        WindowAxis axis{input[i + 2],       0,
-                        window.kernel[i],   window.stride[i],
-                        window.dilation[i], window.pad_begin[i],
-                        window.pad_end[i]};
+    std::vector<WindowAxis> axes = unplaced_axes(window, input);
+    for (WindowAxis& axis : axes) {
         if (window.auto_pad != AutoPad::none) pad_to_same_size(axis, window.auto_pad);
         const std::int64_t padded = axis.input + axis.pad_begin + axis.pad_end;
         const std::int64_t room = padded - axis.span() + (window.ceil_mode ? axis.stride - 1 : 0);
@@ -85,7 +91,25 @@ std::vector<WindowAxis> place_window(const Window& window, const Shape& input) {
         if (window.ceil_mode && (axis.output - 1) * axis.stride >= axis.input + axis.pad_begin) {
             --axis.output;
         }
-        axes.push_back(axis);
+    }
+    return axes;
+}
+
+std::vector<WindowAxis> place_transposed(const Window& window, const Shape& output_padding,
+                                         const Shape& input) {
+    std::vector<WindowAxis> axes = unplaced_axes(window, input);
+    check_setting("output_padding", output_padding, axes.size(), 0);
+    if (window.ceil_mode || window.auto_pad != AutoPad::none)
+        throw InputError("a transposed convolution takes explicit padding");
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+        WindowAxis& axis = axes[i];
+        axis.output = axis.input;
+        axis.input = (axis.output - 1) * axis.stride + axis.span() + output_padding[i] -
+                     axis.pad_begin - axis.pad_end;
+        if (axis.input < 1) {
+            throw InputError("its padding leaves nothing of its input {}\n  use less padding",
+                             format_shape(input));
+        }
     }
     return axes;
 }

@@ -52,6 +52,11 @@ struct WindowAxis {
 /// Places `window` on an input of shape batch, channels, spatial... Throws InputError on a misfit.
 std::vector<WindowAxis> place_window(const Window& window, const Shape& input);
 
+/// The window of a transposed convolution on `input`, placed as that of the convolution whose
+/// gradient it is: `output` is the size that goes in, and `input` the size that comes out.
+std::vector<WindowAxis> place_transposed(const Window& window, const Shape& output_padding,
+                                         const Shape& input);
+
 /// In place of an index: a tap in the padding, or (under `ceil_mode`) past even that.
 inline constexpr std::int64_t in_padding = -1;
 inline constexpr std::int64_t past_padding = -2;

@@ -1,7 +1,6 @@
 #include "sparsity/layers.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
@@ -26,8 +25,8 @@ NameSet first_layers(const Graph& graph) {
     NameSet after_weights;
     for (const Node& node : graph.nodes) {
         const bool follows_weights = holds_any(after_weights, node.inputs);
-        if (has_weights(node) && !follows_weights) layers.insert(node.name);
-        if (has_weights(node) || follows_weights) {
+        if (has_learnt_weights(graph, node) && !follows_weights) layers.insert(node.name);
+        if (has_learnt_weights(graph, node) || follows_weights) {
             after_weights.insert(node.outputs.begin(), node.outputs.end());
         }
     }
@@ -41,7 +40,7 @@ NameSet last_layers(const Graph& graph) {
     for (std::size_t left = graph.nodes.size(); left > 0; --left) {
         const Node& node = graph.nodes[left - 1];
         if (!holds_any(before_output, node.outputs)) continue;
-        if (has_weights(node)) {
+        if (has_learnt_weights(graph, node)) {
             layers.insert(node.name);
         } else {
             before_output.insert(node.inputs.begin(), node.inputs.end());
@@ -50,25 +49,15 @@ NameSet last_layers(const Graph& graph) {
     return layers;
 }
 
-/// A layer's own name means that layer alone, even if it could be read as a glob.
-std::vector<std::string> matches(const std::string& entry, const std::vector<std::string>& names) {
-    if (std::ranges::find(names, entry) != names.end()) return {entry};
-    std::vector<std::string> found;
-    for (const std::string& name : names) {
-        if (fnmatch(entry.c_str(), name.c_str(), 0) == 0) found.push_back(name);
-    }
-    return found;
-}
-
 NameSet named_layers(const Graph& graph, std::string_view key,
                      const std::vector<std::string>& entries) {
     std::vector<std::string> names;
     for (const Node& node : graph.nodes) {
-        if (has_weights(node)) names.push_back(node.name);
+        if (has_learnt_weights(graph, node)) names.push_back(node.name);
     }
     NameSet layers;
     for (const std::string& entry : entries) {
-        const std::vector<std::string> found = matches(entry, names);
+        const std::vector<std::string> found = names_matching(entry, names);
         if (found.empty()) {
             throw InputError("{}: '{}' matches no convolution or linear layer\n  {}", key, entry,
                              names.empty()
@@ -81,12 +70,19 @@ NameSet named_layers(const Graph& graph, std::string_view key,
 }
 
 PlannedLayer describe(const Node& node, const Shape& weight) {
-    const Conv* conv = std::get_if<Conv>(&node.op);
+    std::int64_t groups = 1;
+    if (const auto* conv = std::get_if<Conv>(&node.op)) groups = conv->groups;
+    if (const auto* deconv = std::get_if<ConvTranspose>(&node.op)) groups = deconv->groups;
     return {.name = node.name,
             .weight = weight_name(node),
             .outputs = weight.at(0),
             .filter_size = element_count(weight) / weight.at(0),
-            .groups = conv != nullptr ? conv->groups : 1};
+            .groups = groups};
+}
+
+bool feeds_softmax(const Graph& graph, const Node& node) {
+    const Node* reader = sole_reader(graph, node.outputs[0]);
+    return reader != nullptr && reader->is<Softmax>();
 }
 
 void apply_jacinto_rule(const Node& node, const Shape& weight, PlannedLayer& layer) {
@@ -94,7 +90,8 @@ void apply_jacinto_rule(const Node& node, const Shape& weight, PlannedLayer& lay
     const bool many_outputs = layer.outputs >= jacinto_wide_channels;
     const Shape kernel(weight.begin() + 2, weight.end());
     if (!node.is<Conv>()) {
-        layer.skip_reason = "jacinto prunes no linear layer";
+        layer.skip_reason = node.is<Linear>() ? "jacinto prunes no linear layer"
+                                              : "jacinto prunes no deconvolution";
     } else if (std::ranges::min(kernel) <= 2) {
         layer.skip_reason = fmt::format("jacinto prunes no {} kernel", format_shape(kernel));
     } else if (layer.groups >= layer.outputs) {
@@ -118,7 +115,7 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
 
     std::vector<PlannedLayer> layers;
     for (const Node& node : graph.nodes) {
-        if (!has_weights(node)) continue;
+        if (!has_learnt_weights(graph, node)) continue;
         const Shape& weight = graph.constants.at(weight_name(node)).shape;
         PlannedLayer layer = describe(node, weight);
         if (excluded.contains(node.name)) {
@@ -136,7 +133,7 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
                 layer.skip_reason = "depthwise";
             }
         }
-        layer.counted = jacinto ? node.is<Conv>() : layer.pruned();
+        layer.counted = jacinto ? node.is<Conv>() && !feeds_softmax(graph, node) : layer.pruned();
         layers.push_back(std::move(layer));
     }
     return layers;

@@ -10,7 +10,7 @@ namespace espalier {
 Masks masks_from_zeros(const Graph& graph) {
     Masks masks;
     for (const Node& node : graph.nodes) {
-        if (!has_weights(node)) continue;
+        if (!has_learnt_weights(graph, node)) continue;
         const Tensor& weight = graph.constants.at(weight_name(node));
         if (count_zeros(weight) == 0) continue;
         Mask& mask = masks[weight_name(node)];

@@ -1,0 +1,78 @@
+// Operators that work element by element, or along axes. A negative axis counts from the end.
+#pragma once
+
+#include <string_view>
+
+#include "base/names.h"
+#include "graph/tensor.h"
+
+namespace espalier {
+
+/// y = max(x, 0); NaN stays NaN.
+struct Relu {
+    static constexpr std::string_view type = "Relu";
+    bool operator==(const Relu&) const = default;
+};
+
+/// With clamp(x, low, high) = min(max(x, low), high):
+///   leaky_relu    x < 0 ? alpha * x : x
+///   clip          clamp(x, alpha, beta); either may be infinite
+///   hard_sigmoid  clamp(alpha * x + beta, 0, 1)
+///   hard_swish    x * clamp(x / 6 + 1 / 2, 0, 1)
+/// NaN stays NaN, and a clamp has no gradient at its ends.
+struct Unary {
+    enum Function { leaky_relu, clip, sigmoid, hard_sigmoid, hard_swish, tanh, exp, sqrt };
+    static constexpr Names<Function, 8> types{
+        {"LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Exp", "Sqrt"}};
+
+    Function function = sigmoid;
+    float alpha = 0;
+    float beta = 0;
+    bool operator==(const Unary&) const = default;
+};
+
+/// Two inputs, broadcast as NumPy does. `prelu` is a < 0 ? a * b : a, and its slope b is a
+/// parameter. `min` and `max` keep a NaN, and share the gradient of a tie equally.
+struct Binary {
+    enum Function { add, sub, mul, div, min, max, pow, prelu };
+    static constexpr Names<Function, 8> types{
+        {"Add", "Sub", "Mul", "Div", "Min", "Max", "Pow", "PRelu"}};
+
+    Function function = add;
+    bool operator==(const Binary&) const = default;
+};
+
+/// The identity, except in training: there each value becomes 0 with chance `ratio`, and the others
+/// are divided by 1 - ratio.
+struct Dropout {
+    static constexpr std::string_view type = "Dropout";
+    float ratio = 0.5F;
+    bool operator==(const Dropout&) const = default;
+};
+
+/// y = exp(x) / the sum of exp(x) along `axis`, or the logarithm of that.
+struct Softmax {
+    std::int64_t axis = 1;
+    bool log = false;
+    bool operator==(const Softmax&) const = default;
+};
+
+/// The mean over `axes`, which stay with size 1 if `keep_axes`.
+struct ReduceMean {
+    static constexpr std::string_view type = "ReduceMean";
+    Shape axes;
+    bool keep_axes = true;
+    bool operator==(const ReduceMean&) const = default;
+};
+
+/// The index of the largest value along `axis`: the first such, or the last. NaN is the largest.
+/// The index is held as a float, and is an int64 in ONNX. It has no gradient.
+struct ArgMax {
+    static constexpr std::string_view type = "ArgMax";
+    std::int64_t axis = 1;
+    bool keep_axis = true;
+    bool last = false;
+    bool operator==(const ArgMax&) const = default;
+};
+
+}  // namespace espalier
