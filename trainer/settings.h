@@ -14,19 +14,46 @@ namespace espalier {
 enum class OptimizerType { sgd, adam, adamw };
 inline constexpr Names<OptimizerType, 3> optimizer_names{{"sgd", "adam", "adamw"}};
 
-/// The rate at iteration i of n is `lr` times: 1; 1 - i/n; (1 + cos(pi i/n)) / 2; `gamma` to the
-/// number of `milestones` at or below i; (1 - i/n) to the `power`.
-enum class RateSchedule { constant, linear, cosine, multistep, poly };
-inline constexpr Names<RateSchedule, 5> rate_schedule_names{
-    {"constant", "linear", "cosine", "multistep", "poly"}};
+/// The rate at iteration i of n is `lr` times:
+///   constant   1
+///   linear     1 - i/n
+///   cosine     (1 + cos(pi i/n)) / 2
+///   multistep  `gamma` to the number of `milestones` at or below i
+///   poly       (1 - i/n) to the `power`
+///   step       `gamma` to the floor(i / `step_size`)
+///   inv        (1 + `gamma` i) to the -`power`
+///   sigmoid    1 / (1 + exp(-`gamma` (i - `step_size`)))
+enum class RateSchedule { constant, linear, cosine, multistep, poly, step, inv, sigmoid };
+inline constexpr Names<RateSchedule, 8> rate_schedule_names{
+    {"constant", "linear", "cosine", "multistep", "poly", "step", "inv", "sigmoid"}};
 
 /// `weight_decay` multiplies the weight (L2) or its sign (L1). SGD and Adam add that to the
 /// gradient; AdamW takes it, times the rate, straight from the weight.
 enum class Regularization { l2, l1 };
 inline constexpr Names<Regularization, 2> regularization_names{{"l2", "l1"}};
 
-enum class Loss { cross_entropy };
-inline constexpr Names<Loss, 1> loss_names{{"cross_entropy"}};
+/// `match` is the mean, over the outputs, of the squared difference from the unpruned model's in
+/// units of that output's standard deviation. Under it batch norm keeps its statistics, and dropout
+/// is off.
+enum class Loss { cross_entropy, mse, l1, match };
+inline constexpr Names<Loss, 4> loss_names{{"cross_entropy", "mse", "l1", "match"}};
+
+/// A layer's `weight` is its first parameter (batch norm's scale, PReLU's slope), and its `bias`
+/// the second.
+enum class ParameterKind { all, weight, bias };
+inline constexpr Names<ParameterKind, 3> parameter_kind_names{{"all", "weight", "bias"}};
+
+/// Scales the rate and the decay of some parameters. A later entry overrides an earlier one, and a
+/// parameter with `lr_mult` 0 does not train.
+struct Multipliers {
+    /// Names or globs.
+    std::vector<std::string> layers;
+    ParameterKind parameters = ParameterKind::all;
+    std::optional<double> lr_mult;
+    std::optional<double> decay_mult;
+
+    bool operator==(const Multipliers&) const = default;
+};
 
 struct OptimizerSettings {
     OptimizerType type = OptimizerType::sgd;
@@ -35,12 +62,20 @@ struct OptimizerSettings {
     std::vector<std::int64_t> milestones;
     double gamma = 0.1;
     double power = 1;
+    std::int64_t step_size = 1;
+    /// Over this many iterations the rate rises in a line from `warmup_lr` to the schedule's.
+    std::int64_t warmup_iter = 0;
+    double warmup_lr = 0;
     double momentum = 0;
+    bool nesterov = false;
     double beta1 = 0.9;
     double beta2 = 0.999;
     double eps = 1e-8;
     double weight_decay = 0;
     Regularization regularization = Regularization::l2;
+    /// If the gradient of all parameters together is longer than this, it is scaled down to it.
+    std::optional<double> clip_norm;
+    std::vector<Multipliers> multipliers;
 
     bool operator==(const OptimizerSettings&) const = default;
 };
@@ -54,6 +89,18 @@ struct StageSettings {
     Loss loss = Loss::cross_entropy;
     OptimizerSettings optimizer;
     std::optional<SparsitySettings> sparsity;
+    /// An iteration is one update, from the mean gradient of this many batches.
+    std::int64_t accumulate = 1;
+    /// Names or globs of layers that do not train. A frozen batch norm keeps its statistics too,
+    /// and one that alone reads a frozen layer is frozen with it.
+    std::vector<std::string> freeze;
+    /// In iterations. At 0, a test follows each epoch, and a checkpoint each test.
+    std::int64_t test_every = 0;
+    std::int64_t checkpoint_every = 0;
+    /// In iterations: how often a line of progress, and each layer's sparsity, are shown. At 0, the
+    /// first goes by the clock and the second is not shown.
+    std::int64_t display = 0;
+    std::int64_t display_sparsity = 0;
 
     bool operator==(const StageSettings&) const = default;
 };

@@ -23,8 +23,15 @@ struct Stage {
     }
 };
 
-/// Throws InputError if the batch or the sparsity settings do not fit. `graph` has no free size.
-Stage plan_stage(const StageSettings& settings, const Graph& graph, std::int64_t samples);
+/// Throws InputError if the batch, the loss, a layer's name or the sparsity settings do not fit.
+/// `graph` has no free size. A stage that counts iterations can be planned, though not run, without
+/// the number of training `samples`.
+Stage plan_stage(const StageSettings& settings, const Graph& graph,
+                 std::optional<std::int64_t> samples);
+
+/// Throws whatever training on the device would, but without touching the memory that it would
+/// fill. If the device has too little, the message gives a batch that fits.
+void check_trainable(Device& device, const Graph& graph, const StageSettings& settings);
 
 struct IterationReport {
     const Stage& stage;
@@ -41,8 +48,10 @@ class TrainingObserver {
 public:
     virtual ~TrainingObserver() = default;
     virtual void iteration_done(const IterationReport& report) = 0;
-    /// Its record is the last of `state.history`.
+    /// After each test. Its record is the last of `state.history`.
     virtual void epoch_done(const Stage& stage, const TrainingState& state) = 0;
+    /// Every `display_sparsity` iterations, with the weights in `state` up to date.
+    virtual void sparsity_due(const Stage& stage, const TrainingState& state) = 0;
     virtual bool stop_requested() = 0;
 };
 

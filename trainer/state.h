@@ -3,6 +3,7 @@
 
 #include "sparsity/steps.h"
 #include "trainer/parameters.h"
+#include "trainer/scores.h"
 
 namespace espalier {
 
@@ -13,15 +14,15 @@ struct EpochRecord {
     /// From 1. Epoch 0 is the model as it came, measured when the very first stage prunes.
     std::int64_t epoch = 0;
     std::int64_t iteration = 0;
-    /// The epoch's mean; NaN if nothing was trained.
+    /// The mean since the last test; NaN if nothing was trained.
     double loss = 0;
     double rate = 0;
-    double accuracy = 0;
+    Scores scores;
     double sparsity = 0;
 };
 
 struct StageResult {
-    double accuracy = 0;
+    Scores scores;
     double sparsity = 0;
     double images_per_second = 0;
     /// Why the sparsity target was missed; empty if it was not.
@@ -34,7 +35,7 @@ struct StageProgress {
     std::int64_t iteration = 0;
     PruningProgress pruning;
     Moments moments;
-    /// Over the current epoch.
+    /// Since the last test.
     double loss_sum = 0;
     /// Spent on updates, and not on testing or saving.
     double seconds = 0;
@@ -50,6 +51,9 @@ struct TrainingState {
     std::vector<StageResult> results;
     StageProgress progress;
     std::vector<EpochRecord> history;
+    /// What `match` trains towards: the model as the first stage that prunes or matches found it.
+    /// Kept only in a run that has such a loss.
+    std::optional<Graph> unpruned;
 };
 
 }  // namespace espalier
