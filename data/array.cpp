@@ -66,34 +66,33 @@ std::vector<To> convert(const Array& array) {
 
 }  // namespace
 
-std::size_t array_bytes(const Shape& shape, ElementType type) {
+std::size_t array_bytes(const Shape& shape, ElementType type, std::uint64_t limit) {
     std::uint64_t bytes = type.bytes;
     for (const std::int64_t size : shape) {
         if (size < 1) throw InputError("holds no values: its shape is {}", format_shape(shape));
-        if (static_cast<std::uint64_t>(size) > max_array_bytes / bytes) {
+        if (static_cast<std::uint64_t>(size) > limit / bytes) {
             throw InputError(
                 "its header gives the shape {}, which is over the limit of {}\n"
                 "  if the file is not damaged, use part of the data",
-                format_shape(shape), format_bytes(max_array_bytes));
+                format_shape(shape), format_bytes(limit));
         }
         bytes *= size;
     }
     return bytes;
 }
 
-void check_length(const Array& array) {
-    const std::size_t promised = array_bytes(array.shape, array.type);
-    if (array.bytes.size() < promised) {
+void check_length(const Shape& shape, std::size_t promised, std::size_t held) {
+    if (held < promised) {
         throw InputError(
             "is truncated: its shape {} needs {} bytes of values, and it has {}\n"
             "  copy or download the file again",
-            format_shape(array.shape), promised, array.bytes.size());
+            format_shape(shape), promised, held);
     }
-    if (array.bytes.size() > promised) {
+    if (held > promised) {
         throw InputError(
             "goes on after the {} bytes of values that its shape {} needs\n"
             "  a file holds one array; write it again",
-            promised, format_shape(array.shape));
+            promised, format_shape(shape));
     }
 }
 

@@ -9,7 +9,7 @@
 
 namespace espalier {
 
-/// An array is held in memory whole. This bounds what a file's header can ask for.
+/// For an array that is held in memory whole. It bounds what a file's header can ask for.
 inline constexpr std::uint64_t max_array_bytes = 4'000'000'000;
 
 enum class ElementKind { boolean, unsigned_integer, signed_integer, real };
@@ -31,11 +31,12 @@ struct Array {
     std::string bytes;
 };
 
-/// Throws InputError if the array would be empty, or over `max_array_bytes`.
-std::size_t array_bytes(const Shape& shape, ElementType type);
+/// Throws InputError if the array would be empty, or over `limit`.
+std::size_t array_bytes(const Shape& shape, ElementType type,
+                        std::uint64_t limit = max_array_bytes);
 
 /// Throws InputError unless a file holds just as many bytes of values as its header promises.
-void check_length(const Array& array);
+void check_length(const Shape& shape, std::size_t promised, std::size_t held);
 
 /// Reverses the bytes of each element.
 void swap_byte_order(Array& array);

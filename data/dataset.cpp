@@ -1,167 +1,279 @@
 #include "data/dataset.h"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "data/checksum.h"
+#include "data/framing.h"
+#include "data/labels.h"
+#include "data/layout.h"
+#include "data/samples.h"
+#include "data/split.h"
 
 namespace espalier {
 namespace {
 
-/// Grey, colour or colour with alpha, behind two axes that are too long to be any of those.
-bool looks_channels_last(const Shape& sample) {
-    constexpr std::int64_t most_colours = 4;
-    return sample.size() == 3 && sample[0] > most_colours && sample[1] > most_colours &&
-           sample[2] <= most_colours && sample[2] != 2;
-}
+/// Masks are checked before training until this many pixels are seen, and the rest as they are
+/// used.
+constexpr std::int64_t pixels_checked_early = 32'000'000;
 
-Shape shape_of_one_sample(const Shape& stored, TwoAxes two_axes) {
-    if (stored.size() < 2) {
-        throw InputError(
-            "its shape is {}, and samples need an axis that counts them and at least one more\n"
-            "  check that the files of samples and labels are not swapped",
-            format_shape(stored));
-    }
-    Shape sample(stored.begin() + 1, stored.end());
-    if (looks_channels_last(sample)) {
-        throw InputError(
-            "its shape {} looks like samples x height x width x channels\n"
-            "  channels come before height and width: save x.transpose(0, 3, 1, 2)",
-            format_shape(stored));
-    }
-    if (sample.size() == 2 && two_axes == TwoAxes::height_and_width)
-        sample.insert(sample.begin(), 1);
-    element_count(sample);
-    return sample;
-}
+/// The part of one stored sample that a batch gets.
+struct View {
+    std::int64_t index = 0;
+    Shape scaled;
+    Tile tile;
+};
 
-void check_finite(const std::vector<float>& values, std::int64_t sample_size) {
-    const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-    if (bad == values.end()) return;
-    throw InputError("sample {} holds {}\n  remove or mend the samples that are not finite",
-                     (bad - values.begin()) / sample_size,
-                     std::isnan(*bad) ? "NaN" : "infinity, or a value too large for float32");
-}
+/// A column on its way into a batch.
+struct Feed {
+    std::shared_ptr<const Column> column;
+    /// It has the first input's spatial size, and is resized, cropped and flipped with it.
+    bool framed = false;
+    /// Of one sample as a batch gets it, but channels first.
+    Shape shape;
+    bool channels_last = false;
+    std::vector<ChannelTransform> transforms;
 
-std::vector<std::int32_t> class_numbers(const Array& labels, const Array& samples) {
-    const Shape& shape = labels.shape;
-    if (shape.empty() || plane_size(shape) != 1 || (shape.size() > 1 && shape[1] != 1)) {
-        throw InputError(
-            "its shape is {}, and labels are one class number a sample\n"
-            "  for one-hot labels, save y.argmax(1)",
-            format_shape(shape));
+    Shape batch_shape(std::int64_t batch) const {
+        return with_first(batch, channels_last ? to_channels_last(shape) : shape);
     }
-    if (shape[0] != samples.shape[0]) {
-        throw InputError("has {} labels, and {} has {} samples\n  use two files of the same split",
-                         shape[0], samples.source, samples.shape[0]);
-    }
-    std::vector<std::int32_t> numbers;
-    for (const double label : to_doubles(labels)) {
-        if (label < 0 || label > std::numeric_limits<std::int32_t>::max() ||
-            label != std::floor(label)) {
-            throw InputError("sample {} has the label {}\n  number the classes 0, 1, 2...",
-                             numbers.size(), label);
-        }
-        numbers.push_back(static_cast<std::int32_t>(label));
-    }
-    return numbers;
-}
 
-template <class Stored>
-void normalize(const Stored* sample, const std::vector<ChannelTransform>& transforms,
-               std::int64_t plane, float* input) {
-    for (const ChannelTransform& transform : transforms) {
-        const Stored* stored = sample + transform.source * plane;
-        for (std::int64_t i = 0; i < plane; ++i) {
-            *input++ = static_cast<float>(stored[i] * transform.gain + transform.offset);
+    std::shared_ptr<const Raster> read(const View& view) const {
+        if (!framed) return column->read(view.index, without_first(shape));
+        auto raster = column->read(view.index, view.scaled);
+        const Window& window = view.tile.window;
+        if (window.size == view.scaled && !window.mirrored) return raster;
+        return std::make_shared<const Raster>(cut(*raster, window));
+    }
+
+    void fill(const std::vector<View>& views, Tensor& tensor) const {
+        tensor.shape = batch_shape(std::ssize(views));
+        tensor.values.resize(element_count(tensor.shape));
+        const std::size_t step = tensor.values.size() / views.size();
+        for (std::size_t i = 0; i < views.size(); ++i) {
+            normalize(*read(views[i]), transforms, channels_last, &tensor.values[i * step]);
         }
     }
+};
+
+Feed plan_feed(const std::shared_ptr<const Column>& column, const Column& first,
+               const Framing& framing) {
+    const Shape stored = column->shape(0);
+    const Shape leading = without_first(first.shape(0));
+    if (without_first(stored) == leading) {
+        return {column, true, with_first(stored[0], framing.size)};
+    }
+    const bool spatial = stored.size() >= std::max<std::size_t>(leading.size(), 2);
+    if (spatial && (framing.size != leading || framing.flip)) {
+        throw InputError(
+            "{}: its samples are {} and those of {} are {}, so they cannot move together\n"
+            "  give them one size, or remove data.resize, data.crop and data.flip",
+            column->source(), format_shape(stored), first.source(), format_shape(first.shape(0)));
+    }
+    return {column, false, stored};
 }
 
-/// zlib's CRC, because it is several times as fast as `hash_bytes`.
-template <class Values>
-unsigned long checksum(const Values& values) {
-    return crc32_z(0, reinterpret_cast<const Bytef*>(values.data()),
-                   values.size() * sizeof(values[0]));
+std::vector<Feed> plan_inputs(const Samples& samples, const Framing& framing,
+                              const Normalization& normalization, const DataRequest& request) {
+    const Column& first = *samples.inputs[0];
+    std::vector<Feed> feeds;
+    for (const auto& column : samples.inputs) {
+        Feed feed = plan_feed(column, first, framing);
+        feed.channels_last = feeds.size() < request.inputs.size() &&
+                             layout_of(request.inputs[feeds.size()]).channels_last;
+        // Means and the order of channels describe the first input, and others like it.
+        const Normalization applied =
+            column->shape(0) == first.shape(0) ? normalization : Normalization{normalization.scale};
+        feed.transforms = at_place(column->source(), [&] {
+            return channel_transforms(applied, feed.shape[0], column->holds_integers());
+        });
+        feeds.push_back(std::move(feed));
+    }
+    return feeds;
+}
+
+Samples in_memory(Array samples, const std::optional<Array>& targets, const DataRequest& request) {
+    const StoredArray inputs = hold(std::move(samples));
+    return array_samples({inputs}, targets ? std::optional(hold(*targets)) : std::nullopt,
+                         all_rows(count_samples(inputs)), request);
 }
 
 }  // namespace
 
-Dataset::Dataset(Array samples, const Array& labels, const Normalization& normalization,
-                 TwoAxes two_axes)
-    : samples_source_(samples.source), labels_source_(labels.source) {
-    at_place(samples_source_, [&] {
-        const ElementKind kind = samples.type.kind;
-        sample_shape_ = shape_of_one_sample(samples.shape, two_axes);
-        transforms_ = channel_transforms(
-            normalization, sample_shape_[0],
-            kind == ElementKind::unsigned_integer || kind == ElementKind::signed_integer);
-        if (samples.type == ElementType{ElementKind::unsigned_integer, 1}) {
-            bytes_ = std::move(samples.bytes);
-        } else {
-            floats_ = to_floats(samples);
-            check_finite(floats_, element_count(sample_shape_));
+struct Dataset::Contents {
+    DataSettings settings;
+    Framing framing;
+    std::vector<Feed> inputs;
+    TargetKind target_kind = TargetKind::none;
+    /// For `classes` it only names the samples.
+    Feed target;
+    std::vector<std::int32_t> labels;
+    /// Where samples are tiles: how many there are up to the end of each stored sample.
+    std::vector<std::int64_t> tile_ends;
+
+    Shape scaled(std::int64_t index) const {
+        return scaled_size(framing, without_first(inputs[0].column->shape(index)));
+    }
+
+    View view(std::int64_t sample, std::optional<Random>& augmentation) const {
+        if (tile_ends.empty()) {
+            View whole{sample, scaled(sample)};
+            whole.tile.window = choose_window(framing, whole.scaled, augmentation);
+            return whole;
         }
-    });
-    labels_ = at_place(labels_source_, [&] { return class_numbers(labels, samples); });
+        const std::int64_t index = std::ranges::upper_bound(tile_ends, sample) - tile_ends.begin();
+        const std::int64_t number = sample - (index == 0 ? 0 : tile_ends[index - 1]);
+        return {index, scaled(index), tile_at(framing, scaled(index), number)};
+    }
+};
+
+Dataset::Dataset(Array samples, const std::optional<Array>& targets, const DataSettings& settings,
+                 const DataRequest& request)
+    : Dataset(in_memory(std::move(samples), targets, request), settings, request) {}
+
+Dataset::Dataset(const Samples& samples, const DataSettings& settings, const DataRequest& request) {
+    const Column& first = *samples.inputs[0];
+    const TargetKind kind = samples.target_kind;
+    if (request.wanted == Wanted::labels && kind == TargetKind::none) {
+        throw InputError("{}: has no labels\n  use data with labels, or set loss: match",
+                         first.source());
+    }
+    if (request.wanted == Wanted::values && kind != TargetKind::values) {
+        throw InputError(
+            "{}: has no values to regress on\n"
+            "  use data.format: npy with train_y.npy, or another loss",
+            first.source());
+    }
+
+    Contents contents{settings, plan_framing(samples, settings, request)};
+    contents.inputs = plan_inputs(samples, contents.framing, settings.normalization, request);
+    contents.target_kind = kind;
+    Feed& target = contents.target;
+    if (kind == TargetKind::classes) {
+        target.column = samples.targets ? samples.targets : samples.inputs[0];
+        contents.labels = class_numbers(samples.labels, *target.column, settings);
+    } else if (kind != TargetKind::none) {
+        target = plan_feed(samples.targets, first, contents.framing);
+        target.channels_last = target.framed && contents.inputs[0].channels_last;
+        target.transforms = channel_transforms({settings.normalization.scale}, target.shape[0],
+                                               samples.scaled_targets);
+    }
+    if (kind == TargetKind::masks && request.split == Split::test && !settings.crop.empty()) {
+        for (std::int64_t i = 0, tiles = 0; i < first.size(); ++i) {
+            tiles += count_tiles(contents.framing, contents.scaled(i));
+            contents.tile_ends.push_back(tiles);
+        }
+    }
+    contents_ = std::make_shared<const Contents>(std::move(contents));
 }
 
-void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch) const {
-    const std::int64_t sample_size = element_count(sample_shape_);
-    const std::int64_t plane = sample_size / sample_shape_[0];
-    Tensor& inputs = batch.inputs;
-    inputs.shape = sample_shape_;
-    inputs.shape.insert(inputs.shape.begin(), std::ssize(indices));
-    inputs.values.resize(element_count(inputs.shape));
-    batch.labels.clear();
+std::int64_t Dataset::size() const {
+    const auto& tile_ends = contents_->tile_ends;
+    return tile_ends.empty() ? contents_->inputs[0].column->size() : tile_ends.back();
+}
 
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(bytes_.data());
-    float* input = inputs.values.data();
-    for (const std::int64_t index : indices) {
-        batch.labels.push_back(labels_.at(index));
-        if (floats_.empty()) {
-            normalize(bytes + index * sample_size, transforms_, plane, input);
-        } else {
-            normalize(floats_.data() + index * sample_size, transforms_, plane, input);
+TargetKind Dataset::target_kind() const {
+    return contents_->target_kind;
+}
+
+std::vector<Shape> Dataset::input_shapes(std::int64_t batch) const {
+    std::vector<Shape> shapes;
+    for (const Feed& feed : contents_->inputs) shapes.push_back(feed.batch_shape(batch));
+    return shapes;
+}
+
+Shape Dataset::target_shape(std::int64_t batch) const {
+    if (target_kind() == TargetKind::none) return {};
+    if (target_kind() == TargetKind::values) return contents_->target.batch_shape(batch);
+    return with_first(batch, without_first(contents_->target.shape));
+}
+
+void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
+                   std::optional<Random> augmentation) const {
+    const Contents& data = *contents_;
+    std::vector<View> views;
+    views.reserve(indices.size());
+    for (const std::int64_t index : indices) views.push_back(data.view(index, augmentation));
+
+    batch.inputs.resize(data.inputs.size());
+    for (std::size_t i = 0; i < data.inputs.size(); ++i) {
+        data.inputs[i].fill(views, batch.inputs[i]);
+    }
+    if (data.target_kind == TargetKind::values) {
+        data.target.fill(views, batch.targets);
+    } else {
+        batch.targets = {};
+    }
+    batch.labels.clear();
+    for (const View& view : views) {
+        if (data.target_kind == TargetKind::classes) {
+            batch.labels.push_back(data.labels.at(view.index));
+        } else if (data.target_kind == TargetKind::masks) {
+            const std::size_t start = batch.labels.size();
+            append_mask_classes(*data.target.read(view), *data.target.column, view.index,
+                                data.settings, classes_, batch.labels);
+            ignore_overlap(view.tile, std::span(batch.labels).subspan(start));
         }
-        input += sample_size;
     }
 }
 
 std::uint64_t Dataset::fingerprint() const {
-    return hash_bytes(fmt::format("{} {} {} {} {}", size(), format_shape(sample_shape_),
-                                  checksum(bytes_), checksum(floats_), checksum(labels_)));
+    std::string text = std::to_string(size());
+    for (const Feed& feed : contents_->inputs) text += " " + feed.column->checksum();
+    if (target_kind() == TargetKind::classes) {
+        text += fmt::format(" {}", crc_of(contents_->labels));
+    } else if (target_kind() != TargetKind::none) {
+        text += " " + contents_->target.column->checksum();
+    }
+    return hash_bytes(text);
 }
 
-void Dataset::check_labels(std::int64_t classes) const {
-    const auto bad = std::ranges::find_if(labels_, [&](auto label) { return label >= classes; });
-    if (bad == labels_.end()) return;
-    const auto [least, most] = std::ranges::minmax(labels_);
-    throw InputError(
-        "{}: sample {} has the label {}, and the model has {} classes, 0 to {}\n"
-        "  the labels go from {} to {}: {}give the model {} outputs",
-        labels_source_, bad - labels_.begin(), *bad, classes, classes - 1, least, most,
-        least == 1 && most == classes ? "subtract 1 from them, or " : "", std::int64_t{most} + 1);
+void Dataset::limit_labels(std::int64_t classes) {
+    const Contents& data = *contents_;
+    if (data.target_kind == TargetKind::classes) {
+        check_class_numbers(data.labels, *data.target.column, classes);
+    } else if (data.target_kind == TargetKind::masks) {
+        const Column& masks = *data.target.column;
+        std::vector<std::int32_t> numbers;
+        for (std::int64_t i = 0, seen = 0; i < masks.size() && seen < pixels_checked_early; ++i) {
+            numbers.clear();
+            append_mask_classes(*masks.read(i, data.scaled(i)), masks, i, data.settings, classes,
+                                numbers);
+            seen += std::max(element_count(masks.shape(i)), std::ssize(numbers));
+        }
+    }
+    classes_ = classes;
 }
 
-void Dataset::check_fits(const Shape& input) const {
-    const Shape wanted(input.begin() + (input.empty() ? 0 : 1), input.end());
-    const auto fits = [](auto size, auto fixed) { return fixed == free_size || size == fixed; };
-    if (std::ranges::equal(sample_shape_, wanted, fits)) return;
-    throw InputError(
-        "{}: its samples are {}, and the model takes {}\n"
-        "  set model.input to the samples' shape, or use data of the model's",
-        samples_source_, format_shape(sample_shape_), format_shape(wanted));
+void Dataset::check_fits(const std::vector<Shape>& inputs) const {
+    const std::vector<Feed>& feeds = contents_->inputs;
+    if (inputs.size() != feeds.size()) {
+        throw InputError(
+            "{}: the model has {} inputs, and the data gives {}\n"
+            "  use data.format: npy, with further inputs in train_x2.npy, train_x3.npy...",
+            feeds[0].column->source(), inputs.size(), feeds.size());
+    }
+    for (std::size_t i = 0; i < feeds.size(); ++i) {
+        const Shape sample = without_first(feeds[i].batch_shape(1));
+        if (fits(sample, without_first(inputs[i]))) continue;
+        throw InputError(
+            "{}: its samples are {}, and the model takes {}\n"
+            "  set model.input to the samples' shape, or data.resize or data.crop to the model's",
+            feeds[i].column->source(), format_shape(sample),
+            format_shape(without_first(inputs[i])));
+    }
+}
+
+Dataset load_dataset(const DataSettings& settings, const DataRequest& request) {
+    const bool arrays = settings.format == DataFormat::idx || settings.format == DataFormat::npy ||
+                        settings.format == DataFormat::cifar;
+    return {arrays ? load_arrays(settings, request) : load_images(settings, request), settings,
+            request};
 }
 
 std::vector<std::int64_t> epoch_order(std::int64_t size, Random random) {
-    std::vector<std::int64_t> order(size);
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<std::int64_t> order = all_rows(size);
     random.shuffle(order);
     return order;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,12 +45,17 @@ struct DataRequest {
     std::uint64_t seed = 1;
 };
 
+struct Samples;
+
 /// At least one sample. Copies share their storage, and `fill` may run on any thread.
 class Dataset {
 public:
     /// Samples in memory, all finite. The first axis of each array counts them. Throws InputError.
     Dataset(Array samples, const std::optional<Array>& targets, const DataSettings& settings = {},
             const DataRequest& request = {});
+
+    /// Samples as a format's reader has found them. Throws InputError.
+    Dataset(const Samples& samples, const DataSettings& settings, const DataRequest& request);
 
     std::int64_t size() const;
     TargetKind target_kind() const;
@@ -78,6 +84,10 @@ public:
     void check_fits(const std::vector<Shape>& inputs) const;
 
 private:
+    struct Contents;
+
+    std::shared_ptr<const Contents> contents_;
+    std::int64_t classes_ = std::numeric_limits<std::int32_t>::max();
 };
 
 /// Throws InputError.

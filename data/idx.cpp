@@ -57,6 +57,8 @@ Array parse_header(std::string_view bytes) {
     return array;
 }
 
+}  // namespace
+
 Array parse_idx(std::string&& bytes) {
     const bool packed = is_gzip(bytes);
     Array array = packed ? parse_header(gunzip(bytes, header_bytes(255))) : parse_header(bytes);
@@ -65,12 +67,10 @@ Array parse_idx(std::string&& bytes) {
     array.bytes = packed ? gunzip(bytes, header + array_bytes(array.shape, array.type) + 1)
                          : std::move(bytes);
     array.bytes.erase(0, header);
-    check_length(array);
+    check_length(array.shape, array_bytes(array.shape, array.type), array.bytes.size());
     if (std::endian::native != std::endian::big) swap_byte_order(array);
     return array;
 }
-
-}  // namespace
 
 Array read_idx(const std::filesystem::path& path) {
     std::string bytes = read_file(path, max_array_bytes);

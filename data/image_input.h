@@ -2,15 +2,12 @@
 #pragma once
 
 #include <filesystem>
-#include <string_view>
 
+#include "data/image.h"
 #include "data/normalization.h"
 #include "graph/tensor.h"
 
 namespace espalier {
-
-/// Whether `bytes` begin as a PNG or JPEG file does.
-bool is_image(std::string_view bytes);
 
 /// A normalised batch of one, with the channels of `model_input`, first or last as it has them.
 /// It is resized to the sizes that `model_input` fixes, unless `keep_size`. Throws InputError.

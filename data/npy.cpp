@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <cstring>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -20,6 +19,8 @@ constexpr std::string_view magic = "\x93NUMPY";
 constexpr char native_order = std::endian::native == std::endian::big ? '>' : '<';
 /// NumPy's own limit.
 constexpr std::size_t max_axes = 64;
+/// A larger array stays in its file.
+constexpr std::size_t most_held_bytes = 32'000'000;
 
 [[noreturn]] void fail_in_header() {
     throw InputError("its header is damaged\n  write the file again with numpy.save");
@@ -99,32 +100,8 @@ StoredType parse_type(std::string_view text) {
         name);
 }
 
-/// Reorders values whose first axis varies fastest.
-void to_row_major(Array& array) {
-    const Shape& shape = array.shape;
-    const std::size_t size = array.type.bytes;
-    Shape strides;
-    std::int64_t count = 1;
-    for (const std::int64_t length : shape) {
-        strides.push_back(count);
-        count *= length;
-    }
-    std::string ordered(array.bytes.size(), '\0');
-    Shape index(shape.size());
-    std::int64_t source = 0;
-    for (std::int64_t i = 0; i < count; ++i) {
-        std::memcpy(&ordered[i * size], &array.bytes[source * size], size);
-        for (std::size_t axis = shape.size(); axis-- > 0;) {
-            source += strides[axis];
-            if (++index[axis] < shape[axis]) break;
-            source -= strides[axis] * std::exchange(index[axis], 0);
-        }
-    }
-    array.bytes = std::move(ordered);
-}
-
 /// Removes everything before the values from `bytes`, and returns the header.
-std::string take_header(std::string& bytes) {
+std::string_view take_header(std::string_view& bytes) {
     if (bytes.starts_with("PK")) {
         throw InputError(
             "is a zip archive, as .npz and PyTorch files are\n  save one array with numpy.save");
@@ -149,36 +126,37 @@ std::string take_header(std::string& bytes) {
     std::size_t length = 0;
     for (std::size_t at = start; at-- > 8;) length = length << 8 | byte(at);
     need(start + length);
-    std::string header = bytes.substr(start, length);
-    bytes.erase(0, start + length);
+    const std::string_view header = bytes.substr(start, length);
+    bytes.remove_prefix(start + length);
     return header;
-}
-
-Array parse_npy(std::string&& bytes) {
-    const std::string header = take_header(bytes);
-    const StoredType stored = parse_type(value_of(header, "descr"));
-    Array array{.shape = parse_sizes(value_of(header, "shape")),
-                .type = stored.type,
-                .bytes = std::move(bytes)};
-    check_length(array);
-    if (stored.swapped) swap_byte_order(array);
-    if (parse_flag(value_of(header, "fortran_order"))) to_row_major(array);
-    return array;
 }
 
 }  // namespace
 
-Array read_npy_array(const std::filesystem::path& path) {
-    std::string bytes = read_file(path, max_array_bytes);
-    Array array = at_place(path.string(), [&] { return parse_npy(std::move(bytes)); });
+StoredArray parse_npy(std::string_view bytes) {
+    const std::string_view header = take_header(bytes);
+    const StoredType stored = parse_type(value_of(header, "descr"));
+    const Shape shape = parse_sizes(value_of(header, "shape"));
+    check_length(shape, array_bytes(shape, stored.type, max_stored_bytes), bytes.size());
+    return {.shape = shape,
+            .type = stored.type,
+            .swapped = stored.swapped,
+            .fortran_order = parse_flag(value_of(header, "fortran_order")),
+            .bytes = bytes};
+}
+
+StoredArray open_npy(const std::filesystem::path& path) {
+    const auto file = std::make_shared<const MappedFile>(path);
+    StoredArray array = at_place(path.string(), [&] { return parse_npy(file->bytes()); });
     array.source = path.string();
-    return array;
+    array.file = file;
+    return array.bytes.size() > most_held_bytes ? array : hold(read_whole(array));
 }
 
 Tensor read_npy(const std::filesystem::path& path) {
-    const Array array = read_npy_array(path);
+    const StoredArray array = open_npy(path);
     at_place(array.source, [&] { element_count(array.shape); });
-    return {array.shape, to_floats(array)};
+    return {array.shape, to_floats(read_whole(array))};
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {

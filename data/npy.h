@@ -3,15 +3,18 @@
 
 #include <filesystem>
 
-#include "data/array.h"
+#include "data/stored_array.h"
 
 namespace espalier {
 
 /// Reads versions 1 to 3: booleans, integers and floats of any size and byte order, in C or Fortran
 /// order. Throws InputError.
-Array read_npy_array(const std::filesystem::path& path);
+StoredArray open_npy(const std::filesystem::path& path);
 
-/// The same, as floats. Nothing is scaled, and NaN and infinity are kept.
+/// The same, from a file's content, which must outlive the result.
+StoredArray parse_npy(std::string_view bytes);
+
+/// The whole array, as floats. Nothing is scaled, and NaN and infinity are kept.
 Tensor read_npy(const std::filesystem::path& path);
 
 /// Writes float32. Throws StorageError.

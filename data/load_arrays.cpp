@@ -1,0 +1,147 @@
+// Finds and reads the files of one split, for the formats that hold arrays.
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "data/cifar.h"
+#include "data/folders.h"
+#include "data/idx.h"
+#include "data/npy.h"
+#include "data/samples.h"
+#include "data/split.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct SplitArrays {
+    std::vector<StoredArray> inputs;
+    std::optional<StoredArray> targets;
+    /// Otherwise they hold both splits.
+    bool own = false;
+};
+
+/// A file's name without what mirrors vary: letter case, ".gz", and the dot in "images.idx3".
+std::string plain_name(const fs::path& path) {
+    std::string name = lower_case(path.filename().string());
+    const std::size_t dot = name.find(".idx");
+    if (dot == std::string::npos && !name.ends_with("ubyte.gz")) return name;
+    if (name.ends_with(".gz")) name.resize(name.size() - 3);
+    if (dot != std::string::npos) name[dot] = '-';
+    return name;
+}
+
+struct Folder {
+    fs::path path;
+    Listing listing = list_folder(path);
+
+    /// Where a file is there both packed and unpacked, as torchvision leaves it, takes the
+    /// unpacked, which sorts first.
+    std::optional<fs::path> find(const std::string& name) const {
+        const auto found = std::ranges::find(listing.files, name, plain_name);
+        return found == listing.files.end() ? std::nullopt : std::optional(*found);
+    }
+
+    fs::path require(const std::string& name) const {
+        if (const auto file = find(name)) return *file;
+        throw InputError(
+            "{}: has no file named {}\n"
+            "  set data.path to the folder that holds it, or data.format to what this one holds",
+            path.string(), name);
+    }
+};
+
+/// A format whose files are named for a split, and then for what they hold.
+struct Naming {
+    std::vector<std::string> test_prefixes;
+    std::string samples;
+    std::string targets;
+    StoredArray (*open)(const fs::path&);
+    bool several_inputs = false;
+};
+
+SplitArrays load_named(const Folder& folder, const Naming& naming, const DataRequest& request) {
+    const auto test = std::ranges::find_if(naming.test_prefixes, [&](const std::string& prefix) {
+        return folder.find(prefix + naming.samples) || folder.find(prefix + naming.targets);
+    });
+    SplitArrays arrays{.own = test != naming.test_prefixes.end()};
+    const std::string prefix = arrays.own && request.split == Split::test ? *test : "train";
+    arrays.inputs.push_back(naming.open(folder.require(prefix + naming.samples)));
+    // Data with labels for one split only has lost a file.
+    const bool labelled =
+        folder.find(prefix + naming.targets) || folder.find("train" + naming.targets);
+    if (request.wanted == Wanted::any ? labelled : request.wanted != Wanted::nothing) {
+        arrays.targets = naming.open(folder.require(prefix + naming.targets));
+    }
+    for (std::size_t i = 2; naming.several_inputs && i <= request.inputs.size(); ++i) {
+        arrays.inputs.push_back(open_npy(folder.require(fmt::format("{}_x{}.npy", prefix, i))));
+    }
+    return arrays;
+}
+
+void refuse_other_cifar(const Folder& folder) {
+    for (const char* name :
+         {"data_batch_1", "test_batch", "meta", "cifar-10-batches-py", "cifar-100-python",
+          "cifar-10-python.tar.gz", "cifar-100-python.tar.gz"}) {
+        if (!folder.find(name) && !find_named(folder.listing.folders, name)) continue;
+        throw InputError(
+            "{}: holds the Python version of CIFAR, whose pickles cannot be read\n"
+            "  unpack the binary version: cifar-10-binary.tar.gz or cifar-100-binary.tar.gz",
+            folder.path.string());
+    }
+}
+
+SplitArrays load_cifar(const Folder& folder, const DataRequest& request) {
+    std::vector<fs::path> batches;
+    for (const fs::path& file : folder.listing.files) {
+        const std::string name = plain_name(file);
+        if (name.starts_with("data_batch_") && name.ends_with(".bin")) batches.push_back(file);
+    }
+    const bool hundred = folder.find("train.bin") || folder.find("test.bin");
+    if (!hundred && batches.empty() && !folder.find("test_batch.bin")) {
+        for (const char* name : {"cifar-10-batches-bin", "cifar-100-binary"}) {
+            const auto unpacked = find_named(folder.listing.folders, name);
+            if (unpacked) return load_cifar({*unpacked}, request);
+        }
+        refuse_other_cifar(folder);
+    }
+
+    const auto test = folder.find(hundred ? "test.bin" : "test_batch.bin");
+    if (test && request.split == Split::test) {
+        batches = {*test};
+    } else if (hundred || batches.empty()) {
+        batches = {folder.require(hundred ? "train.bin" : "data_batch_1.bin")};
+    }
+    CifarRecords records;
+    for (const fs::path& file : batches) {
+        const std::string bytes = read_file(file);
+        at_place(file.string(),
+                 [&] { append_cifar(bytes, hundred ? Cifar::hundred : Cifar::ten, records); });
+    }
+    records.images.source = (batches.size() == 1 ? batches[0] : folder.path).string();
+    records.labels.source = records.images.source;
+    return {{hold(std::move(records.images))}, hold(std::move(records.labels)), test.has_value()};
+}
+
+SplitArrays load_split(const DataSettings& settings, const DataRequest& request) {
+    const Folder folder{settings.path};
+    if (settings.format == DataFormat::cifar) return load_cifar(folder, request);
+    if (settings.format == DataFormat::npy) {
+        return load_named(folder, {{"test", "val"}, "_x.npy", "_y.npy", open_npy, true}, request);
+    }
+    const auto open_idx = [](const fs::path& path) { return hold(read_idx(path)); };
+    return load_named(
+        folder, {{"t10k", "test"}, "-images-idx3-ubyte", "-labels-idx1-ubyte", open_idx}, request);
+}
+
+}  // namespace
+
+Samples load_arrays(const DataSettings& settings, const DataRequest& request) {
+    const SplitArrays arrays = load_split(settings, request);
+    return array_samples(arrays.inputs, arrays.targets,
+                         split_rows(count_samples(arrays.inputs[0]), arrays.own, settings, request),
+                         request);
+}
+
+}  // namespace espalier
