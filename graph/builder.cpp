@@ -68,6 +68,10 @@ GraphBuilder& GraphBuilder::join(const std::string& name, const Operator& op,
     return append(name, op, sources, {});
 }
 
+Tensor& GraphBuilder::constant(std::size_t index) {
+    return graph_.constants.at(graph_.nodes.back().inputs.at(1 + index));
+}
+
 Graph GraphBuilder::finish() const {
     Graph graph = graph_;
     if (graph.nodes.empty()) throw InputError("the model has no layers");

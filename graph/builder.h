@@ -31,7 +31,11 @@ public:
     GraphBuilder& join(const std::string& name, const Operator& op,
                        const std::vector<std::string>& sources);
 
-    /// The shape that the next layer will get.
+    /// The constant at `index` among those of the last layer: its weight, and then its bias.
+    Tensor& constant(std::size_t index);
+
+    /// The layer that the next one will read, and its shape.
+    const std::string& source() const { return source_; }
     const Shape& shape() const { return shapes_.at(source_); }
 
     /// The graph, with its input named "input" and its output "output".

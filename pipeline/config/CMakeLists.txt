@@ -5,4 +5,4 @@ espalier_library(config
     SOURCES config.cpp fields.cpp model.cpp model_keys.cpp overrides.cpp stage_keys.cpp text.cpp
             values.cpp yaml.cpp yaml_parser.cpp
     PUBLIC espalier_graph
-    PRIVATE yaml-cpp)
+    PRIVATE espalier_data yaml-cpp)

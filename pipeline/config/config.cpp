@@ -1,7 +1,5 @@
 #include "pipeline/config/config.h"
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "pipeline/config/fields.h"
 #include "pipeline/config/overrides.h"
@@ -19,11 +17,6 @@ ValueType<std::string> board_name() {
         [=](const std::string& name) { return choose(name, names); });
 }
 
-bool has_repeats(std::vector<std::string> names) {
-    std::ranges::sort(names);
-    return std::ranges::adjacent_find(names) != names.end();
-}
-
 void data_keys(Fields& fields, DataSettings& data) {
     Normalization& normalization = data.normalization;
     fields.required("format", data.format, one_of(data_format_names));
@@ -32,6 +25,15 @@ void data_keys(Fields& fields, DataSettings& data) {
     fields.optional("channels", normalization.channels, one_of(channel_order_names));
     fields.optional("mean", normalization.mean, list_of(number(any_value), 1));
     fields.optional("std", normalization.std, list_of(number(positive), 1));
+    fields.if_any("resize", data.resize, tensor_shape(1));
+    fields.if_any("crop", data.crop, tensor_shape(1));
+    fields.optional("flip", data.flip, boolean());
+    fields.optional("test_fraction", data.test_fraction, number(proper_fraction));
+    fields.optional("test_last", data.test_last, whole_number(1));
+    fields.check(!data.test_fraction || !data.test_last, "test_last",
+                 "test_fraction and test_last are both given\n  remove one, or set it to null");
+    fields.optional("ignore_label", data.ignore_label, whole_number(-max_count));
+    fields.if_any("classes", data.classes, number_map(whole_number(-max_count), whole_number(0)));
 }
 
 void export_keys(Fields& fields, Encoding& encoding) {
@@ -55,8 +57,6 @@ void config_keys(Fields& fields, Config& config) {
 
     fields.check(config.data || config.model, "model",
                  "the config has no model and no data\n  configs/quickstart.yaml is an example");
-    fields.check(config.data || config.stages.empty(), "stages",
-                 "stages need data to train on\n  add `data: {format: idx, path: FOLDER}`");
     fields.check(!has_repeats(config.boards), "boards", "a board is listed twice");
     fields.check(!config.timing.budget_ms || !config.boards.empty(), "timing",
                  "budget_ms is given, and no board would check it\n  add `boards: [host]`");
@@ -81,10 +81,10 @@ ConfigPlaces find_places(const Yaml& root) {
     return places;
 }
 
-std::vector<std::string> layer_places(const Yaml& root) {
-    std::vector<std::string> places;
-    for (const Yaml* layer : list_items(*root.find("model")->find("layers"))) {
-        places.push_back(layer->place());
+NetworkPlaces network_places(const Yaml& model) {
+    NetworkPlaces places{.outputs = entry_or_self(model, "outputs").place()};
+    for (const Yaml* layer : list_items(*model.find("layers"))) {
+        places.layers.push_back(layer->place());
     }
     return places;
 }
@@ -100,7 +100,8 @@ Config load_config(const std::filesystem::path& path, const std::vector<std::str
     Config config = section(config_keys).read(root);
     config.places = find_places(root);
     if (config.model && !config.model->from) {
-        config.network = build_network(*config.model, config.seed, layer_places(root));
+        config.network =
+            build_network(*config.model, config.seed, network_places(*root.find("model")));
     }
     return config;
 }

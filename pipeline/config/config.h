@@ -38,8 +38,7 @@ struct ConfigPlaces {
     bool operator==(const ConfigPlaces&) const { return true; }
 };
 
-/// Has `data` or `model` or both, and `data` if there are stages. Paths are absolute, and have not
-/// been opened.
+/// Has `data` or `model` or both. Paths are absolute, and only a layer's `weights` has been opened.
 struct Config {
     std::uint64_t seed = 1;
     std::optional<DataSettings> data;

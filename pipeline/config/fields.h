@@ -36,6 +36,12 @@ public:
         optional(key, field, type);
     }
 
+    /// As `optional`, for a list or a map that is not written while it is empty.
+    template <class Items>
+    void if_any(std::string_view key, Items& field, const ValueType<Items>& type) {
+        if (input_ != nullptr || !field.empty()) optional(key, field, type);
+    }
+
     template <class Field, class Value>
     void required(std::string_view key, Field& field, const ValueType<Value>& type) {
         require(key);

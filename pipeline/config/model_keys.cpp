@@ -12,9 +12,71 @@ namespace espalier {
 namespace {
 
 constexpr std::size_t max_layers = 2000;
+constexpr std::size_t max_joined = 100;
+constexpr std::int64_t max_scale = 1024;
 
-ValueType<Shape> sizes(std::int64_t least) {
-    return list_of(whole_number(least), 1);
+ValueType<Shape> sizes(std::int64_t least, std::int64_t most = max_count) {
+    return list_of(whole_number(least, most), 1);
+}
+
+/// An item is `TYPE` or `TYPE: {KEYS}`, with TYPE one of `types`. Returns its keys, as a section
+/// under the key TYPE. `noun` and `example` are for messages.
+Yaml typed_section(const Yaml& item, const std::vector<std::string>& types, std::string_view noun,
+                   std::string_view example) {
+    const bool is_map = item.kind == Yaml::Kind::map;
+    if (item.kind != Yaml::Kind::scalar && !(is_map && item.items.size() == 1)) {
+        throw(is_map && item.items.size() > 1 ? item.items[1] : item)
+            .error(
+                "each {} is one type, with its keys inside it\n"
+                "  write it like `{}`, or indent its keys further",
+                noun, example);
+    }
+    Yaml keys =
+        is_map ? item.items[0] : Yaml{.key = item.text, .source = item.source, .line = item.line};
+    if (std::ranges::find(types, lower_case(keys.key)) == types.end()) {
+        throw keys.error("unknown {} type {}\n  the nearest is '{}'\n  the types are {}", noun,
+                         excerpt(keys.key), nearest_word(keys.key, types), fmt::join(types, ", "));
+    }
+    return keys;
+}
+
+Yaml typed_item(std::string_view type, Yaml keys) {
+    if (keys.items.empty()) return {.kind = Yaml::Kind::scalar, .text = std::string(type)};
+    keys.key = type;
+    return {.kind = Yaml::Kind::map, .items = {std::move(keys)}};
+}
+
+void activation_keys(Fields& fields, ActivationSettings& activation) {
+    if (activation.function == Activation::leaky_relu)
+        fields.optional("negative_slope", activation.negative_slope, number(any_value));
+    if (activation.function != Activation::clip) return;
+    fields.optional("min", activation.min, number(any_value));
+    fields.optional("max", activation.max, number(any_value));
+    if (!activation.min && !activation.max) {  // PyTorch's Hardtanh
+        activation.min = -1;
+        activation.max = 1;
+    }
+    fields.check(!activation.min || !activation.max || *activation.min < *activation.max, "max",
+                 "max must be above min");
+}
+
+ActivationSettings read_activation(const Yaml& item) {
+    const Yaml keys =
+        typed_section(item, {activation_names.words.begin(), activation_names.words.end()},
+                      "activation", "{leaky_relu: {negative_slope: 0.1}}");
+    ActivationSettings activation{activation_names.parse(keys.key)};
+    read_section(keys, activation_keys, activation);
+    return activation;
+}
+
+Yaml write_activation(const ActivationSettings& activation) {
+    return typed_item(activation_names.of(activation.function),
+                      section(activation_keys).write(activation));
+}
+
+void activation_key(Fields& fields, LayerSettings& layer) {
+    fields.optional("activation", layer.activation,
+                    ValueType<ActivationSettings>{read_activation, write_activation});
 }
 
 void pool_keys(Fields& fields, LayerSettings& layer) {
@@ -26,20 +88,44 @@ void pool_keys(Fields& fields, LayerSettings& layer) {
 void epilogue_keys(Fields& fields, LayerSettings& layer) {
     fields.optional("bias", layer.bias, boolean());
     fields.optional("batch_norm", layer.batch_norm, boolean());
-    fields.optional("activation", layer.activation, one_of(activation_names));
+    activation_key(fields, layer);
+}
+
+void convolution_keys(Fields& fields, LayerSettings& layer) {
+    fields.required("channels", layer.outputs, whole_number(1));
+    fields.required("kernel", layer.kernel, sizes(1));
+    fields.optional("stride", layer.stride, sizes(1));
+    fields.optional("pad", layer.pad, sizes(0));
+    fields.optional("dilation", layer.dilation, sizes(1));
+    fields.optional("groups", layer.groups, whole_number(1));
+    epilogue_keys(fields, layer);
+}
+
+/// PyTorch has a word for `linear` at each rank.
+ValueType<Resize::Mode> upsample_mode() {
+    return converted<Resize::Mode>(
+        word_index({"nearest", "linear", "bilinear", "trilinear"}),
+        [](std::size_t index) { return index == 0 ? Resize::nearest : Resize::linear; },
+        [](Resize::Mode mode) { return static_cast<std::size_t>(mode); });
+}
+
+bool joins(LayerType type) {
+    return type == LayerType::add || type == LayerType::sub || type == LayerType::mul ||
+           type == LayerType::concat;
 }
 
 void layer_keys(Fields& fields, LayerSettings& layer) {
     fields.optional("name", layer.name, name_text());
+    if (!joins(layer.type)) fields.if_any("from", layer.from, list_of(name_text(), 1, 1));
     switch (layer.type) {
         case LayerType::conv:
-            fields.required("channels", layer.outputs, whole_number(1));
-            fields.required("kernel", layer.kernel, sizes(1));
-            fields.optional("stride", layer.stride, sizes(1));
-            fields.optional("pad", layer.pad, sizes(0));
-            fields.optional("dilation", layer.dilation, sizes(1));
-            fields.optional("groups", layer.groups, whole_number(1));
-            epilogue_keys(fields, layer);
+            convolution_keys(fields, layer);
+            fields.optional("weights", layer.weights, file_path());
+            fields.optional("flip", layer.flip, boolean());
+            break;
+        case LayerType::deconv:
+            convolution_keys(fields, layer);
+            fields.optional("output_padding", layer.output_padding, sizes(0));
             break;
         case LayerType::linear:
             fields.required("features", layer.outputs, whole_number(1));
@@ -57,58 +143,81 @@ void layer_keys(Fields& fields, LayerSettings& layer) {
             fields.optional("border", layer.border, one_of(border_names));
             fields.optional("ties", layer.ties, one_of(ties_names));
             break;
+        case LayerType::upsample:
+            fields.optional("scale", layer.scale, sizes(1, max_scale));
+            fields.optional("mode", layer.mode, upsample_mode());
+            fields.only_if(layer.mode == Resize::linear, "mode: linear", [&] {
+                fields.optional("align_corners", layer.align_corners, boolean());
+            });
+            break;
+        case LayerType::dropout:
+            fields.optional("ratio", layer.ratio, number(fraction_below_one));
+            fields.check(static_cast<float>(layer.ratio) < 1, "ratio", "ratio is too near to 1");
+            break;
+        case LayerType::add:
+        case LayerType::sub:
+        case LayerType::mul:
+        case LayerType::concat:
+            fields.required("from", layer.from,
+                            list_of(name_text(), 2, layer.type == LayerType::sub ? 2 : max_joined));
+            activation_key(fields, layer);
+            break;
+        case LayerType::activation:
+            activation_keys(fields, layer.activation);
+            break;
         case LayerType::global_average_pool:
+        case LayerType::global_max_pool:
         case LayerType::flatten:
         case LayerType::batch_norm:
-        case LayerType::relu:
             break;
     }
 }
 
-/// An item is `- TYPE` or `- TYPE: {KEYS}`. Returns its keys, as a section under the key TYPE.
-Yaml layer_section(const Yaml& item) {
-    if (item.kind == Yaml::Kind::scalar) {
-        return {.key = item.text, .source = item.source, .line = item.line};
-    }
-    if (item.kind == Yaml::Kind::map && item.items.size() == 1) return item.items[0];
-    const bool crowded = item.kind == Yaml::Kind::map && item.items.size() > 1;
-    throw(crowded ? item.items[1] : item)
-        .error(
-            "a layer is one type, with its keys inside it\n"
-            "  write it like `- conv: {{channels: 8, kernel: 3}}`, or indent its keys further");
+std::string_view type_word(const LayerSettings& layer) {
+    return layer.type == LayerType::activation ? activation_names.of(layer.activation.function)
+                                               : layer_type_names.of(layer.type);
 }
 
 LayerSettings read_layer(const Yaml& item) {
-    const Yaml keys = layer_section(item);
-    const auto& types = layer_type_names.words;
-    if (std::ranges::find(types, lower_case(keys.key)) == types.end()) {
-        throw keys.error("unknown layer type {}\n  the nearest is '{}'\n  the types are {}",
-                         excerpt(keys.key), nearest_word(keys.key, {types.begin(), types.end()}),
-                         fmt::join(types, ", "));
+    const auto& own = layer_type_names.words;
+    std::vector<std::string> types(own.begin(), own.end());
+    types.insert(types.end(), activation_names.words.begin() + 1, activation_names.words.end());
+    Yaml keys = typed_section(item, types, "layer", "- conv: {channels: 8, kernel: 3}");
+
+    LayerSettings layer{.type = LayerType::activation};
+    if (std::ranges::find(own, lower_case(keys.key)) != own.end()) {
+        layer.type = layer_type_names.parse(keys.key);
+    } else {
+        layer.activation.function = activation_names.parse(keys.key);
     }
-    LayerSettings layer{.type = layer_type_names.parse(keys.key)};
+    if (joins(layer.type) && keys.kind == Yaml::Kind::list) {  // short for {from: LIST}
+        Yaml from = keys;
+        set_key(from, "from");
+        keys.kind = Yaml::Kind::map;
+        keys.items = {std::move(from)};
+    }
     read_section(keys, layer_keys, layer);
     return layer;
 }
 
 Yaml write_layer(const LayerSettings& layer) {
-    Yaml keys = section(layer_keys).write(layer);
-    keys.key = layer_type_names.of(layer.type);
-    return {.kind = Yaml::Kind::map, .items = {keys}};
+    return typed_item(type_word(layer), section(layer_keys).write(layer));
+}
+
+bool is_batch_norm_of(const LayerSettings& next, const LayerSettings& layer) {
+    return next.type == LayerType::batch_norm && layer.activation.function == Activation::none &&
+           (next.from.empty() || next.from[0] == layer.name);
 }
 
 /// Fills in the defaults that depend on a layer's neighbours.
 void complete(std::vector<LayerSettings>& layers) {
-    std::map<LayerType, int> counts;
+    std::map<std::string_view, int> counts;
     for (std::size_t i = 0; i < layers.size(); ++i) {
         LayerSettings& layer = layers[i];
-        const int count = ++counts[layer.type];
-        if (layer.name.empty()) {
-            layer.name = fmt::format("{}{}", layer_type_names.of(layer.type), count);
-        }
-        if (layer.type != LayerType::conv && layer.type != LayerType::linear) continue;
-        const bool norm_is_next = layer.activation == Activation::none && i + 1 < layers.size() &&
-                                  layers[i + 1].type == LayerType::batch_norm;
+        const int count = ++counts[type_word(layer)];
+        if (layer.name.empty()) layer.name = fmt::format("{}{}", type_word(layer), count);
+        if (layer.outputs == 0) continue;
+        const bool norm_is_next = i + 1 < layers.size() && is_batch_norm_of(layers[i + 1], layer);
         layer.bias = layer.bias.value_or(!layer.batch_norm && !norm_is_next);
     }
 }
@@ -123,8 +232,12 @@ void model_keys(Fields& fields, ModelSettings& model) {
                         list_of(ValueType<LayerSettings>{read_layer, write_layer}, 1, max_layers));
         complete(model.layers);
     }
-    fields.only_if(model.from.has_value(), "from",
-                   [&] { fields.optional("keep_zeros", model.keep_zeros, boolean()); });
+    fields.only_if(model.from.has_value(), "from", [&] {
+        fields.optional("keep_zeros", model.keep_zeros, boolean());
+        fields.optional("weights", model.weights, file_path());
+    });
+    fields.if_any("outputs", model.outputs, list_of(name_text(), 0, max_layers));
+    fields.check(!has_repeats(model.outputs), "outputs", "an output is listed twice");
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ Step step_into_map(const Yaml& map, std::string_view key) {
 
 /// Turns a missing value, or the short form of a list or a layer, into one that has `part` inside.
 void open_up(Yaml& parent, std::string_view part, const Yaml& flag) {
-    const bool is_list = parse_index(part) || parent.key == "stages";
+    const bool is_list = parse_index(part) ? parent.key != "classes" : parent.key == "stages";
     if (parent.kind == Kind::scalar && is_list) {
         parent.items.push_back(Yaml(parent));
     } else if (parent.kind == Kind::scalar && parent.text != part) {

@@ -11,24 +11,50 @@ namespace {
 
 constexpr std::size_t max_stages = 1000;
 
-void rate_keys(Fields& fields, OptimizerSettings& optimizer) {
-    fields.required("lr", optimizer.lr, number(not_negative));
+void schedule_keys(Fields& fields, OptimizerSettings& optimizer) {
+    using enum RateSchedule;
     fields.optional("lr_schedule", optimizer.lr_schedule, one_of(rate_schedule_names));
-    fields.only_if(optimizer.lr_schedule == RateSchedule::multistep, "lr_schedule: multistep", [&] {
+    const RateSchedule schedule = optimizer.lr_schedule;
+    fields.only_if(schedule == multistep, "lr_schedule: multistep", [&] {
         fields.required("milestones", optimizer.milestones, list_of(whole_number(1), 1));
         fields.check(std::ranges::is_sorted(optimizer.milestones), "milestones",
                      "milestones are out of order\n  list the iterations from first to last");
-        fields.optional("gamma", optimizer.gamma, number(fraction_above_zero));
     });
-    fields.only_if(optimizer.lr_schedule == RateSchedule::poly, "lr_schedule: poly",
+    fields.only_if(schedule == step || schedule == sigmoid, "lr_schedule: step or sigmoid",
+                   [&] { fields.required("step_size", optimizer.step_size, whole_number(1)); });
+    if (schedule == inv || schedule == sigmoid) {
+        fields.required("gamma", optimizer.gamma,
+                        number(schedule == inv ? not_negative : any_value));
+    } else {
+        fields.only_if(schedule == multistep || schedule == step,
+                       "lr_schedule: multistep, step, inv or sigmoid", [&] {
+                           fields.optional("gamma", optimizer.gamma, number(fraction_above_zero));
+                       });
+    }
+    fields.only_if(schedule == poly || schedule == inv, "lr_schedule: poly or inv",
                    [&] { fields.optional("power", optimizer.power, number(positive)); });
+    fields.optional("warmup_iter", optimizer.warmup_iter, whole_number(0));
+    fields.only_if(optimizer.warmup_iter > 0, "warmup_iter", [&] {
+        fields.optional("warmup_lr", optimizer.warmup_lr, number(not_negative));
+    });
+}
+
+void multiplier_keys(Fields& fields, Multipliers& multipliers) {
+    fields.required("layers", multipliers.layers, list_of(name_text(), 1));
+    fields.optional("parameters", multipliers.parameters, one_of(parameter_kind_names));
+    fields.optional("lr_mult", multipliers.lr_mult, number(not_negative));
+    fields.optional("decay_mult", multipliers.decay_mult, number(not_negative));
+    fields.check(multipliers.lr_mult || multipliers.decay_mult, "layers",
+                 "an item of multipliers needs the key 'lr_mult' or 'decay_mult'");
 }
 
 void optimizer_keys(Fields& fields, OptimizerSettings& optimizer) {
     fields.optional("type", optimizer.type, one_of(optimizer_names));
-    rate_keys(fields, optimizer);
+    fields.required("lr", optimizer.lr, number(not_negative));
+    schedule_keys(fields, optimizer);
     fields.only_if(optimizer.type == OptimizerType::sgd, "type: sgd", [&] {
         fields.optional("momentum", optimizer.momentum, number(fraction_below_one));
+        fields.optional("nesterov", optimizer.nesterov, boolean());
     });
     fields.only_if(optimizer.type != OptimizerType::sgd, "type: adam or adamw", [&] {
         std::vector<double> betas{optimizer.beta1, optimizer.beta2};
@@ -39,6 +65,8 @@ void optimizer_keys(Fields& fields, OptimizerSettings& optimizer) {
     });
     fields.optional("weight_decay", optimizer.weight_decay, number(not_negative));
     fields.optional("regularization", optimizer.regularization, one_of(regularization_names));
+    fields.optional("clip_norm", optimizer.clip_norm, number(positive));
+    fields.if_any("multipliers", optimizer.multipliers, list_of(section(multiplier_keys)));
 }
 
 void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
@@ -69,7 +97,13 @@ void stage_keys(Fields& fields, StageSettings& stage) {
         fields.required("iterations", stage.iterations, whole_number(1));
     }
     fields.optional("batch", stage.batch, whole_number(1));
+    fields.optional("accumulate", stage.accumulate, whole_number(1));
     fields.optional("loss", stage.loss, one_of(loss_names));
+    fields.if_any("freeze", stage.freeze, list_of(name_text()));
+    fields.optional("test_every", stage.test_every, whole_number(0));
+    fields.optional("checkpoint_every", stage.checkpoint_every, whole_number(0));
+    fields.optional("display", stage.display, whole_number(0));
+    fields.optional("display_sparsity", stage.display_sparsity, whole_number(0));
     fields.required("optimizer", stage.optimizer, section(optimizer_keys));
     fields.optional("sparsity", stage.sparsity, section(sparsity_keys));
 }

@@ -192,6 +192,34 @@ ValueType<Shape> tensor_shape(std::size_t least_axes) {
             list_of(whole_number(1)).write};
 }
 
+ValueType<std::map<std::int64_t, std::int64_t>> number_map(const ValueType<std::int64_t>& keys,
+                                                           const ValueType<std::int64_t>& values) {
+    using Map = std::map<std::int64_t, std::int64_t>;
+    return {
+        [=](const Yaml& yaml) {
+            if (yaml.kind != Yaml::Kind::map)
+                throw must_be(yaml, "a map of numbers", "write it like {0: 0, 255: 1}");
+            Map map;
+            for (Yaml entry : yaml.items) {
+                const std::int64_t key = keys.read({.kind = Yaml::Kind::scalar,
+                                                    .text = entry.key,
+                                                    .key = "a key of " + yaml.key,
+                                                    .source = entry.source,
+                                                    .line = entry.line});
+                entry.key = fmt::format("{}.{}", yaml.key, key);
+                if (entry.kind != Yaml::Kind::null && !map.emplace(key, values.read(entry)).second)
+                    throw entry.error("{} is given twice\n  remove one of them", entry.key);
+            }
+            return map;
+        },
+        [=](const Map& map) {
+            Yaml yaml{.kind = Yaml::Kind::map};
+            for (const auto& [key, value] : map)
+                yaml.items.emplace_back(values.write(value)).key = keys.write(key).text;
+            return yaml;
+        }};
+}
+
 ValueType<std::size_t> word_index(const std::vector<std::string_view>& words) {
     return {[=](const Yaml& yaml) -> std::size_t {
                 const auto found = std::ranges::find(words, lower_case(yaml.text));
@@ -214,6 +242,11 @@ std::vector<const Yaml*> list_items(const Yaml& yaml, std::size_t least, std::si
         throw yaml.error("{} takes at most {} items, and has {}", yaml.key, most, items.size());
     }
     return items;
+}
+
+bool has_repeats(std::vector<std::string> names) {
+    std::ranges::sort(names);
+    return std::ranges::adjacent_find(names) != names.end();
 }
 
 }  // namespace espalier

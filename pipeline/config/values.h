@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 
 #include "base/names.h"
 #include "graph/tensor.h"
@@ -41,6 +42,8 @@ inline constexpr Range fraction_below_one{[](double x) { return x >= 0 && x < 1;
                                           "of 0 or more and below 1", true};
 inline constexpr Range fraction_above_zero{[](double x) { return x > 0 && x <= 1; },
                                            "above 0 and at most 1", true};
+inline constexpr Range proper_fraction{[](double x) { return x > 0 && x < 1; },
+                                       "above 0 and below 1", true};
 
 /// Takes 0.004, 4e-3 and 1/250, within the range of float32.
 ValueType<double> number(const Range& range);
@@ -56,6 +59,10 @@ ValueType<std::filesystem::path> file_path();
 
 /// Takes [1, 28, 28] and 1x28x28.
 ValueType<Shape> tensor_shape(std::size_t least_axes);
+
+/// Takes {0: 0, 255: 1}.
+ValueType<std::map<std::int64_t, std::int64_t>> number_map(const ValueType<std::int64_t>& keys,
+                                                           const ValueType<std::int64_t>& values);
 
 /// One of `words`, in any letter case; the value is its index.
 ValueType<std::size_t> word_index(const std::vector<std::string_view>& words);
@@ -79,6 +86,8 @@ ValueType<Enum> one_of(const Names<Enum, Count>& names) {
 /// too few or too many.
 std::vector<const Yaml*> list_items(const Yaml& yaml, std::size_t least = 0,
                                     std::size_t most = max_count);
+
+bool has_repeats(std::vector<std::string> names);
 
 template <class Item>
 ValueType<std::vector<Item>> list_of(const ValueType<Item>& type, std::size_t least = 0,

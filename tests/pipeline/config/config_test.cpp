@@ -1,10 +1,12 @@
 // Configs from text to settings and back, with and without --set flags.
 #include "pipeline/config/config.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
 #include "base/files.h"
+#include "graph/shapes.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
 #include "tests/support/scratch.h"
@@ -18,7 +20,7 @@ using Flags = std::vector<std::string>;
 const fs::path quickstart = fs::path(ESPALIER_CONFIGS) / "quickstart.yaml";
 const std::string data_line = "data: {format: idx, path: /data}\n";
 
-/// Every key that the quickstart leaves out.
+/// The keys of a plain classifier that the quickstart leaves out.
 const std::string other_keys = R"(seed: 0xFFFFFFFFFFFFFFFF
 data: {format: NPY, path: 'a "b": #c', scale: 1/127.5, channels: bgr, mean: [1, -2, 3], std: 2}
 model:
@@ -44,6 +46,33 @@ stages:
 export: {encoding: packed}
 boards: Host
 timing: {shapes: [[2, 4, 12, 16]], runs: 9, budget_ms: 2.5}
+)";
+
+/// The keys of branches, images and solvers.
+const std::string branched_keys = R"(data:
+  {format: masks, path: /d, resize: 20x24, crop: 16, flip: yes, test_fraction: 20%, ignore_label: -1,
+   classes: {255: 1, 0: 0}}
+model:
+  input: [3, 16, 16]
+  outputs: [mask, top]
+  layers:
+    - conv: {name: top, channels: 4, kernel: 3, pad: 1, batch_norm: true, activation: silu}
+    - conv: {channels: 4, kernel: 3, stride: 2, pad: 1, flip: true,
+             activation: {leaky_relu: {negative_slope: 0.1}}}
+    - deconv: {name: up, channels: 4, kernel: 3, stride: 2, pad: 1, output_padding: 1}
+    - upsample: {from: conv2, mode: bilinear, align_corners: true}
+    - add: {from: [top, up, upsample1], activation: prelu}
+    - global_max_pool
+    - mul: [add1, global_max_pool1]
+    - concat: [mul1, input]
+    - dropout: {ratio: 25%}
+    - clip: {name: mask, min: 0}
+stages:
+  - {iterations: 9, accumulate: 4, loss: match, freeze: "up*", test_every: 3, checkpoint_every: 5,
+     display: 2, display_sparsity: 7,
+     optimizer: {lr: 1e-4, lr_schedule: sigmoid, gamma: -0.5, step_size: 6, warmup_iter: 2,
+                 warmup_lr: 1e-5, momentum: 90%, nesterov: true, clip_norm: 35,
+                 multipliers: [{layers: "*", parameters: bias, lr_mult: 2, decay_mult: 0}]}}
 )";
 
 class ConfigTest : public testing::Test {
@@ -149,6 +178,67 @@ TEST_F(ConfigTest, LayersGetTheirNamesWindowsAndBiases) {
     EXPECT_THAT(graph.constants.at("linear1.weight").shape, ElementsAre(5, 2 * 7 * 3));
 }
 
+TEST_F(ConfigTest, ImageAndSolverKeysReachTheirFields) {
+    const Config config = load(branched_keys);
+    EXPECT_EQ(config.data, (DataSettings{.format = DataFormat::masks,
+                                         .path = "/d",
+                                         .resize = {20, 24},
+                                         .crop = {16},
+                                         .flip = true,
+                                         .test_fraction = 0.2,
+                                         .ignore_label = -1,
+                                         .classes = {{0, 0}, {255, 1}}}));
+    EXPECT_EQ(config.stages.at(0),
+              (StageSettings{.name = "stage1",
+                             .iterations = 9,
+                             .loss = Loss::match,
+                             .optimizer = {.lr = 1e-4,
+                                           .lr_schedule = RateSchedule::sigmoid,
+                                           .gamma = -0.5,
+                                           .step_size = 6,
+                                           .warmup_iter = 2,
+                                           .warmup_lr = 1e-5,
+                                           .momentum = 0.9,
+                                           .nesterov = true,
+                                           .clip_norm = 35,
+                                           .multipliers = {{{"*"}, ParameterKind::bias, 2, 0}}},
+                             .accumulate = 4,
+                             .freeze = {"up*"},
+                             .test_every = 3,
+                             .checkpoint_every = 5,
+                             .display = 2,
+                             .display_sparsity = 7}));
+    expect_round_trip(config);
+    expect_round_trip(load("model: {from: a.prototxt, weights: a.caffemodel, outputs: [a, b]}"));
+}
+
+TEST_F(ConfigTest, ALayersNameMeansItsOutputAfterBatchNormAndActivation) {
+    const Graph graph = load(branched_keys).network.value();
+    const auto maker = [&](const std::string& name, std::size_t input) {
+        const Node& node = *std::ranges::find(graph.nodes, name, &Node::name);
+        const Node* found = maker_of(graph, node.inputs.at(input));
+        return found != nullptr ? found->name : node.inputs[input];
+    };
+    EXPECT_EQ(maker("upsample1", 0), "conv2.leaky_relu");
+    EXPECT_EQ(maker("add1.1", 0), "top.silu");
+    EXPECT_EQ(maker("add1", 1), "upsample1");
+    EXPECT_EQ(maker("mul1", 0), "add1.prelu");
+    EXPECT_EQ(maker("concat1", 1), "input");
+    EXPECT_EQ(maker("top.batch_norm", 0), "top");
+    ASSERT_THAT(graph.outputs, ElementsAre("mask", "top"));
+    EXPECT_EQ(maker_of(graph, "top")->name, "top.silu");
+    EXPECT_THAT(infer_shapes(graph, {{2, 3, 16, 16}}).at("mask"), ElementsAre(2, 7, 16, 16));
+}
+
+TEST_F(ConfigTest, OutputsCutALayerListAndCountAsReadings) {
+    const Graph cut = load_config(quickstart, {"model.outputs=conv2"}).network.value();
+    EXPECT_EQ(cut.nodes.back().name, "conv2.relu");
+    const std::string forked = "model: {input: [2], layers: [relu, tanh: {from: input}]}";
+    EXPECT_THAT(fault(forked), HasSubstr(":1: layer 'relu1': nothing reads it"));
+    EXPECT_THAT(load(forked, {"model.outputs=[output, relu1]"}).network.value().outputs,
+                ElementsAre("output", "relu1"));
+}
+
 TEST_F(ConfigTest, DataAloneOrAModelAloneIsEnough) {
     EXPECT_FALSE(load(data_line).model);
     const Config config = load("model: {from: nets/../a.onnx, input: [3, 8, 8]}\nexport: {}");
@@ -157,8 +247,6 @@ TEST_F(ConfigTest, DataAloneOrAModelAloneIsEnough) {
     EXPECT_EQ(config.encoding, Encoding::sparse);
     expect_round_trip(config);
     EXPECT_THAT(fault("# nothing\n"), HasSubstr("run.yaml:1: the config has no model and no data"));
-    EXPECT_THAT(fault("model: {from: a}\nstages: [{epochs: 1, optimizer: {lr: 1}}]"),
-                HasSubstr(":2: stages need data"));
 }
 
 TEST_F(ConfigTest, PathsStartWhereTheyWereWritten) {
@@ -216,6 +304,10 @@ TEST_F(ConfigTest, BadStagesAreRefusedAtTheirLine) {
              {"epochs: 1, optimizer: {lr: 1, type: adam, betas: 0.9}", "at least 2"},
              {"epochs: 1, optimizer: {lr: 1, milestones: 5}", "only with lr_schedule: multistep"},
              {"epochs: 1, optimizer: {lr: 1, lr_schedule: multistep, milestones: [2, 1]}", "order"},
+             {"epochs: 1, optimizer: {lr: 1, lr_schedule: step}", "the key 'step_size'"},
+             {"epochs: 1, optimizer: {lr: 1, lr_schedule: inv}", "the key 'gamma'"},
+             {"epochs: 1, optimizer: {lr: 1, warmup_lr: 0.1}", "only with warmup_iter"},
+             {"epochs: 1, optimizer: {lr: 1, multipliers: [{layers: a}]}", "'lr_mult' or"},
          }) {
         EXPECT_THAT(stage_fault(keys), AllOf(HasSubstr("run.yaml:3: "), HasSubstr(message)));
     }
@@ -230,11 +322,22 @@ TEST_F(ConfigTest, BadLayersAreRefusedAtTheirLine) {
              {"relu: {name: relu1}", "is taken"},
              {"conv", "needs a value for the key 'channels'"},
              {"{conv: null, channels: 4}", "indent its keys"},
+             {"tanh: {from: rleu1}", "the nearest name is 'relu1'"},
+             {"tanh: {from: [relu1, input]}", "at most 1"},
+             {"add: [relu1]", "at least 2"},
+             {"add: [relu1, add1]", "no earlier layer is called 'add1'"},
+             {"clip: {min: 2, max: 1}", "max must be above min"},
+             {"dropout: {ratio: 50}", "write 0.5 or 50%"},
+             {"upsample: {align_corners: true}", "only with mode: linear"},
+             {"conv: {channels: 1, kernel: 1, activation: swish}", "unknown activation type"},
+             {"conv: {channels: 1, kernel: 1, weights: absent.npy}", "absent.npy"},
          }) {
         EXPECT_THAT(layer_fault(layer), AllOf(HasSubstr("run.yaml:5: "), HasSubstr(message)));
     }
     EXPECT_THAT(layer_fault("flatten\n  - max_pool: {kernel: 2}"),
                 HasSubstr(":6: layer 'max_pool1': its input is a row of 192 features"));
+    EXPECT_THAT(layer_fault("linear: {features: 8}\n  - mul: [relu1, linear1]"),
+                HasSubstr(":6: layer 'mul1': 'relu1' is 1x3x8x8 and 'linear1' is 1x8"));
 }
 
 TEST_F(ConfigTest, EditorsEncodingsAndLineEndsChangeNothing) {
@@ -297,7 +400,8 @@ TEST_F(ConfigTest, FlagsSetMakeAndRemove) {
         {"stages.dense.sparsity.target=50%", "stages.prune.sparsity=null", "stages.1.name=v1.5",
          "stages.v1.5.iterations=20", "stages.2={epochs: 4, optimizer: {lr: 1}}",
          "stages.stage3.batch=8", "model.layers.0.conv.channels=5", "timing.shapes.0=null",
-         "model.layers.7.global_average_pool.name=mean", "data.mean.0=0.5"});
+         "model.layers.7.global_average_pool.name=mean", "data.mean.0=0.5", "data.classes.255=1"});
+    EXPECT_THAT(config.data.value().classes, ElementsAre(std::pair(255, 1)));
     EXPECT_EQ(config.stages.at(0).sparsity, SparsitySettings{.target = 0.5});
     EXPECT_FALSE(config.stages.at(1).sparsity);
     EXPECT_EQ(config.stages.at(1).iterations, 20);
@@ -322,6 +426,11 @@ TEST_F(ConfigTest, BadFlagsAreNamed) {
              {"model.keep_zeros=false", "applies only with from"},
              {"stages.prune.sparsity.exclude=*.relu", "put quotes"},
              {"timing.shapes=[1, 1, 28, 28]", "join the sizes"},
+             {"model.weights=a.caffemodel", "applies only with from"},
+             {"model.outputs=conv9", "no layer makes a tensor called 'conv9'"},
+             {"data.classes={0:0}", "a key of classes is '0:0'"},
+             {"data.classes={1: 0, 1.0: 1}", "classes.1 is given twice"},
+             {"data.test_fraction=10", "write 0.1 or 10%"},
              {"boards=[host, host]", "twice"},
              {"boards=rpi", "one of: host"},
              {"seed.x=1", "no keys inside"},
@@ -360,8 +469,8 @@ TEST_F(ConfigTest, AnyNamesAndNumbersSurviveWriting) {
 TEST_F(ConfigTest, MutatedTextIsRefusedWithItsPlaceOrLoadsWhole) {
     constexpr std::string_view marks = "{}[]:,-&*!|>'\"#%?<~ \n\t09e.";
     Random random(4);
-    for (int trial = 0; trial < 300; ++trial) {
-        std::string text = other_keys;
+    for (int trial = 0; trial < 600; ++trial) {
+        std::string text = trial < 300 ? other_keys : branched_keys;
         text.replace(random.below(std::ssize(text)), random.below(3), 1,
                      marks[random.below(std::ssize(marks))]);
         std::optional<Config> config;
