@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "graph/axes.h"
 #include "graph/reference.h"
+#include "graph/shapes.h"
 
 namespace espalier {
 namespace {
@@ -15,16 +18,45 @@ Tensor first_and_last_samples(const Tensor& tensor) {
     return ends;
 }
 
-bool may_mix_samples(const Node& node) {
-    return node.is<Flatten>() && std::get<Flatten>(node.op).axis != 1;
+/// Whether it works along the first axis in a way that the shapes do not show.
+bool mixes_samples(const Node& node, std::size_t rank) {
+    const auto* softmax = std::get_if<Softmax>(&node.op);
+    const auto* pad = std::get_if<Pad>(&node.op);
+    const auto* slice = std::get_if<Slice>(&node.op);
+    const auto on_first = [&](const SliceRange& range) {
+        return axis_index(range.axis, rank) == 0;
+    };
+    return (softmax != nullptr && axis_index(softmax->axis, rank) == 0) ||
+           (pad != nullptr && pad->begin[0] != 0) ||
+           (slice != nullptr && std::ranges::any_of(slice->ranges, on_first));
+}
+
+/// Whether, at this batch and at one of 2, every layer has the samples on its first axis.
+bool treats_samples_apart(const Graph& graph, std::vector<Shape> inputs) {
+    const auto is_batch = [&](const Shape& shape) {
+        return !shape.empty() && shape[0] > 2 && shape[0] == inputs[0][0];
+    };
+    if (!std::ranges::all_of(inputs, is_batch)) return false;
+    for (const std::int64_t batch : {inputs[0][0], std::int64_t{2}}) {
+        for (Shape& input : inputs) input[0] = batch;
+        try {
+            const Shapes shapes = infer_shapes(graph, inputs);
+            for (const Node& node : graph.nodes) {
+                const Shape& output = shapes.at(node.outputs[0]);
+                if (output.empty() || output[0] != batch || mixes_samples(node, output.size()))
+                    return false;
+            }
+        } catch (const InputError&) {
+            return false;
+        }
+    }
+    return true;
 }
 
 }  // namespace
 
 TestCase make_test_case(const Graph& graph, const std::vector<Shape>& shapes) {
-    const auto is_batch = [](const Shape& shape) { return !shape.empty() && shape[0] > 2; };
-    TestCase test{.ends_only = std::ranges::all_of(shapes, is_batch) &&
-                               std::ranges::none_of(graph.nodes, may_mix_samples)};
+    TestCase test{.ends_only = treats_samples_apart(graph, shapes)};
     Random random(1);
     std::vector<Tensor> checked;
     for (const Shape& shape : shapes) {

@@ -134,11 +134,40 @@ void for_each_entry(const ConvShape& shape, const std::vector<float>& weights, s
     }
 }
 
+ConvShape shape_under(const std::vector<WindowAxis>& axes, std::int64_t images, std::int64_t groups,
+                      std::int64_t inputs, std::int64_t outputs) {
+    ConvShape shape{planes_under(axes, images), groups, inputs, outputs};
+    if (axes.size() < 3) return shape;
+    const WindowAxis& depth = axes[0];
+    shape.planes.count *= depth.output;
+    shape.inputs *= depth.kernel;
+    if (depth.kernel == 1 && depth.stride == 1 && depth.pad_begin == 0 &&
+        depth.input == depth.output)
+        return shape;
+
+    shape.unfolding = {{groups * inputs, images * depth.input, axes[1].input * axes[2].input},
+                       AxisTaps(element_count({depth.kernel, shape.planes.count}))};
+    for (std::int64_t plane = 0; plane < shape.planes.count; ++plane) {
+        const std::vector<std::int64_t> sources = window_sources({depth}, plane % depth.output);
+        for (std::int64_t tap = 0; tap < depth.kernel; ++tap) {
+            if (sources[tap] < 0) continue;
+            shape.unfolding->taps[tap * shape.planes.count + plane] = {
+                {plane / depth.output * depth.input + sources[tap], 1}};
+        }
+    }
+    return shape;
+}
+
 }  // namespace
 
 ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& weight) {
-    return {planes_under(conv.window, input, input[0]), conv.groups, weight[1],
-            weight[0] / conv.groups};
+    return shape_under(place_window(conv.window, input), input[0], conv.groups, weight[1],
+                       weight[0] / conv.groups);
+}
+
+ConvShape conv_shape(const ConvTranspose& conv, const Shape& input, const Shape& weight) {
+    return shape_under(place_transposed(conv.window, conv.output_padding, input), input[0],
+                       conv.groups, weight[0] / conv.groups, weight[1]);
 }
 
 ConvShape linear_shape(const Shape& input, const Shape& weight) {
@@ -148,6 +177,11 @@ ConvShape linear_shape(const Shape& input, const Shape& weight) {
 ChannelsArgument channels_argument(const ConvShape& shape) {
     return {static_cast<cl_int>(shape.groups), static_cast<cl_int>(shape.inputs),
             static_cast<cl_int>(shape.outputs)};
+}
+
+Launch apply_epilogue(Device& device, Rows channels, const Epilogue& epilogue, const Buffer& y) {
+    if (!epilogue.bias.memory && !epilogue.relu) return in_sequence("scale_shift", {});
+    return scale_shift(device, channels, y, {}, epilogue.bias, epilogue.relu, y);
 }
 
 Defines panel_defines(const Planes& planes) {
@@ -171,13 +205,16 @@ LocalFloats local_floats(const Device& device, std::int64_t count) {
 
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const Epilogue& epilogue, const Buffer& y) {
-    if (!device.wide()) {
-        return conv_dense(device, shape, x, weights, {shape.filter_size(), shape.planes.taps()},
-                          epilogue, y);
-    }
-    const std::int64_t rows =
-        std::min<std::int64_t>(8, std::bit_ceil<std::uint64_t>(shape.outputs));
-    return named("dense", bind_wide(device, shape, rows, false, {x, weights}, epilogue, y));
+    return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+        if (!device.wide()) {
+            return conv_dense(device, shape, planes, weights,
+                              {shape.filter_size(), shape.planes.taps()}, epilogue, y);
+        }
+        const std::int64_t rows =
+            std::min<std::int64_t>(8, std::bit_ceil<std::uint64_t>(shape.outputs));
+        return named("dense",
+                     bind_wide(device, shape, rows, false, {planes, weights}, epilogue, y));
+    });
 }
 
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
@@ -228,11 +265,15 @@ SparseWeights upload_sparse(Device& device, const ConvShape& shape,
 
 Launch conv_sparse(Device& device, const ConvShape& shape, const Buffer& x,
                    const SparseWeights& weights, const Epilogue& epilogue, const Buffer& y) {
-    const std::vector<Argument> leading{x, weights.values, weights.starts, weights.positions};
-    return named(weights.rows == 1 ? "sparse" : "sparse_block4",
-                 device.wide() ? bind_wide(device, shape, weights.rows, true, leading, epilogue, y)
-                               : bind_vector(device, shape, sparse_tile(device, weights.rows),
-                                             weights.chunk, true, leading, false, epilogue, y));
+    return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+        const std::vector<Argument> leading{planes, weights.values, weights.starts,
+                                            weights.positions};
+        return named(weights.rows == 1 ? "sparse" : "sparse_block4",
+                     device.wide()
+                         ? bind_wide(device, shape, weights.rows, true, leading, epilogue, y)
+                         : bind_vector(device, shape, sparse_tile(device, weights.rows),
+                                       weights.chunk, true, leading, false, epilogue, y));
+    });
 }
 
 }  // namespace espalier

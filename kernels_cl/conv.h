@@ -1,9 +1,9 @@
 // Convolutions and linear layers, forward. Activations are in the device order of layout.h.
 #pragma once
 
-#include "graph/operators.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/blend.h"
 #include "kernels_cl/planes.h"
+#include "kernels_cl/pointwise.h"
 
 namespace espalier {
 
@@ -15,10 +15,18 @@ struct ConvShape {
     std::int64_t inputs = 1;
     std::int64_t outputs = 1;
 
+    /// For a 3-D window: it makes a channel of each channel and tap in depth, and a plane of each
+    /// image and output in depth. The rest of this shape is the 2-D convolution after it, whose
+    /// weights lie as the 3-D one's do.
+    std::optional<Blend> unfolding;
+
     std::int64_t filter_size() const { return inputs * planes.taps(); }
 };
 
 ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& weight);
+
+/// The convolution whose input gradient `conv` is: its inputs are the outputs of `conv`.
+ConvShape conv_shape(const ConvTranspose& conv, const Shape& input, const Shape& weight);
 
 /// In the device order, a linear layer is a 1x1 convolution with one pixel for each sample.
 ConvShape linear_shape(const Shape& input, const Shape& weight);
@@ -33,6 +41,9 @@ struct Epilogue {
     bool relu = false;
 };
 
+/// In place, for sums that were made without it. The launch is empty if the epilogue is.
+Launch apply_epilogue(Device& device, Rows channels, const Epilogue& epilogue, const Buffer& y);
+
 /// Where the vector kernel finds a weight: output * output_step + input * input_step + tap, within
 /// its group. With other steps and mirrored taps, the same kernel computes input gradients.
 struct WeightOrder {
@@ -45,7 +56,7 @@ struct WeightOrder {
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const Epilogue& epilogue, const Buffer& y);
 
-/// Only in the vector shape.
+/// Only in the vector shape, and with no unfolding.
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const WeightOrder& order, const Epilogue& epilogue, const Buffer& y);
 

@@ -84,12 +84,12 @@ Buffer Device::slice(const Buffer& whole, std::int64_t offset, std::int64_t size
             size};
 }
 
-Buffer Device::workspace(std::int64_t size) {
-    Buffer buffer{workspace_.lock(), workspace_size_};
+Buffer Device::workspace(std::int64_t size, Workspace which) {
+    auto& largest = workspaces_[which];
+    Buffer buffer{largest.first.lock(), largest.second};
     if (!buffer.memory || buffer.size < size) {
         buffer = allocate(size);
-        workspace_ = buffer.memory;
-        workspace_size_ = size;
+        largest = {buffer.memory, size};
     }
     return buffer;
 }

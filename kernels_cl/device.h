@@ -79,8 +79,10 @@ public:
     /// Part of an allocated buffer. `offset` is a multiple of `slice_alignment`.
     static Buffer slice(const Buffer& whole, std::int64_t offset, std::int64_t size);
     std::int64_t slice_alignment() const { return info_.alignment_bytes / element_bytes; }
+    /// A launch that is built round another, which may use the `inner` one, takes the `outer`.
+    enum class Workspace { inner, outer };
     /// At least `size` elements that any launch may overwrite while it runs.
-    Buffer workspace(std::int64_t size);
+    Buffer workspace(std::int64_t size, Workspace which = Workspace::inner);
 
     template <class Element>
     Buffer upload(const std::vector<Element>& values) {
@@ -124,8 +126,7 @@ private:
     Handle<cl_command_queue> queue_;
     ProgramCache programs_;
     std::shared_ptr<std::int64_t> allocated_bytes_ = std::make_shared<std::int64_t>(0);
-    Handle<cl_mem>::weak_type workspace_;
-    std::int64_t workspace_size_ = 0;
+    std::map<Workspace, std::pair<Handle<cl_mem>::weak_type, std::int64_t>> workspaces_;
     std::map<std::string, void (*)()> releases_;
     bool profiling_ = false;
     std::vector<Handle<cl_event>> events_;

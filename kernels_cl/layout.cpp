@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
-#include "kernels_cl/layout.cl.h"
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/elementwise.h"
 
 namespace espalier {
 namespace {
@@ -36,13 +34,6 @@ std::vector<float> swapped(const std::vector<float>& x, Swap swap) {
     return y;
 }
 
-Launch swap_axes(Device& device, Swap swap, const Buffer& x, const Buffer& y) {
-    const std::int64_t size = swap.first * swap.second * swap.inner;
-    const std::int64_t piece = piece_size(device, size, 1);
-    return device.bind(layout_cl, "swap_axes", {}, {divide_up(size, piece)},
-                       {x, y, swap.first, swap.second, swap.inner, piece});
-}
-
 }  // namespace
 
 void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor) {
@@ -61,19 +52,28 @@ Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape)
     return tensor;
 }
 
-bool shares_buffer(const Operator& op, const Shape& from, const Shape& to) {
-    if (!std::holds_alternative<Flatten>(op) && !std::holds_alternative<Identity>(op)) return false;
+bool same_device_order(const Shape& from, const Shape& to) {
     const Swap before = to_device_order(from);
     const Swap after = to_device_order(to);
     return before == after || (before.moves_nothing() && after.moves_nothing());
 }
 
+bool shares_buffer(const Operator& op, const Shape& from, const Shape& to) {
+    const auto keeps_values = []<class Op>(const Op&) {
+        return Reshaping<Op> || std::same_as<Op, Dropout>;
+    };
+    return std::visit(keeps_values, op) && same_device_order(from, to);
+}
+
 Launch reshape(Device& device, const Shape& from, const Buffer& x, const Shape& to,
                const Buffer& y) {
-    const Buffer in_graph_order = device.workspace(element_count(from));
-    return in_sequence("reshape",
-                       {swap_axes(device, to_device_order(from).undone(), x, in_graph_order),
-                        swap_axes(device, to_device_order(to), in_graph_order, y)});
+    if (to_device_order(from).moves_nothing())
+        return copy(device, {x, row_major(to)}, activation(y, to));
+    if (to_device_order(to).moves_nothing())
+        return copy(device, activation(x, from), {y, row_major(from)});
+    const Buffer plain = device.workspace(element_count(from));
+    return in_sequence("copy", {copy(device, activation(x, from), {plain, row_major(from)}),
+                                copy(device, {plain, row_major(to)}, activation(y, to))});
 }
 
 }  // namespace espalier

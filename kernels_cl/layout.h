@@ -15,7 +15,10 @@ void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor
 /// Waits for all queued work.
 Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape);
 
-/// Whether `op` is a reshape that leaves every value where it is, and so needs no launch.
+/// Whether a reshape leaves every value where it is.
+bool same_device_order(const Shape& from, const Shape& to);
+
+/// Whether `op`, outside training, is such a reshape, and so needs no launch.
 bool shares_buffer(const Operator& op, const Shape& from, const Shape& to);
 
 Launch reshape(Device& device, const Shape& from, const Buffer& x, const Shape& to,

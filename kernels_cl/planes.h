@@ -22,8 +22,8 @@ struct Planes {
     }
 };
 
-/// A 1-D window becomes a single row. Throws InputError for three or more axes.
-Planes planes_under(const Window& window, const Shape& input, std::int64_t count);
+/// Of the last two `axes`; a 1-D window becomes a single row. Throws InputError past three axes.
+Planes planes_under(const std::vector<WindowAxis>& axes, std::int64_t count);
 
 /// What window.cl needs.
 Defines window_defines(const Planes& planes);

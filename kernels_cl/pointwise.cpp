@@ -39,9 +39,4 @@ Launch row_sums(Device& device, Rows rows, const Buffer& x, float factor, const 
                        {x, sums, rows.length, factor});
 }
 
-Launch global_average_pool(Device& device, const Shape& input, const Buffer& x, const Buffer& y) {
-    const Rows rows = plane_rows(input);
-    return row_sums(device, rows, x, 1 / static_cast<float>(rows.length), y);
-}
-
 }  // namespace espalier

@@ -28,6 +28,4 @@ Launch scale_shift(Device& device, Rows rows, const Buffer& x, const Buffer& sca
 /// sums[row] = factor * the sum of the row.
 Launch row_sums(Device& device, Rows rows, const Buffer& x, float factor, const Buffer& sums);
 
-Launch global_average_pool(Device& device, const Shape& input, const Buffer& x, const Buffer& y);
-
 }  // namespace espalier

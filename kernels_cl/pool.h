@@ -1,8 +1,7 @@
 // Max, average and median pooling, forward.
 #pragma once
 
-#include "graph/operators.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/blend.h"
 #include "kernels_cl/planes.h"
 
 namespace espalier {
@@ -14,6 +13,9 @@ struct PoolShape {
     Planes planes;
     PoolKind kind = PoolKind::maximum;
     Border border = Border::zero;
+    /// For a 3-D window: it copies out the rows that each row of outputs sees, in order, and the
+    /// rest of this shape is the 2-D pool over those.
+    std::optional<Blend> unfolding;
 };
 
 PoolShape pool_shape(const MaxPool& pool, const Shape& input);

@@ -108,6 +108,26 @@ INLINE float sum_lanes(floatv value) {
 DEFINE_PARTIAL_ACCESS(load_up_to, store_up_to, float, floatv)
 DEFINE_PARTIAL_ACCESS(load_ints_up_to, store_ints_up_to, int, intv)
 
+// Up to `count` floats, `step` apart. At a step of 0 every lane has the one float.
+INLINE floatv load_lanes(const __global float* from, int step, int count) {
+    if (VEC == 1 || step == 0) return *from;
+    if (step == 1 && count >= VEC) return LOAD(from);
+    float lanes[VEC];
+    STORE(ZERO, lanes);
+    NO_UNROLL for (int lane = 0; lane < min(count, VEC); ++lane) lanes[lane] = from[lane * step];
+    return LOAD(lanes);
+}
+
+INLINE void store_lanes(floatv value, __global float* to, int step, int count) {
+    if (VEC == 1 || (step == 1 && count >= VEC)) {
+        STORE_WHOLE(__global, floatv, value, to);
+        return;
+    }
+    float lanes[VEC];
+    STORE(value, lanes);
+    NO_UNROLL for (int lane = 0; lane < min(count, VEC); ++lane) to[lane * step] = lanes[lane];
+}
+
 // Every `stride`th float, for a constant stride. VEC * stride floats must be readable.
 INLINE floatv load_strided(const __global float* from, const int stride) {
     if (VEC == 1 || stride == 1) return LOAD(from);

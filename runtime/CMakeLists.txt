@@ -1,3 +1,3 @@
 espalier_library(runtime
-    SOURCES buffer_pool.cpp kernel_choice.cpp session.cpp timing.cpp
+    SOURCES buffer_pool.cpp forward.cpp kernel_choice.cpp session.cpp timing.cpp
     PUBLIC espalier_kernels)

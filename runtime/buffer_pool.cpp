@@ -2,10 +2,11 @@
 
 namespace espalier {
 
-Buffer BufferPool::take(std::int64_t size) {
+Lease BufferPool::take(std::int64_t size) {
     const auto fitting = free_.lower_bound(size);
-    if (fitting == free_.end()) return device_.allocate(size);
-    return free_.extract(fitting).mapped();
+    const auto buffer = std::make_shared<Buffer>(
+        fitting == free_.end() ? device_.allocate(size) : free_.extract(fitting).mapped());
+    return {buffer.get(), [this, buffer](const Buffer*) { free_.emplace(buffer->size, *buffer); }};
 }
 
 }  // namespace espalier

@@ -6,15 +6,16 @@
 
 namespace espalier {
 
+/// Once its last copy is gone, launches bound from then on may overwrite the buffer. It must not
+/// outlive its pool.
+using Lease = std::shared_ptr<const Buffer>;
+
 class BufferPool {
 public:
     explicit BufferPool(Device& device) : device_(device) {}
 
     /// The smallest free buffer of at least `size`, or a new one.
-    Buffer take(std::int64_t size);
-
-    /// Launches bound from now on may overwrite it.
-    void give_back(const Buffer& buffer) { free_.emplace(buffer.size, buffer); }
+    Lease take(std::int64_t size);
 
 private:
     Device& device_;

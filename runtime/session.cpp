@@ -6,117 +6,94 @@
 #include "base/error.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
-#include "kernels_cl/layout.h"
-#include "kernels_cl/pointwise.h"
-#include "kernels_cl/pool.h"
-#include "runtime/buffer_pool.h"
+#include "kernels_cl/columns.h"
+#include "runtime/forward.h"
 
 namespace espalier {
 namespace {
 
-/// Gives each tensor a buffer, and takes it back after the last node that reads it.
-class Activations {
-public:
-    Activations(Device& device, const Graph& graph, const std::vector<FusedNode>& nodes)
-        : pool_(device) {
-        for (const FusedNode& fused : nodes) {
-            for (const std::string& tensor : inputs_with(*fused.node, Role::activation))
-                ++readers_[tensor];
-        }
-        // Inputs stay whole so that a run can be repeated, and outputs so that they can be read.
-        for (const Input& input : graph.inputs) ++readers_[input.name];
-        for (const std::string& output : graph.outputs) ++readers_[output];
-    }
-
-    const Buffer& at(const std::string& tensor) const { return buffers_.at(tensor); }
-
-    const Buffer& create(const std::string& tensor, const Shape& shape) {
-        return share(tensor, pool_.take(element_count(shape)));
-    }
-
-    const Buffer& share(const std::string& tensor, const Buffer& buffer) {
-        pending_[buffer.memory.get()] += readers_[tensor];
-        return buffers_[tensor] = buffer;
-    }
-
-    void finish_reading(const Node& node) {
-        for (const std::string& tensor : inputs_with(node, Role::activation)) {
-            if (--pending_[at(tensor).memory.get()] == 0) pool_.give_back(at(tensor));
-        }
-    }
-
-private:
-    BufferPool pool_;
-    std::map<std::string, int> readers_;
-    std::map<std::string, Buffer> buffers_;
-    std::map<cl_mem, int> pending_;
-};
+/// A transposed convolution's weight as that of its `column_product`: [output, tap][input].
+std::vector<float> column_weights(const Tensor& weight) {
+    const std::int64_t inputs = weight.shape[1];
+    const std::int64_t taps = plane_size(weight.shape);
+    std::vector<float> values(weight.values.size());
+    for (std::int64_t i = 0; i < std::ssize(values); ++i)
+        values[(i / (inputs * taps) * taps + i % taps) * inputs + i / taps % inputs] =
+            weight.values[i];
+    return values;
+}
 
 }  // namespace
 
 /// The launch for one node.
 struct Session::Binder {
     Session& session;
-    Device& device;
     const FusedNode& fused;
-    const Shape& input;
-    const Shape& output;
-    const Buffer& x;
-    const Buffer& y;
+    const Call& call;
+    Device& device = call.device;
+    const Shape& input = call.x().shape();
 
     const Tensor& weight() const { return session.graph_.constants.at(weight_name(*fused.node)); }
 
-    Launch weighted(const ConvShape& shape) const {
+    Epilogue epilogue() const {
+        Buffer& bias = session.constants_[fused.node->name].bias;
+        if (!bias.memory) bias = device.upload(bias_or_zeros(session.graph_, *fused.node).values);
+        return {bias, fused.relu};
+    }
+
+    Launch weighted(const ConvShape& shape, const std::vector<float>& values, const Epilogue& last,
+                    const Buffer& y) const {
+        const Buffer& x = call.x().buffer;
         Constants& constants = session.constants_[fused.node->name];
-        const std::vector<float>& values = weight().values;
-        if (!constants.bias.memory) {
-            constants.stored = count_stored_weights(shape, values);
-            constants.bias = device.upload(bias_or_zeros(session.graph_, *fused.node).values);
-        }
-        const Epilogue epilogue{constants.bias, fused.relu};
+        if (constants.stored.empty()) constants.stored = count_stored_weights(shape, values);
         const ConvKernel kernel =
             choose_kernel(constants.stored, device.info().shape,
                           divide_up(shape.planes.output_pixels(), device.lanes()));
         if (kernel == ConvKernel::dense || !session.options_.skip_zeros) {
             if (!constants.dense.memory) constants.dense = device.upload(values);
-            return conv_dense(device, shape, x, constants.dense, epilogue, y);
+            return conv_dense(device, shape, x, constants.dense, last, y);
         }
         if (!constants.sparse.contains(kernel)) {
             constants.sparse[kernel] =
                 upload_sparse(device, shape, values, static_cast<std::int64_t>(kernel));
         }
-        return conv_sparse(device, shape, x, constants.sparse.at(kernel), epilogue, y);
+        return conv_sparse(device, shape, x, constants.sparse.at(kernel), last, y);
     }
 
     Launch operator()(const Conv& conv) const {
-        return weighted(conv_shape(conv, input, weight().shape));
+        return weighted(conv_shape(conv, input, weight().shape), weight().values, epilogue(),
+                        call.y.buffer);
     }
-    Launch operator()(const Linear&) const { return weighted(linear_shape(input, weight().shape)); }
+
+    Launch operator()(const Linear&) const {
+        return weighted(linear_shape(input, weight().shape), weight().values, epilogue(),
+                        call.y.buffer);
+    }
+
+    Launch operator()(const ConvTranspose& conv) const {
+        const ConvShape shape = conv_shape(conv, input, weight().shape);
+        const Launch sums =
+            writing_unfolded(device, shape.unfolding, call.y.buffer, [&](const Buffer& y) {
+                const Buffer columns = room_for_columns(device, shape, y);
+                const Launch product =
+                    weighted(column_product(shape), column_weights(weight()), {}, columns);
+                return in_sequence(product.name,
+                                   {product, from_columns(device, shape, columns, y)});
+            });
+        return in_sequence(sums.name, {sums, apply_epilogue(device, channel_rows(call.y.shape()),
+                                                            epilogue(), call.y.buffer)});
+    }
 
     Launch operator()(const BatchNorm&) const {
         const ChannelScaling scaling = channel_scaling(session.graph_, *fused.node);
         const auto upload = [&](const std::vector<double>& values) {
             return device.upload(std::vector<float>(values.begin(), values.end()));
         };
-        return scale_shift(device, channel_rows(input), x, upload(scaling.scale),
-                           upload(scaling.shift), fused.relu, y);
+        return scale_shift(device, channel_rows(input), call.x().buffer, upload(scaling.scale),
+                           upload(scaling.shift), fused.relu, call.y.buffer);
     }
 
-    Launch operator()(const Relu&) const {
-        return scale_shift(device, {1, element_count(input)}, x, {}, {}, true, y);
-    }
-    Launch operator()(const MaxPool& op) const { return pool(device, pool_shape(op, input), x, y); }
-    Launch operator()(const AveragePool& op) const {
-        return pool(device, pool_shape(op, input), x, y);
-    }
-    Launch operator()(const MedianPool& op) const {
-        return pool(device, pool_shape(op, input), x, y);
-    }
-    Launch operator()(const GlobalAveragePool&) const {
-        return global_average_pool(device, input, x, y);
-    }
-    Launch operator()(const Flatten&) const { return reshape(device, input, x, output, y); }
-    Launch operator()(const Identity&) const { return reshape(device, input, x, output, y); }
+    Launch operator()(const auto& op) const { return bind_forward(call, op); }
 };
 
 Session::Session(Device& device, Graph graph, SessionOptions options)
@@ -125,35 +102,55 @@ Session::Session(Device& device, Graph graph, SessionOptions options)
     flush_denormal_weights(graph_);
 }
 
+Operand Session::constant_operand(const std::string& name) {
+    const Tensor& constant = graph_.constants.at(name);
+    Buffer& buffer = operands_[name];
+    if (!buffer.memory) buffer = device_.upload(constant.values);
+    return {buffer, row_major(constant.shape)};
+}
+
 void Session::prepare(const std::vector<Shape>& inputs) {
     if (!plan_.inputs.empty() && inputs == plan_.input_shapes) return;
     const Shapes shapes = infer_shapes(graph_, inputs);
     plan_ = {};
 
     Plan plan{.input_shapes = inputs};
-    const std::vector<FusedNode> nodes = fuse_relu(graph_);
-    Activations activations(device_, graph_, nodes);
-    for (const Input& input : graph_.inputs)
-        plan.inputs.push_back(activations.create(input.name, shapes.at(input.name)));
-    for (const FusedNode& fused : nodes) {
+    BufferPool pool(device_);
+    std::map<std::string, Lease> live;
+    std::map<std::string, int> readings = count_readings(graph_);
+    for (const Input& input : graph_.inputs) {
+        live[input.name] = pool.take(element_count(shapes.at(input.name)));
+        plan.inputs.push_back(*live[input.name]);
+        ++readings[input.name];  // Inputs stay whole, so that a run can be repeated.
+    }
+    for (const FusedNode& fused : fuse_relu(graph_)) {
         const Node& node = *fused.node;
-        const Shape& input = shapes.at(node.inputs[0]);
         const Shape& output = shapes.at(fused.output);
-        const Buffer& x = activations.at(node.inputs[0]);
-        if (shares_buffer(node.op, input, output)) {
-            activations.share(fused.output, x);
+        if (shares_buffer(node.op, shapes.at(node.inputs[0]), output)) {
+            live[fused.output] = live.at(node.inputs[0]);
         } else {
             at_place(place_of(node), [&] {
-                const Buffer& y = activations.create(fused.output, output);
-                plan.launches.push_back(
-                    std::visit(Binder{*this, device_, fused, input, output, x, y}, node.op));
+                live[fused.output] = pool.take(element_count(output));
+                Call call{device_, pool, {}, activation(*live[fused.output], output)};
+                // A weighted layer or a batch norm takes its constants in a form of its own.
+                const bool reworked = has_weights(node) || node.is<BatchNorm>();
+                for (const std::string& name : node.inputs) {
+                    if (live.contains(name)) {
+                        call.inputs.push_back(activation(*live[name], shapes.at(name)));
+                    } else if (!reworked) {
+                        call.inputs.push_back(constant_operand(name));
+                    }
+                }
+                plan.launches.push_back(std::visit(Binder{*this, fused, call}, node.op));
             });
             plan.layers.push_back(node.name);
         }
-        activations.finish_reading(node);
+        for (const std::string& name : node.inputs) {
+            if (--readings[name] == 0) live.erase(name);
+        }
     }
     for (const std::string& output : graph_.outputs) {
-        plan.outputs.push_back(activations.at(output));
+        plan.outputs.push_back(*live.at(output));
         plan.output_shapes.push_back(shapes.at(output));
     }
     plan_ = std::move(plan);

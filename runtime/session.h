@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "kernels_cl/view.h"
 #include "runtime/kernel_choice.h"
 
 namespace espalier {
@@ -53,10 +54,14 @@ private:
         std::vector<std::string> layers;
     };
 
+    Operand constant_operand(const std::string& name);
+
     Device& device_;
     Graph graph_;
     SessionOptions options_;
     std::map<std::string, Constants> constants_;
+    /// The constants that are used as they are, by name.
+    std::map<std::string, Buffer> operands_;
     Plan plan_;
 };
 

@@ -6,21 +6,24 @@
 __kernel void batch_norm(const __global float* x, const __global float* scales,
                          const __global float* biases, __global float* means,
                          __global float* variances, __global float* saved, __global float* y,
-                         int length, float epsilon, float momentum, int relu) {
+                         int length, float epsilon, float momentum, int relu, int fixed) {
     __local float room[MAX_TEAM];
     const int channel = get_group_id(0);
     x += channel * length;
     y += channel * length;
 
     // Squares are taken about the mean: E[x^2] - E[x]^2 cancels badly when the mean is large.
-    const float mean = team_sum_of(x, length, room) / length;
+    const int measured = fixed ? 0 : length;
+    const float sum = team_sum_of(x, measured, room);
+    const float mean = fixed ? means[channel] : sum / length;
     floatv share = ZERO;
-    FOR_SHARE(i, length) {
+    FOR_SHARE(i, measured) {
         const floatv centred = LANE < length - i ? load_up_to(x + i, length - i) - mean : ZERO;
         share += centred * centred;
     }
     const float squares = team_sum(share, room);
-    const float inverse_deviation = 1.0f / sqrt(squares / length + epsilon);
+    const float variance = fixed ? variances[channel] : squares / length;
+    const float inverse_deviation = 1.0f / sqrt(variance + epsilon);
 
     const float gain = scales[channel] * inverse_deviation;
     const float bias = biases[channel];
@@ -31,6 +34,8 @@ __kernel void batch_norm(const __global float* x, const __global float* scales,
     if (TEAM_RANK == 0) {
         saved[2 * channel] = mean;
         saved[2 * channel + 1] = inverse_deviation;
+    }
+    if (TEAM_RANK == 0 && !fixed) {
         means[channel] = momentum * means[channel] + (1.0f - momentum) * mean;
         variances[channel] =
             momentum * variances[channel] + (1.0f - momentum) * squares / (length - 1);
@@ -42,13 +47,13 @@ INLINE floatv passed(floatv dy, floatv centred, float gain, float bias, int relu
     return !relu ? dy : centred * gain + bias > ZERO ? dy : ZERO;
 }
 
-// With n = (x - mean) / deviation: dx = gain * (dy - mean(dy) - n * mean(dy * n)). `dx` may be
-// `dy`.
+// With n = (x - mean) / deviation: dx = gain * (dy - mean(dy) - n * mean(dy * n)). With `fixed`
+// statistics the means drop out. `dx` may be `dy`.
 __kernel void batch_norm_gradient(const __global float* x, const __global float* dy,
                                   const __global float* scales, const __global float* biases,
                                   const __global float* saved, __global float* dscales,
-                                  __global float* dbiases, __global float* dx, int length,
-                                  int relu) {
+                                  __global float* dbiases, __global float* dx, int length, int relu,
+                                  int fixed) {
     __local float room[MAX_TEAM];
     const int channel = get_group_id(0);
     x += channel * length;
@@ -67,14 +72,12 @@ __kernel void batch_norm_gradient(const __global float* x, const __global float*
     }
     const float dbias = team_sum(sums, room);
     const float dscale = team_sum(products, room) * inverse_deviation;
-    if (TEAM_RANK == 0) {
-        dbiases[channel] = dbias;
-        dscales[channel] = dscale;
-    }
+    if (TEAM_RANK == 0 && dbiases) dbiases[channel] = dbias;
+    if (TEAM_RANK == 0 && dscales) dscales[channel] = dscale;
 
     dx += channel * length;
-    const float offset = dbias / length;
-    const float slope = dscale * inverse_deviation / length;
+    const float offset = fixed ? 0.0f : dbias / length;
+    const float slope = fixed ? 0.0f : dscale * inverse_deviation / length;
     FOR_SHARE(i, length) {
         const floatv centred = load_up_to(x + i, length - i) - mean;
         const floatv gradient = passed(load_up_to(dy + i, length - i), centred, gain, bias, relu);

@@ -4,41 +4,19 @@
 #include <bit>
 
 #include "base/arithmetic.h"
+#include "kernels_cl/columns.h"
 #include "kernels_cl/pointwise.h"
 #include "kernels_cl/train/add_slices.cl.h"
-#include "kernels_cl/train/columns.cl.h"
+
 #include "kernels_cl/train/conv_weights.cl.h"
 #include "kernels_cl/train/gemm.h"
 
 namespace espalier {
 namespace {
 
-/// Whether the input already is its own matrix of columns.
-bool is_pointwise(const Planes& planes) {
-    return planes.flat() && planes.taps() == 1;
-}
-
 Matrices column_matrices(Device& device, const ConvShape& shape, const Buffer& input) {
-    const std::int64_t pixels = shape.planes.output_pixels();
-    return {is_pointwise(shape.planes)
-                ? input
-                : device.workspace(element_count({shape.groups, shape.filter_size(), pixels})),
-            shape.filter_size(), pixels};
-}
-
-Launch columns_kernel(Device& device, const char* kernel, const Planes& planes, Rows written,
-                      const Buffer& from, const Buffer& to) {
-    if (is_pointwise(planes)) return in_sequence(kernel, {});
-    const std::int64_t piece = piece_size(device, written.count * written.length, 1);
-    return device.bind(columns_cl, kernel, window_defines(planes),
-                       {divide_up(written.length, piece), written.count},
-                       {from, to, planes_argument(planes), piece});
-}
-
-Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x,
-                  const Matrices& columns) {
-    return columns_kernel(device, "to_columns", shape.planes,
-                          {shape.groups * columns.rows, columns.columns}, x, columns.buffer);
+    return {room_for_columns(device, shape, input), shape.filter_size(),
+            shape.planes.output_pixels()};
 }
 
 /// At stride 1, dx is a convolution of dy with the mirrored filters, inputs and outputs swapped.
@@ -62,10 +40,8 @@ Launch column_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
         return gemm(device, shape.groups, {weights, shape.outputs, columns.rows, true},
                     {dy, shape.outputs, columns.columns}, columns.buffer);
     }
-    ConvShape product =
-        linear_shape({columns.columns, shape.outputs}, {columns.rows, shape.outputs});
-    product.groups = shape.groups;
-    return conv_dense(device, product, dy, weights, {1, columns.rows}, {}, columns.buffer);
+    return conv_dense(device, column_product(shape), dy, weights, {1, columns.rows}, {},
+                      columns.buffer);
 }
 
 Launch tiled_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
@@ -119,38 +95,37 @@ Launch tiled_weight_gradient(Device& device, const ConvShape& shape, const Buffe
 Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                     const Epilogue& epilogue, const Buffer& y) {
     if (!device.wide()) return conv_dense(device, shape, x, weights, epilogue, y);
-    const Matrices columns = column_matrices(device, shape, x);
-    std::vector parts{
-        to_columns(device, shape, x, columns),
-        gemm(device, shape.groups, {weights, shape.outputs, columns.rows}, columns, y)};
-    if (epilogue.bias.memory || epilogue.relu) {
-        parts.push_back(scale_shift(device, {shape.groups * shape.outputs, columns.columns}, y, {},
-                                    epilogue.bias, epilogue.relu, y));
-    }
-    return in_sequence("gemm", std::move(parts));
+    return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+        const Matrices columns = column_matrices(device, shape, planes);
+        return in_sequence(
+            "gemm",
+            {to_columns(device, shape, planes, columns.buffer),
+             gemm(device, shape.groups, {weights, shape.outputs, columns.rows}, columns, y),
+             apply_epilogue(device, {shape.groups * shape.outputs, columns.columns}, epilogue, y)});
+    });
 }
 
 Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
                            const Buffer& weights, const Buffer& dx) {
-    const Planes& planes = shape.planes;
-    if (!device.wide() && planes.y.stride == 1 && planes.x.stride == 1)
-        return mirrored_conv(device, shape, dy, weights, dx);
-    const Matrices columns = column_matrices(device, shape, dx);
-    return in_sequence(
-        "conv_inputs",
-        {column_gradient(device, shape, dy, weights, columns),
-         columns_kernel(device, "from_columns", planes,
-                        {shape.groups * shape.inputs, planes.input_pixels()}, columns.buffer, dx)});
+    return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& planes) {
+        if (!device.wide() && shape.planes.y.stride == 1 && shape.planes.x.stride == 1)
+            return mirrored_conv(device, shape, dy, weights, planes);
+        const Matrices columns = column_matrices(device, shape, planes);
+        return in_sequence("conv_inputs", {column_gradient(device, shape, dy, weights, columns),
+                                           from_columns(device, shape, columns.buffer, planes)});
+    });
 }
 
 Launch conv_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
                             const Buffer& dy, const Buffer& dw) {
-    if (!device.wide()) return tiled_weight_gradient(device, shape, x, dy, dw);
-    Matrices columns = column_matrices(device, shape, x);
-    columns.transposed = true;
-    return in_sequence(
-        "gemm", {to_columns(device, shape, x, columns),
-                 gemm(device, shape.groups, {dy, shape.outputs, columns.columns}, columns, dw)});
+    return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+        if (!device.wide()) return tiled_weight_gradient(device, shape, planes, dy, dw);
+        Matrices columns = column_matrices(device, shape, planes);
+        columns.transposed = true;
+        return in_sequence("gemm", {to_columns(device, shape, planes, columns.buffer),
+                                    gemm(device, shape.groups, {dy, shape.outputs, columns.columns},
+                                         columns, dw)});
+    });
 }
 
 }  // namespace espalier

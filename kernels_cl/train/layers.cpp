@@ -2,39 +2,18 @@
 
 #include "base/arithmetic.h"
 #include "kernels_cl/train/batch_norm.cl.h"
-#include "kernels_cl/train/cross_entropy.cl.h"
-#include "kernels_cl/train/fill_rows.cl.h"
+#include "kernels_cl/train/dropout.cl.h"
+#include "kernels_cl/train/elementwise_gradient.cl.h"
+#include "kernels_cl/train/line_gradients.cl.h"
 #include "kernels_cl/train/pool_gather.cl.h"
 #include "kernels_cl/train/pool_scatter.cl.h"
 #include "kernels_cl/train/relu_gradient.cl.h"
 
 namespace espalier {
+namespace {
 
-Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
-                  const BatchNormBuffers& buffers, bool relu, const Buffer& x, const Buffer& y) {
-    return device.bind(batch_norm_cl, "batch_norm", {}, {.x = channels.count, .teams = true},
-                       {x, buffers.scale, buffers.bias, buffers.mean, buffers.variance,
-                        buffers.saved, y, channels.length, norm.epsilon, norm.momentum, relu});
-}
-
-Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers& buffers,
-                           bool relu, const Buffer& x, const Buffer& dy, const Buffer& dscale,
-                           const Buffer& dbias, const Buffer& dx) {
-    return device.bind(batch_norm_cl, "batch_norm_gradient", {},
-                       {.x = channels.count, .teams = true},
-                       {x, dy, buffers.scale, buffers.bias, buffers.saved, dscale, dbias, dx,
-                        channels.length, relu});
-}
-
-Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const Buffer& dy,
-                     const Buffer& dx) {
-    const std::int64_t piece = piece_size(device, size, device.lanes());
-    return device.bind(relu_gradient_cl, "relu_gradient", {}, {divide_up(size, piece)},
-                       {y, dy, dx, size, piece});
-}
-
-Launch pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
-                     const Buffer& trace, const Buffer& dy, const Buffer& dx) {
+Launch plane_pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
+                           const Buffer& trace, const Buffer& dy, const Buffer& dx) {
     const Planes& planes = shape.planes;
     const bool chosen = shape.kind == PoolKind::maximum || shape.kind == PoolKind::picked_median;
     if (chosen && !device.wide()) {
@@ -52,17 +31,66 @@ Launch pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, co
                        {x, y, dy, trace, dx, planes_argument(planes), piece});
 }
 
-Launch global_average_pool_gradient(Device& device, const Shape& input, const Buffer& dy,
-                                    const Buffer& dx) {
-    const Rows rows = plane_rows(input);
-    return device.bind(fill_rows_cl, "fill_rows", {}, {.x = rows.count, .teams = true},
-                       {dy, dx, rows.length, 1 / static_cast<float>(rows.length)});
+}  // namespace
+
+Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
+                  const BatchNormBuffers& buffers, bool relu, const Buffer& x, const Buffer& y) {
+    return device.bind(
+        batch_norm_cl, "batch_norm", {}, {.x = channels.count, .teams = true},
+        {x, buffers.scale, buffers.bias, buffers.mean, buffers.variance, buffers.saved, y,
+         channels.length, norm.epsilon, norm.momentum, relu, buffers.fixed});
 }
 
-Launch cross_entropy(Device& device, Rows classes, const Buffer& logits, const Buffer& labels,
-                     const Buffer& gradient, const Buffer& loss) {
-    return device.bind(cross_entropy_cl, "cross_entropy", {}, {.teams = true},
-                       {logits, labels, gradient, loss, classes.count, classes.length});
+Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers& buffers,
+                           bool relu, const Buffer& x, const Buffer& dy, const Buffer& dscale,
+                           const Buffer& dbias, const Buffer& dx) {
+    return device.bind(batch_norm_cl, "batch_norm_gradient", {},
+                       {.x = channels.count, .teams = true},
+                       {x, dy, buffers.scale, buffers.bias, buffers.saved, dscale, dbias, dx,
+                        channels.length, relu, buffers.fixed});
+}
+
+Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const Buffer& dy,
+                     const Buffer& dx) {
+    const std::int64_t piece = piece_size(device, size, device.lanes());
+    return device.bind(relu_gradient_cl, "relu_gradient", {}, {divide_up(size, piece)},
+                       {y, dy, dx, size, piece});
+}
+
+Launch pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
+                     const Buffer& trace, const Buffer& dy, const Buffer& dx) {
+    return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& rows) {
+        if (!shape.unfolding || shape.kind != PoolKind::spread_median)
+            return plane_pool_gradient(device, shape, x, y, trace, dy, rows);
+        // Only this kind reads x, and each element only its own: its gradient can take its place.
+        return in_sequence("pool_gather",
+                           {blend(device, *shape.unfolding, x, rows),
+                            plane_pool_gradient(device, shape, rows, y, trace, dy, rows)});
+    });
+}
+
+Launch elementwise_gradient(Device& device, Function function, const std::vector<Operand>& inputs,
+                            std::size_t by, const Operand& dy, const Buffer& dx) {
+    return bind_walk(device, elementwise_gradient_cl, "elementwise_gradient",
+                     {{dx, dy.view}, inputs[0], inputs.size() > 1 ? inputs[1] : Operand{}, dy},
+                     {function, by});
+}
+
+Launch maxima_gradient(Device& device, Lines lines, const Buffer& places, const Buffer& dy,
+                       const Buffer& dx) {
+    return bind_lines(device, line_gradients_cl, "maxima_gradient", lines, {places, dy, dx});
+}
+
+Launch softmax_gradient(Device& device, Lines lines, bool log, const Buffer& y, const Buffer& dy,
+                        const Buffer& dx) {
+    return bind_lines(device, line_gradients_cl, "softmax_gradient", lines, {y, dy, dx, log});
+}
+
+Launch dropout(Device& device, std::int64_t size, float ratio, const Buffer& seed,
+               std::int64_t layer, const Buffer& x, const Buffer& y) {
+    const std::int64_t piece = piece_size(device, size, device.lanes());
+    return device.bind(dropout_cl, "dropout", {}, {divide_up(size, piece)},
+                       {x, y, seed, layer, ratio, size, piece});
 }
 
 }  // namespace espalier

@@ -1,6 +1,7 @@
-// What training adds for the layers that are not convolutions, and the loss.
+// What training adds for the layers that are not convolutions.
 #pragma once
 
+#include "kernels_cl/elementwise.h"
 #include "kernels_cl/pointwise.h"
 #include "kernels_cl/pool.h"
 
@@ -14,13 +15,15 @@ struct BatchNormBuffers {
     Buffer mean;
     Buffer variance;
     Buffer saved;
+    /// The stored statistics are used, and stay as they are.
+    bool fixed = false;
 };
 
 /// Normalises by the batch's statistics, and moves the stored ones. Rows are at least 2 long.
 Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
                   const BatchNormBuffers& buffers, bool relu, const Buffer& x, const Buffer& y);
 
-/// `dx` may be `dy`.
+/// `dx` may be `dy`, and `dscale` and `dbias` may be empty.
 Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers& buffers,
                            bool relu, const Buffer& x, const Buffer& dy, const Buffer& dscale,
                            const Buffer& dbias, const Buffer& dx);
@@ -33,11 +36,22 @@ Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const B
 Launch pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
                      const Buffer& trace, const Buffer& dy, const Buffer& dx);
 
-Launch global_average_pool_gradient(Device& device, const Shape& input, const Buffer& dy,
-                                    const Buffer& dx);
+/// Of `function` by its input number `by`, in the shape of `dy`: a broadcast input's is yet to be
+/// summed. `dx` may be `dy`.
+Launch elementwise_gradient(Device& device, Function function, const std::vector<Operand>& inputs,
+                            std::size_t by, const Operand& dy, const Buffer& dx);
 
-/// `classes` has a row of logits for each class. Writes the batch's mean loss, and its gradient.
-Launch cross_entropy(Device& device, Rows classes, const Buffer& logits, const Buffer& labels,
-                     const Buffer& gradient, const Buffer& loss);
+/// `places` are those that `line_maxima` gave.
+Launch maxima_gradient(Device& device, Lines lines, const Buffer& places, const Buffer& dy,
+                       const Buffer& dx);
+
+/// `dx` may be `dy`.
+Launch softmax_gradient(Device& device, Lines lines, bool log, const Buffer& y, const Buffer& dy,
+                        const Buffer& dx);
+
+/// What is dropped depends on the one integer in `seed` and on `layer`, so this is its own
+/// gradient. `y` may be `x`.
+Launch dropout(Device& device, std::int64_t size, float ratio, const Buffer& seed,
+               std::int64_t layer, const Buffer& x, const Buffer& y);
 
 }  // namespace espalier

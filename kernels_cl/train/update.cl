@@ -12,19 +12,27 @@ typedef struct {
     float correction1, correction2;
     float epsilon;
     float l2, l1;
-    int decoupled;
+    int decoupled, nesterov;
+    float gradient_scale, clip_norm;
 } Update;
+
+#define UPDATE_BLOCK 16
 
 __kernel void update(__global float* weights, const __global float* gradients,
                      const __global float* mask, __global float* first_moments,
-                     __global float* second_moments, Update u, int size, int piece) {
+                     __global float* second_moments, const __global float2* multipliers,
+                     const __global float* squared_length, Update u, int size, int piece) {
+    const float scale = squared_length ? fmin(u.gradient_scale, u.clip_norm / sqrt(*squared_length))
+                                       : u.gradient_scale;
     FOR_PIECE(i, size, piece, VEC) {
+        const float2 multiplier = multipliers ? multipliers[i / UPDATE_BLOCK] : (float2)1.0f;
+        const float rate = u.rate * multiplier.x;
         const intv live = LOAD(mask + i) != ZERO;
         floatv weight = LOAD(weights + i);
-        floatv gradient = LOAD(gradients + i);
-        const floatv decay = u.l2 * weight + u.l1 * sign(weight);
+        floatv gradient = scale * LOAD(gradients + i);
+        const floatv decay = multiplier.y * (u.l2 * weight + u.l1 * sign(weight));
         if (u.decoupled) {
-            weight -= u.rate * decay;
+            weight -= rate * decay;
         } else {
             gradient += decay;
         }
@@ -32,11 +40,11 @@ __kernel void update(__global float* weights, const __global float* gradients,
         const floatv first = u.beta1 * LOAD(first_moments + i) + u.complement1 * gradient;
         const floatv second =
             u.beta2 * LOAD(second_moments + i) + u.complement2 * gradient * gradient;
-        weight -= u.rate / u.correction1 * first / (sqrt(second / u.correction2) + u.epsilon);
+        weight -= rate / u.correction1 * first / (sqrt(second / u.correction2) + u.epsilon);
         STORE(live ? second : ZERO, second_moments + i);
 #else
         const floatv first = u.beta1 * LOAD(first_moments + i) + gradient;
-        weight -= u.rate * first;
+        weight -= rate * (u.nesterov ? gradient + u.beta1 * first : first);
 #endif
         STORE(live ? first : ZERO, first_moments + i);
         STORE(live ? weight : ZERO, weights + i);

@@ -9,11 +9,11 @@ namespace espalier {
 Launch update_weights(Device& device, const UpdateBuffers& buffers, const Update& update) {
     const std::int64_t size = buffers.weights.size;
     const std::int64_t piece = piece_size(device, size, device.lanes());
-    return device.bind(update_cl, "update",
-                       Defines{}.set("ADAM", buffers.second_moments.memory ? 1 : 0),
-                       {divide_up(size, piece)},
-                       {buffers.weights, buffers.gradients, buffers.mask, buffers.first_moments,
-                        buffers.second_moments, update, size, piece});
+    return device.bind(
+        update_cl, "update", Defines{}.set("ADAM", buffers.second_moments.memory ? 1 : 0),
+        {divide_up(size, piece)},
+        {buffers.weights, buffers.gradients, buffers.mask, buffers.first_moments,
+         buffers.second_moments, buffers.multipliers, buffers.squared_length, update, size, piece});
 }
 
 }  // namespace espalier

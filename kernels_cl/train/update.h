@@ -22,16 +22,28 @@ struct Update {
     float l1 = 0;
     /// The decay acts on the weight, and not through the gradient.
     cl_int decoupled = 0;
+    cl_int nesterov = 0;
+    /// Multiplies the gradients, which may be a sum over several batches.
+    float gradient_scale = 1;
+    /// The most that their length may then be, if there is a `squared_length`.
+    float clip_norm = 0;
 };
 
-/// All the same size, a multiple of 16. Where `mask` is 0 the weight and its moments become 0.
-/// The step is Adam's if there are `second_moments`, and otherwise SGD's.
+/// The weights that share an entry of `UpdateBuffers::multipliers`: as many as the widest vector.
+inline constexpr std::int64_t update_block = 16;
+
+/// The first five are the same size, a multiple of `update_block`. Where `mask` is 0 the weight and
+/// its moments become 0. The step is Adam's if there are `second_moments`, and otherwise SGD's.
 struct UpdateBuffers {
     Buffer weights;
     Buffer gradients;
     Buffer mask;
     Buffer first_moments;
     Buffer second_moments;
+    /// For each block, a factor on the rate and one on the decay; or empty.
+    Buffer multipliers;
+    /// Of all the gradients; or empty.
+    Buffer squared_length;
 };
 
 Launch update_weights(Device& device, const UpdateBuffers& buffers, const Update& update);

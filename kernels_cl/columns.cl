@@ -26,6 +26,8 @@ INLINE int reader(int offset, const int stride, int outputs) {
     return offset >= 0 && offset % stride == 0 && offset / stride < outputs ? offset / stride : -1;
 }
 
+#if WIDE
+
 // The transpose: each input gathers the columns' entries that were copies of it. Grid: pieces,
 // channels.
 __kernel void from_columns(const __global float* columns, __global float* dx, Planes planes,
@@ -49,3 +51,35 @@ __kernel void from_columns(const __global float* columns, __global float* dx, Pl
         dx[channel * input_pixels(planes) + pixel] = sum;
     }
 }
+
+#else
+
+// The same, a row of the input at a time: each tap that reaches it adds a run of its columns.
+// Grid: pieces of the rows, channels.
+__kernel void from_columns(const __global float* columns, __global float* dx, Planes planes,
+                           int piece) {
+    const int channel = get_global_id(1);
+    const int pixels = output_pixels(planes);
+    columns += channel * TAPS * pixels;
+    FOR_PIECE(row, planes.count * planes.in_height, piece, 1) {
+        __global float* restrict sums = dx + channel * input_pixels(planes) + row * planes.in_width;
+        for (int x = 0; x < planes.in_width; x += VEC)
+            store_up_to(ZERO, sums + x, planes.in_width - x);
+        for (int ky = 0; ky < KERNEL_Y; ++ky) {
+            const int y = reader(row % planes.in_height + planes.pad_top - ky * DILATION_Y,
+                                 STRIDE_Y, planes.out_height);
+            const int start = (row / planes.in_height * planes.out_height + y) * planes.out_width;
+            for (int kx = 0; y >= 0 && kx < KERNEL_X; ++kx) {
+                const __global float* restrict run =
+                    columns + (ky * KERNEL_X + kx) * pixels + start;
+                const int left = kx * DILATION_X - planes.pad_left;
+                const int first = (max(0, -left) + STRIDE_X - 1) / STRIDE_X;
+                const int end = min(planes.out_width,
+                                    (max(0, planes.in_width - left) + STRIDE_X - 1) / STRIDE_X);
+                for (int x = first; x < end; ++x) sums[left + x * STRIDE_X] += run[x];
+            }
+        }
+    }
+}
+
+#endif

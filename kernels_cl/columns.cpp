@@ -1,0 +1,48 @@
+#include "kernels_cl/columns.h"
+
+#include "base/arithmetic.h"
+#include "kernels_cl/columns.cl.h"
+#include "kernels_cl/pointwise.h"
+
+namespace espalier {
+
+bool is_pointwise(const Planes& planes) {
+    return planes.flat() && planes.taps() == 1 && planes.y.pad_begin + planes.x.pad_begin == 0;
+}
+
+Buffer room_for_columns(Device& device, const ConvShape& shape, const Buffer& input) {
+    if (is_pointwise(shape.planes)) return input;
+    return device.workspace(
+        element_count({shape.groups, shape.filter_size(), shape.planes.output_pixels()}));
+}
+
+Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& columns) {
+    if (is_pointwise(shape.planes)) return in_sequence("to_columns", {});
+    const Rows written{shape.groups * shape.filter_size(), shape.planes.output_pixels()};
+    const std::int64_t piece = piece_size(device, written.count * written.length, 1);
+    return device.bind(columns_cl, "to_columns", window_defines(shape.planes),
+                       {divide_up(written.length, piece), written.count},
+                       {x, columns, planes_argument(shape.planes), piece});
+}
+
+Launch from_columns(Device& device, const ConvShape& shape, const Buffer& columns,
+                    const Buffer& dx) {
+    const Planes& planes = shape.planes;
+    if (is_pointwise(planes)) return in_sequence("from_columns", {});
+    const std::int64_t channels = shape.groups * shape.inputs;
+    const std::int64_t count =
+        device.wide() ? planes.input_pixels() : planes.count * planes.y.input;
+    const std::int64_t piece = piece_size(device, channels * count, 1);
+    return device.bind(columns_cl, "from_columns", window_defines(planes),
+                       {divide_up(count, piece), channels},
+                       {columns, dx, planes_argument(planes), piece});
+}
+
+ConvShape column_product(const ConvShape& shape) {
+    ConvShape product = linear_shape({shape.planes.output_pixels(), shape.outputs},
+                                     {shape.filter_size(), shape.outputs});
+    product.groups = shape.groups;
+    return product;
+}
+
+}  // namespace espalier

@@ -1,0 +1,30 @@
+#include "kernels_cl/train/losses.h"
+
+#include "base/arithmetic.h"
+#include "kernels_cl/train/losses.cl.h"
+
+namespace espalier {
+namespace {
+
+Launch bind_loss(Device& device, const char* kernel, std::int64_t samples, const Buffer& y,
+                 const LossBuffers& buffers, const Buffer& gradient, std::int64_t last) {
+    const std::int64_t piece = round_up(divide_up(samples, loss_parts), device.lanes());
+    return device.bind(
+        losses_cl, kernel, {}, {.x = loss_parts, .teams = true},
+        {y, buffers.targets, buffers.weight, gradient, buffers.parts, samples, piece, last});
+}
+
+}  // namespace
+
+Launch cross_entropy(Device& device, Rows classes, const Buffer& logits, const LossBuffers& buffers,
+                     const Buffer& gradient) {
+    return bind_loss(device, "cross_entropy", classes.length, logits, buffers, gradient,
+                     classes.count);
+}
+
+Launch distance_loss(Device& device, std::int64_t size, bool absolute, const Buffer& y,
+                     const LossBuffers& buffers, const Buffer& gradient) {
+    return bind_loss(device, "distance_loss", size, y, buffers, gradient, absolute ? 1 : 0);
+}
+
+}  // namespace espalier

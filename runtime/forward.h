@@ -1,0 +1,67 @@
+// The forward launch of each operator that runs the same way in inference and in training: all but
+// the weighted layers and batch norm.
+#pragma once
+
+#include "kernels_cl/blend.h"
+#include "kernels_cl/elementwise.h"
+#include "kernels_cl/layout.h"
+#include "kernels_cl/pool.h"
+#include "runtime/buffer_pool.h"
+
+namespace espalier {
+
+/// A node's place on the device.
+struct Call {
+    Device& device;
+    /// For what lives only within the launch.
+    BufferPool& pool;
+    std::vector<Operand> inputs;
+    Operand y;
+    /// Unless it is empty, it is the size of `y` and gets what a pool's backward pass needs.
+    Buffer trace;
+
+    const Operand& x() const { return inputs[0]; }
+};
+
+Launch bind_forward(const Call& call, const Relu& op);
+Launch bind_forward(const Call& call, const Softmax& op);
+Launch bind_forward(const Call& call, const GlobalAveragePool& op);
+Launch bind_forward(const Call& call, const GlobalMaxPool& op);
+Launch bind_forward(const Call& call, const ReduceMean& op);
+Launch bind_forward(const Call& call, const ArgMax& op);
+Launch bind_forward(const Call& call, const Concat& op);
+
+/// Applies `blends` in turn.
+Launch blend_in_turn(Device& device, BufferPool& pool, const std::vector<Blend>& blends,
+                     const Buffer& x, const Buffer& y);
+
+/// y = factor * the sum of the activation `x` over the axes on which `kept` has size 1.
+Launch sum_down(Device& device, BufferPool& pool, const Operand& x, const Shape& kept, float factor,
+                const Buffer& y);
+
+Launch bind_forward(const Call& call, const OneOf<Unary, Binary> auto& op) {
+    return elementwise(call.device, op, call.inputs, call.y);
+}
+
+Launch bind_forward(const Call& call, const Pooling auto& op) {
+    return pool(call.device, pool_shape(op, call.x().shape()), call.x().buffer, call.y.buffer,
+                call.trace);
+}
+
+template <class Op>
+requires Reshaping<Op> || std::same_as<Op, Dropout> Launch bind_forward(const Call& call,
+                                                                        const Op&) {
+    return reshape(call.device, call.x().shape(), call.x().buffer, call.y.shape(), call.y.buffer);
+}
+
+Launch bind_forward(const Call& call, const Viewing auto& op) {
+    const Correspondence views = correspondence(op, call.x().shape(), call.y.shape());
+    return copy(call.device, {call.x().buffer, views.input}, {call.y.buffer, views.output});
+}
+
+Launch bind_forward(const Call& call, const Resampling auto& op) {
+    return blend_in_turn(call.device, call.pool, blends_of(op, call.x().shape()), call.x().buffer,
+                         call.y.buffer);
+}
+
+}  // namespace espalier
