@@ -8,3 +8,5 @@ espalier_library(formats
             onnx/signature.cpp onnx/tag.cpp onnx/tensors.cpp onnx/write.cpp onnx/write_parts.cpp
     PUBLIC espalier_graph
     PRIVATE onnx)
+
+add_subdirectory(caffe)

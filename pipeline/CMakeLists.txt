@@ -1,6 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(config)
+add_subdirectory(convert)
 
 espalier_library(pipeline
     SOURCES inspection.cpp json.cpp metrics.cpp model_file.cpp run.cpp run_folder.cpp run_plan.cpp

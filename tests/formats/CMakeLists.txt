@@ -3,3 +3,5 @@ find_package(ONNX REQUIRED)
 
 espalier_test(formats SOURCES import_test.cpp round_trip_test.cpp LINK espalier_formats onnx)
 target_compile_definitions(formats_test PRIVATE TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_subdirectory(caffe)

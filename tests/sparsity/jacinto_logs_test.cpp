@@ -1,71 +1,14 @@
-// The preset against the logs of TI's own training runs. Only the convolutions' shapes matter.
-#include <fmt/core.h>
-
+// The preset against the logs of TI's own training runs.
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
 
 #include "base/files.h"
+#include "formats/caffe.h"
 #include "tests/sparsity/fixtures.h"
 
 namespace espalier {
 namespace {
-
-void conv(Graph& graph, const std::string& name, std::int64_t inputs, std::int64_t outputs,
-          std::int64_t side, std::int64_t groups = 1) {
-    append_layer(graph, name, filled({outputs, inputs / groups, side, side}, 1), groups);
-}
-
-Graph jacintonet() {
-    Graph graph;
-    conv(graph, "conv1a", 3, 32, 5);
-    conv(graph, "conv1b", 32, 32, 3, 4);
-    for (int level = 2, channels = 64; level <= 5; ++level, channels *= 2) {
-        conv(graph, fmt::format("res{}a_branch2a", level), channels / 2, channels, 3);
-        conv(graph, fmt::format("res{}a_branch2b", level), channels, channels, 3, 4);
-    }
-    return graph;
-}
-
-Forecast cityscapes() {
-    Graph graph = jacintonet();
-    conv(graph, "out5a", 512, 64, 3, 2);
-    conv(graph, "out3a", 128, 64, 3, 2);
-    for (int i = 1; i <= 4; ++i) conv(graph, fmt::format("ctx_conv{}", i), 64, 64, 3);
-    conv(graph, "ctx_final", 64, 8, 3);
-    const SparsitySettings solver{
-        .target = 0.8, .preset = Preset::jacinto, .start_iter = 1000, .start_factor = 0.6};
-    return forecast(plan_pruning(graph, solver, 60000), {});
-}
-
-Forecast voc(double target = 0.7) {
-    constexpr std::int64_t classes = 21;
-    Graph graph = jacintonet();
-    int head = 0;
-    for (const std::int64_t priors : {4, 6, 6, 6, 4, 4}) {
-        const std::string name = fmt::format("ctx_output{}", ++head);
-        conv(graph, name, head == 1 ? 128 : 512, 256, 1);
-        conv(graph, name + "/loc", 256, priors * 4, 3);
-        conv(graph, name + "/conf", 256, priors * classes, 3);
-    }
-    const SparsitySettings solver{.target = target,
-                                  .preset = Preset::jacinto,
-                                  .step_iter = 2000,
-                                  .start_factor = 0.25,
-                                  .step_factor = 0.05};
-    return forecast(plan_pruning(graph, solver, 120000), {});
-}
-
-TEST(JacintoVoc, HasACeilingBelowItsTarget) {
-    const Forecast told = voc();
-    EXPECT_FALSE(told.reachable);
-    EXPECT_NEAR(told.sparsity, 0.661, 0.0005);
-    EXPECT_THAT(told.explanation,
-                AllOf(HasSubstr("last factor is 0.8, which gives at most 0.661"),
-                      HasSubstr("never pruned: ctx_output1,"),
-                      HasSubstr("half the factor: conv1a,"), HasSubstr("set target to 0.66,")));
-    EXPECT_TRUE(voc(0.66).reachable);
-}
 
 class JacintoLog : public ::testing::Test {
 protected:
@@ -86,6 +29,24 @@ protected:
         return steps;
     }
 
+    Forecast cityscapes() const {
+        const Graph graph = read_caffe(folder_ / "jacinto/cityscapes/train.prototxt").graph;
+        const SparsitySettings solver{
+            .target = 0.8, .preset = Preset::jacinto, .start_iter = 1000, .start_factor = 0.6};
+        return forecast(plan_pruning(graph, solver, 60000), {});
+    }
+
+    Forecast voc(double target = 0.7) const {
+        const CaffeOptions heads{.outputs = {"mbox_loc", "mbox_conf"}};
+        const Graph graph = read_caffe(folder_ / "jacinto/voc/deploy.prototxt", heads).graph;
+        const SparsitySettings solver{.target = target,
+                                      .preset = Preset::jacinto,
+                                      .step_iter = 2000,
+                                      .start_factor = 0.25,
+                                      .step_factor = 0.05};
+        return forecast(plan_pruning(graph, solver, 120000), {});
+    }
+
 private:
     std::filesystem::path folder_;
 };
@@ -100,6 +61,17 @@ TEST_F(JacintoLog, CityscapesMatchesAtEveryStep) {
         EXPECT_NEAR(told.steps[k].sparsity, log[k].sparsity, 0.002);
     }
     EXPECT_TRUE(told.reachable);
+}
+
+TEST_F(JacintoLog, VocHasACeilingBelowItsTarget) {
+    const Forecast told = voc();
+    EXPECT_FALSE(told.reachable);
+    EXPECT_NEAR(told.sparsity, 0.661, 0.0005);
+    EXPECT_THAT(told.explanation,
+                AllOf(HasSubstr("last factor is 0.8, which gives at most 0.661"),
+                      HasSubstr("never pruned: ctx_output1,"),
+                      HasSubstr("half the factor: conv1a,"), HasSubstr("set target to 0.66,")));
+    EXPECT_TRUE(voc(0.66).reachable);
 }
 
 TEST_F(JacintoLog, VocTakesTheSameStepsAndItsCapsKeepItUnderTheForecast) {

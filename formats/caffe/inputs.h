@@ -1,0 +1,28 @@
+// What a network's Input and data layers say about the samples that it takes.
+#pragma once
+
+#include <map>
+
+#include "formats/caffe/network.h"
+#include "graph/tensor.h"
+
+namespace espalier::caffe_format {
+
+/// A data layer's section that holds `batch_size`, whatever its type calls it; or an empty one.
+Field data_settings(const Layer& source);
+
+/// The height and width that a data layer resizes its images to; empty if it does not.
+Shape resized_to(const Layer& source);
+
+/// The height and width that a data layer crops its images to; empty if it does not.
+Shape cropped_to(const Layer& source);
+
+/// The shape of a source's top, with the file's batch size. What a data layer leaves unsaid is
+/// taken from a deploy.prototxt beside the network. Throws InputError if that does not settle it.
+Shape source_shape(const Network& network, const Layer& source, std::size_t top);
+
+/// Entries for `Graph::metadata` that say how Caffe feeds images: 0 to 255, blue first, less the
+/// layer's `mean_value`, times its `scale`.
+std::map<std::string, std::string> input_convention(const Layer& source, const Shape& shape);
+
+}  // namespace espalier::caffe_format

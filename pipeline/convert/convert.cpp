@@ -1,0 +1,135 @@
+#include "pipeline/convert/convert.h"
+
+#include <fmt/format.h>
+
+#include "pipeline/config/text.h"
+#include "pipeline/convert/network_keys.h"
+#include "pipeline/convert/solver_keys.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+using caffe_format::Field;
+
+/// A solver's paths start wherever Caffe was run, and have seldom moved with the file.
+fs::path find_network(const Field& solver, const fs::path& path, std::vector<std::string>& notes) {
+    if (caffe_format::inline_network(solver) != nullptr) return path;
+    const fs::path folder = path.parent_path();
+    const fs::path named = solver.text("train_net", solver.text("net"));
+    std::error_code unreadable;
+    for (const fs::path& candidate : {folder / named, named}) {
+        if (fs::is_regular_file(candidate, unreadable)) return candidate;
+    }
+    const std::string fault =
+        named.empty() ? "it names no network"
+                      : fmt::format("its network {} is not there", excerpt(named.string()));
+    for (const fs::path& name : {named.filename(), {"train.prototxt"}, {"deploy.prototxt"}}) {
+        if (!fs::is_regular_file(folder / name, unreadable)) continue;
+        notes.push_back(
+            fmt::format("{}: {}, so {} is read", path.string(), fault, (folder / name).string()));
+        return folder / name;
+    }
+    throw InputError("{}: {}\n  name the network's .prototxt with --net", path.string(), fault);
+}
+
+/// Only folders are resolved, so that a link to a file keeps its name.
+std::string path_from(const fs::path& config, const fs::path& file) {
+    std::error_code unresolved;
+    const fs::path folder = fs::relative(fs::absolute(file).parent_path(),
+                                         fs::absolute(config).parent_path(), unresolved);
+    const std::string path =
+        (unresolved ? fs::absolute(file) : (folder / file.filename()).lexically_normal()).string();
+    return yaml_string(path.starts_with('~') ? "./" + path : path);
+}
+
+void write_model(const ConvertRequest& request, const NetworkKeys& keys) {
+    ConfigText& config = keys.config;
+    config.key("from", path_from(request.config, keys.network.path));
+    if (request.weights) {
+        config.key("weights", path_from(request.config, *request.weights));
+    } else {
+        config.comment(
+            "PLACEHOLDER: the weights to prune. Without them, the fillers give random ones.");
+        config.comment("weights: PATH/TO/WEIGHTS.caffemodel");
+    }
+    config.comment(keys.part.cut_reason);
+    if (!keys.part.outputs.empty()) config.names("outputs", keys.part.outputs);
+}
+
+void write_stage(SolverKeys& solver, const NetworkKeys& network) {
+    ConfigText& config = network.config;
+    config.indent(2);
+    config.key("- name", solver.prunes() ? "prune" : "train");
+    config.indent(4);
+    solver.write_length_and_reports();
+    network.write_batch_and_loss();
+    network.write_freeze();
+    config.key("optimizer");
+    config.indent(6);
+    solver.write_optimizer();
+    network.write_multipliers();
+    if (!solver.prunes()) return;
+    config.indent(4);
+    config.key("sparsity");
+    config.indent(6);
+    solver.write_sparsity();
+}
+
+void start_section(ConfigText& config, std::string_view name) {
+    config.indent(0);
+    config.key(name);
+    config.indent(2);
+}
+
+}  // namespace
+
+Conversion convert_solver(const ConvertRequest& request) {
+    const Field file = caffe_format::read_prototxt(request.solver);
+    if (file.has("layer") || file.has("layers")) {
+        throw InputError("{}: it is a network\n  give its solver file, and this one with --net",
+                         request.solver.string());
+    }
+    std::vector<std::string> notes;
+    const caffe_format::Network network = caffe_format::read_network(
+        request.net ? *request.net : find_network(file, request.solver, notes));
+    const TrainedPart part = choose_trained_part(network);
+    const caffe_format::Translation translation =
+        translate(network, {request.weights, part.outputs});
+
+    ConfigText config;
+    SolverKeys solver(file, config);
+    const NetworkKeys keys{network, translation, part, config};
+    config.comment(fmt::format("Converted from {}. Fill in each PLACEHOLDER; --dry-run needs none.",
+                               quote(request.solver.filename().string())));
+    config.comment(
+        "A comment after a key gives its source. docs/caffe.md says where the two differ.");
+    solver.write_seed();
+    start_section(config, "data");
+    keys.write_data();
+    start_section(config, "model");
+    write_model(request, keys);
+    solver.write_keep_zeros();
+    start_section(config, "stages");
+    write_stage(solver, keys);
+    config.indent(0);
+    const std::vector<std::string> lost = solver.write_the_rest();
+
+    const std::vector<std::string>& warnings = translation.model.warnings;
+    notes.insert(notes.end(), warnings.begin(), warnings.end());
+    if (!part.outputs.empty()) {
+        notes.push_back(fmt::format("the network now ends at {}\n  {}",
+                                    fmt::join(part.outputs, ", "), part.cut_reason));
+    }
+    if (part.loss == Loss::match)
+        notes.push_back("the loss is match, which needs no labels\n  " + part.loss_reason);
+    if (!solver.prunes())
+        notes.emplace_back("the stage does not prune: that needs sparse_mode and sparsity_target");
+    if (!lost.empty()) notes.push_back(fmt::format("not carried over: {}", fmt::join(lost, ", ")));
+    notes.push_back(fmt::format("fill in each PLACEHOLDER in {}, such as data.path{}",
+                                request.config.string(),
+                                request.weights ? "" : " and model.weights"));
+    return {config.text(), notes};
+}
+
+}  // namespace espalier
