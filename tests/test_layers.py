@@ -30,7 +30,7 @@ def includes(folder):
 
 def test_every_folder_of_the_product_has_a_layer():
     built = {path.parent.name for path in ROOT.glob("*/CMakeLists.txt")}
-    assert built - {"tests", "bench"} == set(LEVEL)
+    assert built - {"tests", "bench", "fuzz"} == set(LEVEL)
 
 
 def test_a_folder_includes_only_from_layers_below_its_own():

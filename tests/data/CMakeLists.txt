@@ -1,3 +1,5 @@
+find_package(JPEG REQUIRED)
 find_package(ZLIB REQUIRED)
 
-espalier_test(data SOURCES data_test.cpp LINK espalier_data ZLIB::ZLIB)
+espalier_test(data SOURCES arrays_test.cpp dataset_test.cpp images_test.cpp
+    LINK espalier_data JPEG::JPEG ZLIB::ZLIB)

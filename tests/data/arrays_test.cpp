@@ -1,39 +1,20 @@
-// Array files and data sets, on files that are put together here byte by byte.
+// The formats that hold arrays, on files that are put together here byte by byte.
 #define ZLIB_CONST
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <fstream>
 #include <numeric>
 
 #include "base/files.h"
-#include "data/dataset.h"
 #include "data/idx.h"
 #include "data/npy.h"
-#include "tests/support/expect.h"
-#include "tests/support/scratch.h"
+#include "tests/data/fixtures.h"
 
 namespace espalier {
 namespace {
-
-using namespace std::string_literals;
-
-static_assert(std::endian::native == std::endian::little, "`raw` makes the '<' fixtures");
-
-template <class Value>
-std::string raw(const std::vector<Value>& values) {
-    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)};
-}
-
-std::string npy(std::string_view type, std::string_view shape, std::string_view values,
-                bool fortran = false, char version = 1) {
-    const std::string header = fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n",
-                                           type, fortran ? "True" : "False", shape);
-    std::string length(version == 1 ? 2 : 4, '\0');
-    length[0] = static_cast<char>(header.size());
-    return "\x93NUMPY"s + version + '\0' + length + header + std::string(values);
-}
 
 std::string idx(const Shape& shape, std::string_view values, char type = 8) {
     std::string bytes{0, 0, type, static_cast<char>(shape.size())};
@@ -55,22 +36,6 @@ std::string gzip(std::string_view content) {
     packed.resize(stream.total_out);
     deflateEnd(&stream);
     return packed;
-}
-
-Array bytes_array(const Shape& shape, const std::vector<std::uint8_t>& values,
-                  const std::string& source = "x") {
-    return {source, shape, {}, raw(values)};
-}
-
-Array float_array(const Shape& shape, const std::vector<float>& values,
-                  const std::string& source = "x") {
-    return {source, shape, {ElementKind::real, 4}, raw(values)};
-}
-
-Batch batch_of(const Dataset& data, const std::vector<std::int64_t>& indices) {
-    Batch batch;
-    data.fill(indices, batch);
-    return batch;
 }
 
 class Files : public testing::Test {
@@ -202,7 +167,7 @@ TEST_F(Files, DamagedFilesAreRefusedOrGiveWholeArrays) {
         bytes[random.below(std::ssize(bytes))] = static_cast<char>(random.next());
         const auto path = folder.write("damaged", bytes);
         try {
-            const Array array = trial % 3 == 2 ? read_npy_array(path) : read_idx(path);
+            const Array array = trial % 3 == 2 ? read_whole(open_npy(path)) : read_idx(path);
             EXPECT_EQ(std::ssize(to_floats(array)), element_count(array.shape));
         } catch (const InputError& error) {
             EXPECT_THAT(error.what(), HasSubstr("damaged: "));
@@ -217,12 +182,12 @@ TEST_F(Files, IdxFolderIsFoundUnderMirrorsNamesAndSplitsLoadApart) {
     make_folder(folder.path() / "t10k-images-idx3-ubyte");
     const DataSettings settings{DataFormat::idx, folder.path()};
 
-    const Batch batch = batch_of(load_dataset(settings, Split::test), {1, 0});
-    EXPECT_EQ(batch.inputs, (Tensor{{2, 1, 1, 2}, {0.2F, 0.4F, 0, 1}}));
+    const Batch batch = batch_of(load_dataset(settings, {Split::test}), {1, 0});
+    EXPECT_EQ(batch.inputs.at(0), (Tensor{{2, 1, 1, 2}, {0.2F, 0.4F, 0, 1}}));
     EXPECT_THAT(batch.labels, ElementsAre(3, 7));
-    EXPECT_THAT(error_of([&] { load_dataset(settings, Split::train); }),
+    EXPECT_THAT(error_of([&] { load_dataset(settings, {Split::train}); }),
                 HasSubstr("has no file named train-images-idx3-ubyte"));
-    EXPECT_THAT(error_of([&] { load_dataset({.path = folder.path() / "none"}, Split::test); }),
+    EXPECT_THAT(error_of([&] { load_dataset({.path = folder.path() / "none"}, {Split::test}); }),
                 HasSubstr("none: cannot read the folder"));
 }
 
@@ -232,100 +197,134 @@ TEST_F(Files, NpyFolderScalesIntegersButNotFloats) {
     folder.write("train_y.npy", npy("'<f8'", "(1, 1)", raw<double>({4})));
     folder.write("test_y.npy", npy("'|b1'", "(1,)", "\1"));
     const DataSettings settings{DataFormat::npy, folder.path()};
-    const Batch train = batch_of(load_dataset(settings, Split::train), {0});
-    EXPECT_EQ(train.inputs, (Tensor{{1, 2}, {1, 0.2F}}));
+    const Batch train = batch_of(load_dataset(settings, {.wanted = Wanted::labels}));
+    EXPECT_EQ(train.inputs.at(0), (Tensor{{1, 2}, {1, 0.2F}}));
     EXPECT_THAT(train.labels, ElementsAre(4));
-    EXPECT_EQ(batch_of(load_dataset(settings, Split::test), {0}).inputs,
+    EXPECT_EQ(batch_of(load_dataset(settings, {Split::test}), {0}).inputs.at(0),
               (Tensor{{1, 2}, {255, 51}}));
 }
 
-TEST(Dataset, ScalesThenReordersThenStandardises) {
-    const Dataset data(bytes_array({1, 3, 1, 2}, {10, 20, 30, 40, 50, 60}), bytes_array({1}, {0}),
-                       {0.5, ChannelOrder::bgr, {1, 2, 3}, {2}});
-    EXPECT_THAT(batch_of(data, {0}).inputs.values, ElementsAre(12, 14.5, 6.5, 9, 1, 3.5));
+TEST_F(Files, NpyFolderNeedsLabelsOnlyWhenTheyAreWanted) {
+    folder.write("train_x.npy", npy("'|u1'", "(1, 2)", "ab"));
+    folder.write("val_x.npy", npy("'|u1'", "(3, 2)", "abcdef"));
+    const DataSettings settings{DataFormat::npy, folder.path()};
+    EXPECT_EQ(load_dataset(settings, {Split::test}).size(), 3);
+    EXPECT_EQ(load_dataset(settings, {}).target_kind(), TargetKind::none);
+    EXPECT_THAT(error_of([&] { load_dataset(settings, {.wanted = Wanted::values}); }),
+                HasSubstr("has no file named train_y.npy"));
+
+    folder.write("train_y.npy", "damaged");
+    EXPECT_NO_THROW(load_dataset(settings, {.wanted = Wanted::nothing}));
+    EXPECT_THAT(error_of([&] { load_dataset(settings, {Split::test}); }), HasSubstr("val_y.npy"));
 }
 
-TEST(Dataset, ReusedBatchTakesTheNewSize) {
-    const Dataset data(float_array({3, 1}, {5, 6, 7}), bytes_array({3}, {0, 1, 2}));
-    Batch batch = batch_of(data, {0, 1, 2});
-    data.fill(std::vector<std::int64_t>{2}, batch);
-    EXPECT_EQ(batch.inputs, (Tensor{{1, 1}, {7}}));
-    EXPECT_THAT(batch.labels, ElementsAre(2));
+TEST_F(Files, FurtherInputsMoveWithTheFirstIfTheyHaveItsSize) {
+    folder.write("test_x.npy", npy("'|u1'", "(1, 1, 3)", "\1\2\3"));
+    folder.write("test_x2.npy", npy("'|u1'", "(1, 1, 3)", "\4\5\6"));
+    const DataSettings settings{DataFormat::npy, folder.path(), {.scale = 1, .mean = {1}}, {}, {1}};
+    const DataRequest request{Split::test, {{1, 1, 1}, {1, 1, 1}, {1, 2}}};
+    EXPECT_THAT(error_of([&] { load_dataset(settings, request); }), HasSubstr("test_x3.npy"));
+    folder.write("test_x3.npy", npy("'<f4'", "(1, 2)", raw<float>({7, 8})));
+    EXPECT_THAT(
+        batch_of(load_dataset(settings, request)).inputs,
+        ElementsAre(Tensor{{1, 1, 1}, {1}}, Tensor{{1, 1, 1}, {4}}, Tensor{{1, 2}, {7, 8}}));
 }
 
-TEST(Dataset, BadSamplesAndLabelsAreNamed) {
-    const auto fault = [](const Array& samples, const Array& labels, const Normalization& n = {}) {
-        return error_of([&] { return Dataset(samples, labels, n); });
+TEST_F(Files, DrawnSplitIsDisjointCompleteAndFollowsTheSeed) {
+    std::string numbers(20, '\0');
+    std::iota(numbers.begin(), numbers.end(), 0);
+    folder.write("train_x.npy", npy("'|u1'", "(20, 1)", numbers));
+    folder.write("train_y.npy", npy("'|u1'", "(20,)", numbers));
+    DataSettings settings{DataFormat::npy, folder.path(), unscaled};
+    const auto members = [&](Split split, std::uint64_t seed = 1) {
+        const Batch batch = everything_in(load_dataset(settings, {.split = split, .seed = seed}));
+        EXPECT_THAT(batch.inputs[0].values, ElementsAreArray(batch.labels));
+        return batch.labels;
     };
-    const Array x = float_array({2, 2}, {1, 2, 3, 4});
-    const Array y = bytes_array({2}, {0, 1}, "y");
-    EXPECT_THAT(fault(x, bytes_array({1}, {0}, "y")), HasSubstr("y: has 1 labels, and x has 2"));
-    EXPECT_THAT(fault(x, float_array({2}, {0, 1.5}, "y")),
-                HasSubstr("y: sample 1 has the label 1.5"));
-    EXPECT_THAT(fault(x, float_array({2}, {-1, 0})), HasSubstr("sample 0 has the label -1"));
-    EXPECT_THAT(fault(x, float_array({2}, {0, NAN})), HasSubstr("sample 1 has the label nan"));
-    EXPECT_THAT(fault(x, x), HasSubstr("argmax"));
-    EXPECT_THAT(fault(y, x), HasSubstr("swapped"));
-    EXPECT_THAT(fault(float_array({2, 2}, {1, 2, NAN, 4}), y), HasSubstr("x: sample 1 holds NaN"));
-    EXPECT_THAT(fault(bytes_array({2, 8, 8, 3}, std::vector<std::uint8_t>(384)), y),
-                HasSubstr("transpose(0, 3, 1, 2)"));
-    EXPECT_THAT(fault(x, y, {.mean = {1, 2, 3}}), HasSubstr("data.mean has 3 values"));
-    EXPECT_THAT(fault(x, y, {.channels = ChannelOrder::bgr}), HasSubstr("2 channels"));
+    for (const auto& [fraction, count] : {std::pair{0.25, 5}, {0.001, 1}, {0.999, 19}}) {
+        settings.test_fraction = fraction;
+        std::vector<std::int32_t> all = members(Split::test);
+        EXPECT_EQ(all.size(), count);
+        for (const std::int32_t member : members(Split::train)) all.push_back(member);
+        std::ranges::sort(all);
+        EXPECT_THAT(all, ElementsAreArray(numbers));
+    }
+    settings.test_fraction.reset();
+    EXPECT_EQ(members(Split::test).size(), 2);
+    EXPECT_NE(members(Split::test, 1), members(Split::test, 2));
+
+    settings.test_last = 3;
+    EXPECT_THAT(members(Split::test), ElementsAre(17, 18, 19));
+    settings.test_last = 20;
+    EXPECT_THAT(error_of([&] { members(Split::train); }), HasSubstr("between 1 and 19"));
+    folder.write("test_x.npy", npy("'|u1'", "(1, 1)", "a"));
+    EXPECT_THAT(error_of([&] { members(Split::train); }), HasSubstr("remove data.test_last"));
 }
 
-TEST(Dataset, IsCheckedAgainstTheModel) {
-    const Dataset data(bytes_array({2, 1, 2}, {1, 2, 3, 4}), bytes_array({2}, {1, 10}, "y"));
-    EXPECT_NO_THROW(data.check_labels(11));
-    EXPECT_THAT(error_of([&] { data.check_labels(10); }),
-                AllOf(HasSubstr("y: sample 1 has the label 10"), HasSubstr("subtract 1")));
-    EXPECT_NO_THROW(data.check_fits({1, 1, free_size, 2}));
-    EXPECT_THAT(error_of([&] {
-                    data.check_fits({1, 3, 1, 2});
-                }),
-                HasSubstr("x: its samples are 1x1x2, and the model takes 3x1x2"));
+std::int64_t resident_bytes() {
+    std::int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * ::sysconf(_SC_PAGESIZE);
 }
 
-TEST(Dataset, FingerprintFollowsTheContentAndNotTheFileName) {
-    const Array x = bytes_array({1, 4}, {1, 2, 3, 4});
-    const Array y = bytes_array({1}, {0});
-    const std::uint64_t original = Dataset(x, y).fingerprint();
-    EXPECT_EQ(Dataset(bytes_array({1, 4}, {1, 2, 3, 4}, "moved"), y).fingerprint(), original);
-    EXPECT_NE(Dataset(bytes_array({1, 4}, {1, 2, 3, 5}), y).fingerprint(), original);
-    EXPECT_NE(Dataset(bytes_array({1, 2, 2}, {1, 2, 3, 4}), y).fingerprint(), original);
-    EXPECT_NE(Dataset(x, bytes_array({1}, {1})).fingerprint(), original);
-    EXPECT_NE(Dataset(float_array({1, 1}, {1}), y).fingerprint(),
-              Dataset(float_array({1, 1}, {2}), y).fingerprint());
-}
+TEST_F(Files, LargeNpyStaysInItsFileInEitherOrder) {
+    // 5 GB, of which the disk holds only the two ends.
+    constexpr std::int64_t rows = 5'000'000;
+    for (const bool fortran : {false, true}) {
+        const std::string header = npy("'|u1'", fmt::format("({}, 1000)", rows), "", fortran);
+        const auto path = folder.write("large.npy", header + "\1\2");
+        std::filesystem::resize_file(path, header.size() + rows * 1000 - 1);
+        std::ofstream(path, std::ios::app) << '\3';
 
-TEST(Dataset, FashionMnistHasItsPublishedCounts) {
-    const DataSettings settings{DataFormat::idx, "/usr/share/datasets/fashion-mnist"};
-    if (!std::filesystem::exists(settings.path)) GTEST_SKIP() << "install dataset-fashion-mnist";
-    const Dataset data = load_dataset(settings, Split::test);
-    EXPECT_THAT(data.sample_shape(), ElementsAre(1, 28, 28));
-    EXPECT_EQ(data.size(), 10000);
-    for (int label = 0; label < 10; ++label) {
-        EXPECT_EQ(std::ranges::count(data.labels(), label), 1000);
+        const std::int64_t before = resident_bytes();
+        const StoredArray array = open_npy(path);
+        EXPECT_LT(resident_bytes() - before, 10'000'000);
+        EXPECT_EQ(read_row(array, fortran ? 1 : 0).bytes[fortran ? 0 : 1], 2);
+        EXPECT_EQ(read_row(array, rows - 1).bytes, std::string(999, '\0') + '\3');
+
+        std::filesystem::resize_file(path, 1000);
+        EXPECT_THAT(error_of([&] { read_row(array, 5); }), HasSubstr("large.npy: was changed"));
     }
 }
 
-TEST(EpochOrder, IsAPermutationThatTheSeedDecides) {
-    std::vector<std::int64_t> order = epoch_order(100, Random(1));
-    EXPECT_EQ(order, epoch_order(100, Random(1)));
-    EXPECT_NE(order, epoch_order(100, Random(2)));
-    std::ranges::sort(order);
-    for (int i = 0; i < 100; ++i) EXPECT_EQ(order[i], i);
+std::string cifar_record(std::string_view labels, char red, char green, char blue) {
+    return std::string(labels).append(1024, red).append(1024, green).append(1024, blue);
 }
 
-TEST(Normalization, SurvivesMetadataExactly) {
-    const Normalization original{1.0 / 255, ChannelOrder::bgr, {0.485, -1e-7, 1.0 / 3}, {0.25}};
-    auto metadata = normalization_metadata(original);
-    EXPECT_EQ(metadata.at("espalier.channels"), "bgr");
-    EXPECT_EQ(metadata.at("espalier.std"), "0.25");
-    EXPECT_EQ(normalization_from_metadata(metadata), original);
-    EXPECT_EQ(normalization_from_metadata({{"author", "someone"}}), std::nullopt);
-    metadata["espalier.std"] = "1,0";
-    EXPECT_THAT(error_of([&] { normalization_from_metadata(metadata); }),
-                HasSubstr("espalier.std: '0' is not a number above 0"));
+TEST_F(Files, CifarTenJoinsItsBatchesAndHundredHasFineLabels) {
+    folder.write("ten/cifar-10-batches-bin/data_batch_1.bin", cifar_record("\4", 1, 2, 3));
+    folder.write("ten/cifar-10-batches-bin/data_batch_2.bin", cifar_record("\7", 4, 5, 6));
+    folder.write("ten/cifar-10-batches-bin/test_batch.bin", cifar_record("\1", 0, 0, 0));
+    const DataSettings ten{DataFormat::cifar, folder.path() / "ten", unscaled, {}, {1}};
+    const Batch batch = everything_in(load_dataset(ten, {}));
+    EXPECT_EQ(batch.inputs[0], (Tensor{{2, 3, 1, 1}, {1, 2, 3, 4, 5, 6}}));
+    EXPECT_THAT(batch.labels, ElementsAre(4, 7));
+    EXPECT_THAT(everything_in(load_dataset(ten, {Split::test})).labels, ElementsAre(1));
+
+    folder.write("hundred/test.bin", cifar_record("\x13\x63", 0, 0, 0));
+    const DataSettings hundred{DataFormat::cifar, folder.path() / "hundred"};
+    EXPECT_THAT(everything_in(load_dataset(hundred, {Split::test})).labels, ElementsAre(99));
+}
+
+TEST_F(Files, CifarFaultsNameTheCause) {
+    const auto fault = [&](const char* name, std::string_view bytes) {
+        folder.write(name, bytes);
+        return error_of([&] { load_dataset({DataFormat::cifar, folder.path()}, {}); });
+    };
+    EXPECT_THAT(fault("readme.html", ""), HasSubstr("has no file named data_batch_1.bin"));
+    EXPECT_THAT(fault("data_batch_1", "\x80\2}"), HasSubstr("Python version"));
+    EXPECT_THAT(fault("data_batch_1.bin", "short"), HasSubstr("data_batch_1.bin: has 5 bytes"));
+    EXPECT_THAT(fault("data_batch_1.bin", cifar_record("\x0a", 0, 0, 0)), HasSubstr("label 10"));
+}
+
+TEST(FashionMnist, HasItsPublishedCounts) {
+    const DataSettings settings{DataFormat::idx, "/usr/share/datasets/fashion-mnist"};
+    if (!std::filesystem::exists(settings.path)) GTEST_SKIP() << "install dataset-fashion-mnist";
+    const Batch batch = everything_in(load_dataset(settings, {Split::test}));
+    EXPECT_THAT(batch.inputs[0].shape, ElementsAre(10000, 1, 28, 28));
+    for (int label = 0; label < 10; ++label) {
+        EXPECT_EQ(std::ranges::count(batch.labels, label), 1000);
+    }
 }
 
 }  // namespace
