@@ -22,7 +22,11 @@ Shape size_setting(std::string_view key, const Shape& sizes, std::size_t axes) {
             key, sizes.size(), axes);
     }
     Shape size = sizes.size() == 1 ? Shape(axes, sizes[0]) : sizes;
-    at_place(fmt::format("data.{}", key), [&] { element_count(size); });
+    const std::string place = fmt::format("data.{}", key);
+    if (at_place(place, [&] { return element_count(size); }) > max_image_pixels) {
+        throw InputError("{} is {}, and the limit is {} million pixels\n  set a smaller size",
+                         place, format_shape(size), max_image_pixels / 1'000'000);
+    }
     return size;
 }
 

@@ -138,6 +138,11 @@ Raster decode_picture(std::string_view bytes, std::int64_t channels) {
 }
 
 Raster decode_mask(std::string_view bytes) {
+    if (bytes.starts_with(jpeg_start)) {
+        throw InputError(
+            "is a JPEG file, whose compression changes a mask's values\n"
+            "  save the masks as grey or palette PNG files");
+    }
     const Pixels pixels = decode(bytes, Reading::mask);
     const auto grey = [](const Colour& colour, std::int64_t /*plane*/) {
         if (colour[0] == colour[1] && colour[0] == colour[2]) return colour[0];

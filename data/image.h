@@ -20,7 +20,8 @@ Shape image_size(std::string_view bytes);
 /// Throws InputError.
 Raster decode_picture(std::string_view bytes, std::int64_t channels);
 
-/// One channel of stored greys or palette indices. Throws InputError, also for colours.
+/// One channel of stored greys or palette indices. Throws InputError, also for colours
+/// and for JPEG.
 Raster decode_mask(std::string_view bytes);
 
 }  // namespace espalier

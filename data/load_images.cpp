@@ -90,6 +90,12 @@ Samples load_classes(const DataSettings& settings, const DataRequest& request) {
     };
     const SplitFolder folder = split_folder(settings.path, request.split);
     const std::vector<std::string> names = class_names(folder.train);
+    if (names.size() == 1 && request.wanted != Wanted::nothing) {
+        throw InputError(
+            "{}: has only one class, {}\n  set data.path to the folder that holds a folder for "
+            "each class",
+            folder.train.string(), names[0]);
+    }
     std::vector<Labelled> all;
     for (const fs::path& path : list_classes(folder.path).folders) {
         const auto name = std::ranges::find(names, path.filename().string());

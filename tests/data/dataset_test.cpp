@@ -225,6 +225,7 @@ TEST(Framing, SettingsThatCannotApplyAreRefused) {
     };
     EXPECT_THAT(fault({1, 4}, {1}, {.flip = true}), HasSubstr("no spatial axis"));
     EXPECT_THAT(fault({1, 4, 4}, {1}, {.crop = {1, 2, 3}}), HasSubstr("data.crop has 3 sizes"));
+    EXPECT_THAT(fault({1, 4, 4}, {1}, {.resize = {20000}}), HasSubstr("the limit is"));
     EXPECT_THAT(fault({1, 4, 4}, {1}, {.crop = {5}}), HasSubstr("the samples are 4x4"));
     EXPECT_THAT(fault({1, 4, 4}, {1}, {.resize = {2}, .crop = {3}}), HasSubstr("resized to 2x2"));
     EXPECT_THAT(fault({1, 4, 4}, {1, 8, 8}, {.flip = true}), HasSubstr("cannot move together"));

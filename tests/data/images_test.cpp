@@ -270,6 +270,12 @@ TEST_F(Images, TrainIsAClassUnlessThereIsATestFolder) {
     EXPECT_THAT(load_error(DataFormat::folder), HasSubstr("data.format: images"));
 }
 
+TEST_F(Images, PathOneFolderTooHighIsNotOneClass) {
+    folder.write("pets/cat/1.png", plain_png(0));
+    folder.write("pets/dog/1.png", plain_png(0));
+    EXPECT_THAT(load_error(DataFormat::folder), HasSubstr("has only one class, pets"));
+}
+
 TEST_F(Images, MasksGiveStoredNumbersAndPairByStem) {
     const std::vector masks{png({2, {"\x20"}, palette, 4, chunk("PLTE", "abcdefghi")}),
                             png({2, {"\x40"}, grey, 1}), png({2, {"\1\0\0\3"s}, grey, 16}),
@@ -298,6 +304,7 @@ TEST_F(Images, MaskFaultsNameTheFileAndTheRemedy) {
     EXPECT_THAT(fault("masks/a.png", plain_png('\xff')),
                 AllOf(HasSubstr("masks/a.png has the value 255"),
                       HasSubstr("data.classes: {0: 0, 255: 1}")));
+    EXPECT_THAT(error_of([] { decode_mask(jpeg("a", JCS_GRAYSCALE)); }), HasSubstr("is a JPEG"));
     EXPECT_THAT(fault("masks/a.jpg", plain_png(0)), HasSubstr("second mask"));
 }
 
