@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/encoding.h"
 #include "graph/graph.h"
@@ -14,11 +15,21 @@ struct OnnxOptions {
     Encoding encoding = Encoding::dense;
 };
 
+struct OnnxReadOptions {
+    /// Tensors or layers to cut the model at, in place of its outputs. What comes after them may be
+    /// anything.
+    std::vector<std::string> outputs;
+    /// None, or a shape for each input, batch axis included. They settle the sizes, other than the
+    /// batch, that the file leaves free.
+    std::vector<Shape> inputs;
+};
+
 /// Reads anyone's file, in any encoding. Throws InputError, naming the file.
-Graph read_onnx(const std::filesystem::path& path);
+Graph read_onnx(const std::filesystem::path& path, const OnnxReadOptions& options = {});
 
 /// `source` names the bytes in messages, and external data is looked for in its folder.
-Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source);
+Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source,
+                 const OnnxReadOptions& options = {});
 
 /// IR 8 and opset 17, with equal bytes for equal graphs. `parse_onnx` gives `graph` back, bit for
 /// bit, except that `sparse` and `packed` may turn -0 into +0. Throws InputError if the graph is

@@ -8,6 +8,7 @@
 #include "formats/onnx/limits.h"
 #include "formats/onnx/node_reader.h"
 #include "formats/onnx/tensors.h"
+#include "graph/rewrite.h"
 
 namespace espalier {
 namespace onnx_format {
@@ -249,15 +250,18 @@ private:
 }  // namespace
 }  // namespace onnx_format
 
-Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source) {
+Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source,
+                 const OnnxReadOptions& options) {
     return at_place(source.string(), [&] {
         const onnx::ModelProto model = onnx_format::parse_model(bytes);
-        return onnx_format::ModelReader(model, source.parent_path()).read();
+        Graph graph = onnx_format::ModelReader(model, source.parent_path()).read();
+        if (!options.outputs.empty()) cut_at(graph, options.outputs);
+        return graph;
     });
 }
 
-Graph read_onnx(const std::filesystem::path& path) {
-    return parse_onnx(read_file(path), path);
+Graph read_onnx(const std::filesystem::path& path, const OnnxReadOptions& options) {
+    return parse_onnx(read_file(path), path, options);
 }
 
 }  // namespace espalier

@@ -80,7 +80,7 @@ void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& va
     for (const std::int64_t value : values) attribute.add_ints(value);
 }
 
-PartWriter::PartWriter(const Graph& graph) {
+PartWriter::PartWriter(const Graph& graph, std::int64_t opset) : opset_(opset) {
     for (const Input& input : graph.inputs) taken_.insert(input.name);
     for (const Node& node : graph.nodes) {
         taken_.insert(node.inputs.begin(), node.inputs.end());
@@ -137,6 +137,21 @@ onnx::NodeProto& PartWriter::add_expansion(onnx::GraphProto& file, const Tag& ta
     onnx::NodeProto& last = *file.mutable_node(file.node_size() - 1);
     last.set_doc_string(format_tag(tag));
     return last;
+}
+
+onnx::NodeProto& PartWriter::add_step(onnx::GraphProto& file, std::string_view type,
+                                      const std::vector<std::string>& inputs) {
+    onnx::NodeProto& node = *file.add_node();
+    node.set_op_type(std::string(type));
+    for (const std::string& name : inputs) node.add_input(name);
+    node.add_output(new_name());
+    return node;
+}
+
+std::string PartWriter::add_floats(onnx::GraphProto& file, const Tensor& tensor) {
+    std::string name = new_name();
+    add_constant(file, name, tensor, Encoding::dense);
+    return name;
 }
 
 std::string PartWriter::new_name() {

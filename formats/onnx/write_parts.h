@@ -20,7 +20,9 @@ void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& va
 class PartWriter {
 public:
     /// The names that it makes up avoid those in `graph`.
-    explicit PartWriter(const Graph& graph);
+    PartWriter(const Graph& graph, std::int64_t opset);
+
+    std::int64_t opset() const { return opset_; }
 
     /// Falls back on the dense encoding where `encoding` would take no fewer bytes.
     void add_constant(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
@@ -31,6 +33,14 @@ public:
                                    const std::vector<std::string>& arguments,
                                    const std::string& output);
 
+    /// A node that is no layer. It has no name, and one output with a new name.
+    onnx::NodeProto& add_step(onnx::GraphProto& file, std::string_view type,
+                              const std::vector<std::string>& inputs);
+
+    // An operator's settings, where ONNX takes them as inputs. Each returns the tensor's name.
+    std::string literal_name(onnx::GraphProto& file, const Literal& literal);
+    std::string add_floats(onnx::GraphProto& file, const Tensor& tensor);
+
 private:
     /// What must be put back when an encoding is tried and dropped.
     struct Issued {
@@ -39,9 +49,9 @@ private:
     };
 
     std::string new_name();
-    std::string literal_name(onnx::GraphProto& file, const Literal& literal);
     void add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor);
 
+    std::int64_t opset_;
     std::set<std::string> taken_;
     Issued issued_;
 };
