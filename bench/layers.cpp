@@ -57,9 +57,11 @@ void time_layer(Device& device, const Shape& input, std::int64_t outputs, std::i
 
 void time_training_step(Device& device) {
     Random random(1);
-    const Batch batch{noise({64, 1, 28, 28}, random), std::vector<std::int32_t>(64)};
-    Learner learner(device, reference_network(), {}, batch.inputs.shape, {});
-    learner.step(batch, 0, 1);
+    const Batch batch{{noise({64, 1, 28, 28}, random)}, std::vector<std::int32_t>(64)};
+    const Graph network = reference_network();
+    Learner learner(device, network, shapes_of(batch.inputs), {});
+    learner.start(network, {});
+    learner.present(batch);
     const std::vector<Launch>& launches = learner.passes().launches;
     const std::vector<double> ms = median_ms(device, launches);
     double total = 0;

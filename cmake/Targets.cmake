@@ -19,6 +19,27 @@ function(espalier_test name)
     add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
+# on_other_devices(NAME) adds slow tests that run NAME_test as other devices would.
+function(on_other_devices name)
+    foreach(setting ESPALIER_VECTOR_WIDTH=4 ESPALIER_VECTOR_WIDTH=8 ESPALIER_VECTOR_WIDTH=16
+                    POCL_MAX_WORK_GROUP_SIZE=64)
+        set(shape vector)
+        if(setting MATCHES WORK_GROUP)
+            set(shape wide)
+        endif()
+        add_test(NAME ${name}:${setting} COMMAND ${name}_test --gtest_brief=1 --gtest_filter=*/${shape})
+        set_tests_properties(${name}:${setting} PROPERTIES LABELS full ENVIRONMENT ${setting})
+    endforeach()
+
+    # Oclgrind reports on stderr and leaves the exit status alone. Its messages all name the kernel.
+    foreach(shape vector wide)
+        add_test(NAME ${name}:oclgrind_${shape}
+            COMMAND oclgrind --data-races --check-api $<TARGET_FILE:${name}_test> --gtest_filter=*/${shape})
+        set_tests_properties(${name}:oclgrind_${shape} PROPERTIES
+            LABELS full COST 200 FAIL_REGULAR_EXPRESSION "Kernel:;Oclgrind - ;OCLGRIND FATAL")
+    endforeach()
+endfunction()
+
 # espalier_programs(NAME FILE.cl ...) lets espalier_NAME include FILE.cl.h, which defines FILE_cl.
 function(espalier_programs name)
     file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/kernels_cl/*.cl)

@@ -1,8 +1,9 @@
 find_package(Protobuf REQUIRED)
 
 espalier_library(trainer
-    SOURCES checkpoint.cpp checkpoint.proto checkpoint_folder.cpp evaluate.cpp learner.cpp
-            optimizer.cpp parameters.cpp passes.cpp stages.cpp
+    SOURCES backward.cpp checkpoint.cpp checkpoint.proto checkpoint_folder.cpp evaluate.cpp
+            learner.cpp objective.cpp optimizer.cpp parameters.cpp passes.cpp selection.cpp
+            stage_plan.cpp stages.cpp teacher.cpp
     PUBLIC espalier_data espalier_runtime espalier_sparsity espalier_train_kernels
     PRIVATE espalier_formats protobuf::libprotobuf)
 protobuf_generate(TARGET espalier_trainer)

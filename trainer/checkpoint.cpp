@@ -35,6 +35,24 @@ NamedValues restore(const StoredValues& list, const Graph& graph) {
     return named;
 }
 
+void store(const Scores& scores, stored::Scores& entry) {
+    if (scores.accuracy) entry.set_accuracy(*scores.accuracy);
+    if (scores.mean_iou) entry.set_mean_iou(*scores.mean_iou);
+    if (scores.rmse) entry.set_rmse(*scores.rmse);
+    if (scores.agreement) entry.set_agreement(*scores.agreement);
+}
+
+Scores scores_of(const auto& record) {
+    if (!record.has_scores()) return {.accuracy = record.accuracy()};
+    const stored::Scores& entry = record.scores();
+    const auto given = [](bool has, double value) {
+        return has ? std::optional(value) : std::nullopt;
+    };
+    return {given(entry.has_accuracy(), entry.accuracy()),
+            given(entry.has_mean_iou(), entry.mean_iou()), given(entry.has_rmse(), entry.rmse()),
+            given(entry.has_agreement(), entry.agreement())};
+}
+
 stored::Checkpoint to_message(const TrainingState& state) {
     stored::Checkpoint message;
     message.set_model(serialize_onnx(state.graph));
@@ -47,7 +65,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
     message.set_start_fingerprint(state.start_fingerprint);
     for (const StageResult& result : state.results) {
         stored::StageResult& entry = *message.add_results();
-        entry.set_accuracy(result.accuracy);
+        store(result.scores, *entry.mutable_scores());
         entry.set_sparsity(result.sparsity);
         entry.set_images_per_second(result.images_per_second);
         entry.set_shortfall(result.shortfall);
@@ -61,7 +79,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
         entry.set_iteration(record.iteration);
         entry.set_loss(record.loss);
         entry.set_rate(record.rate);
-        entry.set_accuracy(record.accuracy);
+        store(record.scores, *entry.mutable_scores());
         entry.set_sparsity(record.sparsity);
     }
     const StageProgress& progress = state.progress;
@@ -72,6 +90,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
     store(progress.moments.second, *message.mutable_second_moments());
     message.set_loss_sum(progress.loss_sum);
     message.set_seconds(progress.seconds);
+    if (state.unpruned) message.set_unpruned_model(serialize_onnx(*state.unpruned));
     return message;
 }
 
@@ -84,7 +103,7 @@ TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
     check_masks(state.graph, state.masks);
     for (const stored::StageResult& entry : message.results()) {
         state.results.push_back(
-            {entry.accuracy(),
+            {scores_of(entry),
              entry.sparsity(),
              entry.images_per_second(),
              entry.shortfall(),
@@ -92,7 +111,7 @@ TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
     }
     for (const stored::EpochRecord& entry : message.history()) {
         state.history.push_back({entry.stage(), entry.epoch(), entry.iteration(), entry.loss(),
-                                 entry.rate(), entry.accuracy(), entry.sparsity()});
+                                 entry.rate(), scores_of(entry), entry.sparsity()});
     }
     state.progress = {message.iteration(),
                       {message.pruning_steps(), message.pruning_finished()},
@@ -143,7 +162,11 @@ TrainingState parse_checkpoint(std::string_view bytes, const std::filesystem::pa
             source.string());
     }
     Graph graph = parse_onnx(message.model(), source);
-    return at_place(source.string(), [&] { return from_message(message, std::move(graph)); });
+    TrainingState state =
+        at_place(source.string(), [&] { return from_message(message, std::move(graph)); });
+    if (!message.unpruned_model().empty())
+        state.unpruned = parse_onnx(message.unpruned_model(), source);
+    return state;
 }
 
 }  // namespace espalier

@@ -3,54 +3,215 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "data/batch_queue.h"
 #include "graph/shapes.h"
 #include "runtime/session.h"
-#include "trainer/passes.h"
+#include "trainer/objective.h"
 
 namespace espalier {
 namespace {
 
+Loss loss_for(TargetKind kind) {
+    return kind == TargetKind::values ? Loss::mse : Loss::cross_entropy;
+}
+
+/// Whether the graph takes that many samples at once, and keeps them on each output's first axis.
+bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch) {
+    try {
+        const Shapes shapes = infer_shapes(graph, data.input_shapes(batch));
+        return std::ranges::all_of(graph.outputs, [&](const std::string& output) {
+            return !shapes.at(output).empty() && shapes.at(output)[0] == batch;
+        });
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
 /// Enough samples to fill the vectors, and few enough that the largest tensor stays near 4 MB.
 std::int64_t evaluation_batch(const Graph& graph, const Dataset& data) {
     std::int64_t largest = 1;
-    for (const auto& [name, shape] : infer_shapes(graph, {batch_shape(data, 1)})) {
+    for (const auto& [name, shape] : infer_shapes(graph, data.input_shapes(1))) {
         if (!graph.constants.contains(name)) largest = std::max(largest, element_count(shape));
     }
-    return std::min(data.size(), std::clamp<std::int64_t>((1 << 20) / largest, 1, 64));
+    const std::int64_t batch =
+        std::min(data.size(), std::clamp<std::int64_t>((1 << 20) / largest, 1, 64));
+    return takes_batch(graph, data, batch) ? batch : 1;
+}
+
+/// Calls `visit(batch, share)` so that each sample counts once. The last batch is filled up with
+/// repeats, so that one set of kernels serves all: `share(n)` is how many of the n values of a
+/// whole batch count.
+void for_each_batch(const Graph& graph, const Dataset& data, const auto& visit) {
+    const std::int64_t size = evaluation_batch(graph, data);
+    const std::int64_t batches = divide_up(data.size(), size);
+    BatchQueue queue(0, batches, [&](std::int64_t number, Batch& batch) {
+        std::vector<std::int64_t> indices(size);
+        for (std::int64_t i = 0; i < size; ++i)
+            indices[i] = std::min(number * size + i, data.size() - 1);
+        data.fill(indices, batch);
+    });
+    for (std::int64_t number = 0; number < batches; ++number) {
+        const std::int64_t samples = std::min(size, data.size() - number * size);
+        visit(queue.next(), [&](std::size_t values) {
+            return static_cast<std::int64_t>(values) / size * samples;
+        });
+    }
+}
+
+/// The class of one sample or pixel; negative if a logit is NaN.
+std::int64_t predicted_class(const Tensor& logits, std::int64_t plane, std::int64_t index) {
+    const std::int64_t classes = logits.shape[1];
+    const float* first = &logits.values[index / plane * classes * plane + index % plane];
+    std::int64_t best = 0;
+    for (std::int64_t c = 0; c < classes; ++c) {
+        if (std::isnan(first[c * plane])) return -1;
+        if (first[c * plane] > first[best * plane]) best = c;
+    }
+    return best;
+}
+
+void score_classes(Device& device, const Graph& graph, const Dataset& data, Scores& scores) {
+    struct Counts {
+        double labelled = 0;
+        double predicted = 0;
+        double both = 0;
+    };
+    std::vector<Counts> classes;
+    Session session(device, graph);
+    for_each_batch(graph, data, [&](const Batch& batch, const auto& share) {
+        const Tensor logits = session.run(batch.inputs)[0];
+        const std::int64_t plane = plane_size(logits.shape);
+        classes.resize(logits.shape[1]);
+        for (std::int64_t i = 0, end = share(batch.labels.size()); i < end; ++i) {
+            if (batch.labels[i] == ignored_label) continue;
+            const std::int64_t predicted = predicted_class(logits, plane, i);
+            ++classes.at(batch.labels[i]).labelled;
+            if (predicted >= 0) ++classes[predicted].predicted;
+            if (predicted == batch.labels[i]) ++classes[predicted].both;
+        }
+    });
+    std::erase_if(classes,
+                  [](const Counts& counts) { return counts.labelled + counts.predicted == 0; });
+    if (classes.empty()) {
+        throw InputError(
+            "every label of the test data is ignored\n  check data.ignore_label and data.classes");
+    }
+    Counts all;
+    double overlaps = 0;
+    for (const Counts& counts : classes) {
+        all.labelled += counts.labelled;
+        all.both += counts.both;
+        overlaps += counts.both / (counts.labelled + counts.predicted - counts.both);
+    }
+    scores.accuracy = all.both / all.labelled;
+    if (data.target_kind() == TargetKind::masks)
+        scores.mean_iou = overlaps / static_cast<double>(classes.size());
+}
+
+/// Sums of squares.
+struct Distance {
+    double error = 0;
+    double expected = 0;
+    double count = 0;
+
+    void add(const Tensor& got, const Tensor& wanted, std::int64_t values) {
+        for (std::int64_t i = 0; i < values; ++i) {
+            error += std::pow(static_cast<double>(got.values[i]) - wanted.values[i], 2);
+            expected += std::pow(static_cast<double>(wanted.values[i]), 2);
+        }
+        count += static_cast<double>(values);
+    }
+};
+
+double root_mean_square_error(Device& device, const Graph& graph, const Dataset& data) {
+    Distance distance;
+    Session session(device, graph);
+    for_each_batch(graph, data, [&](const Batch& batch, const auto& share) {
+        distance.add(session.run(batch.inputs)[0], batch.targets,
+                     share(batch.targets.values.size()));
+    });
+    return std::sqrt(distance.error / distance.count);
+}
+
+double agreement(Device& device, const Graph& graph, const Graph& unpruned, const Dataset& data) {
+    std::vector<Distance> distances(graph.outputs.size());
+    Session session(device, graph);
+    Session teacher(device, unpruned);
+    for_each_batch(graph, data, [&](const Batch& batch, const auto& share) {
+        const std::vector<Tensor> outputs = session.run(batch.inputs);
+        const std::vector<Tensor> goals = teacher.run(batch.inputs);
+        if (shapes_of(outputs) != shapes_of(goals))
+            throw InputError("the model's outputs do not have the shapes of the unpruned model's");
+        for (std::size_t i = 0; i < outputs.size(); ++i)
+            distances[i].add(outputs[i], goals[i], share(goals[i].values.size()));
+    });
+    double worst = 0;
+    for (const Distance& distance : distances) {
+        const double error =
+            distance.error == 0 ? 0 : std::sqrt(distance.error / distance.expected);
+        if (std::isnan(error) || error > worst) worst = error;
+    }
+    return 1 - worst;
+}
+
+Shape without_unit_axes(Shape shape) {
+    std::erase(shape, 1);
+    return shape;
 }
 
 }  // namespace
 
-Shape batch_shape(const Dataset& data, std::int64_t batch) {
-    Shape shape{batch};
-    for (const std::int64_t size : data.sample_shape()) shape.push_back(size);
-    return shape;
-}
+void check_data(const Graph& graph, Dataset& data) {
+    std::vector<Shape> inputs;
+    inputs.reserve(graph.inputs.size());
+    for (const Input& input : graph.inputs) inputs.push_back(input.shape);
+    data.check_fits(inputs);
+    infer_shapes(graph, data.input_shapes(1));
+    if (data.target_kind() == TargetKind::none) return;
 
-void check_classifier(const Graph& graph, const Dataset& data) {
-    data.check_fits(graph.inputs.at(0).shape);
-    data.check_labels(count_classes(graph, batch_shape(data, 2)));
-}
-
-double accuracy(Device& device, const Graph& graph, const Dataset& data) {
-    Session session(device, graph);
-    std::vector<std::int64_t> indices(evaluation_batch(graph, data));
-    Batch batch;
-    std::int64_t correct = 0;
-    for (std::int64_t first = 0; first < data.size(); first += std::ssize(indices)) {
-        // The last batch is filled up with repeats, so that one set of kernels serves all.
-        for (std::int64_t i = 0; i < std::ssize(indices); ++i)
-            indices[i] = std::min(first + i, data.size() - 1);
-        data.fill(indices, batch);
-        const Tensor logits = session.run({batch.inputs})[0];
-        const std::int64_t classes = logits.shape[1];
-        for (std::int64_t i = 0; i < std::min(std::ssize(indices), data.size() - first); ++i) {
-            const auto row = logits.values.begin() + i * classes;
-            const auto best = std::max_element(row, row + classes);
-            if (best - row == batch.labels[i] && !std::isnan(*best)) ++correct;
-        }
+    const Graph scored = graph_for_loss(graph, loss_for(data.target_kind()));
+    const std::int64_t batch = takes_batch(scored, data, 2) ? 2 : 1;
+    const Shape output = infer_shapes(scored, data.input_shapes(batch)).at(scored.outputs[0]);
+    const Shape targets = data.target_shape(batch);
+    const auto misfit = [&](std::string_view wanted, std::string_view remedy) {
+        return InputError("the model's output is {} for a batch of {}, and {}\n  {}",
+                          format_shape(output), batch, wanted, remedy);
+    };
+    if (data.target_kind() == TargetKind::values) {
+        if (without_unit_axes(output) == without_unit_axes(targets)) return;
+        throw misfit(fmt::format("the data's targets are {}", format_shape(targets)),
+                     "make the last layer give one value for each target");
     }
-    return static_cast<double>(correct) / static_cast<double>(data.size());
+    Shape positions = output;
+    if (output.size() > 1) positions.erase(positions.begin() + 1);
+    if (output.size() < 2 || output[0] != batch ||
+        without_unit_axes(positions) != without_unit_axes(targets)) {
+        if (data.target_kind() == TargetKind::classes) {
+            throw misfit("a classifier's is batch x classes",
+                         "end it with global_average_pool or a linear layer, or use loss: match");
+        }
+        throw misfit(fmt::format("masks of {} need a logit for each class at each pixel",
+                                 format_shape(targets)),
+                     "pad the convolutions and upsample to the input's size, or use loss: match");
+    }
+    data.limit_labels(output[1]);
+}
+
+Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
+                const std::optional<Graph>& unpruned) {
+    Scores scores;
+    if (data.target_kind() == TargetKind::values) {
+        scores.rmse = root_mean_square_error(device, graph, data);
+    } else if (data.target_kind() != TargetKind::none) {
+        score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data, scores);
+    }
+    if (unpruned) {
+        scores.agreement = agreement(device, graph_for_loss(graph, Loss::match),
+                                     graph_for_loss(*unpruned, Loss::match), data);
+    }
+    return scores;
 }
 
 }  // namespace espalier

@@ -3,34 +3,50 @@
 
 #include "data/dataset.h"
 #include "trainer/passes.h"
-#include "trainer/settings.h"
 
 namespace espalier {
 
+/// What one output should be under `match`, and the unit in which it is compared.
+struct Goal {
+    Tensor values;
+    double spread = 1;
+};
+
 class Learner {
 public:
-    /// `input` includes the batch axis. It starts from the graph's weights, with no moments.
-    Learner(Device& device, const Graph& graph, const Masks& masks, const Shape& input,
-            OptimizerSettings optimizer);
+    /// `inputs` include the batch axis. It only binds: `start` comes before any other use.
+    Learner(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
+            const StageSettings& settings);
+
+    void start(const Graph& graph, const Masks& masks, const Moments& moments = {});
+
+    /// Adds a batch's gradient to those since the last update. `seed` decides what dropout drops.
+    /// Under `match` there is a goal for each output of `graph_for_loss`.
+    void present(const Batch& batch, std::uint64_t seed = 0, const std::vector<Goal>& goals = {});
 
     /// Makes the update that follows `iteration` earlier ones in a stage of `iterations`, and
-    /// returns the loss before it. The batch goes in and the loss comes out; all else stays on the
+    /// returns the mean loss of its batches. They go in and that comes out; all else stays on the
     /// device.
-    float step(const Batch& batch, std::int64_t iteration, std::int64_t iterations);
+    double update(std::int64_t iteration, std::int64_t iterations);
 
     Parameters& parameters() { return parameters_; }
     const Passes& passes() const { return passes_; }
 
 private:
+    Learner(Device& device, const Graph& trained, const std::vector<Shape>& inputs,
+            const StageSettings& settings, const Selection& selection);
+
+    void write_targets(const Batch& batch, const std::vector<Goal>& goals);
+    double read_loss();
+
     Device& device_;
+    Loss loss_;
     OptimizerSettings optimizer_;
     Parameters parameters_;
     Passes passes_;
+    /// Since the last update.
+    std::int64_t batches_ = 0;
+    double loss_sum_ = 0;
 };
-
-/// Throws whatever a Learner would, but without touching the memory that it would fill. If the
-/// device has too little, the message gives a batch that fits.
-void check_trainable(Device& device, const Graph& graph, const Shape& input,
-                     const OptimizerSettings& optimizer);
 
 }  // namespace espalier

@@ -6,7 +6,10 @@
 
 namespace espalier {
 
-double rate_at(const OptimizerSettings& settings, std::int64_t iteration, std::int64_t iterations) {
+namespace {
+
+double scheduled_rate(const OptimizerSettings& settings, std::int64_t iteration,
+                      std::int64_t iterations) {
     const double done = static_cast<double>(iteration) / static_cast<double>(iterations);
     switch (settings.lr_schedule) {
         case RateSchedule::constant:
@@ -23,8 +26,26 @@ double rate_at(const OptimizerSettings& settings, std::int64_t iteration, std::i
         }
         case RateSchedule::poly:
             return settings.lr * std::pow(1 - done, settings.power);
+        case RateSchedule::step:
+            return settings.lr * std::pow(settings.gamma, iteration / settings.step_size);
+        case RateSchedule::inv:
+            return settings.lr *
+                   std::pow(1 + settings.gamma * static_cast<double>(iteration), -settings.power);
+        case RateSchedule::sigmoid:
+            return settings.lr /
+                   (1 + std::exp(-settings.gamma *
+                                 static_cast<double>(iteration - settings.step_size)));
     }
     return settings.lr;
+}
+
+}  // namespace
+
+double rate_at(const OptimizerSettings& settings, std::int64_t iteration, std::int64_t iterations) {
+    const double rate = scheduled_rate(settings, iteration, iterations);
+    if (iteration >= settings.warmup_iter) return rate;
+    return std::lerp(settings.warmup_lr, rate,
+                     static_cast<double>(iteration) / static_cast<double>(settings.warmup_iter));
 }
 
 Update update_at(const OptimizerSettings& settings, std::int64_t iteration,
@@ -45,6 +66,8 @@ Update update_at(const OptimizerSettings& settings, std::int64_t iteration,
         .l2 = decay_under(Regularization::l2),
         .l1 = decay_under(Regularization::l1),
         .decoupled = settings.type == OptimizerType::adamw ? 1 : 0,
+        .nesterov = settings.nesterov ? 1 : 0,
+        .clip_norm = static_cast<float>(settings.clip_norm.value_or(0)),
     };
 }
 

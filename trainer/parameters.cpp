@@ -4,35 +4,82 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "kernels_cl/elementwise.h"
+#include "kernels_cl/pointwise.h"
 
 namespace espalier {
 
-Parameters::Parameters(Device& device, const Graph& graph, bool second_moments) : device_(device) {
-    constexpr std::int64_t widest_vector = 16;
-    const std::int64_t alignment = std::max(widest_vector, device.slice_alignment());
-    const auto size_of = [&](const std::string& name) {
-        return std::ssize(graph.constants.at(name).values);
-    };
+namespace {
+
+Operand whole(const Buffer& buffer) {
+    return flat(buffer, buffer.size);
+}
+
+}  // namespace
+
+Parameters::Parameters(Device& device, const Graph& graph, const Selection& selection,
+                       const StageSettings& settings)
+    : device_(device) {
+    const std::int64_t alignment = std::max(update_block, device.slice_alignment());
     std::int64_t total = 0;
-    for (const Node& node : graph.nodes) {
-        for (const std::string& name : inputs_with(node, Role::parameter)) {
-            slots_[name] = {total, size_of(name)};
-            total += round_up(size_of(name), alignment);
+    std::vector<float> multipliers;
+    for (const auto& [name, constant] : graph.constants) {
+        const std::int64_t size = std::ssize(constant.values);
+        const auto rates = selection.trained.find(name);
+        if (rates == selection.trained.end()) {
+            values_[name] = device.allocate(size);
+            continue;
         }
-        for (const std::string& name : inputs_with(node, Role::statistic))
-            values_[name] = device.allocate(size_of(name));
+        slots_[name] = {total, size};
+        total += round_up(size, alignment);
+        while (std::ssize(multipliers) < 2 * total / update_block)
+            multipliers.insert(multipliers.end(),
+                               {rates->second.lr_mult, rates->second.decay_mult});
     }
-    if (total == 0)
-        throw InputError(
-            "the model has no weights to train\n  remove the stages, or add a conv or linear "
-            "layer");
+    if (total == 0) {
+        throw InputError("the model has no weights to train\n  {}",
+                         settings.freeze.empty()
+                             ? "remove the stages, or add a conv or linear layer"
+                             : "freeze fewer layers, or set lr to 0");
+    }
     element_count({total});
-    buffers_ = {device.allocate(total), device.allocate(total), device.allocate(total),
-                device.allocate(total), device.allocate(second_moments ? total : 0)};
+    const OptimizerSettings& optimizer = settings.optimizer;
+    buffers_ = {device.allocate(total),
+                device.allocate(total),
+                device.allocate(total),
+                device.allocate(total),
+                device.allocate(optimizer.type == OptimizerType::sgd ? 0 : total),
+                optimizer.multipliers.empty() ? Buffer{} : device.upload(multipliers),
+                device.allocate(optimizer.clip_norm ? 1 : 0)};
+    scratch_ = device.allocate(settings.accumulate > 1 || optimizer.clip_norm ? total : 0);
     for (auto& [name, slot] : slots_) {
         values_[name] = Device::slice(buffers_.weights, slot.offset, slot.size);
         slot.gradient = Device::slice(buffers_.gradients, slot.offset, slot.size);
     }
+}
+
+Buffer Parameters::gradient(const std::string& name) const {
+    const auto slot = slots_.find(name);
+    return slot == slots_.end() ? Buffer{} : slot->second.gradient;
+}
+
+void Parameters::hold_gradients(bool first) {
+    elementwise(device_, first ? Function::copy() : Binary::add,
+                {whole(buffers_.gradients), whole(scratch_)}, whole(scratch_))
+        .enqueue();
+}
+
+void Parameters::update(const Update& step, bool with_held) {
+    const Operand gradients = whole(buffers_.gradients);
+    if (with_held)
+        elementwise(device_, Binary::add, {gradients, whole(scratch_)}, gradients).enqueue();
+    if (buffers_.squared_length.memory) {
+        const Operand squares = whole(scratch_);
+        elementwise(device_, Binary::mul, {gradients, whole(buffers_.mask)}, squares).enqueue();
+        elementwise(device_, Binary::mul, {squares, squares}, squares).enqueue();
+        row_sums(device_, {1, scratch_.size}, scratch_, 1, buffers_.squared_length).enqueue();
+    }
+    update_weights(device_, buffers_, step).enqueue();
 }
 
 void Parameters::write(const Graph& graph, const Masks& masks) {

@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 #include "kernels_cl/train/update.h"
 #include "sparsity/masks.h"
+#include "trainer/selection.h"
 
 namespace espalier {
 
@@ -22,13 +23,17 @@ struct Moments {
 class Parameters {
 public:
     /// Only allocates: `write` and `write_moments` come before any use.
-    Parameters(Device& device, const Graph& graph, bool second_moments);
+    Parameters(Device& device, const Graph& graph, const Selection& selection,
+               const StageSettings& settings);
 
     const Buffer& value(const std::string& constant) const { return values_.at(constant); }
-    const Buffer& gradient(const std::string& constant) const {
-        return slots_.at(constant).gradient;
-    }
-    const UpdateBuffers& buffers() const { return buffers_; }
+    /// Empty for anything but a constant that trains.
+    Buffer gradient(const std::string& name) const;
+
+    /// Adds the gradients to those that are held, or with `first` holds only them.
+    void hold_gradients(bool first);
+    /// Queues an optimiser's step, from the gradients and, if asked, those that are held.
+    void update(const Update& step, bool with_held);
 
     void write(const Graph& graph, const Masks& masks);
     void read(Graph& graph) const;
@@ -51,6 +56,8 @@ private:
 
     Device& device_;
     UpdateBuffers buffers_;
+    /// Under `accumulate` or `clip_norm`: the gradients of earlier batches, and then their squares.
+    Buffer scratch_;
     /// The constants that train.
     std::map<std::string, Slot> slots_;
     /// Every constant.

@@ -1,222 +1,126 @@
 #include "trainer/passes.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
-#include "kernels_cl/layout.h"
 #include "kernels_cl/train/conv.h"
-#include "kernels_cl/train/layers.h"
-#include "runtime/buffer_pool.h"
+#include "runtime/forward.h"
+#include "trainer/backward.h"
 
 namespace espalier {
 namespace {
 
-/// A node in place: its shapes, and what the forward pass keeps for the backward one.
-struct Site {
-    Device& device;
-    const Parameters& parameters;
-    const Shapes& shapes;
-    const Node& node;
-    bool relu;
-    Buffer x;
-    Buffer y;
-    /// A pool's trace, or a batch norm's statistics.
-    Buffer kept;
-
-    const Shape& input() const { return shapes.at(node.inputs[0]); }
-    const Shape& output() const { return shapes.at(node.outputs[0]); }
-    const Shape& weight_shape() const { return shapes.at(weight_name(node)); }
-    Buffer value(std::size_t i) const {
-        return i < node.inputs.size() ? parameters.value(node.inputs[i]) : Buffer{};
-    }
-    const Buffer& gradient(std::size_t i) const { return parameters.gradient(node.inputs[i]); }
-    BatchNormBuffers batch_norm_buffers() const {
-        return {value(1), value(2), value(3), value(4), kept};
-    }
-
-    Launch labelled(std::string_view pass, Launch launch) const {
-        launch.name = fmt::format("{} {}", node.name, pass);
-        return launch;
-    }
-};
-
 struct Forward {
+    Device& device;
+    BufferPool& pool;
     Site& site;
-    Device& device = site.device;
+    Buffer& seed;
+    const Shape& input = site.x().shape();
 
     Launch weighted(const ConvShape& shape) const {
-        return conv_forward(device, shape, site.x, site.value(1), {site.value(2), site.relu},
-                            site.y);
-    }
-
-    Launch pooled(const PoolShape& shape) const {
-        site.kept = device.allocate(element_count(site.output()));
-        return pool(device, shape, site.x, site.y, site.kept);
+        return conv_forward(device, shape, site.x().buffer, site.weight().buffer,
+                            {site.bias(), site.relu}, site.y.buffer);
     }
 
     Launch operator()(const Conv& conv) const {
-        return weighted(conv_shape(conv, site.input(), site.weight_shape()));
+        return weighted(conv_shape(conv, input, site.weight().shape()));
     }
     Launch operator()(const Linear&) const {
-        return weighted(linear_shape(site.input(), site.weight_shape()));
+        return weighted(linear_shape(input, site.weight().shape()));
+    }
+
+    Launch operator()(const ConvTranspose& conv) const {
+        const Operand& weight = site.weight();
+        const Correspondence filters = swapped_filters(weight.shape(), conv.groups);
+        site.kept = device.allocate(element_count(weight.shape()));
+        return in_sequence(
+            "", {copy(device, {weight.buffer, filters.input}, {site.kept, filters.output}),
+                 conv_input_gradient(device, conv_shape(conv, input, weight.shape()),
+                                     site.x().buffer, site.kept, site.y.buffer),
+                 apply_epilogue(device, channel_rows(site.y.shape()), {site.bias(), site.relu},
+                                site.y.buffer)});
     }
 
     Launch operator()(const BatchNorm& norm) const {
-        const Rows channels = channel_rows(site.input());
+        const Rows channels = channel_rows(input);
         site.kept = device.allocate(2 * channels.count);
-        return batch_norm(device, channels, norm, site.batch_norm_buffers(), site.relu, site.x,
-                          site.y);
+        return batch_norm(device, channels, norm, site.batch_norm_buffers(), site.relu,
+                          site.x().buffer, site.y.buffer);
     }
 
-    Launch operator()(const Relu&) const {
-        return scale_shift(device, {1, element_count(site.input())}, site.x, {}, {}, true, site.y);
+    Launch operator()(const Dropout& op) const {
+        if (!seed.memory) seed = device.allocate(1);
+        site.kept = seed;
+        return dropout(device, element_count(input), op.ratio, seed, site.number, site.x().buffer,
+                       site.y.buffer);
     }
-    Launch operator()(const MaxPool& op) const { return pooled(pool_shape(op, site.input())); }
-    Launch operator()(const AveragePool& op) const { return pooled(pool_shape(op, site.input())); }
-    Launch operator()(const MedianPool& op) const { return pooled(pool_shape(op, site.input())); }
-    Launch operator()(const GlobalAveragePool&) const {
-        return global_average_pool(device, site.input(), site.x, site.y);
+
+    template <class Op>
+    Launch operator()(const Op& op) const {
+        if (Pooling<Op> || std::same_as<Op, GlobalMaxPool>)
+            site.kept = device.allocate(element_count(site.y.shape()));
+        return bind_forward({device, pool, site.inputs, site.y, site.kept}, op);
     }
-    Launch operator()(const Flatten&) const {
-        return reshape(device, site.input(), site.x, site.output(), site.y);
-    }
-    Launch operator()(const Identity&) const { return (*this)(Flatten{}); }
 };
 
-/// Appends a node's launches, and returns the gradient of its input. It may overwrite `dy`.
-struct Backward {
-    const Site& site;
-    const Buffer& dy;
-    /// False where no earlier node has anything to learn.
-    bool needs_dx;
-    BufferPool& pool;
-    std::vector<Launch>& launches;
-    Device& device = site.device;
-
-    void add(std::string_view pass, Launch launch) const {
-        launches.push_back(site.labelled(pass, std::move(launch)));
-    }
-
-    template <class Bind>
-    Buffer into_new_buffer(Bind bind) const {
-        Buffer dx = pool.take(element_count(site.input()));
-        add("input gradient", bind(dx));
-        pool.give_back(dy);
-        return dx;
-    }
-
-    Buffer weighted(const ConvShape& shape) const {
-        if (site.relu) (*this)(Relu{});
-        if (site.node.inputs.size() > 2)
-            add("bias gradient",
-                row_sums(device, channel_rows(site.output()), dy, 1, site.gradient(2)));
-        add("weight gradient", conv_weight_gradient(device, shape, site.x, dy, site.gradient(1)));
-        if (!needs_dx) return {};
-        return into_new_buffer([&](const Buffer& dx) {
-            return conv_input_gradient(device, shape, dy, site.value(1), dx);
-        });
-    }
-
-    Buffer pooled(const PoolShape& shape) const {
-        return into_new_buffer([&](const Buffer& dx) {
-            return pool_gradient(device, shape, site.x, site.y, site.kept, dy, dx);
-        });
-    }
-
-    Buffer operator()(const Conv& conv) const {
-        return weighted(conv_shape(conv, site.input(), site.weight_shape()));
-    }
-    Buffer operator()(const Linear&) const {
-        return weighted(linear_shape(site.input(), site.weight_shape()));
-    }
-
-    Buffer operator()(const BatchNorm&) const {
-        add("gradient",
-            batch_norm_gradient(device, channel_rows(site.input()), site.batch_norm_buffers(),
-                                site.relu, site.x, dy, site.gradient(1), site.gradient(2), dy));
-        return dy;
-    }
-
-    Buffer operator()(const Relu&) const {
-        add("ReLU gradient", relu_gradient(device, element_count(site.output()), site.y, dy, dy));
-        return dy;
-    }
-
-    Buffer operator()(const MaxPool& op) const { return pooled(pool_shape(op, site.input())); }
-    Buffer operator()(const AveragePool& op) const { return pooled(pool_shape(op, site.input())); }
-    Buffer operator()(const MedianPool& op) const { return pooled(pool_shape(op, site.input())); }
-
-    Buffer operator()(const GlobalAveragePool&) const {
-        return into_new_buffer([&](const Buffer& dx) {
-            return global_average_pool_gradient(device, site.input(), dy, dx);
-        });
-    }
-
-    Buffer operator()(const Flatten&) const {
-        return into_new_buffer(
-            [&](const Buffer& dx) { return reshape(device, site.output(), dy, site.input(), dx); });
-    }
-
-    Buffer operator()(const Identity&) const { return (*this)(Flatten{}); }
-};
+Launch bind_loss(Device& device, Loss loss, const Operand& y, const Buffer& gradient,
+                 Passes& passes) {
+    const Rows classes = channel_rows(y.shape());
+    const std::int64_t targets =
+        loss == Loss::cross_entropy ? classes.length : element_count(y.shape());
+    const LossBuffers buffers{device.allocate(targets), device.allocate(1),
+                              device.allocate(loss_parts)};
+    passes.terms.push_back({y.shape(), buffers});
+    if (loss == Loss::cross_entropy)
+        return cross_entropy(device, classes, y.buffer, buffers, gradient);
+    return distance_loss(device, targets, loss == Loss::l1, y.buffer, buffers, gradient);
+}
 
 }  // namespace
 
-std::int64_t count_classes(const Graph& graph, const Shape& input) {
-    if (graph.inputs.size() != 1 || graph.outputs.size() != 1) {
-        throw InputError("a classifier has one input and one output, and this model has {} and {}",
-                         graph.inputs.size(), graph.outputs.size());
-    }
-    const Shape output = infer_shapes(graph, {input}).at(graph.outputs[0]);
-    if (output.size() < 2 || output[0] != input[0] || plane_size(output) != 1) {
-        throw InputError(
-            "the model's output is {} for a batch of {}, and a classifier's is batch x classes\n"
-            "  end it with global_average_pool or a linear layer",
-            format_shape(output), input[0]);
-    }
-    return output[1];
-}
-
-Passes bind_passes(Device& device, const Graph& graph, const Shape& input,
-                   const Parameters& parameters) {
-    const Rows classes{count_classes(graph, input), input[0]};
-    const Shapes shapes = infer_shapes(graph, {input});
-    Passes passes{device.allocate(element_count(input)), device.allocate(input[0]),
-                  device.allocate(1)};
-
-    // No operator joins two activations, so a graph with one output is a chain.
-    std::vector<Site> sites;
-    Buffer activation = passes.input;
-    for (const FusedNode& fused : fuse_relu(graph)) {
-        if (inputs_with(*fused.node, Role::activation).size() != 1)
-            throw std::logic_error("the trainer walks only chains");
-        Site site{device, parameters, shapes, *fused.node, fused.relu, activation};
-        if (shares_buffer(site.node.op, site.input(), site.output())) continue;
-        at_place(place_of(site.node), [&] {
-            activation = site.y = device.allocate(element_count(site.output()));
-            passes.launches.push_back(
-                site.labelled("forward", std::visit(Forward{site}, site.node.op)));
-        });
-        sites.push_back(site);
+Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs, Loss loss,
+                   const Selection& selection, const Parameters& parameters) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    Passes passes;
+    std::map<std::string, Operand> tensors;
+    for (const auto& [name, constant] : graph.constants)
+        tensors[name] = {parameters.value(name), row_major(constant.shape)};
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        passes.inputs.push_back(device.allocate(element_count(inputs[i])));
+        tensors[graph.inputs[i].name] = activation(passes.inputs[i], inputs[i]);
     }
 
     BufferPool pool(device);
-    Buffer gradient = pool.take(classes.count * classes.length);
-    passes.launches.push_back(
-        cross_entropy(device, classes, activation, passes.labels, gradient, passes.loss));
-
-    const auto first_learner = std::ranges::find_if(
-        sites, [](const Site& site) { return !inputs_with(site.node, Role::parameter).empty(); });
-    for (auto site = sites.end(); site != first_learner;) {
-        --site;
-        gradient = at_place(place_of(site->node), [&] {
-            return std::visit(
-                Backward{*site, gradient, site != first_learner, pool, passes.launches},
-                site->node.op);
+    std::vector<Site> sites;
+    for (const FusedNode& fused : fuse_relu(graph)) {
+        const Node& node = *fused.node;
+        const Shape& shape = shapes.at(fused.output);
+        Site site{node, fused.relu, fused.output};
+        for (const std::string& name : node.inputs) site.inputs.push_back(tensors.at(name));
+        const bool drops = node.is<Dropout>() && loss != Loss::match;
+        site.shared = !drops && shares_buffer(node.op, site.x().shape(), shape);
+        site.fixed = selection.fixed_norms.contains(node.name);
+        site.number = std::ssize(sites);
+        at_place(place_of(node), [&] {
+            site.y = activation(
+                site.shared ? site.x().buffer : device.allocate(element_count(shape)), shape);
+            if (site.shared) return;
+            passes.launches.push_back(site.labelled(
+                "forward", std::visit(Forward{device, pool, site, passes.seed}, node.op)));
         });
+        tensors[site.output] = site.y;
+        sites.push_back(std::move(site));
     }
+
+    BackwardPass backward(device, pool, parameters, sites, passes.launches);
+    for (const std::string& output : graph.outputs) {
+        const std::int64_t size = element_count(shapes.at(output));
+        Lease gradient = pool.take(size);
+        passes.launches.push_back(bind_loss(device, loss, tensors.at(output), *gradient, passes));
+        backward.give(output, size, std::move(gradient));
+    }
+    for (auto site = sites.rbegin(); site != sites.rend(); ++site)
+        at_place(place_of(site->node), [&] { backward.step_back(*site); });
     return passes;
 }
 

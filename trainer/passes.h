@@ -1,25 +1,29 @@
 // Binds the launches that take a batch to its loss and the gradient of every parameter.
 #pragma once
 
+#include "kernels_cl/train/losses.h"
 #include "trainer/parameters.h"
 
 namespace espalier {
 
+/// One output's part in the loss.
+struct LossTerm {
+    Shape shape;
+    LossBuffers buffers;
+};
+
 struct Passes {
-    Buffer input;
-    Buffer labels;
-    /// One float: the batch's mean loss.
-    Buffer loss;
+    std::vector<Buffer> inputs;
+    /// One for each output; the loss is their sum.
+    std::vector<LossTerm> terms;
+    /// One integer, from which dropout draws; empty if nothing does.
+    Buffer seed;
     /// Forward, the loss, then backward. Each is named "LAYER PASS".
     std::vector<Launch> launches;
 };
 
-/// The number of logits that a classifier gives each sample. Throws InputError unless the graph has
-/// one input and one output, with one value a class.
-std::int64_t count_classes(const Graph& graph, const Shape& input);
-
-/// Every node of `graph` leads to its output. Throws InputError.
-Passes bind_passes(Device& device, const Graph& graph, const Shape& input,
-                   const Parameters& parameters);
+/// `graph` comes from `graph_for_loss`. Throws InputError.
+Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs, Loss loss,
+                   const Selection& selection, const Parameters& parameters);
 
 }  // namespace espalier

@@ -2,18 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/stopwatch.h"
-#include "graph/shapes.h"
+#include "data/batch_queue.h"
 #include "graph/summary.h"
 #include "sparsity/outcome.h"
 #include "trainer/checkpoint_folder.h"
 #include "trainer/evaluate.h"
 #include "trainer/learner.h"
 #include "trainer/optimizer.h"
+#include "trainer/teacher.h"
 
 namespace espalier {
 namespace {
@@ -25,17 +27,35 @@ bool all_finite(const Graph& graph) {
     });
 }
 
-void check_batch_of_one(const Graph& graph) {
-    const Shapes shapes = infer_shapes(graph, native_input_shapes(graph));
-    for (const Node& node : graph.nodes) {
-        if (node.is<BatchNorm>() && plane_size(shapes.at(node.inputs[0])) == 1) {
-            throw InputError(
-                "layer '{}': batch norm needs more than one value a channel\n  use a batch of 2 or "
-                "more",
-                node.name);
-        }
-    }
+bool due(std::int64_t iteration, std::int64_t every) {
+    return every > 0 && iteration % every == 0;
 }
+
+/// Makes batch `number` of a stage. It depends only on the seed, the stage and that number, so a
+/// checkpoint needs no generator's state.
+class BatchMaker {
+public:
+    BatchMaker(const Dataset& data, const Stage& stage, Random random)
+        : data_(data),
+          size_(stage.settings.batch),
+          epoch_length_(stage.iterations_per_epoch * stage.settings.accumulate),
+          random_(random) {}
+
+    void operator()(std::int64_t number, Batch& batch) {
+        const Random epoch = random_.branch(number / epoch_length_);
+        const std::int64_t position = number % epoch_length_;
+        if (order_.empty() || position == 0) order_ = epoch_order(data_.size(), epoch);
+        data_.fill(std::span(order_).subspan(position * size_, size_), batch,
+                   epoch.branch(position));
+    }
+
+private:
+    const Dataset& data_;
+    std::int64_t size_;
+    std::int64_t epoch_length_;
+    Random random_;
+    std::vector<std::int64_t> order_;
+};
 
 /// Runs the current stage of `state` to its end. While it trains, the weights in `state.graph` are
 /// stale until `fetch_weights`.
@@ -47,12 +67,22 @@ public:
           progress_(state.progress),
           observer_(observer),
           index_(std::ssize(state.results)),
-          stage_(job.stages[index_]) {
+          stage_(job.stages[index_]),
+          random_(Random(job.seed).branch(index_)) {
         const StageSettings& settings = stage_.settings;
+        const auto matches = [](const Stage& stage) { return stage.settings.loss == Loss::match; };
+        if (!state.unpruned && (stage_.pruning || matches(stage_)) &&
+            std::ranges::any_of(job.stages, matches))
+            state.unpruned = state.graph;
         if (settings.optimizer.lr > 0) {
-            learner_.emplace(job.device, state.graph, state.masks,
-                             batch_shape(job.train, settings.batch), settings.optimizer);
-            learner_->parameters().write_moments(progress_.moments);
+            learner_.emplace(job.device, state.graph, job.train.input_shapes(settings.batch),
+                             settings);
+            learner_->start(state.graph, state.masks, progress_.moments);
+            if (matches(stage_))
+                teacher_.emplace(job.device, *state.unpruned, job.train, settings.batch);
+            batches_.emplace(progress_.iteration * settings.accumulate,
+                             stage_.iterations * settings.accumulate,
+                             BatchMaker(job.train, stage_, random_));
         }
         sparsity_ = measure_sparsity();
     }
@@ -70,12 +100,21 @@ public:
             observer_.iteration_done(
                 {stage_, progress_.iteration, loss, last_rate(), sparsity_, images_per_second()});
 
+            const StageSettings& settings = stage_.settings;
+            if (due(progress_.iteration, settings.display_sparsity)) {
+                fetch_weights();
+                observer_.sparsity_due(stage_, state_);
+            }
+
             const bool last = progress_.iteration == stage_.iterations;
-            const bool epoch_over = last || progress_.iteration % stage_.iterations_per_epoch == 0;
-            if (epoch_over) finish_epoch();
+            const bool tested = last || test_due();
+            if (tested) test_latest();
             if (last) break;
             const bool stop = observer_.stop_requested();
-            if (stop || epoch_over ||
+            const bool scheduled = settings.checkpoint_every > 0
+                                       ? due(progress_.iteration, settings.checkpoint_every)
+                                       : tested;
+            if (stop || scheduled ||
                 since_checkpoint_.seconds() >= job_.seconds_between_checkpoints)
                 save_midway();
             if (stop) {
@@ -87,6 +126,13 @@ public:
     }
 
 private:
+    std::int64_t test_interval() const {
+        return stage_.settings.test_every > 0 ? stage_.settings.test_every
+                                              : stage_.iterations_per_epoch;
+    }
+
+    bool test_due() const { return due(progress_.iteration, test_interval()); }
+
     double last_rate() const {
         return rate_at(stage_.settings.optimizer,
                        std::max<std::int64_t>(progress_.iteration - 1, 0), stage_.iterations);
@@ -94,7 +140,8 @@ private:
 
     double images_per_second() const {
         return progress_.seconds > 0
-                   ? static_cast<double>(progress_.iteration * stage_.settings.batch) /
+                   ? static_cast<double>(progress_.iteration * stage_.settings.batch *
+                                         stage_.settings.accumulate) /
                          progress_.seconds
                    : 0;
     }
@@ -109,14 +156,15 @@ private:
 
     double update() {
         const Stopwatch watch;
-        const std::int64_t position = progress_.iteration % stage_.iterations_per_epoch;
-        if (order_.empty() || position == 0) {
-            const std::int64_t epoch = progress_.iteration / stage_.iterations_per_epoch;
-            order_ = epoch_order(job_.train.size(), Random(job_.seed).branch(index_).branch(epoch));
+        // No epoch has the largest number, so dropout's branch is its own.
+        Random seeds =
+            random_.branch(std::numeric_limits<std::uint64_t>::max()).branch(progress_.iteration);
+        for (std::int64_t part = 0; part < stage_.settings.accumulate; ++part) {
+            const Batch& batch = batches_->next();
+            learner_->present(batch, seeds.next(),
+                              teacher_ ? teacher_->goals(batch) : std::vector<Goal>{});
         }
-        const std::int64_t size = stage_.settings.batch;
-        job_.train.fill(std::span(order_).subspan(position * size, size), batch_);
-        const float loss = learner_->step(batch_, progress_.iteration, stage_.iterations);
+        const double loss = learner_->update(progress_.iteration, stage_.iterations);
         if (!std::isfinite(loss)) diverged("the loss is");
         progress_.loss_sum += loss;
         progress_.seconds += watch.seconds();
@@ -152,16 +200,16 @@ private:
 
     void test(double loss) {
         sparsity_ = measure_sparsity();
-        state_.history.push_back({index_,
-                                  divide_up(progress_.iteration, stage_.iterations_per_epoch),
-                                  progress_.iteration, loss, last_rate(),
-                                  accuracy(job_.device, state_.graph, job_.test), sparsity_});
+        state_.history.push_back(
+            {index_, divide_up(progress_.iteration, stage_.iterations_per_epoch),
+             progress_.iteration, loss, last_rate(),
+             evaluate(job_.device, state_.graph, job_.test, state_.unpruned), sparsity_});
         observer_.epoch_done(stage_, state_);
     }
 
-    void finish_epoch() {
+    void test_latest() {
         fetch_weights();
-        const std::int64_t updates = (progress_.iteration - 1) % stage_.iterations_per_epoch + 1;
+        const std::int64_t updates = (progress_.iteration - 1) % test_interval() + 1;
         test(learner_ ? std::exchange(progress_.loss_sum, 0) / static_cast<double>(updates) : NAN);
     }
 
@@ -180,7 +228,7 @@ private:
     }
 
     void finish_stage() {
-        StageResult result{state_.history.back().accuracy, sparsity_, images_per_second()};
+        StageResult result{state_.history.back().scores, sparsity_, images_per_second()};
         if (stage_.pruning) {
             PruningOutcome outcome =
                 assess_pruning(*stage_.pruning, progress_.pruning, state_.graph, state_.masks,
@@ -200,30 +248,16 @@ private:
     TrainingObserver& observer_;
     std::int64_t index_;
     const Stage& stage_;
+    Random random_;
     /// Absent at `lr: 0`, which prunes and changes nothing else, not even batch norm's statistics.
     std::optional<Learner> learner_;
-    std::vector<std::int64_t> order_;
-    Batch batch_;
+    std::optional<Teacher> teacher_;
+    std::optional<BatchQueue> batches_;
     double sparsity_ = 0;
     Stopwatch since_checkpoint_;
 };
 
 }  // namespace
-
-Stage plan_stage(const StageSettings& settings, const Graph& graph, std::int64_t samples) {
-    if (settings.batch > samples) {
-        throw InputError(
-            "batch is {}, and the data has only {} training samples\n  set batch to {} or less",
-            settings.batch, samples, samples);
-    }
-    if (settings.batch == 1 && settings.optimizer.lr > 0) check_batch_of_one(graph);
-    Stage stage{settings, samples / settings.batch};
-    stage.iterations =
-        settings.epochs > 0 ? settings.epochs * stage.iterations_per_epoch : settings.iterations;
-    if (settings.sparsity)
-        stage.pruning = plan_pruning(graph, *settings.sparsity, stage.iterations);
-    return stage;
-}
 
 void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer) {
     while (state.results.size() < job.stages.size()) StageRun(job, state, observer).run();

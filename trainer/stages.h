@@ -4,34 +4,10 @@
 #include <filesystem>
 
 #include "data/dataset.h"
-#include "trainer/settings.h"
+#include "trainer/stage_plan.h"
 #include "trainer/state.h"
 
 namespace espalier {
-
-/// A stage with its length known and its pruning planned.
-struct Stage {
-    StageSettings settings;
-    /// An epoch drops its partial batch.
-    std::int64_t iterations_per_epoch = 1;
-    std::int64_t iterations = 0;
-    std::optional<PruningPlan> pruning;
-
-    /// For remedies that lengthen the stage in the unit that its settings use.
-    std::optional<std::int64_t> epoch_length_if_used() const {
-        return settings.epochs > 0 ? std::optional(iterations_per_epoch) : std::nullopt;
-    }
-};
-
-/// Throws InputError if the batch, the loss, a layer's name or the sparsity settings do not fit.
-/// `graph` has no free size. A stage that counts iterations can be planned, though not run, without
-/// the number of training `samples`.
-Stage plan_stage(const StageSettings& settings, const Graph& graph,
-                 std::optional<std::int64_t> samples);
-
-/// Throws whatever training on the device would, but without touching the memory that it would
-/// fill. If the device has too little, the message gives a batch that fits.
-void check_trainable(Device& device, const Graph& graph, const StageSettings& settings);
 
 struct IterationReport {
     const Stage& stage;

@@ -29,6 +29,13 @@ TEST(TestCase, ChecksTheWholeBatchWhereSamplesMix) {
     const Graph graph = GraphBuilder({1, 2, 3}, 1).add("flatten", Flatten{0}).finish();
     const TestCase test = make_test_case(graph, {{5, 2, 3}});
     EXPECT_EQ(test.expected[0], (Tensor{{1, 30}, test.inputs[0].values}));
+    for (const Operator& op :
+         std::vector<Operator>{Softmax{-3}, Slice{{{0, -1, -9, -1}}}, ReduceMean{{0}}})
+        EXPECT_FALSE(make_test_case(GraphBuilder({1, 2, 3}, 1).add("mix", op).finish(), {{5, 2, 3}})
+                         .ends_only);
+    EXPECT_TRUE(
+        make_test_case(GraphBuilder({1, 2, 3}, 1).add("apart", Softmax{}).finish(), {{5, 2, 3}})
+            .ends_only);
 }
 
 TEST(Host, FailsAModelWhoseOutputsAreNotTheExpectedOnes) {

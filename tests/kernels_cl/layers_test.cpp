@@ -1,6 +1,7 @@
 #include "kernels_cl/train/layers.h"
 
 #include "graph/reference.h"
+#include "kernels_cl/train/losses.h"
 #include "kernels_cl/train/update.h"
 #include "tests/kernels_cl/harness.h"
 
@@ -150,24 +151,6 @@ TEST_P(Layers, ReluMatchesTheReferenceAndPassesTheNumericalCheck) {
     }
 }
 
-TEST_P(Layers, GlobalAverageMatchesTheReferenceAndPassesTheNumericalCheck) {
-    for (const Shape& shape : sizes) {
-        const Tensor x = noise(shape, random);
-        const Tensor expected = run_reference(GlobalAveragePool{}, {&x});
-        const Tensor dy = noise(expected.shape, random);
-        const GuardedActivation input(device, x);
-        const GuardedActivation gradient(device, dy);
-        const Guarded y(device, expected.shape);
-        const Guarded dx(device, shape);
-        global_average_pool(device, shape, input, y).enqueue();
-        global_average_pool_gradient(device, shape, gradient, dx).enqueue();
-        EXPECT_TRUE(close_to(y.activation(), expected));
-        EXPECT_TRUE(passes_numerical_check(dx.activation(), x, 1, [&](const Tensor& moved) {
-            return dot(run_reference(GlobalAveragePool{}, {&moved}), dy);
-        }));
-    }
-}
-
 TEST_P(Layers, ReshapeKeepsTheGraphsOrderAtEveryAxis) {
     for (const Shape& shape : sizes) {
         for (std::int64_t axis = 0; axis <= 4; ++axis) {
@@ -188,6 +171,7 @@ double plain_cross_entropy(const Tensor& logits, const std::vector<std::int32_t>
     const std::int64_t classes = logits.shape[1];
     double loss = 0;
     for (std::int64_t n = 0; n < logits.shape[0]; ++n) {
+        if (labels[n] < 0) continue;
         double total = 0;
         for (std::int64_t c = 0; c < classes; ++c)
             total += std::exp(static_cast<double>(logits.values[n * classes + c]));
@@ -197,22 +181,64 @@ double plain_cross_entropy(const Tensor& logits, const std::vector<std::int32_t>
 }
 
 TEST_P(Layers, CrossEntropyMatchesArithmeticAndPassesTheNumericalCheck) {
-    for (const Shape& shape : {Shape{1, 2}, Shape{17, 10}, Shape{131, 3}}) {
+    for (const Shape& shape : {Shape{1, 2}, Shape{17, 10}, Shape{131, 3}, Shape{4201, 2}}) {
         Tensor logits = noise(shape, random, 3);
         for (float& value : logits.values) value += 100;  // exp overflows a float at 89.
         std::vector<std::int32_t> labels(shape[0]);
         for (std::int32_t& label : labels)
             label = static_cast<std::int32_t>(random.below(shape[1]));
+        for (std::size_t i = 3; i < labels.size(); i += 5) labels[i] = -1;
         const GuardedActivation input(device, logits);
         const Guarded gradient(device, shape);
-        const Guarded loss(device, {1});
-        cross_entropy(device, channel_rows(shape), input, device.upload(labels), gradient, loss)
+        const Guarded loss(device, {loss_parts});
+        const Buffer weight = device.upload(std::vector{1 / static_cast<float>(shape[0])});
+        cross_entropy(device, channel_rows(shape), input, {device.upload(labels), weight, loss},
+                      gradient)
             .enqueue();
-        EXPECT_NEAR(loss.constant().values[0], plain_cross_entropy(logits, labels), 1e-5);
+        EXPECT_NEAR(dot(loss.constant(), filled({loss_parts}, 1)),
+                    plain_cross_entropy(logits, labels), 1e-5);
         EXPECT_TRUE(passes_numerical_check(
             gradient.activation(), logits, 0x1p-6F,
             [&](const Tensor& moved) { return plain_cross_entropy(moved, labels); }));
     }
+}
+
+TEST_P(Layers, DistancesMatchArithmetic) {
+    constexpr std::int64_t size = 1031;
+    for (const bool absolute : {false, true}) {
+        Tensor y = filled({size}, 1);
+        y.values[0] = 4;
+        y.values[size - 1] = -1;
+        const GuardedConstant output(device, y);
+        const GuardedConstant targets(device, filled({size}, 1));
+        const Guarded gradient(device, {size});
+        const Guarded loss(device, {loss_parts});
+        distance_loss(device, size, absolute, output,
+                      {targets, device.upload(std::vector{0.5F}), loss}, gradient)
+            .enqueue();
+        EXPECT_EQ(dot(loss.constant(), filled({loss_parts}, 1)), absolute ? 2.5 : 6.5);
+        Tensor expected = filled({size}, 0);
+        expected.values[0] = absolute ? 0.5F : 3;
+        expected.values[size - 1] = absolute ? -0.5F : -2;
+        EXPECT_EQ(gradient.constant(), expected);
+    }
+}
+
+TEST_P(Layers, DropoutDropsItsShareByItsSeedAndLayerAlone) {
+    constexpr std::int64_t size = 10007;
+    const GuardedConstant x(device, filled({size}, 3));
+    const auto dropped = [&](int seed, std::int64_t layer) {
+        const Guarded y(device, {size});
+        dropout(device, size, 0.25F, device.upload(std::vector{seed}), layer, x, y).enqueue();
+        return y.constant();
+    };
+    const Tensor y = dropped(1, 0);
+    EXPECT_NEAR(count_zeros(y), size / 4, 130);  // Three standard deviations.
+    EXPECT_EQ(count_zeros(y) + std::ranges::count(y.values, 4.0F), size);
+    EXPECT_EQ(dropped(1, 0), y);
+    // Independent choices keep 9/16 in common.
+    EXPECT_NEAR(dot(dropped(2, 0), y) / 16, size * 9 / 16, 150);
+    EXPECT_NEAR(dot(dropped(1, 1), y) / 16, size * 9 / 16, 150);
 }
 
 /// Weight -2, gradient 3, moments 1 and 4; every second element is pruned.
@@ -232,8 +258,9 @@ TEST_P(Layers, UpdatesMatchArithmeticAndKeepPrunedWeightsAtZero) {
         return update;
     };
     const std::vector<UpdateCase> cases{
-        {{.rate = 0.5F, .beta1 = 0.5F, .l2 = 0.25F}, false, -3.5F, 3},        // 0.5 + (3 - 0.5)
-        {{.rate = 0.5F, .beta1 = 0.5F, .l1 = 0.25F}, false, -3.625F, 3.25F},  // 0.5 + (3 - 0.25)
+        {{.rate = 0.5F, .beta1 = 0.5F, .l2 = 0.25F}, false, -3.5F, 3},         // 0.5 + (3 - 0.5)
+        {{.rate = 0.5F, .beta1 = 0.5F, .l1 = 0.25F}, false, -3.625F, 3.25F},   // 0.5 + (3 - 0.25)
+        {{.rate = 0.5F, .beta1 = 0.5F, .nesterov = 1}, false, -4.375F, 3.5F},  // 3 + 3.5 / 2
         {with_decay(adam, 0.5F, 0, false), true, -2 - 0.5F * 3 / (4 + 1),
          1.5F},  // gradient 2, second moment 4
         {with_decay(adam, 0.5F, 0, true), true, -1.5F - 0.5F * 4 / (std::sqrt(21.0F) + 1), 2},

@@ -79,6 +79,21 @@ TEST_P(Runtime, ReusesMemoryWithoutSpoilingBranchesOrOutputs) {
     expect_reference_outputs(session, graph, {4, 3, 6, 6});
 }
 
+TEST_P(Runtime, SkipsZerosInTransposedAndThreeDimensionalConvolutions) {
+    Graph graph = GraphBuilder({1, 6, 3, 9, 9}, 1)
+                      .conv("conv", 8, {uniform_window(3, 3, 1, 1)})
+                      .deconv("deconv", 7, {uniform_window(3, 2, 2), 1, {0, 0, 0}})
+                      .batch_norm("norm")
+                      .add("relu", Relu{})
+                      .finish();
+    randomize_batch_norm(graph, random);
+    zero_at_random(graph.constants.at("conv.weight"), 0.9, random);
+    zero_at_random(graph.constants.at("deconv.weight"), 0.9, random);
+    Session session(device, graph);
+    expect_reference_outputs(session, graph, {2, 6, 3, 9, 9});
+    EXPECT_THAT(kernels_of(session), ElementsAre("sparse", "sparse"));
+}
+
 TEST_P(Runtime, RefusesWhatItCannotRunAndStillWorksAfterwards) {
     const Graph graph = pruned_network();
     Session session(device, graph);
@@ -87,11 +102,11 @@ TEST_P(Runtime, RefusesWhatItCannotRunAndStillWorksAfterwards) {
 
     Session cube(
         device,
-        GraphBuilder({1, 1, 3, 3, 3}, 1).add("cube", MaxPool{uniform_window(3, 2)}).finish());
+        GraphBuilder({1, 1, 3, 3, 3, 3}, 1).add("cube", MaxPool{uniform_window(4, 2)}).finish());
     EXPECT_THAT(error_of([&] {
-                    cube.prepare({{1, 1, 3, 3, 3}});
+                    cube.prepare({{1, 1, 3, 3, 3, 3}});
                 }),
-                AllOf(HasSubstr("layer 'cube'"), HasSubstr("3 axes")));
+                AllOf(HasSubstr("layer 'cube'"), HasSubstr("4 axes")));
 }
 
 TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {

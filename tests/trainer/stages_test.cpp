@@ -14,6 +14,15 @@
 namespace espalier {
 namespace {
 
+Array floats_of(const Tensor& tensor) {
+    Array array{"floats",
+                tensor.shape,
+                {ElementKind::real, 4},
+                std::string(tensor.values.size() * 4, '\0')};
+    std::memcpy(array.bytes.data(), tensor.values.data(), array.bytes.size());
+    return array;
+}
+
 /// Noise, in which the feature that the label names stands out.
 Dataset easy_data(std::int64_t samples) {
     Random random(5);
@@ -23,16 +32,14 @@ Dataset easy_data(std::int64_t samples) {
         labels.bytes[i] = static_cast<char>(i % 5);
         x.values[i * 20 + i % 5] += 4;
     }
-    Array values{
-        "samples", x.shape, {ElementKind::real, 4}, std::string(x.values.size() * 4, '\0')};
-    std::memcpy(values.bytes.data(), x.values.data(), values.bytes.size());
-    return {values, labels};
+    return {floats_of(x), labels};
 }
 
 struct StopsAfter : TrainingObserver {
     explicit StopsAfter(std::int64_t iterations) : left(iterations) {}
     void iteration_done(const IterationReport&) override { --left; }
     void epoch_done(const Stage&, const TrainingState&) override {}
+    void sparsity_due(const Stage&, const TrainingState&) override {}
     bool stop_requested() override { return left <= 0; }
     std::int64_t left;
 };
@@ -73,6 +80,8 @@ protected:
                             .add("relu", Relu{})
                             .linear("b", 20)
                             .add("relu2", Relu{})
+                            .add("drop", Dropout{0.1F})
+                            .join("sum", Binary{}, {"drop", "relu"})
                             .linear("c", 5)
                             .finish();
     const StageSettings dense{
@@ -100,7 +109,7 @@ TEST_P(Training, LearnsPrunesAndKeepsTheZerosInLaterStages) {
     EXPECT_EQ(count_zeros(state.graph.constants.at("b.weight")), 240);
     EXPECT_EQ(count_zeros(state.graph.constants.at("a.weight")), 0);
     EXPECT_EQ(state.results.back().sparsity, 0.6);
-    EXPECT_GT(state.results.back().accuracy, 0.95);
+    EXPECT_GT(state.results.back().scores.accuracy, 0.95);
     EXPECT_EQ(state.history.size(), 3 + 4 + 1);
     EXPECT_THAT(checkpoint_names(),
                 ElementsAre("00000029-polish.ckpt", "00000026-prune_it.ckpt", "00000024.ckpt",
@@ -108,7 +117,10 @@ TEST_P(Training, LearnsPrunesAndKeepsTheZerosInLaterStages) {
 }
 
 TEST_P(Training, EndsWithTheSameBitsWhereverItIsStopped) {
-    const std::vector<Stage> stages = plan({dense, prune, polish});
+    StageSettings matched = polish;
+    matched.loss = Loss::match;
+    matched.accumulate = 2;
+    const std::vector<Stage> stages = plan({dense, prune, matched});
     const std::string whole = comparable(train_through(stages));
     EXPECT_NE(comparable(train_through(stages, 2)), whole);
     for (const std::int64_t interval : {1, 5}) {
@@ -129,6 +141,25 @@ TEST_P(Training, EndsWithTheSameBitsWhereverItIsStopped) {
         EXPECT_GE(stops, 5);
         EXPECT_TRUE(comparable(state) == whole) << "stopped every " << interval;
     }
+}
+
+TEST_P(Training, MatchBringsAPrunedModelBackTowardsTheUnprunedOne) {
+    StageSettings cut = prune;
+    cut.optimizer.lr = 0;
+    const StageSettings mend{.name = "mend",
+                             .iterations = 100,
+                             .batch = 16,
+                             .loss = Loss::match,
+                             .optimizer = {.type = OptimizerType::adam, .lr = 0.003},
+                             .test_every = 40,
+                             .checkpoint_every = 70};
+    const TrainingState state = train_through(plan({dense, cut, mend}));
+    EXPECT_THAT(checkpoint_names(), ::testing::Contains("00000096.ckpt"));
+    EXPECT_EQ(state.unpruned, train_through(plan({dense})).graph);
+    EXPECT_EQ(state.results[0].scores.agreement, std::nullopt);
+    EXPECT_LT(1 - state.results[2].scores.agreement.value(),
+              (1 - state.results[1].scores.agreement.value()) / 2);
+    EXPECT_EQ(state.history.size(), 3 + 4 + 3);
 }
 
 TEST_P(Training, SavesWhenTheTimeBetweenCheckpointsIsUp) {
@@ -169,7 +200,28 @@ TEST_P(Training, BatchNormNeedsSomethingToNormalise) {
 TEST_P(Training, AccuracyCountsEachSampleOnce) {
     Graph always_one = graph;
     always_one.constants["c.bias"].values[1] = 1000;
-    EXPECT_EQ(accuracy(device, always_one, easy_data(67)), 14.0 / 67);
+    EXPECT_EQ(evaluate(device, always_one, easy_data(67)), Scores{.accuracy = 14.0 / 67});
+}
+
+TEST_P(Training, MasksRegressionAndAgreementAreScoredAsDefined) {
+    const Graph same = GraphBuilder({1, 3, 4}, 1).add("same", Relu{}).finish();
+    const Array x = floats_of({{1, 3, 4}, {1, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0}});
+    // The classes found are 0 0 1 0, and nothing has or gets class 2.
+    const Dataset masks(x, Array{"masks", {1, 4}, {}, {0, 1, 1, 9}}, {.ignore_label = 9},
+                        {.inputs = {{1, 3, 4}}});
+    EXPECT_EQ(evaluate(device, same, masks), (Scores{.accuracy = 2.0 / 3, .mean_iou = 0.5}));
+
+    const Dataset values(x, floats_of(filled({1, 3, 4}, 0)), {}, {.inputs = {{1, 3, 4}}});
+    const Graph capped =
+        GraphBuilder({1, 3, 4}, 1).add("capped", Unary{Unary::clip, 0, 0.75F}).finish();
+    EXPECT_EQ(evaluate(device, capped, values, same),
+              (Scores{.rmse = std::sqrt(4 * 0.75 * 0.75 / 12), .agreement = 0.75}));
+}
+
+TEST_P(Training, ClassesNeedAClassifier) {
+    const Graph image = GraphBuilder({1, 20}, 1).add("rows", Reshape{{0, 5, 4}}).finish();
+    Dataset labelled = data;
+    EXPECT_THAT(error_of([&] { check_data(image, labelled); }), HasSubstr("batch x classes"));
 }
 
 const std::filesystem::path version_1 =
@@ -184,6 +236,7 @@ TEST(Checkpoint, Version1OpensWhole) {
     EXPECT_NE(state.data_fingerprint, 0);
     EXPECT_NE(state.start_fingerprint, 0);
     EXPECT_EQ(state.results.size(), 1);
+    EXPECT_TRUE(state.results.at(0).scores.accuracy);
     EXPECT_EQ(state.history.size(), 2);
     EXPECT_EQ(state.progress.iteration, 4);
     EXPECT_EQ(state.progress.pruning, (PruningProgress{2, false}));

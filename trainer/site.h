@@ -1,0 +1,50 @@
+// What the forward pass of one node leaves for its backward pass.
+#pragma once
+
+#include "kernels_cl/train/layers.h"
+#include "kernels_cl/view.h"
+#include "trainer/parameters.h"
+
+namespace espalier {
+
+struct Site {
+    const Node& node;
+    /// The ReLU after it ran in the same kernel, and `output` names the ReLU's.
+    bool relu;
+    std::string output;
+    /// One for each of the node's inputs, constants too.
+    std::vector<Operand> inputs;
+    Operand y;
+    /// It needed no launch: `y` is the input's buffer.
+    bool shared = false;
+    /// A batch norm that keeps its statistics.
+    bool fixed = false;
+    /// A pool's trace, a batch norm's statistics, dropout's seed, or a transposed convolution's
+    /// weight with its input channels first.
+    Buffer kept;
+    /// Among the sites, so that no two dropouts drop the same places.
+    std::int64_t number = 0;
+
+    const Operand& x() const { return inputs[0]; }
+    const Operand& weight() const { return inputs[1]; }
+    Buffer bias() const { return inputs.size() > 2 ? inputs[2].buffer : Buffer{}; }
+
+    BatchNormBuffers batch_norm_buffers() const {
+        return {
+            inputs[1].buffer, inputs[2].buffer, inputs[3].buffer, inputs[4].buffer, kept, fixed};
+    }
+
+    Launch labelled(std::string_view pass, Launch launch) const {
+        launch.name = node.name + " " + std::string(pass);
+        return launch;
+    }
+};
+
+/// A transposed convolution's weight as the graph holds it, and with its input channels first.
+inline Correspondence swapped_filters(const Shape& weight, std::int64_t groups) {
+    const View plain = row_major({groups, weight[0] / groups, weight[1], plane_size(weight)});
+    const std::int64_t taps = plain.shape[3];
+    return {plain, {plain.shape, {plain.steps[0], taps, plain.shape[1] * taps, 1}}};
+}
+
+}  // namespace espalier

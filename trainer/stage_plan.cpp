@@ -1,0 +1,89 @@
+#include "trainer/stage_plan.h"
+
+#include "base/error.h"
+#include "graph/shapes.h"
+#include "trainer/learner.h"
+#include "trainer/objective.h"
+
+namespace espalier {
+namespace {
+
+std::vector<Shape> at_batch(const Graph& graph, std::int64_t batch) {
+    std::vector<Shape> inputs = native_input_shapes(graph);
+    for (Shape& input : inputs) {
+        if (!input.empty()) input[0] = batch;
+    }
+    return inputs;
+}
+
+void check_batch_of_one(const Graph& graph, const Selection& selection) {
+    const Shapes shapes = infer_shapes(graph, native_input_shapes(graph));
+    for (const Node& node : graph.nodes) {
+        if (node.is<BatchNorm>() && !selection.fixed_norms.contains(node.name) &&
+            plane_size(shapes.at(node.inputs[0])) == 1) {
+            throw InputError(
+                "layer '{}': batch norm needs more than one value a channel\n  use a batch of 2 or "
+                "more",
+                node.name);
+        }
+    }
+}
+
+std::int64_t epoch_length(const StageSettings& settings, std::optional<std::int64_t> samples) {
+    if (!samples && settings.epochs > 0)
+        throw InputError(
+            "it counts epochs, so its length depends on the data\n  give the data, or count "
+            "iterations");
+    if (!samples) return settings.iterations;
+    if (settings.batch > *samples) {
+        throw InputError(
+            "batch is {}, and the data has only {} training samples\n  set batch to {} or less",
+            settings.batch, *samples, *samples);
+    }
+    if (settings.accumulate > *samples / settings.batch) {
+        throw InputError(
+            "an iteration takes {} batches of {}, and the data has only {} training samples\n"
+            "  set accumulate to {} or less",
+            settings.accumulate, settings.batch, *samples, *samples / settings.batch);
+    }
+    return *samples / (settings.batch * settings.accumulate);
+}
+
+}  // namespace
+
+Stage plan_stage(const StageSettings& settings, const Graph& graph,
+                 std::optional<std::int64_t> samples) {
+    Stage stage{settings, epoch_length(settings, samples)};
+    stage.iterations =
+        settings.epochs > 0 ? settings.epochs * stage.iterations_per_epoch : settings.iterations;
+    const Selection selection = select_parameters(graph, settings);
+    if (settings.optimizer.lr > 0) {
+        const Graph trained = graph_for_loss(graph, settings.loss);
+        if (settings.batch == 1) check_batch_of_one(trained, selection);
+    }
+    if (settings.sparsity)
+        stage.pruning = plan_pruning(graph, *settings.sparsity, stage.iterations);
+    return stage;
+}
+
+void check_trainable(Device& device, const Graph& graph, const StageSettings& settings) {
+    const auto bind = [&](std::int64_t batch) {
+        const Learner learner(device, graph, at_batch(graph, batch), settings);
+    };
+    try {
+        bind(settings.batch);
+    } catch (const InputError& error) {
+        for (std::int64_t batch = settings.batch / 2; batch > 0; batch /= 2) {
+            try {
+                bind(batch);
+            } catch (const InputError&) {
+                continue;
+            }
+            throw InputError("{}\n  a batch of {} would fit, and `accumulate` can make up the rest",
+                             error.what(), batch);
+        }
+        throw;
+    }
+}
+
+}  // namespace espalier
