@@ -6,15 +6,20 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "cli/progress.h"
-#include "cli/table.h"
+#include "cli/scores.h"
 #include "cli/text.h"
 #include "data/npy.h"
+#include "formats/caffe.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
+#include "pipeline/convert/convert.h"
+#include "pipeline/evaluation.h"
+#include "pipeline/inference.h"
 #include "pipeline/json.h"
-#include "pipeline/model_file.h"
 #include "pipeline/run_folder.h"
+#include "pipeline/timing_shapes.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
@@ -30,7 +35,31 @@ void fail_if_any(const std::vector<std::string>& failures) {
     if (!failures.empty()) throw CheckFailure("{}", fmt::join(failures, "\n"));
 }
 
-void refuse_to_overwrite(const std::string& output, const std::string& input) {
+void warn_of(const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) print_message("warning: " + warning);
+}
+
+ModelFile model_file(const Flags& flags) {
+    return {flags.model, flags.weights, flags.cut};
+}
+
+Graph load_graph(const ModelFile& file) {
+    LoadedModel model = load_model(file);
+    warn_of(model.warnings);
+    if (has_only_fillers(file))
+        print_message(
+            "there is no --weights, so these are the fillers' weights, and not pruned ones");
+    return std::move(model.graph);
+}
+
+/// For the commands whose result depends on the weights' values.
+void refuse_fillers(const ModelFile& file) {
+    if (!has_only_fillers(file)) return;
+    throw InputError("{}: a .prototxt holds no weights\n  name its .caffemodel with --weights",
+                     file.path.string());
+}
+
+void refuse_to_overwrite(const std::string& output, const std::filesystem::path& input) {
     if (std::error_code missing; std::filesystem::equivalent(output, input, missing)) {
         throw InputError("{}: this is also an input, and would be lost\n  write to another file",
                          output);
@@ -38,15 +67,17 @@ void refuse_to_overwrite(const std::string& output, const std::string& input) {
 }
 
 void run(const Flags& flags) {
-    const RunPlan plan = plan_run(load_config(flags.config, flags.overrides));
-    Progress progress;
-    for (const std::string& warning : plan.warnings) progress.warn(warning);
+    const RunPlan plan = plan_run(load_config(flags.config, flags.overrides),
+                                  flags.dry_run ? Purpose::forecast : Purpose::run);
+    for (const std::string& note : plan.notes) print_message("note: " + note);
+    warn_of(plan.warnings);
     if (flags.dry_run) {
         print_result(flags.json ? forecast_json(plan) : forecast_text(plan));
         fail_if_any(check_targets(plan));
         return;
     }
-    for (const std::string& warning : check_targets(plan)) progress.warn(warning);
+    warn_of(check_targets(plan));
+    Progress progress;
     const auto folder = choose_run_folder(
         flags.out.empty() ? std::nullopt : std::optional<std::filesystem::path>(flags.out),
         plan.config, flags.resume);
@@ -61,44 +92,88 @@ void run(const Flags& flags) {
 }
 
 void inspect(const Flags& flags) {
-    const Inspection inspection = inspect_model(flags.model);
-    print_result(flags.json ? inspect_json(inspection) : inspect_text(inspection));
+    const ModelFile file = model_file(flags);
+    const Graph graph = load_graph(file);
+    const Inspection inspection = at_place(
+        flags.model, [&] { return inspect_model(graph, file.weights.value_or(file.path)); });
+    print_result(flags.json ? inspect_json(inspection)
+                            : inspect_text(inspection, flags.all_layers));
+}
+
+void export_caffemodel(const Flags& flags) {
+    if (flags.encoding)
+        throw InputError("--encoding is for ONNX, and a .caffemodel is always dense\n  remove it");
+    const CaffeExport plan = plan_caffe_export(model_file(flags));
+    refuse_to_overwrite(flags.out, plan.source);
+    if (plan.model.path != flags.model) {
+        print_message(fmt::format("{} has its batch norm folded, so the weights come from {}",
+                                  flags.model, plan.model.path.string()));
+    }
+    const std::string bytes = caffemodel_with_weights(plan.source, load_graph(plan.model));
+    write_file(flags.out, bytes);
+    print_result(flags.json
+                     ? caffe_export_json(flags.out, plan, bytes.size())
+                     : printable(fmt::format("{}: {} bytes; a copy of {} with the weights of {}\n",
+                                             flags.out, format_count(bytes.size()),
+                                             plan.source.string(), plan.model.path.string())));
 }
 
 void export_file(const Flags& flags) {
-    const Encoding encoding =
-        at_place("--encoding", [&] { return encoding_names.parse(flags.encoding); });
     refuse_to_overwrite(flags.out, flags.model);
-    if (std::filesystem::path(flags.out).extension() == ".ckpt") {
+    refuse_fillers(model_file(flags));
+    if (has_extension(flags.out, ".caffemodel")) return export_caffemodel(flags);
+    const Encoding encoding = at_place(
+        "--encoding", [&] { return encoding_names.parse(flags.encoding.value_or("sparse")); });
+    if (flags.weights) refuse_to_overwrite(flags.out, *flags.weights);
+    if (has_extension(flags.out, ".ckpt") || is_prototxt(flags.out)) {
         throw InputError(
-            "{}: that is a checkpoint's name, and an export is ONNX\n  end it in .onnx", flags.out);
+            "{}: that is the name of a checkpoint or a Caffe network, and an export is neither\n"
+            "  end it in .onnx or .caffemodel",
+            flags.out);
     }
-    const Graph graph = load_model(flags.model);
+    const Graph graph = load_graph(model_file(flags));
     const ExportResult result =
         at_place(flags.model, [&] { return export_model(graph, encoding, flags.out); });
     print_result(flags.json ? export_json(flags.out, result) : export_text(flags.out, result));
+}
+
+void check_infer_files(const Flags& flags, const Graph& graph) {
+    if (flags.inputs.size() != graph.inputs.size() ||
+        flags.outputs.size() != graph.outputs.size()) {
+        std::vector<std::string> names;
+        for (const Input& input : graph.inputs) names.push_back(input.name);
+        throw InputError(
+            "{}: the model takes {} --input and {} --output, and got {} and {}\n"
+            "  its inputs are {}; its outputs are {}",
+            flags.model, graph.inputs.size(), graph.outputs.size(), flags.inputs.size(),
+            flags.outputs.size(), fmt::join(names, ", "), fmt::join(graph.outputs, ", "));
+    }
+    for (const std::string& output : flags.outputs) {
+        refuse_to_overwrite(output, flags.model);
+        if (flags.weights) refuse_to_overwrite(output, *flags.weights);
+        for (const std::string& input : flags.inputs) refuse_to_overwrite(output, input);
+        if (std::ranges::count(flags.outputs, output) > 1)
+            throw InputError("{}: it is given for two outputs\n  give each a file of its own",
+                             output);
+    }
 }
 
 void infer(const Flags& flags) {
     const bool reference = at_place("--engine", [&] {
                                return choose(flags.engine, {"opencl", "reference"});
                            }) == 1;
-    const Graph graph = load_model(flags.model);
-    if (flags.inputs.size() != graph.inputs.size() ||
-        flags.outputs.size() != graph.outputs.size()) {
-        throw InputError("{}: the model takes {} --input and {} --output, and got {} and {}",
-                         flags.model, graph.inputs.size(), graph.outputs.size(),
-                         flags.inputs.size(), flags.outputs.size());
-    }
-    for (const std::string& output : flags.outputs) {
-        refuse_to_overwrite(output, flags.model);
-        for (const std::string& input : flags.inputs) refuse_to_overwrite(output, input);
-        if (std::ranges::count(flags.outputs, output) > 1)
-            throw InputError("{}: it is given for two outputs\n  give each a file of its own",
-                             output);
-    }
+    refuse_fillers(model_file(flags));
+    const Graph graph = load_graph(model_file(flags));
+    check_infer_files(flags, graph);
+    const std::optional<Normalization> recorded =
+        at_place(flags.model, [&] { return normalization_from_metadata(graph.metadata); });
     std::vector<Tensor> inputs;
-    for (const std::string& path : flags.inputs) inputs.push_back(read_npy(path));
+    for (std::size_t i = 0; i < flags.inputs.size(); ++i) {
+        InferenceInput input =
+            read_input(flags.inputs[i], graph.inputs[i].shape, recorded, flags.keep_size);
+        for (const std::string& note : input.notes) print_message(note);
+        inputs.push_back(std::move(input.tensor));
+    }
     const std::vector<Tensor> outputs =
         at_place(fmt::format("{} on {}", flags.model, fmt::join(flags.inputs, ", ")), [&] {
             infer_shapes(graph, shapes_of(inputs));
@@ -115,16 +190,17 @@ void infer(const Flags& flags) {
 }
 
 void eval(const Flags& flags) {
-    const Graph graph = load_model(flags.model);
     const Config config = load_config(flags.config, flags.overrides);
-    const Dataset test = load_data_for(graph, config, Split::test);
-    if (const auto warning = normalization_warning(graph, config))
-        print_message("warning: " + *warning);
-    const double fraction =
-        at_place(flags.model, [&] { return accuracy(*open_device(flags), graph, test); });
-    print_result(flags.json ? eval_json(fraction, test.size())
-                            : fmt::format("accuracy {} on {} test samples\n",
-                                          format_percent(fraction, 2), format_count(test.size())));
+    const ModelFile file = completed_by(config, model_file(flags));
+    refuse_fillers(file);
+    const EvaluationPlan plan = plan_evaluation(file, config);
+    warn_of(plan.warnings);
+    const Scores scores = at_place(flags.model, [&] {
+        return evaluate(*open_device(flags), plan.graph, plan.test, plan.unpruned);
+    });
+    print_result(flags.json ? eval_json(scores, plan.test.size())
+                            : eval_text(scores, plan.test.size()));
+    if (scores.agreement) print_message(agreement_note);
 }
 
 TimingRequest timing_request(const Flags& flags) {
@@ -143,13 +219,34 @@ TimingRequest timing_request(const Flags& flags) {
 
 void time(const Flags& flags) {
     const TimingRequest request = timing_request(flags);
-    const Graph graph = load_model(flags.model);
+    const Graph graph = load_graph(model_file(flags));
     const BoardResult board = at_place(flags.model, [&] {
-        const std::vector<TestCase> cases = test_cases(graph, request);
+        const std::vector<TestCase> cases = timing_cases(graph, request);
         return time_on_host(*open_device(flags), graph, cases, request);
     });
     print_result(flags.json ? time_json(board) : time_text(board));
     fail_if_any(board.failures);
+}
+
+void convert(const Flags& flags) {
+    for (const auto& input : {std::optional(flags.solver), flags.net, flags.weights}) {
+        if (input) refuse_to_overwrite(flags.out, *input);
+    }
+    const Conversion conversion =
+        convert_solver({flags.solver, flags.net, flags.weights, flags.out});
+    std::error_code missing;
+    if (!flags.force && std::filesystem::exists(flags.out, missing) &&
+        read_file(flags.out) != conversion.yaml) {
+        throw InputError(
+            "{}: it holds something else, which would be lost\n"
+            "  write to another file, or add --force",
+            flags.out);
+    }
+    write_file(flags.out, conversion.yaml);
+    std::string text;
+    for (const std::string& note : conversion.notes) text += note + '\n';
+    print_result(flags.json ? convert_json(flags.out, conversion.notes)
+                            : printable(fmt::format("{}config: {}\n", text, flags.out)));
 }
 
 void devices(const Flags& flags) {
@@ -174,6 +271,8 @@ void run_command(const Flags& flags) {
             return eval(flags);
         case Command::time:
             return time(flags);
+        case Command::convert:
+            return convert(flags);
         case Command::devices:
             return devices(flags);
     }

@@ -21,6 +21,7 @@ public:
         add_run();
         add_file_commands();
         add_time();
+        add_convert();
         add(Command::devices, "devices", "List the OpenCL devices");
     }
 
@@ -56,9 +57,17 @@ private:
     }
 
     void add_model(CLI::App& sub) {
-        sub.add_option("MODEL", flags_.model, "An ONNX file or a checkpoint")
+        sub.add_option("MODEL", flags_.model, "An ONNX file, a checkpoint or a Caffe .prototxt")
             ->required()
             ->type_name("");
+        add_weights(sub);
+        add_repeated(sub, "--outputs", flags_.cut, "NAME",
+                     "Cut the model at this tensor or layer; repeat it for each output");
+    }
+
+    void add_weights(CLI::App& sub) {
+        sub.add_option("--weights", flags_.weights, "The weights of a Caffe network")
+            ->type_name("X.caffemodel");
     }
 
     void add_device(CLI::App& sub) {
@@ -93,23 +102,28 @@ private:
     }
 
     void add_file_commands() {
-        add_model(add(Command::inspect, "inspect",
-                      "List a model's layers, with their weights, zeros and multiply-adds"));
+        CLI::App& inspect =
+            add(Command::inspect, "inspect",
+                "List a model's layers, with their weights, zeros and multiply-adds");
+        add_model(inspect);
+        inspect.add_flag("--all", flags_.all_layers,
+                         "List a long model's layers that have no weights too");
 
         CLI::App& exporter = add(Command::export_model, "export",
-                                 "Write a model as checked ONNX, with batch norm folded");
+                                 "Write a model as checked ONNX, or its weights as a .caffemodel");
         add_model(exporter);
-        exporter.add_option("-o,--out", flags_.out, "The file to write")
+        exporter.add_option("-o,--out", flags_.out, "The file to write: .onnx or .caffemodel")
             ->required()
             ->type_name("OUT.onnx");
         exporter.add_option("--encoding", flags_.encoding, "dense, sparse (the default) or packed")
             ->type_name("NAME");
 
-        CLI::App& infer = add(Command::infer, "infer", "Run a model on .npy files");
+        CLI::App& infer = add(Command::infer, "infer", "Run a model on .npy files or images");
         add_model(infer);
         infer
-            .add_option("--input", flags_.inputs,
-                        "One for each input, in the model's order; taken as it is")
+            .add_option(
+                "--input", flags_.inputs,
+                "One for each input, in the model's order: .npy, taken as it is, or PNG or JPEG")
             ->required()
             ->type_name("X.npy");
         infer.add_option("--output", flags_.outputs, "One for each output")
@@ -119,10 +133,10 @@ private:
             .add_option("--engine", flags_.engine,
                         "opencl (the default), or reference, which is slow and needs no device")
             ->type_name("NAME");
+        infer.add_flag("--keep-size", flags_.keep_size, "Do not resize images to the model's size");
         add_device(infer);
 
-        CLI::App& eval =
-            add(Command::eval, "eval", "Measure a model's accuracy on a config's test data");
+        CLI::App& eval = add(Command::eval, "eval", "Score a model on a config's test data");
         add_model(eval);
         eval.add_option("--config", flags_.config, "A YAML file with a `data` section")
             ->required()
@@ -138,13 +152,29 @@ private:
         time.add_option("--board", flags_.board, "host (the default): this machine")
             ->type_name("BOARD");
         add_repeated(time, "--shape", flags_.shapes, "1x3x224x224",
-                     "An input shape to time; by default the model's own");
+                     "A shape to time, for each input in turn; by default the model's own");
         time.add_option("--runs", flags_.runs,
                         "Timed runs; by default as many as fit in a second, from 20 to 1000")
             ->type_name("N");
         time.add_option("--budget-ms", flags_.budget_ms, "Fail if the 95th percentile is over this")
             ->type_name("MS");
         add_device(time);
+    }
+
+    void add_convert() {
+        CLI::App& convert = add(Command::convert, "convert",
+                                "Turn a Caffe solver file and its network into a config");
+        convert.add_option("SOLVER", flags_.solver, "A solver's .prototxt")
+            ->required()
+            ->type_name("");
+        convert.add_option("-o,--out", flags_.out, "The config to write")
+            ->required()
+            ->type_name("CONFIG");
+        convert.add_option("--net", flags_.net, "In place of the network that the solver names")
+            ->type_name("NET.prototxt");
+        add_weights(convert);
+        convert.add_flag("--force", flags_.force,
+                         "Replace a different CONFIG that is already there");
     }
 
     CLI::App app_{"Trains a convolutional network, prunes it, exports sparse ONNX and times it.",

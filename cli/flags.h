@@ -8,7 +8,7 @@
 
 namespace espalier {
 
-enum class Command { run, inspect, export_model, infer, eval, time, devices };
+enum class Command { run, inspect, export_model, infer, eval, time, convert, devices };
 
 /// A field that the command has no flag for keeps its default.
 struct Flags {
@@ -18,10 +18,18 @@ struct Flags {
     std::string config;
     std::vector<std::string> overrides;
     std::string model;
+    std::optional<std::string> weights;
+    /// The names given to --outputs.
+    std::vector<std::string> cut;
+    std::string solver;
+    std::optional<std::string> net;
     std::string out;
     bool dry_run = false;
     bool resume = false;
-    std::string encoding = "sparse";
+    bool force = false;
+    bool all_layers = false;
+    bool keep_size = false;
+    std::optional<std::string> encoding;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     std::string engine = "opencl";

@@ -7,9 +7,10 @@
 #include <atomic>
 #include <cmath>
 #include <csignal>
+#include <utility>
 
 #include "base/arithmetic.h"
-#include "cli/table.h"
+#include "cli/scores.h"
 
 namespace espalier {
 namespace {
@@ -28,7 +29,7 @@ std::string format_duration(double seconds) {
 }
 
 std::string loss_text(double loss) {
-    return std::isnan(loss) ? "" : fmt::format("loss {:.3f}", loss);
+    return std::isnan(loss) ? "" : fmt::format("loss {:.4g}", loss);
 }
 
 /// A part of the progress line. Those of higher `rank` are the first to go on a narrow terminal.
@@ -46,6 +47,20 @@ std::string joined(const std::vector<Field>& fields, int highest_rank) {
 }
 
 constexpr int last_rank = 5;
+
+std::vector<Field> progress_fields(const IterationReport& report, double loss, double speed) {
+    const Stage& stage = report.stage;
+    const auto images_left = static_cast<double>(stage.iterations - report.iteration) *
+                             static_cast<double>(stage.settings.batch * stage.settings.accumulate);
+    return {
+        {fmt::format("{}/{}", report.iteration, stage.iterations), 4},
+        {loss_text(loss), 1},
+        {"sparsity " + format_percent(report.sparsity), 2},
+        {fmt::format("lr {:.2g}", report.rate), last_rank},
+        {speed > 0 ? fmt::format("{:.0f} img/s", speed) : "", 3},
+        {speed > 0 ? format_duration(images_left / speed) + " left" : "", 0},
+    };
+}
 
 std::string bar_line(const std::string& name, double done, const std::vector<Field>& fields) {
     constexpr std::int64_t shortest_bar = 8;
@@ -76,43 +91,59 @@ void handle_signals() {
 void Progress::iteration_done(const IterationReport& report) {
     loss_sum_ += report.loss;
     ++iterations_;
-    if (shown_ && since_shown_.seconds() < (bar_ ? 0.2 : 10)) return;
-
     const Stage& stage = report.stage;
+    const std::int64_t display = stage.settings.display;
+    const bool clock_due = !shown_ || since_shown_.seconds() >= (bar_ ? 0.2 : 10);
+    const bool line_due = display > 0 ? report.iteration % display == 0 : clock_due && !bar_;
+    const bool bar_due = clock_due && bar_;
+    if (!line_due && !bar_due) return;
+
     // The first iteration's time is mostly the driver's compiling, and would give a wild estimate.
-    const double speed = shown_ ? report.images_per_second : 0;
-    const auto images_left =
-        static_cast<double>((stage.iterations - report.iteration) * stage.settings.batch);
-    const std::vector<Field> fields{
-        {fmt::format("{}/{}", report.iteration, stage.iterations), 4},
-        {loss_text(loss_sum_ / iterations_), 1},
-        {"sparsity " + format_percent(report.sparsity), 2},
-        {fmt::format("lr {:.2g}", report.rate), last_rank},
-        {speed > 0 ? fmt::format("{:.0f} img/s", speed) : "", 3},
-        {speed > 0 ? format_duration(images_left / speed) + " left" : "", 0},
-    };
-    if (bar_) {
+    const std::vector<Field> fields =
+        progress_fields(report, loss_sum_ / iterations_,
+                        shown_ || report.iteration > 1 ? report.images_per_second : 0);
+    if (line_due) print_message(stage.settings.name + joined(fields, last_rank));
+    if (bar_due) {
         show_status(bar_line(
             stage.settings.name,
             static_cast<double>(report.iteration) / static_cast<double>(stage.iterations), fields));
-    } else {
-        print_message(stage.settings.name + joined(fields, last_rank));
     }
     since_shown_ = {};
     shown_ = true;
-    loss_sum_ = 0;
-    iterations_ = 0;
+    if (line_due || display == 0) loss_sum_ = iterations_ = 0;
 }
 
 void Progress::epoch_done(const Stage& stage, const TrainingState& state) {
     const EpochRecord& record = state.history.back();
-    print_message(fmt::format("{} epoch {}/{}{}  sparsity {}  test accuracy {}",
-                              stage.settings.name, record.epoch,
-                              divide_up(stage.iterations, stage.iterations_per_epoch),
-                              joined({{loss_text(record.loss)}}, 0),
-                              format_percent(record.sparsity), format_percent(record.accuracy, 2)));
-    loss_sum_ = 0;
-    iterations_ = 0;
+    if (record.scores.agreement && !std::exchange(agreement_explained_, true))
+        print_message(agreement_note);
+    const std::string position =
+        stage.settings.test_every > 0
+            ? fmt::format("iteration {}/{}", record.iteration, stage.iterations)
+            : fmt::format("epoch {}/{}", record.epoch,
+                          divide_up(stage.iterations, stage.iterations_per_epoch));
+    const std::string scores = scores_text(record.scores);
+    print_message(fmt::format("{} {}{}", stage.settings.name, position,
+                              joined({{loss_text(record.loss)},
+                                      {"sparsity " + format_percent(record.sparsity)},
+                                      {scores.empty() ? "" : "test " + scores}},
+                                     0)));
+    if (stage.settings.display == 0 || record.iteration == stage.iterations)
+        loss_sum_ = iterations_ = 0;
+}
+
+void Progress::sparsity_due(const Stage& stage, const TrainingState& state) {
+    std::vector<TableRow> rows;
+    for (const Node& node : state.graph.nodes) {
+        if (!has_learnt_weights(state.graph, node)) continue;
+        const Tensor& weight = state.graph.constants.at(weight_name(node));
+        rows.push_back({node.name, format_percent(static_cast<double>(count_zeros(weight)) /
+                                                  static_cast<double>(weight.values.size()))});
+    }
+    std::string text = fmt::format("{} zeros at iteration {}\n{}", stage.settings.name,
+                                   state.progress.iteration, format_table(rows, "lr", "  "));
+    text.pop_back();
+    print_message(text);
 }
 
 bool Progress::stop_requested() {

@@ -11,11 +11,13 @@ namespace espalier {
 /// training only sets `stop_requested`.
 void handle_signals();
 
-/// A bar on a terminal; elsewhere, a plain line now and then.
+/// A bar on a terminal; elsewhere, a plain line now and then. A stage's `display` says when
+/// a plain line is due in both.
 class Progress : public RunObserver {
 public:
     void iteration_done(const IterationReport& report) override;
     void epoch_done(const Stage& stage, const TrainingState& state) override;
+    void sparsity_due(const Stage& stage, const TrainingState& state) override;
     bool stop_requested() override;
     void note(const std::string& text) override;
     void warn(const std::string& text) override;
@@ -25,7 +27,8 @@ private:
     const bool bar_ = on_terminal();
     Stopwatch since_shown_;
     bool shown_ = false;
-    /// Since the last time shown.
+    bool agreement_explained_ = false;
+    /// Since the last time shown or, under `display`, the last plain line.
     double loss_sum_ = 0;
     int iterations_ = 0;
 };

@@ -1,19 +1,15 @@
 #include "cli/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/files.h"
 #include "cli/console.h"
-#include "cli/table.h"
+#include "cli/scores.h"
 
 namespace espalier {
 namespace {
-
-std::string percent_or_dash(const std::optional<double>& fraction, int decimals) {
-    return fraction ? format_percent(*fraction, decimals) : "-";
-}
 
 std::string format_ms(double milliseconds) {
     return fmt::format("{:.3f}", milliseconds);
@@ -21,15 +17,10 @@ std::string format_ms(double milliseconds) {
 
 std::vector<TableRow> comparison_rows(const RunReport& report, const DenseBaseline& dense) {
     const ExportResult& file = report.exported;
-    std::vector<TableRow> rows{{"", "dense", "pruned"}};
-    if (report.accuracy) {
-        rows.push_back(
-            {"accuracy", percent_or_dash(dense.accuracy, 2), format_percent(*report.accuracy, 2),
-             dense.accuracy
-                 ? fmt::format("{:+.2f} points", (*report.accuracy - *dense.accuracy) * 100)
-                 : ""});
-    }
-    rows.push_back({"sparsity", percent_or_dash(dense.sparsity, 1), format_percent(report.sparsity),
+    std::vector<TableRow> rows = score_rows(dense.scores, report.scores);
+    rows.insert(rows.begin(), {"", "dense", "pruned"});
+    rows.push_back({"sparsity", dense.sparsity ? format_percent(*dense.sparsity) : "-",
+                    format_percent(report.sparsity),
                     format_percent(report.model_sparsity) + " of all weights"});
     rows.push_back({"bytes", format_count(file.dense_bytes), format_count(file.bytes),
                     file.bytes == file.dense_bytes
@@ -73,6 +64,43 @@ std::string pruning_text(const PruningPlan& plan, const Forecast& forecast) {
     return text;
 }
 
+std::string signature_text(const Inspection& inspection) {
+    std::string text;
+    for (std::size_t i = 0; i < inspection.inputs.size(); ++i) {
+        const Input& input = inspection.inputs[i];
+        text += fmt::format("input '{}': {}{}\n", input.name, format_shape(input.shape),
+                            input.shape == inspection.counted_at[i]
+                                ? ""
+                                : ", counted here at " + format_shape(inspection.counted_at[i]));
+    }
+    for (const Input& output : inspection.outputs)
+        text += fmt::format("output '{}': {}\n", output.name, format_shape(output.shape));
+    return text;
+}
+
+/// Long names, as exporters make them, go last, where they push no number off the screen.
+std::string layer_table(const std::vector<LayerSummary>& layers, const LayerSummary& total) {
+    constexpr std::size_t longest_leading_name = 40;
+    std::vector<TableRow> rows{{"layer", "op", "output", "weights", "zeros", "multiply-adds"}};
+    const auto add_row = [&](TableRow row, const LayerSummary& layer) {
+        if (layer.weights > 0) {
+            row.push_back(format_count(layer.weights));
+            row.push_back(format_percent(static_cast<double>(layer.zeros) /
+                                         static_cast<double>(layer.weights)));
+            row.push_back(format_count(layer.macs));
+        }
+        row.resize(rows[0].size());
+        rows.push_back(std::move(row));
+    };
+    for (const LayerSummary& layer : layers)
+        add_row({layer.name, layer.op, format_shape(layer.output)}, layer);
+    add_row({"total", "", ""}, total);
+    const auto is_long = [](const TableRow& row) { return row[0].size() > longest_leading_name; };
+    if (std::ranges::none_of(rows, is_long)) return format_table(rows, "lllrrr");
+    for (TableRow& row : rows) std::ranges::rotate(row, row.begin() + 1);
+    return format_table(rows, "llrrrl");
+}
+
 std::string shape_text(const ShapeResult& result) {
     const Timing& timing = result.timing;
     std::vector<TableRow> rows{{"layer", "kernel", "ms"}};
@@ -105,6 +133,7 @@ std::string run_text(const RunReport& report) {
         rows.erase(rows.begin());
     }
     std::string text = '\n' + format_table(rows, "lrrl") + '\n';
+    if (report.scores.agreement) text += fmt::format("{}\n", agreement_note);
     for (const BoardResult& board : report.boards) text += verdict_text(board);
     return text + printable(fmt::format("model: {}\n", report.model.string()));
 }
@@ -122,31 +151,30 @@ std::string forecast_text(const RunPlan& plan) {
     return text;
 }
 
-std::string inspect_text(const Inspection& inspection) {
-    std::string text;
-    for (std::size_t i = 0; i < inspection.inputs.size(); ++i) {
-        const Input& input = inspection.inputs[i];
-        text += printable(
-            fmt::format("input '{}': {}{}\n", input.name, format_shape(input.shape),
-                        input.shape == inspection.counted_at[i]
-                            ? ""
-                            : ", counted here at " + format_shape(inspection.counted_at[i])));
-    }
-    std::vector<TableRow> rows{{"layer", "op", "output", "weights", "zeros", "multiply-adds"}};
-    const auto add_row = [&](TableRow row, const LayerSummary& layer) {
-        if (layer.weights > 0) {
-            row.push_back(format_count(layer.weights));
-            row.push_back(format_percent(static_cast<double>(layer.zeros) /
-                                         static_cast<double>(layer.weights)));
-            row.push_back(format_count(layer.macs));
+std::string inspect_text(const Inspection& inspection, bool all_layers) {
+    constexpr std::size_t most_listed = 40;
+    const bool brief = !all_layers && inspection.layers.size() > most_listed;
+    std::vector<LayerSummary> listed;
+    std::map<std::string, int> counts;
+    for (const LayerSummary& layer : inspection.layers) {
+        if (brief && layer.weights == 0) {
+            ++counts[layer.op];
+        } else {
+            listed.push_back(layer);
         }
-        rows.push_back(std::move(row));
-    };
-    for (const LayerSummary& layer : inspection.layers)
-        add_row({layer.name, layer.op, format_shape(layer.output)}, layer);
-    add_row({"total", "", ""}, inspection.total);
-    return fmt::format("{}\n{}\n{} bytes on disk\n", text, format_table(rows, "lllrrr"),
-                       format_count(inspection.bytes));
+    }
+    std::vector<std::string> others;
+    others.reserve(counts.size());
+    for (const auto& [op, count] : counts) others.push_back(fmt::format("{} {}", count, op));
+    return fmt::format(
+        "{}\n{}\n{}{} bytes on disk\n", printable(signature_text(inspection)),
+        layer_table(listed, inspection.total),
+        others.empty() ? "" : fmt::format("--all also lists {}\n", fmt::join(others, ", ")),
+        format_count(inspection.bytes));
+}
+
+std::string eval_text(const Scores& scores, std::int64_t samples) {
+    return fmt::format("{} on {} test samples\n", scores_text(scores), format_count(samples));
 }
 
 std::string export_text(const std::filesystem::path& path, const ExportResult& result) {

@@ -4,6 +4,8 @@ add_subdirectory(config)
 add_subdirectory(convert)
 
 espalier_library(pipeline
-    SOURCES inspection.cpp json.cpp metrics.cpp model_file.cpp run.cpp run_folder.cpp run_plan.cpp
-    PUBLIC espalier_boards espalier_config espalier_export espalier_trainer
+    SOURCES caffe_export.cpp evaluation.cpp inference.cpp inspection.cpp json.cpp metrics.cpp
+            model_and_data.cpp model_file.cpp run.cpp run_folder.cpp run_plan.cpp timing_shapes.cpp
+    PUBLIC espalier_boards espalier_caffe espalier_config espalier_convert espalier_export
+           espalier_trainer
     PRIVATE espalier_formats nlohmann_json::nlohmann_json)

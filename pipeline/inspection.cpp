@@ -1,16 +1,17 @@
 #include "pipeline/inspection.h"
 
 #include "graph/shapes.h"
-#include "pipeline/model_file.h"
 
 namespace espalier {
 
-Inspection inspect_model(const std::filesystem::path& path) {
-    const Graph graph = load_model(path);
+Inspection inspect_model(const Graph& graph, const std::filesystem::path& stored) {
     Inspection inspection{.inputs = graph.inputs,
                           .counted_at = workable_input_shapes(graph),
                           .sparsity = weight_sparsity(graph),
-                          .bytes = std::filesystem::file_size(path)};
+                          .bytes = std::filesystem::file_size(stored)};
+    const Shapes shapes = infer_shapes(graph, inspection.counted_at);
+    for (const std::string& name : graph.outputs)
+        inspection.outputs.push_back({name, shapes.at(name)});
     inspection.layers = summarize(graph, inspection.counted_at);
     for (const LayerSummary& layer : inspection.layers) {
         inspection.total.weights += layer.weights;

@@ -12,6 +12,8 @@ struct Inspection {
     /// The input shapes that `layers` was counted at: the model's own, with any free size filled
     /// in.
     std::vector<Shape> counted_at;
+    /// With their shapes at `counted_at`.
+    std::vector<Input> outputs;
     std::vector<LayerSummary> layers;
     /// Sums over the layers.
     LayerSummary total;
@@ -19,6 +21,7 @@ struct Inspection {
     std::uint64_t bytes = 0;
 };
 
-Inspection inspect_model(const std::filesystem::path& path);
+/// `stored` is the file that holds its weights.
+Inspection inspect_model(const Graph& graph, const std::filesystem::path& stored);
 
 }  // namespace espalier

@@ -23,6 +23,18 @@ Json array_of(const std::vector<Item>& items, Convert convert) {
     return array;
 }
 
+Json with_scores(Json object, const Scores& scores) {
+    object["accuracy"] = or_null(scores.accuracy);
+    object["mean_iou"] = or_null(scores.mean_iou);
+    object["rmse"] = or_null(scores.rmse);
+    object["agreement"] = or_null(scores.agreement);
+    return object;
+}
+
+Json tensor_object(const Input& tensor) {
+    return {{"name", tensor.name}, {"shape", tensor.shape}};
+}
+
 Json shape_object(const ShapeResult& result) {
     const Timing& timing = result.timing;
     return {{"shape", result.shape},
@@ -56,12 +68,12 @@ Json export_object(const std::filesystem::path& path, const ExportResult& result
 }
 
 Json stage_object(const StageReport& stage) {
-    return {{"name", stage.name},
-            {"iterations", stage.iterations},
-            {"accuracy", stage.result.accuracy},
-            {"sparsity", stage.result.sparsity},
-            {"images_per_second", stage.result.images_per_second},
-            {"nearly_empty_layers", stage.result.nearly_empty_layers}};
+    return with_scores({{"name", stage.name},
+                        {"iterations", stage.iterations},
+                        {"sparsity", stage.result.sparsity},
+                        {"images_per_second", stage.result.images_per_second},
+                        {"nearly_empty_layers", stage.result.nearly_empty_layers}},
+                       stage.result.scores);
 }
 
 Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast) {
@@ -88,14 +100,13 @@ Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast
 }  // namespace
 
 std::string run_json(const RunReport& report) {
-    Json exported = export_object(report.model, report.exported);
-    exported["accuracy"] = or_null(report.accuracy);
+    Json exported = with_scores(export_object(report.model, report.exported), report.scores);
     exported["sparsity"] = report.model_sparsity;
     Json dense;
     if (report.dense) {
-        dense = {{"accuracy", or_null(report.dense->accuracy)},
-                 {"sparsity", or_null(report.dense->sparsity)},
-                 {"boards", array_of(report.dense->boards, board_object)}};
+        dense = with_scores({{"sparsity", or_null(report.dense->sparsity)},
+                             {"boards", array_of(report.dense->boards, board_object)}},
+                            report.dense->scores);
     }
     return text_of({{"version", 1},
                     {"passed", report.failures.empty()},
@@ -111,28 +122,35 @@ std::string forecast_json(const RunPlan& plan) {
     Json stages = Json::array();
     for (std::size_t i = 0; i < plan.stages.size(); ++i)
         stages.push_back(forecast_object(plan.stages[i], plan.forecasts[i]));
-    return text_of({{"stages", stages}});
+    return text_of({{"stages", stages}, {"notes", plan.notes}});
 }
 
 std::string inspect_json(const Inspection& inspection) {
-    return text_of(
-        {{"sparsity", inspection.sparsity},
-         {"weights", inspection.total.weights},
-         {"macs", inspection.total.macs},
-         {"bytes", inspection.bytes},
-         {"inputs", array_of(inspection.inputs,
-                             [](const Input& input) {
-                                 return Json{{"name", input.name}, {"shape", input.shape}};
-                             })},
-         {"layers", array_of(inspection.layers, [](const LayerSummary& layer) {
-              return Json{{"name", layer.name},    {"op", layer.op},
-                          {"shape", layer.output}, {"weights", layer.weights},
-                          {"zeros", layer.zeros},  {"macs", layer.macs}};
-          })}});
+    return text_of({{"sparsity", inspection.sparsity},
+                    {"weights", inspection.total.weights},
+                    {"macs", inspection.total.macs},
+                    {"bytes", inspection.bytes},
+                    {"inputs", array_of(inspection.inputs, tensor_object)},
+                    {"outputs", array_of(inspection.outputs, tensor_object)},
+                    {"layers", array_of(inspection.layers, [](const LayerSummary& layer) {
+                         return Json{{"name", layer.name},    {"op", layer.op},
+                                     {"shape", layer.output}, {"weights", layer.weights},
+                                     {"zeros", layer.zeros},  {"macs", layer.macs}};
+                     })}});
 }
 
 std::string export_json(const std::filesystem::path& path, const ExportResult& result) {
     return text_of(export_object(path, result));
+}
+
+std::string caffe_export_json(const std::filesystem::path& path, const CaffeExport& plan,
+                              std::uint64_t bytes) {
+    return text_of({{"path", path.string()},
+                    {"bytes", bytes},
+                    {"dense_bytes", bytes},
+                    {"error", nullptr},
+                    {"model", plan.model.path.string()},
+                    {"source", plan.source.string()}});
 }
 
 std::string infer_json(const std::vector<std::string>& names, const std::vector<std::string>& paths,
@@ -143,8 +161,12 @@ std::string infer_json(const std::vector<std::string>& names, const std::vector<
     return text_of({{"outputs", outputs}});
 }
 
-std::string eval_json(double accuracy, std::int64_t samples) {
-    return text_of({{"accuracy", accuracy}, {"samples", samples}});
+std::string eval_json(const Scores& scores, std::int64_t samples) {
+    return text_of(with_scores({{"samples", samples}}, scores));
+}
+
+std::string convert_json(const std::filesystem::path& path, const std::vector<std::string>& notes) {
+    return text_of({{"path", path.string()}, {"notes", notes}});
 }
 
 std::string time_json(const BoardResult& board) {

@@ -2,6 +2,7 @@
 // remove, rename or change one. docs/commands.md lists them.
 #pragma once
 
+#include "pipeline/caffe_export.h"
 #include "pipeline/inspection.h"
 #include "pipeline/run.h"
 
@@ -11,9 +12,12 @@ std::string run_json(const RunReport& report);
 std::string forecast_json(const RunPlan& plan);
 std::string inspect_json(const Inspection& inspection);
 std::string export_json(const std::filesystem::path& path, const ExportResult& result);
+std::string caffe_export_json(const std::filesystem::path& path, const CaffeExport& plan,
+                              std::uint64_t bytes);
 std::string infer_json(const std::vector<std::string>& names, const std::vector<std::string>& paths,
                        const std::vector<Shape>& shapes);
-std::string eval_json(double accuracy, std::int64_t samples);
+std::string eval_json(const Scores& scores, std::int64_t samples);
+std::string convert_json(const std::filesystem::path& path, const std::vector<std::string>& notes);
 std::string time_json(const BoardResult& board);
 std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen);
 /// In place of any of the others, when a command ends with no result.

@@ -17,16 +17,23 @@ std::string text_field(std::string text) {
     return quoted + '"';
 }
 
+std::string number_field(std::optional<double> value) {
+    return value ? fmt::format("{:.6g}", *value) : "";
+}
+
 }  // namespace
 
 std::string metrics_csv(const std::vector<Stage>& stages, const std::vector<EpochRecord>& history) {
-    std::string csv = "stage,epoch,iteration,loss,lr,accuracy,sparsity\n";
+    std::string csv = "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement\n";
     for (const EpochRecord& record : history) {
-        csv += fmt::format("{},{},{},{},{:.6g},{:.6g},{:.6g}\n",
-                           text_field(stages.at(record.stage).settings.name), record.epoch,
-                           record.iteration,
-                           std::isnan(record.loss) ? "" : fmt::format("{:.6g}", record.loss),
-                           record.rate, record.accuracy, record.sparsity);
+        const Scores& scores = record.scores;
+        csv +=
+            fmt::format("{},{},{},{},{},{},{},{},{},{}\n",
+                        text_field(stages.at(record.stage).settings.name), record.epoch,
+                        record.iteration, std::isnan(record.loss) ? "" : number_field(record.loss),
+                        number_field(record.rate), number_field(scores.accuracy),
+                        number_field(record.sparsity), number_field(scores.mean_iou),
+                        number_field(scores.rmse), number_field(scores.agreement));
     }
     return csv;
 }

@@ -1,4 +1,4 @@
-// metrics.csv: one row for each epoch.
+// metrics.csv: one row for each test.
 #pragma once
 
 #include "trainer/stages.h"

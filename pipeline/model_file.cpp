@@ -1,17 +1,50 @@
 #include "pipeline/model_file.h"
 
 #include "base/files.h"
+#include "formats/caffe.h"
 #include "formats/onnx.h"
+#include "graph/rewrite.h"
 #include "trainer/checkpoint.h"
 
 namespace espalier {
 
-Graph load_model(const std::filesystem::path& path) {
+bool has_extension(const std::filesystem::path& path, std::string_view lower_case_extension) {
+    return lower_case(path.extension().string()) == lower_case_extension;
+}
+
+bool is_prototxt(const std::filesystem::path& path) {
+    return has_extension(path, ".prototxt");
+}
+
+bool has_only_fillers(const ModelFile& file) {
+    return is_prototxt(file.path) && !file.weights;
+}
+
+LoadedModel load_model(const ModelFile& file) {
+    const std::filesystem::path& path = file.path;
+    if (is_prototxt(path)) {
+        CaffeModel model = read_caffe(path, {file.weights, file.outputs, file.inputs, file.seed});
+        return {std::move(model.graph), std::move(model.warnings)};
+    }
+    if (has_extension(path, ".caffemodel")) {
+        throw InputError(
+            "{}: a .caffemodel is read together with its network\n"
+            "  name the .prototxt as the model, and this file with --weights or model.weights",
+            path.string());
+    }
+    if (file.weights) {
+        throw InputError(
+            "{}: only a .prototxt takes its weights from another file\n"
+            "  remove --weights or model.weights",
+            path.string());
+    }
     const std::string bytes = read_file(path);
     // The extension matters only for a checkpoint cut so short that nothing else shows what it was.
-    if (is_checkpoint(bytes) || path.extension() == ".ckpt")
-        return parse_checkpoint(bytes, path).graph;
-    return parse_onnx(bytes, path);
+    if (!is_checkpoint(bytes) && !has_extension(path, ".ckpt"))
+        return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
+    Graph graph = parse_checkpoint(bytes, path).graph;
+    if (!file.outputs.empty()) at_place(path.string(), [&] { cut_at(graph, file.outputs); });
+    return {std::move(graph)};
 }
 
 }  // namespace espalier

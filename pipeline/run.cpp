@@ -10,9 +10,9 @@
 #include "pipeline/json.h"
 #include "pipeline/metrics.h"
 #include "pipeline/run_folder.h"
+#include "pipeline/timing_shapes.h"
 #include "trainer/checkpoint_folder.h"
 #include "trainer/evaluate.h"
-#include "trainer/learner.h"
 
 namespace espalier {
 namespace {
@@ -25,6 +25,10 @@ public:
 
     void iteration_done(const IterationReport& report) override { next_.iteration_done(report); }
     bool stop_requested() override { return next_.stop_requested(); }
+
+    void sparsity_due(const Stage& stage, const TrainingState& state) override {
+        next_.sparsity_due(stage, state);
+    }
 
     void epoch_done(const Stage& stage, const TrainingState& state) override {
         write_file(folder_.metrics(), metrics_csv(plan_.stages, state.history));
@@ -42,26 +46,28 @@ void check_on_device(const RunPlan& plan, Device& device) {
     for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         const StageSettings& stage = plan.stages[i].settings;
         if (stage.optimizer.lr == 0) continue;
-        at_place(fmt::format("{}: stage '{}'", plan.config.places.stages[i], stage.name), [&] {
-            check_trainable(device, plan.graph, batch_shape(*plan.train, stage.batch),
-                            stage.optimizer);
-        });
+        at_place(place_of_stage(plan.config, i),
+                 [&] { check_trainable(device, graph_at_training_size(plan), stage); });
     }
     if (plan.config.boards.empty()) return;
     Session session(device, plan.graph);
-    for (const std::vector<Shape>& shapes : shapes_to_time(plan.graph, plan.timing)) {
+    for (const std::vector<Shape>& shapes : timing_shapes(plan.graph, plan.timing)) {
         at_place(fmt::format("{}: shape {}", plan.config.places.timing, format_shape(shapes[0])),
                  [&] { session.prepare(shapes); });
     }
 }
 
 /// The exported model, a checkpoint with masks for each stage's end, and three with moments as
-/// well: the two that are kept and one being written.
+/// well: the two that are kept and one being written. Under `match` each holds a second model.
 std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     constexpr std::uint64_t small_files = 32 << 10;
     std::uint64_t values = 0;
     for (const auto& constant : plan.graph.constants) values += constant.second.values.size();
-    const std::uint64_t checkpoints = plan.stages.empty() ? 0 : 5 * plan.stages.size() + 3 * 13;
+    const bool matches = std::ranges::any_of(
+        plan.config.stages, [](const StageSettings& stage) { return stage.loss == Loss::match; });
+    const std::uint64_t weights = matches ? 9 : 5;
+    const std::uint64_t checkpoints =
+        plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
 }
 
@@ -161,13 +167,24 @@ DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state) {
     for (const EpochRecord& record : state.history) {
         if (record.stage < pruning - plan.stages.begin() ||
             (record.epoch == 0 && plan.config.model->from))
-            dense = {record.accuracy, record.sparsity};
+            dense = {record.scores, record.sparsity};
     }
     return dense;
 }
 
+bool has_something_to_score(const RunPlan& plan) {
+    return !plan.stages.empty() || (plan.test && plan.test->target_kind() != TargetKind::none);
+}
+
+/// With neither targets nor `match` no stage has trained, so the starting model is the unpruned
+/// one.
+std::optional<Graph> compared_with(const RunPlan& plan, const TrainingState& state) {
+    if (state.unpruned || plan.test->target_kind() != TargetKind::none) return state.unpruned;
+    return plan.graph;
+}
+
 void time_boards(const RunPlan& plan, Device& device, const Graph& exported, RunReport& report) {
-    const std::vector<TestCase> cases = test_cases(exported, plan.timing);
+    const std::vector<TestCase> cases = timing_cases(exported, plan.timing);
     const auto time = [&](const TimingRequest& request, std::string_view which) {
         BoardResult board = time_on_host(device, exported, cases, request);
         for (const std::string& failure : board.failures)
@@ -194,7 +211,7 @@ void refuse_another_model(const std::filesystem::path& model, std::string_view f
 }  // namespace
 
 bool needs_device(const RunPlan& plan) {
-    return plan.test || !plan.config.boards.empty();
+    return has_something_to_score(plan) || !plan.config.boards.empty();
 }
 
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
@@ -219,7 +236,8 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     report.model_sparsity = weight_sparsity(exported);
     report.sparsity = state.results.empty() ? report.model_sparsity : state.results.back().sparsity;
     if (report.model_sparsity > 0) report.dense = before_pruning(plan, state);
-    if (plan.test) report.accuracy = accuracy(*device, exported, *plan.test);
+    if (has_something_to_score(plan))
+        report.scores = evaluate(*device, exported, *plan.test, compared_with(plan, state));
     if (!plan.config.boards.empty()) time_boards(plan, *device, exported, report);
     write_file(folder.report(), run_json(report));
     return report;

@@ -24,7 +24,7 @@ struct StageReport {
 struct DenseBaseline {
     /// Just before the first stage that prunes; unset if no stage does, or nothing had been trained
     /// by then.
-    std::optional<double> accuracy;
+    Scores scores;
     std::optional<double> sparsity;
     /// The exported file with every layer on its dense kernel, on each board.
     std::vector<BoardResult> boards;
@@ -35,8 +35,8 @@ struct RunReport {
     std::vector<StageReport> stages;
     std::filesystem::path model;
     ExportResult exported;
-    /// Of the exported file, read back; unset if there is no data.
-    std::optional<double> accuracy;
+    /// Of the exported file, read back.
+    Scores scores;
     /// As the last stage measures it, and over all weights.
     double sparsity = 0;
     double model_sparsity = 0;

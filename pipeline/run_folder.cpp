@@ -17,11 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* default_parent = "runs";
-constexpr const char* config_name = "config.yaml";
-constexpr const char* model_name = "model.onnx";
-constexpr const char* report_name = "report.json";
-constexpr const char* metrics_name = "metrics.csv";
-constexpr const char* checkpoints_name = "checkpoints";
 
 bool is_there(const fs::path& path) {
     std::error_code ignored;
@@ -36,14 +31,15 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 bool holds_run_of(const fs::path& folder, const Config& config) {
     try {
-        return load_config(folder / config_name) == config;
+        return load_config(RunFiles(folder).config()) == config;
     } catch (const InputError&) {
         return false;
     }
 }
 
+/// An earlier release wrote fewer keys, so the saved config is compared as this one would write it.
 std::string first_difference(const fs::path& saved, const Config& config) {
-    std::istringstream before(read_file(saved));
+    std::istringstream before(resolved_yaml(load_config(saved)));
     std::istringstream now(resolved_yaml(config));
     std::string old_line;
     std::string new_line;
@@ -56,20 +52,21 @@ std::string first_difference(const fs::path& saved, const Config& config) {
 }
 
 void refuse_if_taken(const fs::path& folder, const Config& config, bool resume) {
-    const std::array names{config_name, model_name, report_name, metrics_name, checkpoints_name};
-    const auto* const found =
-        std::ranges::find_if(names, [&](const char* name) { return is_there(folder / name); });
-    if (found == names.end()) return;
+    const RunFiles run(folder);
+    const std::array files{run.config(), run.model(), run.report(), run.metrics(),
+                           run.checkpoints()};
+    const auto* const found = std::ranges::find_if(files, is_there);
+    if (found == files.end()) return;
     if (!holds_run_of(folder, config)) {
-        if (resume && is_there(folder / config_name)) {
+        if (resume && is_there(run.config())) {
             throw InputError(
                 "{}: the folder holds another run, and a run resumes only with the settings that "
                 "it began with\n  {}",
-                folder.string(), first_difference(folder / config_name, config));
+                folder.string(), first_difference(run.config(), config));
         }
         throw InputError(
             "{}: the folder has a {} that is not this run's\n  choose another folder with --out",
-            folder.string(), *found);
+            folder.string(), found->filename().string());
     }
     if (!resume) {
         throw InputError(
@@ -116,45 +113,41 @@ fs::path choose_run_folder(const std::optional<fs::path>& requested, const Confi
     return folder;
 }
 
-RunFolder::RunFolder(fs::path path, const Config& config, bool resume, std::uint64_t bytes_needed)
-    : path_(std::move(path)) {
-    make_folder(path_);
-    lock_ = lock_folder(path_);
-    refuse_if_taken(path_, config,
+std::optional<RunFiles> run_holding(const fs::path& file) {
+    std::error_code missing;
+    const fs::path folder = fs::absolute(file, missing).lexically_normal().parent_path();
+    for (const RunFiles& run : {RunFiles(folder), RunFiles(folder.parent_path())}) {
+        const bool holds = fs::equivalent(file, run.model(), missing) ||
+                           fs::equivalent(folder, run.checkpoints(), missing);
+        if (holds && is_there(run.config())) return run;
+    }
+    return std::nullopt;
+}
+
+RunFolder::RunFolder(const fs::path& path, const Config& config, bool resume,
+                     std::uint64_t bytes_needed)
+    : RunFiles(path) {
+    make_folder(path);
+    lock_ = lock_folder(path);
+    refuse_if_taken(path, config,
                     resume);  // Another process may have used it since it was chosen.
     std::error_code unknown;
-    if (is_there(path_ / config_name)) {
-        for (const fs::path& folder : {path_, checkpoints()}) {
+    if (is_there(this->config())) {
+        for (const fs::path& folder : {path, checkpoints()}) {
             for (const fs::path& file : entries_of(folder)) {
                 if (is_unfinished_write(file)) fs::remove(file, unknown);
             }
         }
         return;
     }
-    if (const std::uint64_t free = fs::space(path_, unknown).available;
+    if (const std::uint64_t free = fs::space(path, unknown).available;
         !unknown && free < bytes_needed) {
         throw StorageError(
             "{}: the run needs about {}, and the disk has {} free\n  free some space, or choose "
             "another disk with --out",
-            path_.string(), format_bytes(bytes_needed), format_bytes(free));
+            path.string(), format_bytes(bytes_needed), format_bytes(free));
     }
-    write_file(path_ / config_name, resolved_yaml(config));
-}
-
-fs::path RunFolder::model() const {
-    return path_ / model_name;
-}
-
-fs::path RunFolder::report() const {
-    return path_ / report_name;
-}
-
-fs::path RunFolder::metrics() const {
-    return path_ / metrics_name;
-}
-
-fs::path RunFolder::checkpoints() const {
-    return path_ / checkpoints_name;
+    write_file(this->config(), resolved_yaml(config));
 }
 
 }  // namespace espalier

@@ -1,52 +1,111 @@
 #include "pipeline/run_plan.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/error.h"
+#include "data/layout.h"
 #include "formats/onnx.h"
-#include "graph/rewrite.h"
 #include "graph/shapes.h"
-#include "pipeline/model_file.h"
-#include "trainer/evaluate.h"
+#include "pipeline/model_and_data.h"
+#include "pipeline/timing_shapes.h"
 
 namespace espalier {
 namespace {
 
-void fix_input_shape(Graph& graph, Shape sample) {
-    sample.insert(sample.begin(), 1);
-    infer_shapes(graph, {sample});
-    graph.inputs[0].shape = sample;
+bool is_missing(const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found;
 }
 
-Graph starting_graph(const Config& config) {
-    if (config.network) return *config.network;
-    Graph graph = load_model(*config.model->from);
-    remove_unused(graph);
-    if (config.model->input) fix_input_shape(graph, *config.model->input);
-    return graph;
+void load_starting_model(RunPlan& plan, Purpose purpose) {
+    const Config& config = plan.config;
+    ModelFile file = model_file_of(config);
+    if (is_prototxt(file.path) && file.weights && is_missing(*file.weights)) {
+        if (purpose == Purpose::run) {
+            throw InputError(
+                "{}: there is no such file\n  set model.weights to the network's .caffemodel, or "
+                "to "
+                "null to start from its fillers",
+                file.weights->string());
+        }
+        plan.notes.push_back(fmt::format("{}: {} is not there; the run itself will need it",
+                                         config.places.model, file.weights->string()));
+        file.weights.reset();
+    } else if (has_only_fillers(file)) {
+        plan.notes.push_back(fmt::format(
+            "{}: there is no model.weights, so the network starts untrained, from its fillers",
+            config.places.model));
+    }
+    LoadedModel model = load_at_size(file);
+    plan.graph = std::move(model.graph);
+    plan.warnings = std::move(model.warnings);
+    if (config.model->keep_zeros && !has_only_fillers(file))
+        plan.masks = masks_from_zeros(plan.graph);
 }
 
-/// Weights that do not train go on expecting the normalisation that they record.
+/// Weights that learn nothing from targets go on expecting the normalisation that they record.
 void record_normalization(RunPlan& plan) {
     const Config& config = plan.config;
     const auto warning =
         at_place(config.places.model, [&] { return normalization_warning(plan.graph, config); });
     if (warning) plan.warnings.push_back(*warning);
-    const auto trains = [](const StageSettings& stage) { return stage.optimizer.lr > 0; };
-    if (warning && std::ranges::none_of(config.stages, trains)) return;
+    const auto learns = [](const StageSettings& stage) {
+        return stage.optimizer.lr > 0 && stage.loss != Loss::match;
+    };
+    if (warning && std::ranges::none_of(config.stages, learns)) return;
     for (const auto& [key, value] : normalization_metadata(config.data->normalization))
         plan.graph.metadata[key] = value;
 }
 
+void load_data(RunPlan& plan) {
+    const Config& config = plan.config;
+    const Wanted wanted = targets_wanted(config);
+    if (!config.stages.empty()) {
+        plan.train = load_data_for(plan.graph, config, Split::train,
+                                   wanted == Wanted::any ? Wanted::nothing : wanted);
+    }
+    plan.test = load_test_data(plan.graph, config, plan.warnings);
+    const std::vector<Shape> shapes = plan.test->input_shapes(1);
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+        Shape& own = plan.graph.inputs[i].shape;
+        own = fill_free_sizes(own, shapes[i]);
+    }
+    record_normalization(plan);
+}
+
+/// Only a forecast of stages that count iterations can do without data.
+void go_without_data(RunPlan& plan, Purpose purpose) {
+    const Config& config = plan.config;
+    const std::string absence =
+        config.data ? fmt::format("{}: data.path is {}, which is not there", config.places.data,
+                                  config.data->path.string())
+                    : fmt::format("{}: there is no `data` section", config.places.file);
+    const std::string_view remedy = config.data ? "set data.path to the folder that holds the data"
+                                                : "add `data: {format: folder, path: FOLDER}`";
+    if (purpose == Purpose::run) {
+        throw InputError("{}{}\n  {}", absence,
+                         config.stages.empty() ? "" : ", and stages need data", remedy);
+    }
+    for (const StageSettings& stage : config.stages) {
+        if (stage.epochs == 0) continue;
+        throw InputError(
+            "{}\n  stage '{}' counts epochs, so its length depends on the data\n"
+            "  {}, or give the stage `iterations`",
+            absence, stage.name, remedy);
+    }
+    targets_wanted(config);
+    plan.notes.push_back(absence + "; the run itself will need data");
+}
+
 void plan_stages(RunPlan& plan) {
+    if (plan.config.stages.empty()) return;
+    const Graph graph = graph_at_training_size(plan);
+    const auto samples = plan.train ? std::optional(plan.train->size()) : std::nullopt;
     Masks masks = plan.masks;
     for (std::size_t i = 0; i < plan.config.stages.size(); ++i) {
-        const StageSettings& settings = plan.config.stages[i];
-        const Stage& stage = plan.stages.emplace_back(
-            at_place(fmt::format("{}: stage '{}'", plan.config.places.stages[i], settings.name),
-                     [&] { return plan_stage(settings, plan.graph, plan.train->size()); }));
+        const Stage& stage = plan.stages.emplace_back(at_place(place_of_stage(plan.config, i), [&] {
+            return plan_stage(plan.config.stages[i], graph, samples);
+        }));
         std::optional<Forecast>& expected = plan.forecasts.emplace_back();
         if (!stage.pruning) continue;
         expected = forecast(*stage.pruning, masks, stage.epoch_length_if_used());
@@ -56,31 +115,7 @@ void plan_stages(RunPlan& plan) {
 
 }  // namespace
 
-Dataset load_data_for(const Graph& graph, const Config& config, Split split) {
-    if (!config.data)
-        throw InputError("{}: there is no `data` section\n  add one, with `format` and `path`",
-                         config.places.file);
-    return at_place(config.places.data, [&] {
-        Dataset data =
-            load_dataset(*config.data, split,
-                         graph.inputs.at(0).shape.size() == 3 ? TwoAxes::channels_and_length
-                                                              : TwoAxes::height_and_width);
-        check_classifier(graph, data);
-        return data;
-    });
-}
-
-std::optional<std::string> normalization_warning(const Graph& graph, const Config& config) {
-    const std::optional<Normalization> recorded = normalization_from_metadata(graph.metadata);
-    if (!recorded || *recorded == config.data->normalization) return std::nullopt;
-    return fmt::format(
-        "{}: the data is not normalised as it was when the model was trained\n"
-        "  the model records scale {}, channels {}, mean [{}] and std [{}]",
-        config.places.data, recorded->scale, channel_order_names.of(recorded->channels),
-        fmt::join(recorded->mean, ", "), fmt::join(recorded->std, ", "));
-}
-
-RunPlan plan_run(Config config_to_run) {
+RunPlan plan_run(Config config_to_run, Purpose purpose) {
     RunPlan plan{std::move(config_to_run)};
     const Config& config = plan.config;
     if (!config.model) {
@@ -88,14 +123,15 @@ RunPlan plan_run(Config config_to_run) {
             "{}: there is no `model` section\n  add one, with `input` and `layers`, or with `from`",
             config.places.file);
     }
-    plan.graph = at_place(config.places.model, [&] { return starting_graph(config); });
-    if (config.model->from && config.model->keep_zeros) plan.masks = masks_from_zeros(plan.graph);
-
-    if (config.data) {
-        if (!config.stages.empty()) plan.train = load_data_for(plan.graph, config, Split::train);
-        plan.test = load_data_for(plan.graph, config, Split::test);
-        fix_input_shape(plan.graph, plan.test->sample_shape());
-        record_normalization(plan);
+    if (config.network) {
+        plan.graph = *config.network;
+    } else {
+        at_place(config.places.model, [&] { load_starting_model(plan, purpose); });
+    }
+    if (config.data && !is_missing(config.data->path)) {
+        load_data(plan);
+    } else if (config.data || !config.stages.empty()) {
+        go_without_data(plan, purpose);
     }
     // A model that is past the file format's limits is refused now, and not at its first
     // checkpoint.
@@ -103,9 +139,19 @@ RunPlan plan_run(Config config_to_run) {
     plan_stages(plan);
 
     plan.timing = {config.timing.shapes, config.timing.runs, config.timing.budget_ms};
-    if (!config.boards.empty())
-        at_place(config.places.timing, [&] { shapes_to_time(plan.graph, plan.timing); });
+    const bool size_awaits_data = config.data && !plan.test && plan.timing.shapes.empty();
+    if (!config.boards.empty() && !size_awaits_data)
+        at_place(config.places.timing, [&] { timing_shapes(plan.graph, plan.timing); });
     return plan;
+}
+
+Graph graph_at_training_size(const RunPlan& plan) {
+    return with_input_shapes(
+        plan.graph, plan.train ? plan.train->input_shapes(1) : workable_input_shapes(plan.graph));
+}
+
+std::string place_of_stage(const Config& config, std::size_t stage) {
+    return fmt::format("{}: stage '{}'", config.places.stages[stage], config.stages[stage].name);
 }
 
 std::string about_pruning(const RunPlan& plan, std::size_t stage, std::string_view explanation) {

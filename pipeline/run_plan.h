@@ -10,7 +10,7 @@ namespace espalier {
 
 struct RunPlan {
     Config config;
-    /// Before any training.
+    /// Before any training. Its inputs have the sizes that it was made with, or else the data's.
     Graph graph;
     Masks masks;
     /// Loaded if there are stages.
@@ -21,23 +21,28 @@ struct RunPlan {
     /// One for each stage; set for those that prune.
     std::vector<std::optional<Forecast>> forecasts;
     TimingRequest timing;
+    std::vector<std::string> notes;
     std::vector<std::string> warnings;
 };
 
+/// A plan for a `forecast` goes without the weights and the data if they are not there, and so
+/// cannot be run.
+enum class Purpose { run, forecast };
+
 /// Throws InputError. A target that cannot be reached is left for `check_targets`.
-RunPlan plan_run(Config config);
+RunPlan plan_run(Config config, Purpose purpose);
+
+/// The plan's graph, with the input sizes that it trains at.
+Graph graph_at_training_size(const RunPlan& plan);
 
 /// Throws InputError for a target that the forecast rules out. Under `preset: jacinto` that is no
 /// error, and its message is returned as a warning.
 std::vector<std::string> check_targets(const RunPlan& plan);
 
+/// "run.yaml:17: stage 'prune'", for `at_place`.
+std::string place_of_stage(const Config& config, std::size_t stage);
+
 /// "run.yaml:19: stage 'prune' " and then `explanation`.
 std::string about_pruning(const RunPlan& plan, std::size_t stage, std::string_view explanation);
-
-/// Set if the model records another normalisation than the config's data has.
-std::optional<std::string> normalization_warning(const Graph& graph, const Config& config);
-
-/// One split of the config's data, checked against the model. Throws InputError.
-Dataset load_data_for(const Graph& graph, const Config& config, Split split);
 
 }  // namespace espalier

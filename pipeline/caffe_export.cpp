@@ -1,0 +1,30 @@
+#include "pipeline/caffe_export.h"
+
+#include "base/error.h"
+#include "pipeline/run_folder.h"
+#include "trainer/checkpoint_folder.h"
+
+namespace espalier {
+
+CaffeExport plan_caffe_export(const ModelFile& file) {
+    CaffeExport plan{file};
+    std::optional<std::filesystem::path> source = file.weights;
+    if (!is_prototxt(file.path)) plan.model.weights.reset();
+
+    if (const std::optional<RunFiles> run = run_holding(file.path)) {
+        const auto checkpoints = list_checkpoints(run->checkpoints());
+        if (file.path.filename() == run->model().filename() && !checkpoints.empty())
+            plan.model.path = checkpoints[0];
+        if (!source) source = load_config(run->config()).model.value_or(ModelSettings{}).weights;
+    }
+    if (!source) {
+        throw InputError(
+            "{}: its weights go into a copy of the .caffemodel that it was made from, and none is "
+            "known\n  name that file with --weights",
+            file.path.string());
+    }
+    plan.source = *source;
+    return plan;
+}
+
+}  // namespace espalier

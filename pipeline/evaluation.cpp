@@ -1,0 +1,85 @@
+#include "pipeline/evaluation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/shapes.h"
+
+namespace espalier {
+namespace {
+
+bool names_a_file(const Config& config) {
+    return config.model && config.model->from;
+}
+
+bool only_matches(const Config& config) {
+    return !config.stages.empty() && std::ranges::all_of(config.stages, [](const auto& stage) {
+        return stage.loss == Loss::match;
+    });
+}
+
+std::string output_shapes(const Graph& graph, const Dataset& data) {
+    const Shapes shapes = infer_shapes(graph, data.input_shapes(1));
+    std::vector<std::string> outputs;
+    for (const std::string& name : graph.outputs) outputs.push_back(format_shape(shapes.at(name)));
+    return fmt::to_string(fmt::join(outputs, ", "));
+}
+
+Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const Config& config) {
+    ModelFile file = model_file_of(config);
+    if (!scored.outputs.empty()) file.outputs = scored.outputs;
+    if (has_only_fillers(file)) {
+        throw InputError(
+            "{} has no weights to compare with\n  set model.weights to its .caffemodel",
+            file.path.string());
+    }
+    Graph unpruned = load_at_size(file).graph;
+    const std::string expected = output_shapes(unpruned, plan.test);
+    if (const std::string actual = output_shapes(plan.graph, plan.test); actual != expected) {
+        throw InputError(
+            "the outputs of {} are {}, and those of {} are {}\n"
+            "  cut both at the same tensors, with --outputs",
+            file.path.string(), expected, scored.path.string(), actual);
+    }
+    return unpruned;
+}
+
+}  // namespace
+
+ModelFile completed_by(const Config& config, ModelFile file) {
+    if (!names_a_file(config)) return file;
+    const ModelFile own = model_file_of(config);
+    if (std::error_code missing; !std::filesystem::equivalent(file.path, own.path, missing))
+        return file;
+    if (!file.weights) file.weights = own.weights;
+    if (file.outputs.empty()) file.outputs = own.outputs;
+    file.inputs = own.inputs;
+    return file;
+}
+
+EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config) {
+    LoadedModel model = load_at_size(file);
+    Dataset test = names_a_file(config)
+                       ? load_test_data(model.graph, config, model.warnings)
+                       : load_data_for(model.graph, config, Split::test, targets_wanted(config));
+    EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
+    if (const auto warning = normalization_warning(plan.graph, config))
+        plan.warnings.push_back(*warning);
+
+    const bool unlabelled = plan.test.target_kind() == TargetKind::none;
+    if (unlabelled && !names_a_file(config)) {
+        throw InputError(
+            "{}: the data has no targets, and there is no model to compare outputs with\n"
+            "  name the unpruned model: --set model.from=FILE",
+            config.places.data);
+    }
+    if (names_a_file(config) && (unlabelled || only_matches(config))) {
+        plan.unpruned =
+            at_place(config.places.model, [&] { return load_unpruned(plan, file, config); });
+    }
+    return plan;
+}
+
+}  // namespace espalier
