@@ -15,6 +15,14 @@ std::string place_of(const std::string& name) {
     return fmt::format("tensor '{}'", name);
 }
 
+template <class Element>
+Numbers literals(const Shape& shape, const std::vector<Element>& values) {
+    Numbers numbers{shape, {}, std::is_integral_v<Element>};
+    for (const Element value : values)
+        numbers.values.push_back(literal(static_cast<double>(value)));
+    return numbers;
+}
+
 }  // namespace
 
 bool is_standard(const onnx::NodeProto& node, std::string_view type) {
@@ -23,21 +31,30 @@ bool is_standard(const onnx::NodeProto& node, std::string_view type) {
 
 Constants::Constants(const onnx::GraphProto& file, std::filesystem::path folder)
     : folder_(std::move(folder)) {
-    for (const TensorProto& tensor : file.initializer()) add(tensor.name(), &tensor);
+    for (const TensorProto& tensor : file.initializer()) insert(tensor.name(), &tensor);
     for (const onnx::SparseTensorProto& sparse : file.sparse_initializer()) {
-        add(sparse.values().name(), &sparse);
+        insert(sparse.values().name(), &sparse);
     }
     for (const onnx::NodeProto& node : file.node()) {
         if (!is_standard(node, "Constant")) continue;
         if (node.output_size() != 1 || node.attribute_size() != 1) {
             throw InputError("the Constant '{}' needs one output and one value", node.name());
         }
-        add(node.output(0), value_of(node));
+        insert(node.output(0), value_of(node));
     }
 }
 
+void Constants::add(const std::string& name, Tensor tensor) {
+    insert(name, &folded_.emplace_back(std::move(tensor)));
+}
+
+void Constants::add(const std::string& name, Numbers numbers) {
+    spend_on_numbers(numbers.shape);
+    insert(name, &worked_out_.emplace_back(std::move(numbers)));
+}
+
 void Constants::add_alias(const std::string& alias, const std::string& name) {
-    add(alias, sources_.at(name));
+    insert(alias, sources_.at(name));
 }
 
 void Constants::add_packed(const std::string& name, const Shape& shape, const std::string& mask,
@@ -49,7 +66,7 @@ void Constants::add_packed(const std::string& name, const Shape& shape, const st
         throw InputError("{}: a packed weight needs a column of bytes and a list of values",
                          place_of(name));
     }
-    add(name, packed);
+    insert(name, packed);
 }
 
 bool Constants::equals(const std::string& name, const Literal& literal) const {
@@ -61,24 +78,80 @@ bool Constants::equals(const std::string& name, const Literal& literal) const {
            decode_integers(*tensor, folder_) == literal.values;
 }
 
-Tensor Constants::floats(const std::string& name) {
-    return at_place(place_of(name), [&] {
-        return std::visit([this](const auto& source) { return decode(source); }, sources_.at(name));
-    });
+bool Constants::holds_floats(const std::string& name) const {
+    const TensorProto* tensor = dense(name);
+    return tensor != nullptr ? tensor->data_type() == TensorProto::FLOAT : !is_worked_out(name);
 }
 
-Shape Constants::integers(const std::string& name) const {
-    return at_place(place_of(name), [&] {
-        const TensorProto* tensor = dense(name);
-        if (tensor == nullptr || tensor->dims_size() != 1 ||
-            tensor->dims(0) > 2 * rank_limit.most) {
-            throw InputError("it must be a short list of integers");
+bool Constants::is_worked_out(const std::string& name) const {
+    return std::holds_alternative<const Numbers*>(sources_.at(name));
+}
+
+Shape Constants::shape(const std::string& name) const {
+    const auto shape_of = [](const auto& source) -> Shape {
+        if constexpr (requires { source->dims(); }) {
+            return stored_shape(source->dims());
+        } else if constexpr (requires { source->shape; }) {
+            return source->shape;
+        } else {
+            return source.shape;
         }
-        return decode_integers(*tensor, folder_);
+    };
+    return at_place(place_of(name), [&] { return std::visit(shape_of, sources_.at(name)); });
+}
+
+Tensor Constants::floats(const std::string& name) {
+    const Shape sizes = shape(name);
+    const Source& source = sources_.at(name);
+    return at_place(place_of(name), [&]() -> Tensor {
+        weight_limit.check(weights_ += stored_count(sizes));
+        if (const TensorProto* tensor = dense(name))
+            return {sizes, decode_floats(*tensor, folder_)};
+        if (const auto* sparse = std::get_if<const onnx::SparseTensorProto*>(&source))
+            return decode_sparse(**sparse, folder_);
+        if (const auto* packed = std::get_if<Packed>(&source)) {
+            const std::vector<std::int64_t> mask = decode_integers(*packed->mask, folder_);
+            return unpack({{mask.begin(), mask.end()}, decode_floats(*packed->values, folder_)},
+                          sizes);
+        }
+        return *std::get<const Tensor*>(source);
     });
 }
 
-void Constants::add(const std::string& name, const Source& source) {
+Shape Constants::integers(const std::string& name) {
+    const Shape sizes = shape(name);
+    return at_place(place_of(name), [&] {
+        if (dense(name) == nullptr || sizes.size() > 1)
+            throw InputError("it must be a list of integers");
+        spend_on_numbers(sizes);
+        return decode_integers(*dense(name), folder_);
+    });
+}
+
+Numbers Constants::numbers(const std::string& name) {
+    if (const TensorProto* tensor = dense(name))
+        return at_place(place_of(name), [&] { return numbers(*tensor); });
+    spend_on_numbers(shape(name));
+    if (is_worked_out(name)) return *std::get<const Numbers*>(sources_.at(name));
+    const Tensor tensor = floats(name);
+    return literals(tensor.shape, tensor.values);
+}
+
+Numbers Constants::numbers(const TensorProto& tensor) {
+    const Shape sizes = stored_shape(tensor.dims());
+    spend_on_numbers(sizes);
+    if (tensor.data_type() == TensorProto::FLOAT)
+        return literals(sizes, decode_floats(tensor, folder_));
+    if (tensor.data_type() == TensorProto::DOUBLE)
+        return literals(sizes, decode_doubles(tensor, folder_));
+    return literals(sizes, decode_integers(tensor, folder_));
+}
+
+void Constants::spend_on_folding(std::int64_t operations) {
+    folding_limit.check(operations_ += operations);
+}
+
+void Constants::insert(const std::string& name, const Source& source) {
     if (!sources_.emplace(name, source).second)
         throw InputError("two tensors are named '{}'", name);
 }
@@ -113,25 +186,8 @@ const TensorProto* Constants::dense(const std::string& name) const {
     return tensor != nullptr ? *tensor : nullptr;
 }
 
-Shape Constants::spend(const Shape& shape) {
-    weight_limit.check(weights_ += element_count(shape));
-    return shape;
-}
-
-Tensor Constants::decode(const TensorProto* tensor) {
-    return {spend(stored_shape(tensor->dims())), decode_floats(*tensor, folder_)};
-}
-
-Tensor Constants::decode(const onnx::SparseTensorProto* sparse) {
-    spend(stored_shape(sparse->dims()));
-    return decode_sparse(*sparse, folder_);
-}
-
-Tensor Constants::decode(const Packed& packed) {
-    const Shape shape = spend(packed.shape);
-    const std::vector<std::int64_t> mask = decode_integers(*packed.mask, folder_);
-    return unpack({std::string(mask.begin(), mask.end()), decode_floats(*packed.values, folder_)},
-                  shape);
+void Constants::spend_on_numbers(const Shape& shape) {
+    number_limit.check(numbers_ += stored_count(shape));
 }
 
 }  // namespace espalier::onnx_format

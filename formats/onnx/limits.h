@@ -27,4 +27,8 @@ inline constexpr Limit median_side_limit{1 << 12, "on the sum of a median window
 /// dense encoding always fits in the 2 GiB that Protocol Buffers can parse.
 inline constexpr Limit weight_limit{1 << 28, "weights a model"};
 
+/// These bound the memory and the time that folding takes.
+inline constexpr Limit number_limit{1 << 22, "numbers read and made by shape arithmetic"};
+inline constexpr Limit folding_limit{1 << 27, "operations to fold constants"};
+
 }  // namespace espalier::onnx_format

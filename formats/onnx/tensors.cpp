@@ -15,15 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using onnx::TensorProto;
 
-std::int64_t stored_count(const Shape& shape) {
-    return std::ranges::count(shape, 0) > 0 ? 0 : element_count(shape);
-}
-
-std::string element_type_name(std::int32_t type) {
-    if (!TensorProto::DataType_IsValid(type)) return fmt::format("type {}", type);
-    return lower_case(TensorProto::DataType_Name(type));
-}
-
 struct ExternalData {
     std::string location;
     std::int64_t offset = 0;
@@ -147,6 +138,10 @@ std::vector<std::int64_t> flat_indices(const onnx::SparseTensorProto& sparse, co
 
 }  // namespace
 
+std::int64_t stored_count(const Shape& shape) {
+    return std::ranges::count(shape, 0) > 0 ? 0 : element_count(shape);
+}
+
 Shape stored_shape(const google::protobuf::RepeatedField<std::int64_t>& dims) {
     rank_limit.check(dims.size());
     Shape shape(dims.begin(), dims.end());
@@ -157,16 +152,21 @@ Shape stored_shape(const google::protobuf::RepeatedField<std::int64_t>& dims) {
     return shape;
 }
 
-void expect_float(std::int32_t type) {
-    if (type != TensorProto::FLOAT) {
-        throw InputError("its elements are {}\n  export the model in float32",
-                         element_type_name(type));
-    }
+std::string element_type_name(std::int32_t type) {
+    if (!TensorProto::DataType_IsValid(type)) return fmt::format("type {}", type);
+    return lower_case(TensorProto::DataType_Name(type));
 }
 
 std::vector<float> decode_floats(const TensorProto& tensor, const fs::path& folder) {
-    expect_float(tensor.data_type());
+    if (tensor.data_type() != TensorProto::FLOAT) {
+        throw InputError("its elements are {}\n  export the model in float32",
+                         element_type_name(tensor.data_type()));
+    }
     return decode<float>(tensor, tensor.float_data(), folder);
+}
+
+std::vector<double> decode_doubles(const TensorProto& tensor, const fs::path& folder) {
+    return decode<double>(tensor, tensor.double_data(), folder);
 }
 
 std::vector<std::int64_t> decode_integers(const TensorProto& tensor, const fs::path& folder) {
@@ -175,6 +175,7 @@ std::vector<std::int64_t> decode_integers(const TensorProto& tensor, const fs::p
             return decode<std::int64_t>(tensor, tensor.int64_data(), folder);
         case TensorProto::INT32:
             return widened(decode<std::int32_t>(tensor, tensor.int32_data(), folder));
+        case TensorProto::BOOL:
         case TensorProto::UINT8:
             return widened(decode<std::uint8_t>(tensor, tensor.int32_data(), folder));
         default:

@@ -12,13 +12,17 @@ namespace espalier::onnx_format {
 /// Throws InputError if a size is negative or the shape is over a limit. A size may be 0.
 Shape stored_shape(const google::protobuf::RepeatedField<std::int64_t>& dims);
 
-/// Throws InputError, naming the element type, unless it is float32.
-void expect_float(std::int32_t type);
+/// As `element_count`, but a size may be 0.
+std::int64_t stored_count(const Shape& shape);
+
+std::string element_type_name(std::int32_t type);
 
 // These throw InputError on another element type. External data must be inside `folder`.
 std::vector<float> decode_floats(const onnx::TensorProto& tensor,
                                  const std::filesystem::path& folder);
-/// Takes int64, int32 and uint8.
+std::vector<double> decode_doubles(const onnx::TensorProto& tensor,
+                                   const std::filesystem::path& folder);
+/// Takes int64, int32, uint8 and bool.
 std::vector<std::int64_t> decode_integers(const onnx::TensorProto& tensor,
                                           const std::filesystem::path& folder);
 Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const std::filesystem::path& folder);

@@ -1,0 +1,70 @@
+// A graph while it is being read.
+#pragma once
+
+#include <algorithm>
+#include <set>
+
+#include "formats/onnx/constants.h"
+#include "graph/graph.h"
+
+namespace espalier::onnx_format {
+
+/// Hands out names that differ from each other and from all that the file uses.
+class UniqueNames {
+public:
+    void reserve(const std::string& name) { reserved_.insert(name); }
+
+    /// A name from the file: itself the first time, and with a number after that.
+    std::string claim(const std::string& name) {
+        reserve(name);
+        return claimed_.insert(name).second ? name : invent(name);
+    }
+
+    /// A name that is not from the file.
+    std::string invent(const std::string& wanted) {
+        std::string name = wanted;
+        while (!reserved_.insert(name).second)
+            name = wanted + "_" + std::to_string(2 + copies_[wanted]++);
+        return name;
+    }
+
+private:
+    std::set<std::string> reserved_;
+    std::set<std::string> claimed_;
+    std::map<std::string, int> copies_;
+};
+
+struct Draft {
+    Constants constants;
+    std::int64_t opset = 0;
+    bool verbatim = false;
+    std::optional<std::int64_t> fixed_batch = std::nullopt;
+
+    Graph graph = {};
+    UniqueNames node_names = {};
+    UniqueNames tensor_names = {};
+    /// Of the graph's inputs, and of what its layers make.
+    std::map<std::string, ProbedShape> shapes = {};
+    /// The ones among those that are integers in the file.
+    std::set<std::string> indices = {};
+    /// What the casts that export puts after indices make, and the indices themselves.
+    std::map<std::string, std::string> casts = {};
+    /// What unsupported nodes make, and those after them; and whether that follows the input's
+    /// values, not just its shape.
+    std::map<std::string, bool> unreachable = {};
+    /// Whether a layer is right only at the free sizes that the file is being read at.
+    bool sizes_fixed = false;
+    /// Whether one would have been, had they been given.
+    bool sizes_wanted = false;
+
+    bool has_free_sizes() const {
+        return std::ranges::any_of(graph.inputs, [](const Input& input) {
+            return std::ranges::count(input.shape, free_size) > 0;
+        });
+    }
+};
+
+/// The draft's last layer does not fit the free sizes that were tried, and may fit others.
+struct OtherSizesNeeded {};
+
+}  // namespace espalier::onnx_format
