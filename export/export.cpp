@@ -5,24 +5,27 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "export/compare.h"
 #include "formats/onnx.h"
-#include "graph/reference.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 
 namespace espalier {
 namespace {
 
-constexpr std::uint64_t noise_seed = 1;
-
-/// The reference interpreter is slow, so longer sides than this are shortened where they can be.
-constexpr std::int64_t longest_checked_side = 32;
-
 void refuse_non_finite(const Graph& graph, std::string_view remedy) {
-    for (const auto& [name, tensor] : graph.constants) {
-        if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
-            throw InputError("cannot export: '{}' holds a value that is not finite\n  {}", name,
-                             remedy);
+    for (const Node& node : graph.nodes) {
+        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+            const Role role = role_of(graph, node, i);
+            // A mask, for one, may be infinite on purpose.
+            const auto is_bad = [&](float value) {
+                return role == Role::fixed ? std::isnan(value) : !std::isfinite(value);
+            };
+            if (role != Role::activation &&
+                std::ranges::any_of(graph.constants.at(node.inputs[i]).values, is_bad)) {
+                throw InputError("cannot export: '{}' holds a value that is not finite\n  {}",
+                                 node.inputs[i], remedy);
+            }
         }
     }
 }
@@ -45,6 +48,17 @@ void replace_ceil_mode(Window& window) {
     window.ceil_mode = false;
 }
 
+Graph without_dropout(Graph graph) {
+    for (Node& node : graph.nodes) {
+        if (!node.is<Dropout>()) continue;
+        node.op = Identity{};
+        for (Node& reader : graph.nodes)
+            std::ranges::replace(reader.inputs, node.outputs[0], node.inputs[0]);
+    }
+    remove_unused(graph);
+    return graph;
+}
+
 Graph ready_to_ship(Graph graph) {
     refuse_non_finite(graph, "if training diverged, export an earlier checkpoint");
     fold_batch_norm(graph);
@@ -58,25 +72,6 @@ Graph ready_to_ship(Graph graph) {
     return graph;
 }
 
-/// Inputs of the model's own shapes, or smaller ones if its layers accept them.
-std::vector<Shape> shapes_to_check(Graph graph) {
-    std::vector<Shape> own = workable_input_shapes(graph);
-    for (Input& input : graph.inputs) {
-        for (std::size_t axis = 2; axis < input.shape.size(); ++axis) {
-            if (input.shape[axis] > longest_checked_side) input.shape[axis] = free_size;
-        }
-    }
-    try {
-        std::vector<Shape> other = workable_input_shapes(graph);
-        const auto no_larger = [](const Shape& left, const Shape& right) {
-            return element_count(left) <= element_count(right);
-        };
-        return std::ranges::equal(other, own, no_larger) ? other : own;
-    } catch (const InputError&) {
-        return own;
-    }
-}
-
 Graph read_back(std::string_view file) {
     try {
         return parse_onnx(file, "the exported model");
@@ -85,43 +80,22 @@ Graph read_back(std::string_view file) {
     }
 }
 
-double compare_outputs(const Graph& exported, const Graph& source,
-                       const std::vector<Shape>& shapes) {
-    Random random(noise_seed);
-    std::vector<Tensor> inputs;
-    inputs.reserve(shapes.size());
-    for (const Shape& shape : shapes) inputs.push_back(noise(shape, random));
-    const std::vector<Tensor> expected = run_reference(source, inputs);
-    const std::vector<Tensor> actual = run_reference(exported, inputs);
-
-    double largest = 0;
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-        const double error = relative_error(actual.at(i), expected[i]);
-        if (error > reference_tolerance) {
-            throw CheckFailure(
-                "the exported model's output '{}' differs from the source's\n"
-                "  the relative error is {:.2g}, and the limit is {:g}; nothing was written\n"
-                "  look for a batch norm whose mean is far larger than its spread",
-                source.outputs[i], error, reference_tolerance);
-        }
-        largest = std::max(largest, error);
-    }
-    return largest;
-}
-
 }  // namespace
 
 PreparedExport prepare_export(const Graph& source, Encoding encoding) {
     // This comes first because it also validates the graph, which the rewrites take for granted.
-    const std::vector<Shape> shapes = shapes_to_check(source);
-    const Graph shipped = ready_to_ship(source);
+    workable_input_shapes(source);
+    const Graph inference = without_dropout(source);
+    const Graph shipped = ready_to_ship(inference);
 
     PreparedExport prepared{.file = serialize_onnx(shipped, {encoding})};
     check_onnx(prepared.file);
+    if (read_back(prepared.file) != shipped)
+        throw CheckFailure("the exported model reads back as another one; nothing was written");
     prepared.result = {.bytes = prepared.file.size(),
                        .dense_bytes = encoding == Encoding::dense ? prepared.file.size()
                                                                   : serialize_onnx(shipped).size(),
-                       .error = compare_outputs(read_back(prepared.file), source, shapes)};
+                       .error = compare_with_source(shipped, inference)};
     return prepared;
 }
 

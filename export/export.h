@@ -15,7 +15,7 @@ struct ExportResult {
     std::uint64_t bytes = 0;
     /// The size that it would have in the dense encoding.
     std::uint64_t dense_bytes = 0;
-    /// The largest `relative_error` of an output of the file against the source's, on seeded noise.
+    /// The largest `relative_error` that `compare_with_source` found.
     double error = 0;
 };
 
@@ -25,9 +25,9 @@ struct PreparedExport {
     ExportResult result;
 };
 
-/// Folds batch norm, flushes denormal weights and serializes; then runs ONNX's checker, reads the
-/// bytes back and compares their outputs with the source's in the reference interpreter.
-/// Throws InputError if a constant is not finite, and CheckFailure if a check fails.
+/// Drops dropout, folds batch norm, flushes denormal weights and serializes; then runs ONNX's
+/// checker, reads the bytes back and compares the result with the source in the reference
+/// interpreter. Throws InputError if a constant is not finite, and CheckFailure if a check fails.
 PreparedExport prepare_export(const Graph& source, Encoding encoding);
 
 /// `prepare_export`, and then `write_file`: a model that fails a check leaves `path` untouched.

@@ -29,6 +29,43 @@ void infer_node(const Graph& graph, const Node& node, Shapes& shapes) {
     }
 }
 
+constexpr std::int64_t preferred_side = 32;
+constexpr std::int64_t largest_side = 1024;
+/// Keeps a search that fails to a few seconds.
+constexpr std::int64_t most_layers_tried = std::int64_t{1} << 21;
+
+/// `width` is for the last free size of each input, and `height` for the others.
+struct Sides {
+    std::int64_t height;
+    std::int64_t width;
+};
+
+/// Every square; then oblongs that are small, or whose sides are round numbers.
+std::vector<Sides> sides_to_try() {
+    constexpr std::int64_t steps = 64;
+    std::vector<Sides> sides;
+    for (std::int64_t i = 0; i < largest_side; ++i) {
+        const std::int64_t side = (preferred_side - 1 + i) % largest_side + 1;
+        sides.push_back({side, side});
+    }
+    for (const std::int64_t step : {std::int64_t{1}, largest_side / steps}) {
+        for (std::int64_t i = 0; i < steps * steps; ++i)
+            sides.push_back({(i % steps + 1) * step, (i / steps + 1) * step});
+    }
+    return sides;
+}
+
+std::vector<Shape> with_free_sizes(const Graph& graph, Sides sides) {
+    std::vector<Shape> shapes;
+    for (const Input& input : graph.inputs) {
+        Shape& shape = shapes.emplace_back(input.shape);
+        const auto last = std::find(shape.rbegin(), shape.rend(), free_size);
+        if (last != shape.rend()) *last = sides.width;
+        std::ranges::replace(shape, free_size, sides.height);
+    }
+    return shapes;
+}
+
 }  // namespace
 
 Shapes infer_shapes(const Graph& graph, const std::vector<Shape>& inputs) {
@@ -73,34 +110,26 @@ std::vector<Shape> native_input_shapes(const Graph& graph) {
 }
 
 std::vector<Shape> workable_input_shapes(const Graph& graph) {
-    constexpr std::int64_t preferred = 32;
-    constexpr std::int64_t largest = 1024;
-    const auto with_size = [&](std::int64_t size) {
-        std::vector<Shape> shapes;
-        for (const Input& input : graph.inputs) {
-            std::ranges::replace(shapes.emplace_back(input.shape), free_size, size);
-        }
-        return shapes;
-    };
+    if (with_free_sizes(graph, {1, 1}) == with_free_sizes(graph, {2, 2})) {
+        infer_shapes(graph, native_input_shapes(graph));
+        return native_input_shapes(graph);
+    }
     std::string first_misfit;
-    const bool any_free = with_size(1) != with_size(2);
-    for (std::int64_t attempt = 0; any_free && attempt < largest; ++attempt) {
-        std::vector<Shape> shapes = with_size((preferred - 1 + attempt) % largest + 1);
+    std::int64_t layers_tried = 0;
+    for (const Sides sides : sides_to_try()) {
+        std::vector<Shape> shapes = with_free_sizes(graph, sides);
         try {
             infer_shapes(graph, shapes);
             return shapes;
         } catch (const InputError& error) {
-            if (attempt == 0) first_misfit = error.what();
+            if (first_misfit.empty()) first_misfit = error.what();
         }
+        if ((layers_tried += std::ssize(graph.nodes)) > most_layers_tried) break;
     }
-    if (any_free) {
-        throw InputError(
-            "its inputs have free sizes, and no one value up to {} suits its layers\n"
-            "  export it with fixed sizes; at {}, {}",
-            largest, preferred, first_misfit);
-    }
-    infer_shapes(graph, with_size(preferred));
-    return with_size(preferred);
+    throw InputError(
+        "its inputs have free sizes, and none up to {} was found that suits its layers\n"
+        "  give the input's shape: --shape, or model.input\n  at {}, {}",
+        largest_side, preferred_side, first_misfit);
 }
 
 }  // namespace espalier

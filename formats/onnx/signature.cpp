@@ -10,7 +10,6 @@ namespace espalier::onnx_format {
 namespace {
 
 constexpr std::size_t batch_axis = 0;
-constexpr std::size_t channel_axis = 1;
 
 /// More than any likely total stride, which would round a smaller change away and so hide a linear
 /// layer that fixes the size.
@@ -29,10 +28,19 @@ std::optional<Shapes> with_larger_axis(const Graph& graph, std::vector<Shape> in
     }
 }
 
-Axis free_axis(const Input& input, std::size_t axis) {
+/// The last axis, if the network fixes that and not the second; otherwise the second.
+std::size_t find_channel_axis(const Graph& graph, const std::vector<Shape>& inputs,
+                              std::size_t rank) {
+    const bool last = rank > 2 && !with_larger_axis(graph, inputs, rank - 1) &&
+                      with_larger_axis(graph, inputs, 1);
+    return last ? rank - 1 : 1;
+}
+
+Axis free_axis(const Input& input, std::size_t axis, std::size_t channel_axis) {
     if (axis == batch_axis) return {free_size, "batch"};
     if (input.shape.size() == 4 && axis != channel_axis) {
-        return {free_size, input.name + (axis == 2 ? "_height" : "_width")};
+        return {free_size,
+                input.name + (axis == (channel_axis == 1 ? 2 : 1) ? "_height" : "_width")};
     }
     return {free_size, fmt::format("{}_size{}", input.name, axis)};
 }
@@ -74,6 +82,7 @@ Signature find_signature(const Graph& graph) {
         signature.outputs.push_back(fixed_axes(shapes.at(name)));
     }
 
+    const std::size_t channel_axis = find_channel_axis(graph, inputs, rank);
     bool outputs_known = std::ranges::none_of(graph.nodes, may_drop_window);
     for (std::size_t axis = 0; axis < rank; ++axis) {
         const std::optional<Shapes> larger =
@@ -81,7 +90,7 @@ Signature find_signature(const Graph& graph) {
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             const Input& input = graph.inputs[i];
             if (axis >= input.shape.size() || (!larger && input.shape[axis] != free_size)) continue;
-            signature.inputs[i][axis] = free_axis(input, axis);
+            signature.inputs[i][axis] = free_axis(input, axis, channel_axis);
             outputs_known = outputs_known && larger;
         }
         for (std::size_t i = 0; larger && i < graph.outputs.size(); ++i) {

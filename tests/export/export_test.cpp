@@ -103,6 +103,45 @@ TEST(Export, ChecksAModelThatTakesOnlyOneSize) {
     EXPECT_TRUE(exported(source) == source);
 }
 
+TEST(Export, DropsDropoutAndKeepsTheOutputsName) {
+    GraphBuilder net({1, 4}, 1);
+    const Graph graph =
+        exported(net.add("first", Dropout{}).linear("linear", 2).add("last", Dropout{}).finish());
+    EXPECT_TRUE(std::ranges::none_of(graph.nodes, &Node::is<Dropout>));
+    EXPECT_THAT(graph.nodes[0].inputs, ::testing::Contains("input"));
+    EXPECT_THAT(graph.outputs, ElementsAre("output"));
+}
+
+/// The two channels are equal but for rounding, so folding changes which is the larger.
+Graph with_ties(const Operator& last) {
+    GraphBuilder net({1, 1, 16, 16}, 1);
+    Graph graph = net.conv("conv", 2, {uniform_window(2, 1)}, false)
+                      .batch_norm("norm")
+                      .add("last", last)
+                      .finish();
+    graph.constants.at("conv.weight").values = {0.3F, 0.7F};
+    graph.constants.at("norm.weight").values = {0.7F, 0.3F};
+    return graph;
+}
+
+TEST(Export, TiesAndNaNsAfterAFoldedLayerDoNotFailTheCheck) {
+    for (const Operator& last : {Operator{ArgMax{}}, Operator{Unary{Unary::sqrt}}}) {
+        const double error = prepare_export(with_ties(last), Encoding::dense).result.error;
+        EXPECT_GT(error, 0);
+        EXPECT_LT(error, 1e-6);
+    }
+}
+
+TEST(Export, ALargeModelOfOneSizeIsCheckedLayerByLayer) {
+    GraphBuilder net({1, 64, 2000, 2000}, 1);
+    net.conv("conv", 64, {uniform_window(2, 3, 1, 1)}).batch_norm("norm");
+    Graph source = net.add("fix", Reshape{{0, 64, 2000, 2000}}).finish();
+    EXPECT_GT(prepare_export(source, Encoding::dense).result.error, 0);
+    source.constants.at("conv.bias").values[0] = 1e9F;
+    source.constants.at("norm.mean").values[0] = 1e9F;
+    EXPECT_THAT(error_of<CheckFailure>([&] { exported(source); }), HasSubstr("'norm' differs"));
+}
+
 TEST(Export, RefusesValuesThatAreNotFinite) {
     Graph source = conv_and_norm();
     source.constants.at("norm.variance").values[0] = -1;

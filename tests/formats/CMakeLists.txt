@@ -4,4 +4,7 @@ find_package(ONNX REQUIRED)
 espalier_test(formats SOURCES import_test.cpp round_trip_test.cpp LINK espalier_formats onnx)
 target_compile_definitions(formats_test PRIVATE TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
+espalier_test(conformance SOURCES conformance_test.cpp LINK espalier_formats espalier_runtime onnx)
+target_compile_definitions(conformance_test PRIVATE DOCS_FOLDER="${PROJECT_SOURCE_DIR}/docs")
+
 add_subdirectory(caffe)

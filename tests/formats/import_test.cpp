@@ -96,6 +96,13 @@ TEST(Declared, SizesAreFreeWhereTheNetworkAllows) {
     EXPECT_EQ(declared(written(net.linear("linear", 2).finish()).graph().input(0)), "batch,3,8,8,");
 }
 
+TEST(Declared, AChannelsLastInputHasAFreeHeightAndWidth) {
+    GraphBuilder net({1, 8, 8, 3}, 1);
+    net.add("first", Transpose{{0, 3, 1, 2}}).conv("conv", 2, {uniform_window(2, 3)});
+    EXPECT_EQ(declared(written(net.finish()).graph().input(0)),
+              "batch,input_height,input_width,3,");
+}
+
 TEST(Declared, ASizeFixedByAnotherToolBeatsTheRecordedOne) {
     ModelProto model = written(reference_network());
     auto& type = *model.mutable_graph()->mutable_input(0)->mutable_type()->mutable_tensor_type();
@@ -157,9 +164,85 @@ TEST(Import, ReshapeIsFlattenOnlyWhenItKeepsTheBatch) {
     for (const char* target : {"5, 48", "-1, 48", "5, -1", "0, -1"}) {
         EXPECT_THAT(layers_of(load(reshape_to("5", target))), ElementsAre("reshape1 Flatten"));
     }
-    for (const char* target : {"-1, 16", "1, -1", "-1, -1", "-1, 0"}) {
-        EXPECT_THAT(refusal(reshape_to("N", target)), HasSubstr("Reshape other than"));
-    }
+    EXPECT_TRUE(load(reshape_to("N", "-1, 16")).nodes[0].op == Operator(Reshape{{-1, 16}}));
+    EXPECT_TRUE(load(reshape_to("N", "1, -1")).nodes[0].op == Operator(Reshape{{1, -1}}));
+    EXPECT_THAT(refusal(reshape_to("N", "-1, -1")), HasSubstr("'reshape1'"));
+}
+
+TEST(Import, AFirstAxisThatIsNoBatchKeepsItsSize) {
+    const auto input_of = [](const std::string& node) {
+        return load(model_of("(float[2,3] x) => (float[2,3] y) <float[2,1] k = {1, 2}> { y = " +
+                             node + "}"))
+            .inputs[0]
+            .shape;
+    };
+    EXPECT_THAT(input_of("Add(x, x)"), ElementsAre(1, 3));
+    EXPECT_THAT(input_of("Add(x, k)"), ElementsAre(2, 3));
+    EXPECT_THAT(input_of("ReduceMean <axes = [0]> (x)"), ElementsAre(2, 3));
+}
+
+TEST(Import, OnlyAConstantWithOneValueAChannelBecomesABias) {
+    const auto layers_with = [](const std::string& shape) {
+        return layers_of(
+            load(model_of("(float[1,1,2] x) => (float[1,2,2] y) <float[2,1,1] w = {1, 2}, float[" +
+                          shape + "] k = {3, 4}> { c = Conv(x, w) y = Add(k, c) }")));
+    };
+    EXPECT_THAT(layers_with("2,1"), ElementsAre("conv1 Conv"));
+    EXPECT_THAT(layers_with("2"), ElementsAre("conv1 Conv", "add1 Add"));
+}
+
+TEST(Import, FreeSidesThatMustDifferAreFoundOrGiven) {
+    const ModelProto model = model_of(R"((float[N,1,H,W] x) => (float[N,1] y)
+        <float[1,1] one = {1}> { f = Flatten(x) s = Constant <value_ints = [1, 6]> ()
+        w = Expand(one, s) y = Gemm <transB = 1> (f, w) })");
+    EXPECT_THAT(run_reference(load(model), {filled({1, 1, 2, 3}, 2)})[0].values, ElementsAre(12));
+    const auto given = [&](const Shape& shape) {
+        return parse_onnx(model.SerializeAsString(), "net.onnx", {.inputs = {shape}});
+    };
+    EXPECT_THAT(given({8, 1, 3, 2}).inputs[0].shape, ElementsAre(1, 1, 3, 2));
+    EXPECT_THAT(error_of([&] { given({1, 1, 3, 3}); }), HasSubstr("rows of 6 features"));
+    EXPECT_THAT(error_of([&] { given({1, 3, 3}); }), HasSubstr("it has 4 axes"));
+}
+
+TEST(Import, ASizeThatFoldingNeedsIsAskedForAndThenHeld) {
+    const ModelProto model = model_of(R"((float[N,1,W] x) => (float[N,1,M] y)
+        <int64[3] four = {1, 1, 4}, int64[3] none = {0, 0, 0}> { s = Shape(x) rest = Mod(s, four)
+        pads = Concat <axis = 0> (none, rest) y = Pad(x, pads) })");
+    EXPECT_THAT(refusal(model), AllOf(HasSubstr("Pad that depends on a free size: 'pad1'"),
+                                      HasSubstr("--shape"), HasSubstr("model.input")));
+    const Graph graph = parse_onnx(model.SerializeAsString(), "net.onnx", {.inputs = {{1, 1, 3}}});
+    EXPECT_THAT(run_reference(graph, {filled({1, 1, 3}, 1)})[0].values,
+                ElementsAre(1, 1, 1, 0, 0, 0));
+    EXPECT_THAT(error_of([&] {
+                    run_reference(graph, {filled({1, 1, 5}, 1)});
+                }),
+                HasSubstr("x.fixed_size2"));
+    EXPECT_EQ(declared(written(graph).graph().input(0)), "batch,1,3,");
+}
+
+TEST(Import, FoldingStopsAtItsLimits) {
+    const auto folding = [](const std::string& nodes) {
+        return refusal(
+            model_of("(float[1,2] x) => (float[1,2] y) <int64[2] big = {30000, 30000}, "
+                     "int64 zero = {0}, int64 one = {1}, int64 far = {1000000000}, int64[4] cube = "
+                     "{1, 64, 64, 64}> {" +
+                     nodes + " y = Add(x, k) }"));
+    };
+    EXPECT_THAT(folding("k = ConstantOfShape(big)"), HasSubstr("operations to fold"));
+    EXPECT_THAT(folding("k = Expand(one, big)"), HasSubstr("by shape arithmetic"));
+    EXPECT_THAT(folding("k = Range(zero, far, one)"), HasSubstr("by shape arithmetic"));
+    EXPECT_THAT(folding("k = Range(zero, one, zero)"), HasSubstr("over the limit"));
+    EXPECT_THAT(folding("k = Gather(big, far)"), HasSubstr("out of range"));
+    EXPECT_THAT(folding("c = ConstantOfShape(cube) k = Conv <pads = [60, 60, 60, 60]> (c, c)"),
+                HasSubstr("operations to fold"));
+}
+
+TEST(Import, RefusesNestingDeeperThanProtocolBuffersAllow) {
+    ModelProto model = small_gemm();
+    onnx::GraphProto* inner = model.mutable_graph();
+    for (int depth = 0; depth < 40; ++depth)
+        inner = inner->add_node()->add_attribute()->mutable_g();
+    EXPECT_THAT(refusal(model), HasSubstr("not an ONNX model"));
 }
 
 TEST(Import, ReduceMeanIsAGlobalPoolOnlyOverAllSpatialAxes) {
@@ -171,20 +254,38 @@ TEST(Import, ReduceMeanIsAGlobalPoolOnlyOverAllSpatialAxes) {
                 ElementsAre("reducemean1 GlobalAveragePool"));
     EXPECT_THAT(layers_of(load(mean("ReduceMean <axes = [2, 3], keepdims = 0> (x)"))),
                 ElementsAre("reducemean1.pool GlobalAveragePool", "reducemean1 Flatten"));
-    EXPECT_THAT(refusal(mean("ReduceMean <axes = [1, 2]> (x)")), HasSubstr("ReduceMean over"));
-    EXPECT_THAT(refusal(mean("ReduceMean(x)")), HasSubstr("ReduceMean over"));
+    for (const char* node : {"ReduceMean <axes = [1, 2]> (x)", "ReduceMean(x)"})
+        EXPECT_THAT(layers_of(load(mean(node))), ElementsAre("reducemean1 ReduceMean"));
 }
 
-TEST(Import, OneMessageListsAllThatIsUnsupported) {
-    ModelProto model = model_of(R"((float[2,2] x) => (float[2,2] y) <float[2,2] w = {1, 2, 3, 4}> {
-        a = Tanh(x) b = Tanh(a) c = Gemm <transA = 1> (b, w) d = Gemm(c, c) e = Gemm(d, w, w)
-        f = Relu <slope = 1> (e) g, where = MaxPool <kernel_shape = [1]> (f) y = Conv(where) })");
+ModelProto with_much_unsupported() {
+    return model_of(R"((float[2,2] x) => (float[2,2] y, float[2,2] z) <float[2] k = {1, 2}> {
+        z = Tanh(x) r = Relu(z) a = Erf(r) b = Erf(a) c = Resize <mode = "cubic"> (b, k, k)
+        d = Gemm(c, c) e = Neg(d) f = Relu <slope = 1> (e)
+        g, where = MaxPool <kernel_shape = [1]> (f) y = Conv(where) })");
+}
+
+TEST(Import, OneMessageListsAllThatIsUnsupportedAndACut) {
+    ModelProto model = with_much_unsupported();
     first_node(model, "Conv").set_domain("com.vendor");
     EXPECT_THAT(refusal(model),
-                AllOf(HasSubstr("net.onnx: "), HasSubstr("Tanh: 'tanh1' and 1 more"),
-                      HasSubstr("Gemm with transA: 'gemm1'"), HasSubstr("not a constant: 'gemm2'"),
-                      HasSubstr("a row for each image: 'gemm3'"), HasSubstr("attribute 'slope'"),
-                      HasSubstr("MaxPool whose output 1"), HasSubstr("com.vendor.Conv")));
+                AllOf(HasSubstr("net.onnx: "), HasSubstr("Erf: 'erf1' and 1 more"),
+                      HasSubstr("Resize with mode 'cubic': 'resize1'"),
+                      HasSubstr("not a constant: 'gemm1'"), HasSubstr("Neg whose"),
+                      HasSubstr("attribute 'slope'"), HasSubstr("MaxPool whose output 1"),
+                      HasSubstr("com.vendor.Conv"), HasSubstr("--outputs z --outputs r\n"),
+                      HasSubstr(R"(model.outputs: ["z", "r"])")));
+}
+
+TEST(Import, ACutAtTensorsOrLayersIgnoresWhatFollows) {
+    const auto cut = [](const std::vector<std::string>& outputs) {
+        return parse_onnx(with_much_unsupported().SerializeAsString(), "net.onnx", {outputs, {}});
+    };
+    EXPECT_THAT(cut({"relu1", "z"}).outputs, ElementsAre("r", "z"));
+    EXPECT_THAT(layers_of(cut({"z"})), ElementsAre("tanh1 Tanh"));
+    EXPECT_THAT(error_of([&] { cut({"a"}); }),
+                AllOf(HasSubstr("Erf: 'erf1'\n"), ::testing::Not(HasSubstr("Resize"))));
+    EXPECT_THAT(error_of([&] { cut({"tanh7"}); }), HasSubstr("the nearest name is 'tanh1'"));
 }
 
 TEST(Import, RefusesGraphsThatMakeNoSense) {
@@ -212,7 +313,7 @@ TEST(Import, RefusesGraphsThatMakeNoSense) {
 
 TEST(Import, RefusesOtherElementTypes) {
     EXPECT_THAT(refusal(model_of("(double[1,2] x) => (double[1,2] y) { y = Relu(x) }")),
-                HasSubstr("input 'x': its elements are double"));
+                HasSubstr("an input of double, not float32: 'x'"));
     ModelProto model = small_gemm();
     initializer(model, "w").set_data_type(TensorProto::FLOAT16);
     EXPECT_THAT(refusal(model), HasSubstr("tensor 'w': its elements are float16"));
@@ -242,7 +343,7 @@ TEST(Import, RefusesAForeignFileCutAtAnyLength) {
 TEST(Import, RefusesTooManyLayers) {
     std::string nodes;
     for (int i = 0; i <= 4096; ++i) nodes += fmt::format("t{} = Relu(t{}) ", i + 1, i);
-    EXPECT_THAT(refusal(model_of("(float[1,2] t0) => (float[1,2] t1) {" + nodes + "}")),
+    EXPECT_THAT(refusal(model_of("(float[1,2] t0) => (float[1,2] t4097) {" + nodes + "}")),
                 HasSubstr("limit of 4096 layers"));
 }
 
@@ -358,9 +459,8 @@ void retag(ModelProto& model, const std::string& from, const std::string& to) {
 TEST(Expansion, IsNotCollapsedOnceChanged) {
     const std::vector<std::function<void(ModelProto&)>> changes{
         [](ModelProto& m) { first_node(m, "Min").set_op_type("Max"); },
-        [](ModelProto& m) { first_node(m, "Min").set_domain("com.vendor"); },
-        [](ModelProto& m) { first_node(m, "Min").set_input(0, "input"); },
-        [](ModelProto& m) { first_node(m, "Min").add_input("input"); },
+        [](ModelProto& m) { first_node(m, "Min").set_input(0, first_node(m, "Min").input(1)); },
+        [](ModelProto& m) { first_node(m, "Min").add_input(first_node(m, "Min").input(1)); },
         [](ModelProto& m) { first_node(m, "Pad").mutable_attribute(0)->set_s("reflect"); },
         [](ModelProto& m) { initializer(m, first_node(m, "Pad").input(1)).set_int64_data(2, 0); },
         [](ModelProto& m) {
@@ -373,14 +473,17 @@ TEST(Expansion, IsNotCollapsedOnceChanged) {
     for (std::size_t i = 0; i < changes.size(); ++i) {
         ModelProto model = written(one_median());
         changes[i](model);
-        EXPECT_THAT(refusal(model), AllOf(HasSubstr("Slice: "), HasSubstr("is not recognised")))
-            << i;
+        EXPECT_TRUE(std::ranges::none_of(load(model).nodes, &Node::is<MedianPool>)) << i;
     }
 }
 
-TEST(Expansion, OfALaterVersionAsksForANewerRelease) {
+TEST(Expansion, OfALaterVersionIsReadAsItsNodesOrAsksForANewerRelease) {
     ModelProto model = written(one_median());
     retag(model, "/1", "/2");
+    Random random(1);
+    const Tensor input = noise({1, 2, 9, 9}, random);
+    EXPECT_EQ(run_reference(load(model), {input}), run_reference(one_median(), {input}));
+    first_node(model, "Min").set_domain("com.vendor");
     EXPECT_THAT(refusal(model), HasSubstr("version 2, which needs a newer Espalier"));
 }
 
@@ -408,79 +511,6 @@ TEST(Checker, FindsUnknownOperatorsAndWrongShapes) {
     };
     EXPECT_THAT(complaint("(float[2] x) => (float[2] y) { y = Median(x) }"), HasSubstr("Median"));
     EXPECT_THAT(complaint("(float[2] x) => (float[3] y) { y = Relu(x) }"), HasSubstr("differ"));
-}
-
-template <class Message>
-Message read_message(const fs::path& path) {
-    Message message;
-    EXPECT_TRUE(message.ParseFromString(read_file(path))) << path;
-    return message;
-}
-
-Tensor read_tensor(const fs::path& path) {
-    const auto stored = read_message<TensorProto>(path);
-    Tensor tensor = filled({stored.dims().begin(), stored.dims().end()}, 0);
-    EXPECT_EQ(stored.raw_data().size(), tensor.values.size() * sizeof(float));
-    stored.raw_data().copy(reinterpret_cast<char*>(tensor.values.data()),
-                           tensor.values.size() * sizeof(float));
-    return tensor;
-}
-
-/// Inputs after the first are weights, and become initializers that are still listed as inputs.
-void expect_conformance(const fs::path& folder) {
-    auto model = read_message<ModelProto>(folder / "model.onnx");
-    const auto input = [&](int i) {
-        return folder / fmt::format("test_data_set_0/input_{}.pb", i);
-    };
-    for (int i = 1; fs::exists(input(i)); ++i) {
-        TensorProto& weight = *model.mutable_graph()->add_initializer();
-        weight = read_message<TensorProto>(input(i));
-        weight.set_name(model.graph().input(i).name());
-    }
-    const Graph graph = load(model, folder / "model.onnx");
-    EXPECT_TRUE(close_to(run_reference(graph, {read_tensor(input(0))})[0],
-                         read_tensor(folder / "test_data_set_0/output_0.pb")));
-}
-
-TEST(Conformance, OnnxsOwnCasesGiveTheirOutputs) {
-    const fs::path root = "/usr/share/libonnx-testdata/data";
-    if (!fs::exists(root)) GTEST_SKIP() << "install libonnx-testdata";
-    const std::vector<std::string> wanted{"test_averagepool",
-                                          "test_avgpool",
-                                          "test_basic_conv_",
-                                          "test_batchnorm",
-                                          "test_conv_",
-                                          "test_conv1d",
-                                          "test_conv2d",
-                                          "test_conv3d",
-                                          "test_flatten",
-                                          "test_gemm",
-                                          "test_globalaveragepool",
-                                          "test_identity",
-                                          "test_maxpool",
-                                          "test_relu"};
-    // These need other operators, other element types, training mode, transA or a matrix for C.
-    const std::vector<std::string> refused{"avgpool1d",      "identity_",  "uint8",
-                                           "argmax",         "training",   "transposea",
-                                           "all_attributes", "matrix_bias"};
-    int passed = 0;
-    for (const char* suite : {"node", "pytorch-converted"}) {
-        for (const fs::path& folder : fs::directory_iterator(root / suite)) {
-            const std::string name = lower_case(folder.filename().string());
-            const auto in_name = [&](const std::string& part) {
-                return name.find(part) != std::string::npos;
-            };
-            if (std::ranges::none_of(wanted, in_name)) continue;
-            SCOPED_TRACE(name);
-            if (std::ranges::any_of(refused, in_name)) {
-                EXPECT_THROW(expect_conformance(folder), InputError);
-            } else {
-                EXPECT_NO_THROW(expect_conformance(folder));
-                ++passed;
-            }
-        }
-    }
-    EXPECT_GE(passed, 90);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 // What is written comes back, passes ONNX's checker, and is as small as promised.
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "formats/onnx.h"
 #include "graph/builder.h"
 #include "graph/rewrite.h"
+#include "graph/shapes.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
 
@@ -96,6 +98,140 @@ Graph random_network(std::uint64_t seed) {
     return graph;
 }
 
+/// Grows a graph of any operators, wired anyhow. Most tries do not fit, and are dropped.
+class RandomGraph {
+public:
+    explicit RandomGraph(std::uint64_t seed) : random_(seed) {
+        for (std::int64_t i = 0, count = 1 + random_.below(2); i < count; ++i) {
+            Shape shape = list(1 + random_.below(4), 1, 6);
+            shape[0] = 1 + random_.below(2);
+            graph.inputs.push_back({fmt::format("_{}", i), shape});
+            tensors_.emplace_back(graph.inputs.back().name, shape);
+        }
+        while (graph.nodes.size() < 12) {
+            try {
+                add_node();
+            } catch (const InputError&) {
+                continue;
+            }
+        }
+        for (const Node& node : graph.nodes) {
+            if (coin() || &node == &graph.nodes.back()) graph.outputs.push_back(node.outputs[0]);
+        }
+        random_.shuffle(graph.outputs);
+    }
+
+    Graph graph;
+
+private:
+    bool coin() { return random_.below(2) == 0; }
+    float real() { return random_.uniform(0.1F, 0.9F); }
+
+    Shape list(std::int64_t count, std::int64_t least, std::int64_t most) {
+        Shape values(count);
+        for (std::int64_t& value : values) value = least + random_.below(most - least + 1);
+        return values;
+    }
+
+    template <class Enum>
+    Enum one_of(std::int64_t count) {
+        return static_cast<Enum>(random_.below(count));
+    }
+
+    Unary unary() {
+        const auto function = one_of<Unary::Function>(8);
+        if (function == Unary::clip) return {function, coin() ? -INFINITY : -real(), real()};
+        if (function == Unary::hard_sigmoid) return {function, real(), real()};
+        return {function, function == Unary::leaky_relu ? real() : 0};
+    }
+
+    Resize resize(std::int64_t rank) {
+        Resize op{{},
+                  {},
+                  one_of<Resize::Mode>(2),
+                  one_of<Resize::Coordinates>(4),
+                  one_of<Resize::Rounding>(4)};
+        if (coin()) op.sizes = list(rank, 0, 4);
+        for (std::int64_t i = 0; op.sizes.empty() && i < rank; ++i)
+            op.scales.push_back(coin() ? 1 : 2 * real());
+        return op;
+    }
+
+    /// An operator for an input of shape `x`, and the shapes of its constants.
+    std::pair<Operator, std::vector<Shape>> layer_for(const Shape& x) {
+        const std::int64_t rank = std::ssize(x);
+        if (rank == 0) return {Unsqueeze{{0}}, {}};
+        const std::int64_t axis = random_.below(2 * rank) - rank;
+        const std::int64_t channels = x[rank > 1 ? 1 : 0];
+        const Window window = random_window(std::max<std::int64_t>(rank - 2, 1), random_, 2);
+        const std::int64_t groups = coin() ? 1 : channels;
+        Shape filters{2 * groups, channels / groups};
+        for (const std::int64_t side : window.kernel) filters.push_back(side);
+        Shape per_channel(std::max<std::int64_t>(rank - 1, 1), 1);
+        per_channel[0] = channels;
+        Shape order(rank);
+        std::iota(order.begin(), order.end(), 0);
+        random_.shuffle(order);
+        Shape spatial = order;
+        std::erase_if(spatial, [](std::int64_t i) { return i < 2; });
+
+        const std::vector<std::pair<Operator, std::vector<Shape>>> choices{
+            {Conv{window, groups}, {filters}},
+            {ConvTranspose{window, groups, list(std::ssize(window.kernel), 0, 1)},
+             {filters, {2 * groups}}},
+            {Linear{}, {{3, channels}}},
+            {AveragePool{window, coin()}, {}},
+            {MedianPool{window}, {}},
+            {GlobalMaxPool{}, {}},
+            {unary(), {}},
+            {Binary{one_of<Binary::Function>(7)}, {}},
+            {Binary{coin() ? Binary::add : one_of<Binary::Function>(8)}, {per_channel}},
+            {Dropout{real()}, {}},
+            {Softmax{axis, coin()}, {}},
+            {ReduceMean{coin() ? spatial : Shape{axis}, coin()}, {}},
+            {ArgMax{axis, coin(), coin()}, {}},
+            {Identity{}, {}},
+            {Flatten{axis}, {}},
+            {Reshape{{coin() ? 0 : x[0], -1}}, {}},
+            {Squeeze{{axis}}, {}},
+            {Unsqueeze{{axis}}, {}},
+            {Transpose{order}, {}},
+            {Slice{{{axis, random_.below(4) - 2, coin() ? INT64_MAX - 1 : -9, coin() ? 2 : -1}}},
+             {}},
+            {DepthToSpace{1 + random_.below(2), coin()}, {}},
+            {Concat{axis}, {x}},
+            {Pad{list(rank, -1, 1), list(rank, 0, 1), one_of<Border>(3), coin() ? 0 : real()}, {}},
+            {resize(rank), {}}};
+        return choices[random_.below(std::ssize(choices))];
+    }
+
+    void add_node() {
+        const auto any_tensor = [&] {
+            return tensors_[coin() ? tensors_.size() - 1 : random_.below(std::ssize(tensors_))];
+        };
+        const auto first = any_tensor();
+        const auto [op, constants] = layer_for(first.second);
+        const std::string name = fmt::format("layer{}", graph.nodes.size());
+        Node node{name, op, {first.first}, {fmt::format("_{}", tensors_.size())}};
+        std::vector<Shape> shapes{first.second};
+        if (node.is<Binary>() && constants.empty()) {
+            const auto second = any_tensor();
+            node.inputs.push_back(second.first);
+            shapes.push_back(second.second);
+        }
+        shapes.insert(shapes.end(), constants.begin(), constants.end());
+        tensors_.emplace_back(node.outputs[0], output_shape(op, shapes));
+        for (const Shape& shape : constants) {
+            node.inputs.push_back(fmt::format("{}.{}", name, node.inputs.size()));
+            graph.constants[node.inputs.back()] = noise(shape, random_);
+        }
+        graph.nodes.push_back(node);
+    }
+
+    Random random_;
+    std::vector<std::pair<std::string, Shape>> tensors_;
+};
+
 Graph pruned_reference_network() {
     Graph graph = reference_network();
     Random random(1);
@@ -182,6 +318,25 @@ INSTANTIATE_TEST_SUITE_P(Onnx, EveryEncoding,
                          [](const auto& test) {
                              return std::string(encoding_names.of(test.param));
                          });
+
+TEST(RoundTrip, AnyGraphOfAnyOperatorsComesBackAsItWas) {
+    for (std::uint64_t seed = 0; seed < 600; ++seed) {
+        const Graph graph = RandomGraph(seed).graph;
+        EXPECT_NO_THROW(EXPECT_TRUE(round_trip(graph) == graph) << seed) << seed;
+    }
+}
+
+TEST(Size, ATransposedConvolutionIsEncodedToo) {
+    Graph graph = GraphBuilder({1, 16, 4, 4}, 1)
+                      .deconv("up", 8, {uniform_window(2, 4, 2), 2, {0, 0}})
+                      .finish();
+    Random random(1);
+    zero_at_random(graph.constants.at("up.weight"), 0.8, random);
+    for (const Encoding encoding : {Encoding::sparse, Encoding::packed}) {
+        EXPECT_LT(2 * bytes_in(graph, encoding), bytes_in(graph, Encoding::dense));
+        EXPECT_TRUE(round_trip(graph, encoding) == graph);
+    }
+}
 
 TEST(RoundTrip, DenseKeepsEveryBitOfAWeight) {
     const std::vector<std::uint32_t> patterns{0x80000000, 0x00000001, 0x7fa00001, 0xff800000};
