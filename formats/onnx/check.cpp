@@ -2,9 +2,12 @@
 #include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "formats/onnx.h"
+#include "formats/onnx/write_parts.h"
 
 namespace espalier {
 namespace {
@@ -26,6 +29,19 @@ void replace_dilated_averages(onnx::ModelProto& model) {
     }
 }
 
+/// From opset 18, also after libonnx 1.12, ReduceMean takes its axes as an input.
+void make_axes_attributes(onnx::ModelProto& model) {
+    const auto& initializers = model.graph().initializer();
+    for (onnx::NodeProto& node : *model.mutable_graph()->mutable_node()) {
+        if (node.op_type() != "ReduceMean" || node.input_size() != 2) continue;
+        const auto axes = std::ranges::find(initializers, node.input(1), &onnx::TensorProto::name);
+        if (axes == initializers.end()) continue;
+        onnx_format::add_attribute(node, "axes",
+                                   Shape(axes->int64_data().begin(), axes->int64_data().end()));
+        node.mutable_input()->RemoveLast();
+    }
+}
+
 }  // namespace
 
 void check_onnx(std::string_view bytes) {
@@ -36,6 +52,7 @@ void check_onnx(std::string_view bytes) {
     }
     if (model.opset_import_size() > 0 && model.opset_import(0).version() >= 19) {
         replace_dilated_averages(model);
+        make_axes_attributes(model);
     }
     try {
         onnx::checker::check_model(model);

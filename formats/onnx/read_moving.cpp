@@ -18,9 +18,9 @@ template <class Enum, std::size_t Count>
 Enum choice(const NodeReader& node, std::string_view attribute, const Names<Enum, Count>& names,
             Enum fallback) {
     const std::string word = node.text(attribute, std::string(names.of(fallback)));
-    if (std::ranges::count(names.words, word) == 0)
-        throw Unsupported("with {} '{}'", attribute, word);
-    return names.parse(word);
+    const auto found = std::ranges::find(names.words, word);
+    if (found == names.words.end()) throw Unsupported("with {} '{}'", attribute, word);
+    return static_cast<Enum>(found - names.words.begin());
 }
 
 Shape first_axes(std::size_t count) {

@@ -28,10 +28,12 @@ std::optional<Shapes> with_larger_axis(const Graph& graph, std::vector<Shape> in
     }
 }
 
-/// The last axis, if the network fixes that and not the second; otherwise the second.
+/// The last axis, if the network transposes, and fixes that axis but not the second; otherwise the
+/// second.
 std::size_t find_channel_axis(const Graph& graph, const std::vector<Shape>& inputs,
                               std::size_t rank) {
-    const bool last = rank > 2 && !with_larger_axis(graph, inputs, rank - 1) &&
+    const bool last = rank > 2 && std::ranges::any_of(graph.nodes, &Node::is<Transpose>) &&
+                      !with_larger_axis(graph, inputs, rank - 1) &&
                       with_larger_axis(graph, inputs, 1);
     return last ? rank - 1 : 1;
 }

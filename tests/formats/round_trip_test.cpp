@@ -322,7 +322,10 @@ INSTANTIATE_TEST_SUITE_P(Onnx, EveryEncoding,
 TEST(RoundTrip, AnyGraphOfAnyOperatorsComesBackAsItWas) {
     for (std::uint64_t seed = 0; seed < 600; ++seed) {
         const Graph graph = RandomGraph(seed).graph;
-        EXPECT_NO_THROW(EXPECT_TRUE(round_trip(graph) == graph) << seed) << seed;
+        SCOPED_TRACE(seed);
+        Graph back;
+        EXPECT_NO_THROW(back = round_trip(graph));
+        EXPECT_TRUE(back == graph);
     }
 }
 

@@ -1,0 +1,195 @@
+"""Files as other exporters write them give what ONNX Runtime gives, at any batch size."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+from onnx import numpy_helper
+
+from tests.peers.onnx_peer import assert_matches, operators
+
+
+def reference_model(name):
+    path = Path(os.environ.get("ESPALIER_REFERENCE_DATA", "")) / name / "model.onnx"
+    if not path.exists():
+        pytest.skip(f"set ESPALIER_REFERENCE_DATA to a folder that has {name}")
+    return path
+
+
+def save(espalier, opset, graph, **weights):
+    """A graph in ONNX's text syntax, with random weights of the given shapes."""
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> net {graph}')
+    random = np.random.default_rng(2)
+    for name, shape in weights.items():
+        values = random.normal(0, 0.3, shape).astype(np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(values, name))
+    path = espalier.folder / "source.onnx"
+    onnx.save(model, path)
+    return path
+
+
+def test_cntk_mnist_gets_biases_and_a_free_batch(espalier):
+    source = reference_model("mnist-cntk")
+    assert_matches(espalier, source, (1, 28, 28))
+    assert operators(espalier, source) == ["Conv", "Relu", "MaxPool"] * 2 + ["Flatten", "Gemm"]
+
+
+def test_face_slim(espalier):
+    assert_matches(espalier, reference_model("face-slim"), (3, 240, 320))
+
+
+def test_the_transposes_of_a_keras_classifier_cancel(espalier):
+    graph = """(float[N,9,7,3] image) => (float[N,4] classes)
+    <int64[8] pads = {0,1,0,0,0,0,2,0}, int64[2] rows = {-1, 720}, int64[4] cell = {-1,1,1,4}> {
+        t1 = Transpose <perm = [0,3,1,2]> (image)
+        c1 = Conv <pads = [1,1,1,1]> (t1, w1)
+        u1 = Transpose <perm = [0,2,3,1]> (c1)
+        biased = Add(u1, b1)
+        scaled = Mul(scale, biased)
+        a = Relu(scaled)
+        padded = Pad(a, pads)
+        t2 = Transpose <perm = [0,3,1,2]> (padded)
+        c2 = Conv <pads = [1,1,1,1]> (t2, w2)
+        u2 = Transpose <perm = [0,2,3,1]> (c2)
+        sum = Add(u2, padded)
+        mean = ReduceMean <axes = [1,2]> (sum)
+        dense = MatMul(mean, w3)
+        gate = Sigmoid(dense)
+        gated = Mul(sum, gate)
+        both = Concat <axis = -1> (gated, padded)
+        flat = Reshape(both, rows)
+        product = MatMul(flat, w4)
+        logits = Add(product, b4)
+        classes = Softmax(logits) }"""
+    weights = {"w1": (4, 3, 3, 3), "b1": 4, "scale": 4, "w2": (4, 4, 3, 3), "w3": (4, 4)}
+    source = save(espalier, 13, graph, **weights, w4=(720, 4), b4=4)
+    assert_matches(espalier, source, (9, 7, 3))
+    found = operators(espalier, source)
+    assert (found.count("Transpose"), found.count("Add")) == (1, 1)
+
+
+def test_a_keras_segmenter_keeps_its_free_sizes_and_integer_output(espalier):
+    graph = """(float[N,H,W,3] image) => (int64[N,A,B] labels, float[N,A,B,5] scores)
+    <float[4] twice = {1,2,2,1}> {
+        t1 = Transpose <perm = [0,3,1,2]> (image)
+        c1 = ConvTranspose <strides = [2,2], auto_pad = "SAME_UPPER"> (t1, w1)
+        u1 = Transpose <perm = [0,2,3,1]> (c1)
+        large = Resize <mode = "linear"> (u1, , twice)
+        product = MatMul(large, w2)
+        logits = Add(product, b2)
+        scores = Softmax(logits)
+        labels = ArgMax <axis = -1, keepdims = 0> (scores) }"""
+    source = save(espalier, 13, graph, w1=(3, 4, 3, 3), w2=(4, 5), b2=5)
+    assert_matches(espalier, source, (4, 6, 3), (5, 3, 3))
+    assert operators(espalier, source).count("Transpose") == 2
+
+
+# Each has a 4 x 6 x 5 image, at a fixed batch of 1.
+FIXED_BATCH = {
+    "old softmax": (9, "y = Softmax <axis = 2> (x)"),
+    "old upsample": (7, 'y = Upsample <scales = [1.0, 1.0, 2.0, 1.5], mode = "linear"> (x)'),
+    "old resize": (10, "s = Constant <value = float[4] {1, 1, 0.5, 3}> () y = Resize(x, s)"),
+    "old clip and pad": (
+        9,
+        "c = Clip <max = 0.5> (x) y = Pad <pads = [0,0,1,0,0,0,0,2], value = 3.0> (c)",
+    ),
+    "clip with no minimum": (13, "m = Constant <value = float {0.5}> () y = Clip(x, , m)"),
+    "view": (13, "s = Constant <value_ints = [1, 2, 2, -1]> () y = Reshape(x, s)"),
+    "batch folded into channels": (
+        13,
+        """s = Constant <value_ints = [2, 60]> () r = Reshape(x, s) m = Softmax(r)
+        b = Constant <value_ints = [1, 4, 30]> () y = Reshape(m, b)""",
+    ),
+    "resize to sizes": (
+        13,
+        's = Constant <value_ints = [1, 4, 7, 13]> () y = Resize <mode = "linear"> (x, , , s)',
+    ),
+    "resize some axes": (
+        18,
+        "s = Constant <value_ints = [15, 6]> () y = Resize <axes = [3, 2]> (x, , , s)",
+    ),
+    "tensorflow's nearest": (
+        11,
+        """r = Constant <value = float[0] {}> () s = Constant <value = int64[4] {1, 4, 9, 7}> ()
+        y = Resize <coordinate_transformation_mode = "tf_half_pixel_for_nn",
+                    nearest_mode = "floor"> (x, r, r, s)""",
+    ),
+    "split and chains": (
+        18,
+        """a, b, c = Split <axis = 2, num_outputs = 3> (x)
+        m = Max(a, b, c) s = Sum(a, m, c) y = Min(s, b)""",
+    ),
+    "dropout and a whole power": (
+        13,
+        "d = Dropout(x) e = Constant <value = int64 {3}> () y = Pow(d, e)",
+    ),
+    "indices as floats": (
+        13,
+        "i = ArgMax <axis = 1> (x) f = Cast <to = 1> (i) y = Mul(f, x)",
+    ),
+    "a mean beside a dilated average": (
+        19,
+        """p = AveragePool <kernel_shape = [2, 2], dilations = [2, 2]> (x)
+        a = Constant <value_ints = [1]> () y = ReduceMean(p, a)""",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FIXED_BATCH)
+def test_a_file_fixed_to_one_image_takes_two(espalier, name):
+    opset, nodes = FIXED_BATCH[name]
+    source = save(espalier, opset, f"(float[1,4,6,5] x) => (float[] y) {{ {nodes} }}")
+    assert_matches(espalier, source, (4, 6, 5))
+
+
+def test_several_inputs_and_shape_arithmetic_on_free_sizes(espalier):
+    graph = """(float[N,2,H,W] b, float[N,2,1,1] a) => (float[N,2,P] z, float[N,2,A,B] y)
+    <int64[1] zero = {0}, int64[1] two = {2}, int64[1] three = {3}, int64[2] grow = {2, 3}> {
+        x = Mul(a, b)
+        shape = Shape(x)
+        front = Slice(shape, zero, two)
+        sides = Shape <start = 2> (x)
+        larger = Mul(sides, grow)
+        sizes = Concat <axis = 0> (front, larger)
+        y = Resize(x, , , sizes)
+        area = ReduceProd(sides)
+        rows = Concat <axis = 0> (front, area)
+        z = Reshape(x, rows) }"""
+    source = save(espalier, 17, graph)
+    assert_matches(espalier, source, [(2, 3, 4), (2, 1, 1)], [(2, 7, 5), (2, 1, 1)])
+
+
+def test_align_corners_is_refused_where_runtimes_differ(espalier):
+    graph = """(float[1,1,5,5] x) => (float[] y) <float[4] s = {1, 1, 1.5, 1.5}> {
+        y = Resize <mode = "linear", coordinate_transformation_mode = "align_corners"> (x, , s) }"""
+    assert "Resize with align_corners" in espalier.error("inspect", save(espalier, 13, graph))
+
+
+def test_the_suggested_cut_works_in_a_shell_and_in_a_config(espalier):
+    graph = """(float[N,1,12,12] x) => (float[] y) {
+        a = Conv(x, w) b = Relu(a) c = Tanh(a) d = Erf(b) e = Add(d, c) y = Softplus(e) }"""
+    source = save(espalier, 13, graph, w=(2, 1, 3, 3))
+    model = onnx.load(source)
+    names = {"b": "-it's $(b), \"too\"", "c": "/head/c:0"}
+    for node in model.graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]
+        node.output[:] = [names.get(name, name) for name in node.output]
+    onnx.save(model, source)
+
+    message = espalier.error("inspect", source)
+    assert "Erf: 'erf1'" in message and "Softplus: 'softplus1'" in message
+    flags = shlex.split(re.search("--outputs.*", message)[0])
+    espalier("export", source, "-o", "cut.onnx", *flags)
+    outputs = re.search("model.outputs: (.*)", message)[1]
+    config = f"model: {{from: {json.dumps(str(source))}, outputs: {outputs}}}"
+    (espalier.folder / "cut.yaml").write_text(config)
+    espalier("run", "cut.yaml", "--out", "out")
+    for path in ("cut.onnx", "out/model.onnx"):
+        graph = onnx.load(espalier.folder / path).graph
+        assert [output.name for output in graph.output] == list(names.values())
