@@ -25,6 +25,9 @@ def refused(espalier, *flags, **options):
         ("features: 5", "features: 4", ["train_y.npy", "label 4"]),
         ("input: [1, 12, 12]", "input: [3, 12, 12]", ["train_x.npy", "3x12x12"]),
         ("batch: 32", "batch: 321", ["run.yaml:11", "320"]),
+        ("epochs: 3", "epochs: 3\n    loss: mse", ["run.yaml:15", "mse", "as labels"]),
+        ("epochs: 3", "epochs: 3\n    freeze: [conv9]", ["run.yaml:15", "conv9"]),
+        ("max_pool: {", "max_pool: {from: conv1, ", ["run.yaml:7", "nothing reads it"]),
         ("path: data", "path: absent", ["run.yaml:1", "absent"]),
         (
             "stages:",
@@ -154,6 +157,14 @@ def test_a_disk_that_is_full_or_fills_up(espalier, small_disk, finished):
         ("infer m.onnx --input x.npy --output y.npy", "needs 4 axes"),
         ("infer m.onnx --input x.npy --output x.npy", "would be lost"),
         ("infer m.onnx --input x.npy x.npy --output y.npy", "takes 1 --input"),
+        ("infer m.onnx --input run.yaml --output y.npy", "PNG"),
+        ("inspect m.onnx --weights x.npy", "only a .prototxt"),
+        ("inspect net.caffemodel", "--weights"),
+        ("export m.onnx -o out.caffemodel", "--weights"),
+        ("export net.prototxt -o out.onnx", "holds no weights"),
+        ("infer net.prototxt --input x.npy --output y.npy", "holds no weights"),
+        ("eval net.prototxt --config run.yaml", "holds no weights"),
+        ("convert run.yaml -o run.yaml --force", "would be lost"),
     ],
 )
 def test_bad_flags(espalier, finished, arguments, expected):

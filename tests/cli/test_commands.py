@@ -3,11 +3,13 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
+from PIL import Image
 
 
 @pytest.mark.parametrize(
-    "command", ["run", "inspect", "export", "infer", "eval", "time", "devices"]
+    "command", ["run", "inspect", "export", "infer", "eval", "time", "convert", "devices"]
 )
 def test_every_command_has_help(espalier, command):
     assert command in espalier("--help").stdout
@@ -53,7 +55,13 @@ def test_both_engines_agree(espalier, finished):
 def test_eval_repeats_the_runs_accuracy_and_warns_of_other_normalisation(espalier, finished):
     expected = json.loads((finished / "report.json").read_text())["export"]["accuracy"]
     command = ["eval", finished / "model.onnx", "--config", "run.yaml"]
-    assert espalier.json(*command) == {"accuracy": expected, "samples": 100}
+    assert espalier.json(*command) == {
+        "accuracy": expected,
+        "mean_iou": None,
+        "rmse": None,
+        "agreement": None,
+        "samples": 100,
+    }
     assert "warning" in espalier(*command, "--set", "data.mean=0.5").stderr
 
 
@@ -72,3 +80,85 @@ def test_devices_marks_the_default_and_obeys_the_override(espalier):
     devices = espalier.json("devices", env={"ESPALIER_KERNELS": "WIDE"})["devices"]
     assert sum(device["default"] for device in devices) == 1
     assert {device["kernels"] for device in devices} == {"wide"}
+
+
+@pytest.fixture
+def two_inputs(espalier):
+    """Of inputs b and a, the outputs are the difference b - a and the larger a's channel."""
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    net (float[N, 3, 4, 6] b, float[N, 3, 4, 6] a) => (float[N, 3, 4, 6] z, int64[N, 1, 4, 6] y) {
+        z = Sub(b, a)
+        y = ArgMax<axis = 1>(a)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), espalier.folder / "two.onnx")
+    return "two.onnx"
+
+
+def test_infer_takes_images_and_arrays_in_the_models_order(espalier, two_inputs):
+    random = np.random.default_rng(1)
+    pixels = random.integers(0, 256, (4, 6, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(espalier.folder / "b.PNG")
+    a = random.random((1, 3, 4, 6), dtype=np.float32)
+    np.save(espalier.folder / "a.npy", a)
+    result = espalier(
+        "infer", two_inputs, "--input", "b.PNG", "a.npy", "--output", "z.npy", "y.npy"
+    )
+    assert "assumes RGB from 0 to 1" in result.stderr
+    expected = pixels.transpose(2, 0, 1) / 255 - a
+    np.testing.assert_allclose(np.load(espalier.folder / "z.npy"), expected, atol=1e-6)
+    assert (np.load(espalier.folder / "y.npy") == a.argmax(1, keepdims=True)).all()
+    assert "its inputs are b, a" in espalier.error(
+        "infer", two_inputs, "--input", "a.npy", "--output", "z.npy"
+    )
+
+
+def test_infer_normalises_an_image_as_the_model_records_and_says_if_it_resizes(espalier):
+    (espalier.folder / "photos").mkdir()
+    for name in ("1.png", "2.png"):
+        Image.new("RGB", (8, 6), (10, 20, 40)).save(espalier.folder / "photos" / name)
+    (espalier.folder / "run.yaml").write_text("""\
+data: {format: images, path: photos, scale: 1, channels: bgr, mean: [4, 2, 1], std: 3}
+model: {input: [3, 3, 4], layers: [relu]}
+""")
+    espalier("run", "run.yaml", "--out", "out")
+    command = ["infer", "out/model.onnx", "--input", "photos/1.png", "--output", "y.npy"]
+    for flags, size in (([], (3, 4)), (["--keep-size"], (6, 8))):
+        said = espalier(*command, "--engine", "reference", *flags).stderr
+        assert ("resized from 6x8" in said) == (not flags) and "assumes" not in said
+        y = np.load(espalier.folder / "y.npy")
+        assert y.shape == (1, 3, *size) and np.allclose(y[0].T, [12, 6, 3])
+
+
+def test_several_inputs_are_timed_at_a_shape_each(espalier, two_inputs):
+    shapes = [f"--shape={shape}" for shape in ("2x3x5x5", "2x3x5x5", "1x3x8x8", "1x3x8x8")]
+    result = espalier.json("time", two_inputs, "--runs", 1, *shapes)
+    assert [timed["shape"] for timed in result["shapes"]] == [[2, 3, 5, 5], [1, 3, 8, 8]]
+    assert "has 2 inputs" in espalier.error("time", two_inputs, shapes[0])
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "checkpoints/00000050-prune.ckpt"])
+def test_outputs_cuts_a_model_in_every_command(espalier, finished, name):
+    cut = [finished / name, "--outputs", "max_pool1", "--outputs", "median_pool1"]
+    outputs = [
+        {"name": "max_pool1", "shape": [1, 24, 3, 3]},
+        {"name": "median_pool1", "shape": [1, 8, 6, 6]},
+    ]
+    assert espalier.json("inspect", *cut)["outputs"] == outputs
+    espalier("export", *cut, "-o", "cut.onnx")
+    assert espalier.json("inspect", "cut.onnx")["outputs"] == outputs
+    timed = espalier.json("time", *cut, "--runs", 1)["shapes"][0]["layers"]
+    assert timed[-1]["name"] == "max_pool1"
+    y = espalier.infer(finished / name, np.ones((2, 1, 12, 12)), "--outputs", "max_pool1")
+    assert y.shape == (2, 24, 3, 3)
+    assert "'max_pool1'" in espalier.error("inspect", finished / name, "--outputs", "maxpool1")
+
+
+def test_inspect_counts_a_long_models_layers_without_weights(espalier):
+    layers = ", ".join(["conv: {channels: 2, kernel: 1, activation: silu}"] * 70)
+    (espalier.folder / "run.yaml").write_text(f"model: {{input: [2, 4, 4], layers: [{layers}]}}")
+    espalier("run", "run.yaml", "--out", "out")
+    text = espalier("inspect", "out/model.onnx").stdout
+    assert "output 'output': 1x2x4x4" in text and "70 Mul, 70 Sigmoid" in text
+    assert "conv70 " in text and len(text.splitlines()) < 80
+    assert "conv70.silu" in espalier("inspect", "out/model.onnx", "--all").stdout
+    assert len(espalier.json("inspect", "out/model.onnx")["layers"]) == 210

@@ -2,10 +2,13 @@
 
 import csv
 import json
+import re
+import shutil
 import signal
 import time
 
 import numpy as np
+import onnx
 import pytest
 
 LONG = ["--set", "stages.prune.epochs=150"]
@@ -223,3 +226,55 @@ def test_a_stages_name_stays_text(espalier):
     assert [row["stage"] for row in rows] == ["'" + name] * 2 + ["prune"] * 3
     assert [row["iteration"] for row in rows] == ["10", "20", "10", "20", "30"]
     assert len(list((espalier.folder / "out/checkpoints").glob("00000020-*.ckpt"))) == 1
+
+
+def test_a_dry_run_needs_no_data_where_stages_count_iterations(espalier):
+    for absent in ("data=null", "data.path=absent"):
+        command = ["run", "run.yaml", "--set", absent]
+        assert "stage 'dense' counts epochs" in espalier.error(*command, "--dry-run")
+        command += ["--set", "stages.dense.iterations=20", "--set", "stages.prune.iterations=30"]
+        forecast = espalier.json(*command, "--dry-run")
+        assert forecast["stages"] == espalier.json("run", "run.yaml", "--dry-run")["stages"]
+        assert "will need data" in forecast["notes"][0]
+        assert "stages need data" in espalier.error(*command)
+
+
+def test_display_sets_when_progress_and_each_layers_zeros_are_shown(espalier):
+    flags = ["--set", "stages.prune.display=7", "--set", "stages.prune.display_sparsity=20"]
+    shown = espalier("run", "run.yaml", *flags).stderr
+    assert re.findall(r"^prune  (\d+)/30", shown, re.M) == ["7", "14", "21", "28"]
+    assert re.findall(r"zeros at iteration (\d+)", shown) == ["20"]
+    assert re.search(r"conv2 +80.6%", shown)
+
+
+def test_a_folder_from_before_the_newer_keys_resumes(espalier, finished):
+    shutil.copytree(finished, espalier.folder / "out")
+    config = espalier.folder / "out/config.yaml"
+    newer = r"^ +(flip|accumulate|\w+_every|display\w*|warmup_iter|nesterov): .*\n"
+    config.write_text(re.sub(newer, "", config.read_text(), flags=re.M))
+    command = ["run", finished / "config.yaml", "--out", "out", "--resume"]
+    assert "already finished" in espalier(*command).stderr
+    assert "`runs: 5`, where this run has `runs: 6`" in espalier.error(
+        *command, "--set", "timing.runs=6"
+    )
+    header = (espalier.folder / "out/metrics.csv").read_text().split()[0]
+    assert header == "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement"
+
+
+def test_a_model_with_two_inputs_trains_on_an_array_for_each(espalier):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    net (float[N, 1] a, float[N, 1] b) => (float[N, 1] y) <float[2, 1] w = {0.1, 0.1}> {
+        both = Concat<axis = 1>(a, b)
+        y = MatMul(both, w)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), espalier.folder / "two.onnx")
+    a, b = np.random.default_rng(1).normal(size=(2, 32, 1))
+    espalier.write_data((a, 2 * a - b), (a, 2 * a - b))
+    for split in ("train", "test"):
+        np.save(espalier.folder / f"data/{split}_x2.npy", b)
+    report = espalier.json(
+        "run", "run.yaml", "--set", "model={from: two.onnx}",
+        "--set", "stages=[{epochs: 20, batch: 8, loss: mse, optimizer: {lr: 0.1}}]",
+        "--set", "boards=host", "--set", "timing={shapes: [4x1, 4x1], runs: 1}",
+    )  # fmt: skip
+    assert report["export"]["rmse"] < 1e-3 and report["boards"][0]["shapes"][0]["shape"] == [4, 1]
