@@ -92,7 +92,12 @@ NetworkPlaces network_places(const Yaml& model) {
 }  // namespace
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
-    Yaml root = parse_yaml(read_file(path, max_config_bytes), {path.string(), path.parent_path()});
+    return parse_config(read_file(path, max_config_bytes), path, overrides);
+}
+
+Config parse_config(std::string_view bytes, const std::filesystem::path& path,
+                    const std::vector<std::string>& overrides) {
+    Yaml root = parse_yaml(bytes, {path.string(), path.parent_path()});
     root.key = "the config";
     if (root.kind == Yaml::Kind::map || root.kind == Yaml::Kind::null) {
         for (const std::string& assignment : overrides) apply_override(root, assignment);

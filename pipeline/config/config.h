@@ -58,6 +58,10 @@ struct Config {
 Config load_config(const std::filesystem::path& path,
                    const std::vector<std::string>& overrides = {});
 
+/// The same, for the `bytes` of the file at `path`.
+Config parse_config(std::string_view bytes, const std::filesystem::path& path,
+                    const std::vector<std::string>& overrides = {});
+
 /// The config with its defaults filled in. Equal configs give equal text, which loads from any
 /// folder as an equal config.
 std::string resolved_yaml(const Config& config);
