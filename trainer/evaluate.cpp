@@ -208,8 +208,8 @@ Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
         score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data, scores);
     }
     if (unpruned) {
-        scores.agreement = agreement(device, graph_for_loss(graph, Loss::match),
-                                     graph_for_loss(*unpruned, Loss::match), data);
+        scores.agreement =
+            agreement(device, without_indices(graph), without_indices(*unpruned), data);
     }
     return scores;
 }

@@ -60,7 +60,7 @@ void Learner::write_targets(const Batch& batch, const std::vector<Goal>& goals) 
                                                   std::ranges::count(batch.labels, ignored_label)));
         } else if (loss_ == Loss::match) {
             write_activation(device_, term.buffers.targets, goals.at(i).values);
-            divisor *= goals[i].spread * goals[i].spread * static_cast<double>(goals.size());
+            divisor /= goals[i].weight;
         } else {
             write_activation(device_, term.buffers.targets, {term.shape, batch.targets.values});
         }

@@ -6,10 +6,10 @@
 
 namespace espalier {
 
-/// What one output should be under `match`, and the unit in which it is compared.
+/// What a tensor should be under `match`, and the factor on its mean squared error.
 struct Goal {
     Tensor values;
-    double spread = 1;
+    double weight = 1;
 };
 
 class Learner {

@@ -1,7 +1,5 @@
 #include "trainer/objective.h"
 
-#include <utility>
-
 #include "base/error.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
@@ -57,15 +55,30 @@ void cut_at_logits(Graph& graph) {
     logits = pair;
 }
 
-void cut_before_indices(Graph& graph) {
-    for (std::string output : std::exchange(graph.outputs, {})) {
-        const Node* maker = maker_of(graph, output);
-        if (maker != nullptr && maker->is<ArgMax>()) output = maker->inputs[0];
-        if (!is_output(graph, output)) graph.outputs.push_back(output);
-    }
+std::string before_indices(const Graph& graph, const std::string& output) {
+    const Node* maker = maker_of(graph, output);
+    return maker != nullptr && maker->is<ArgMax>() ? maker->inputs[0] : output;
 }
 
 }  // namespace
+
+Graph without_indices(Graph graph) {
+    for (std::string& output : graph.outputs) output = before_indices(graph, output);
+    remove_unused(graph);
+    return graph;
+}
+
+std::vector<std::vector<std::string>> matched_parts(const Graph& graph) {
+    std::vector<std::vector<std::string>> parts;
+    for (const std::string& output : graph.outputs) {
+        const std::string whole = before_indices(graph, output);
+        const Node* maker = maker_of(graph, whole);
+        parts.push_back(maker != nullptr && maker->is<Concat>()
+                            ? inputs_with(graph, *maker, Role::activation)
+                            : std::vector{whole});
+    }
+    return parts;
+}
 
 Graph graph_for_loss(Graph graph, Loss loss) {
     if (loss != Loss::match && graph.outputs.size() != 1) {
@@ -75,7 +88,12 @@ Graph graph_for_loss(Graph graph, Loss loss) {
             graph.outputs.size(), loss_names.of(loss));
     }
     if (loss == Loss::cross_entropy) cut_at_logits(graph);
-    if (loss == Loss::match) cut_before_indices(graph);
+    if (loss == Loss::match) {
+        std::vector<std::string> all;
+        for (const auto& parts : matched_parts(graph))
+            all.insert(all.end(), parts.begin(), parts.end());
+        graph.outputs = all;
+    }
     remove_unused(graph);
     return graph;
 }

@@ -9,9 +9,17 @@ namespace espalier {
 /// The graph with those tensors as its outputs, and without what they do not need.
 ///
 /// For `cross_entropy` that is the logits, classes first: whatever only turns them into chances or
-/// a class is taken off, and a lone logit z becomes the two (0, z). `match` reads every output, or
-/// the input of an ArgMax that makes one. Throws InputError if the loss needs one output and the
-/// graph has several.
+/// a class is taken off, and a lone logit z becomes the two (0, z). `match` reads the
+/// `matched_parts` of every output. Throws InputError if the loss needs one output and the graph
+/// has several.
 Graph graph_for_loss(Graph graph, Loss loss);
+
+/// The graph with the input of an ArgMax in place of each output that one makes.
+Graph without_indices(Graph graph);
+
+/// For each output of `without_indices`, the tensors that it joins, or else itself. YOLO's one
+/// output joins boxes in pixels to scores below 1, which would count for nothing at the boxes'
+/// scale.
+std::vector<std::vector<std::string>> matched_parts(const Graph& graph);
 
 }  // namespace espalier

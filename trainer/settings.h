@@ -33,8 +33,8 @@ enum class Regularization { l2, l1 };
 inline constexpr Names<Regularization, 2> regularization_names{{"l2", "l1"}};
 
 /// `match` is the mean, over the outputs, of the squared difference from the unpruned model's in
-/// units of that output's standard deviation. Under it batch norm keeps its statistics, and dropout
-/// is off.
+/// units of that output's standard deviation; see `matched_parts`. Under it batch norm keeps its
+/// statistics, and dropout is off.
 enum class Loss { cross_entropy, mse, l1, match };
 inline constexpr Names<Loss, 4> loss_names{{"cross_entropy", "mse", "l1", "match"}};
 

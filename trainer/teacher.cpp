@@ -21,13 +21,34 @@ public:
         mean_ += offset / ++count_;
         squares_ += offset * (value - mean_);
     }
-    double deviation() const { return std::sqrt(squares_ / count_); }
+    double count() const { return count_; }
+    double variance() const { return squares_ / count_; }
 
 private:
     double count_ = 0;
     double mean_ = 0;
     double squares_ = 0;
 };
+
+/// The outputs count alike, and within one so do its values, each in units of its part's spread.
+std::vector<double> weights_of(const Graph& graph, const std::vector<Spread>& spreads) {
+    std::vector<double> weights;
+    for (const std::vector<std::string>& names : matched_parts(graph)) {
+        const auto parts = std::span(spreads).subspan(weights.size(), names.size());
+        double values = 0;
+        for (const Spread& part : parts) values += part.count();
+        for (const Spread& part : parts) {
+            if (!std::isfinite(part.variance())) {
+                throw InputError(
+                    "the unpruned model's outputs are not finite on the training data\n"
+                    "  check data.scale, data.mean and data.std against what it was trained with");
+            }
+            const double share = part.count() / values / static_cast<double>(graph.outputs.size());
+            weights.push_back(part.variance() > 0 ? share / part.variance() : share);
+        }
+    }
+    return weights;
+}
 
 }  // namespace
 
@@ -46,20 +67,13 @@ Teacher::Teacher(Device& device, const Graph& unpruned, const Dataset& data, std
             for (const float value : results[i].values) outputs[i].add(value);
         }
     }
-    for (const Spread& output : outputs) {
-        if (!std::isfinite(output.deviation())) {
-            throw InputError(
-                "the unpruned model's outputs are not finite on the training data\n"
-                "  check data.scale, data.mean and data.std against what it was trained with");
-        }
-        spreads_.push_back(output.deviation() > 0 ? output.deviation() : 1);
-    }
+    weights_ = weights_of(unpruned, outputs);
 }
 
 std::vector<Goal> Teacher::goals(const Batch& batch) {
     std::vector<Goal> goals;
     for (Tensor& output : session_.run(batch.inputs))
-        goals.push_back({std::move(output), spreads_[goals.size()]});
+        goals.push_back({std::move(output), weights_[goals.size()]});
     return goals;
 }
 

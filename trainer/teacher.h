@@ -8,15 +8,15 @@ namespace espalier {
 
 class Teacher {
 public:
-    /// Measures each output's standard deviation on some of `data`, in batches of `batch`. Throws
-    /// InputError if an output is not finite there.
+    /// Measures each matched part's standard deviation on some of `data`, in batches of `batch`.
+    /// Throws InputError if an output is not finite there.
     Teacher(Device& device, const Graph& unpruned, const Dataset& data, std::int64_t batch);
 
     std::vector<Goal> goals(const Batch& batch);
 
 private:
     Session session_;
-    std::vector<double> spreads_;
+    std::vector<double> weights_;
 };
 
 }  // namespace espalier

@@ -3,30 +3,21 @@
 import csv
 
 import numpy as np
-import onnx
 import pytest
 import torch
-from google.protobuf import empty_pb2, unknown_fields
 
 from bench import torch_peer
+from tests.peers.checkpoints import constants_after
 
 
-def field(message, number):
-    parsed = empty_pb2.Empty.FromString(message)
-    return next(f.data for f in unknown_fields.UnknownFieldSet(parsed) if f.field_number == number)
-
-
-def state_of(checkpoint):
-    """A checkpoint's constants under PyTorch's names. See trainer/checkpoint.proto."""
-    model = onnx.load_from_string(field(field(checkpoint.read_bytes(), 3), 1))
+def state_after(run, stage):
+    """A checkpoint's constants under PyTorch's names."""
     roles = {"weight": "weight", "bias": "bias", "mean": "running_mean", "variance": "running_var"}
     state = {}
-    for tensor in model.graph.initializer:
-        layer, _, role = tensor.name.rpartition(".")
+    for name, tensor in constants_after(run, stage).items():
+        layer, _, role = name.rpartition(".")
         if role in roles:
-            state[f"{layer.replace('.', '_')}.{roles[role]}"] = torch.tensor(
-                onnx.numpy_helper.to_array(tensor)
-            )
+            state[f"{layer.replace('.', '_')}.{roles[role]}"] = tensor
     return state
 
 
@@ -63,10 +54,7 @@ def test_steps_from_the_same_weights_and_batch(espalier, optimizer, steps, shape
     )
     flags = ["--set", stages, "--set", "data={format: npy, path: data}", "--set", "boards=[]"]
     espalier("run", espalier.quickstart, "--out", "out", *flags, env={"ESPALIER_KERNELS": shape})
-    start, end = (
-        state_of(next((espalier.folder / "out/checkpoints").glob(f"*-{name}.ckpt")))
-        for name in ("start", "end")
-    )
+    start, end = (state_after(espalier.folder / "out", name) for name in ("start", "end"))
 
     network = torch_peer.reference_network()
     assert not network.load_state_dict(start, strict=False).missing_keys

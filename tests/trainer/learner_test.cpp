@@ -209,18 +209,18 @@ TEST_P(Learning, IgnoredPixelsCountInNeitherTheLossNorItsMean) {
     EXPECT_NEAR(learner.update(0, 1), (std::log(4.0 / 3) + std::log(2.0)) / 2, 1e-6);
 }
 
-TEST_P(Learning, MatchWeighsEachOutputByItsSpreadAndKeepsTheStatistics) {
+TEST_P(Learning, MatchWeighsEachGoalAndKeepsTheStatistics) {
     Graph both = graph;
     both.outputs.emplace_back("residual");
     std::vector<Goal> goals;
     for (Tensor& output : run_reference(both, batch.inputs)) {
         for (float& value : output.values) value += 1;
-        goals.push_back({output, goals.empty() ? 0.5 : 2});
+        goals.push_back({output, goals.empty() ? 2 : 0.125});
     }
     Learner learner(device, both, shapes, {.loss = Loss::match, .optimizer = {.lr = 0.01}});
     learner.start(both, {});
     learner.present(batch, 0, goals);
-    EXPECT_NEAR(learner.update(0, 1), (4 + 0.25) / 2, 1e-5);
+    EXPECT_NEAR(learner.update(0, 1), 2.125, 1e-5);
     learner.parameters().read(both);
     EXPECT_EQ(both.constants.at("norm.mean"), graph.constants.at("norm.mean"));
     EXPECT_NE(both.constants.at("norm.bias"), graph.constants.at("norm.bias"));
