@@ -94,6 +94,14 @@ def espalier(tmp_path):
     return Espalier(tmp_path).write_small_job()
 
 
+@pytest.fixture
+def reference_data():
+    """The folder of files made by others."""
+    if "ESPALIER_REFERENCE_DATA" not in os.environ:
+        pytest.skip("ESPALIER_REFERENCE_DATA is not set")
+    return Path(os.environ["ESPALIER_REFERENCE_DATA"])
+
+
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """The folder of a whole small run. Tests only read it."""

@@ -33,7 +33,6 @@ void ConfigText::line(std::string_view text) {
 
 void ConfigText::key(std::string_view name, std::string_view value, std::string_view comment) {
     const std::string entry = fmt::format("{}:{}{}", name, value.empty() ? "" : " ", value);
-    if (indent_ == 0 && !text_.empty()) text_ += '\n';
     line(comment.empty()
              ? entry
              : fmt::format("{:{}}  {}", entry, comment_column - indent_, as_comment(comment)));
@@ -54,12 +53,16 @@ void ConfigText::names(std::string_view name, const std::vector<std::string>& it
     line(start + row);
 }
 
+void ConfigText::comment_line(std::string_view text) {
+    line(as_comment(text));
+}
+
 void ConfigText::comment(std::string_view text) {
     while (!text.empty()) {
         const std::size_t room = line_width - indent_ - 2;
         std::size_t end = text.size() > room ? text.rfind(' ', room) : text.size();
         if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
-        line(as_comment(text.substr(0, end)));
+        comment_line(text.substr(0, end));
         text.remove_prefix(std::min(end + 1, text.size()));
     }
 }

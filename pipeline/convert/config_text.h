@@ -18,8 +18,11 @@ public:
     /// A list of users' names, on as many lines as it needs.
     void names(std::string_view name, const std::vector<std::string>& items);
 
-    /// Whatever `text` holds, it stays a comment.
+    /// Whatever `text` holds, it stays a comment. The first wraps it, and the second does not.
     void comment(std::string_view text);
+    void comment_line(std::string_view text);
+
+    void blank_line() { text_ += '\n'; }
 
     /// The number of spaces before the lines that follow.
     void indent(std::size_t spaces) { indent_ = spaces; }

@@ -77,6 +77,7 @@ void write_stage(SolverKeys& solver, const NetworkKeys& network) {
 }
 
 void start_section(ConfigText& config, std::string_view name) {
+    config.blank_line();
     config.indent(0);
     config.key(name);
     config.indent(2);
@@ -104,6 +105,7 @@ Conversion convert_solver(const ConvertRequest& request) {
                                quote(request.solver.filename().string())));
     config.comment(
         "A comment after a key gives its source. docs/caffe.md says where the two differ.");
+    config.blank_line();
     solver.write_seed();
     start_section(config, "data");
     keys.write_data();

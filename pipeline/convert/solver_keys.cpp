@@ -226,9 +226,10 @@ std::vector<std::string> SolverKeys::write_the_rest() {
         settings[reason].push_back(as_written(field));
     }
     for (const std::string_view reason : reasons) {
+        config_.blank_line();
         config_.comment(reason.empty() ? "NOT CARRIED OVER, for want of an equivalent:"
                                        : fmt::format("No effect here, as {}:", reason));
-        for (const std::string& setting : settings.at(reason)) config_.comment("  " + setting);
+        for (const std::string& setting : settings.at(reason)) config_.comment_line("  " + setting);
     }
     return {lost.begin(), lost.end()};
 }
