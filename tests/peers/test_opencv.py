@@ -65,18 +65,17 @@ def outputs_of(espalier, x, count, *model):
     return [np.load(espalier.folder / f"y{i}.npy") for i in range(count)]
 
 
-def prune(espalier, network, weights, shape):
+def prune(espalier, network, weights, shape, loss, layers):
     """Leaves out/model.onnx and pruned.caffemodel."""
     x = np.random.default_rng(2).normal(size=(24, *shape)).astype(np.float32)
     y = np.random.default_rng(3).random((24, 96, 5), dtype=np.float32)
     espalier.write_data((x, y), (x, y))
-    loss = "mse" if network == "net.prototxt" else "match"
     (espalier.folder / "run.yaml").write_text(f"""
-data: {{format: npy, path: data, scale: 1}}
+data: {{format: npy, path: data}}
 model: {{from: {network}, weights: {weights}}}
 stages:
   - {{iterations: 12, batch: 4, loss: {loss}, optimizer: {{type: adam, lr: 0.003}},
-     sparsity: {{target: 0.6, start_factor: 0.6}}}}
+     sparsity: {{target: 0.6, start_factor: 0.6, include: {layers}}}}}
 """)
     espalier("run", "run.yaml", "--out", "out")
     espalier("export", "out/model.onnx", "-o", "pruned.caffemodel")
@@ -108,7 +107,7 @@ def test_every_kind_of_layer_matches_opencv(espalier, every_layer):
 
 
 def test_opencv_reads_every_kind_of_layer_after_training(espalier, every_layer):
-    pruned = prune(espalier, "net.prototxt", "net.caffemodel", (4, 11, 14))
+    pruned = prune(espalier, "net.prototxt", "net.caffemodel", (4, 11, 14), "mse", ["c2", "up"])
     x = np.random.default_rng(4).normal(size=(2, 4, 11, 14)).astype(np.float32)
     theirs = opencv(every_layer[0], pruned, x, ["prob"])[0]
     assert_close(espalier.infer("out/model.onnx", x), theirs)
@@ -129,7 +128,7 @@ def test_pnet_matches_opencv(espalier, pnet, size):
 
 
 def test_opencv_reads_pnet_after_pruning(espalier, pnet):
-    pruned = prune(espalier, *pnet, (3, 12, 12))
+    pruned = prune(espalier, *pnet, (3, 12, 12), "match", ["conv2", "conv3"])
     assert pruned.stat().st_size == pnet[1].stat().st_size
     net = cv2.dnn.readNetFromCaffe(str(pnet[0]), str(pruned))
     for name in ("conv2", "conv3"):
