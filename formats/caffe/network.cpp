@@ -118,6 +118,26 @@ std::vector<Layer> included_layers(const Field& net) {
     return layers;
 }
 
+std::set<std::string> unknown_fields(const Field& net) {
+    static const std::set<std::string> known{"name",
+                                             "input",
+                                             "input_shape",
+                                             "input_dim",
+                                             "layer",
+                                             "layers",
+                                             "state",
+                                             "force_backward",
+                                             "debug_info",
+                                             "reduce_buckets",
+                                             "global_grad_scale"};
+    std::set<std::string> names;
+    for (const Field& field : net.fields) {
+        if (!known.contains(field.name) && !field.name.starts_with("default_"))
+            names.insert(field.name);
+    }
+    return names;
+}
+
 void name_values(std::vector<Layer>& layers) {
     std::set<std::string> tensors;
     std::map<std::string, const std::string*> keeper;
@@ -218,7 +238,8 @@ const Field* inline_network(const Field& solver) {
 Network read_network(const std::filesystem::path& path) {
     const Field file = read_prototxt(path);
     const Field* inner = inline_network(file);
-    Network network{path, included_layers(inner != nullptr ? *inner : file)};
+    const Field& net = inner != nullptr ? *inner : file;
+    Network network{path, included_layers(net), unknown_fields(net)};
     name_values(network.layers);
     return network;
 }

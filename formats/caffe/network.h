@@ -36,6 +36,8 @@ struct Network {
     std::filesystem::path path;
     /// Each comes after those that feed it. A list of `input`s is an Input layer here.
     std::vector<Layer> layers;
+    /// The fields outside the layers that are not known, such as TI's `quantize`.
+    std::set<std::string> ignored;
 };
 
 inline constexpr std::size_t max_layers = 4096;

@@ -164,6 +164,8 @@ Translation translate(const Network& network, const CaffeOptions& options) {
             ignored.add(fmt::format("{}: {} is ignored", network.path.string(), field), *layer);
     }
     CaffeModel& model = draft.translation.model;
+    for (const std::string& field : network.ignored)
+        model.warnings.push_back(fmt::format("{}: {} is ignored", network.path.string(), field));
     std::ranges::copy(ignored.lines(), std::back_inserter(model.warnings));
     report_missing_weights(draft, network);
     at_place(network.path.string(), [&] { cut_at(model.graph, outputs); });

@@ -79,6 +79,18 @@ std::string_view layout_of(DataFormat format) {
     return format == DataFormat::images ? "images, with no labels" : "a folder of images a class";
 }
 
+std::string lost_transforms(const Field& transform) {
+    static const std::set<std::string> carried{
+        "scale",  "mean_value", "mean_file",    "mirror",      "crop_size",
+        "crop_h", "crop_w",     "resize_param", "force_color", "force_gray"};
+    std::set<std::string> lost;
+    for (const Field& field : transform.fields) {
+        if (!carried.contains(field.name)) lost.insert(field.name);
+    }
+    if (lost.empty()) return "";
+    return fmt::format("NOT CARRIED OVER from transform_param: {}", fmt::join(lost, ", "));
+}
+
 template <class Values>
 std::string yaml_list(const Values& values) {
     return fmt::format("[{}]", fmt::join(values, ", "));
@@ -157,6 +169,7 @@ void NetworkKeys::write_data() const {
         config.key("mean", yaml_list(convention.mean), "mean_value");
     }
     if (convention.std[0] != 1) config.key("std", yaml_list(convention.std), "1 / its scale");
+    config.comment(lost_transforms(transform));
     if (format == DataFormat::npy) return;
 
     const Shape& input = graph.inputs[0].shape;

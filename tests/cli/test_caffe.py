@@ -122,6 +122,25 @@ def test_without_a_sparse_mode_nothing_is_pruned_or_kept_zero(espalier):
     assert "does not prune" in said
 
 
+def test_a_training_detector_is_cut_before_its_priors(espalier):
+    head = """layer { name: "priors" type: "PriorBox" bottom: "conv" bottom: "data" top: "priors" }
+    layer { type: "MultiBoxLoss" bottom: "fc" bottom: "priors" bottom: "label" top: "loss" }"""
+    body = NETWORK[: NETWORK.index('layer { name: "loss"')].replace(
+        "mirror: true", "expand_param {}"
+    )
+    config, said = convert(espalier, SOLVER, network=body + head)
+    assert (config["model"]["outputs"], config["stages"][0]["loss"]) == (["fc"], "match")
+    assert "PriorBox" in said
+    assert "transform_param: expand_param" in (espalier.folder / "c.yaml").read_text()
+
+
+def test_a_deployed_classifier_trains_on_its_scores(espalier):
+    body = NETWORK[: NETWORK.index('layer { name: "loss"')]
+    head = 'layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }'
+    config, _ = convert(espalier, SOLVER, network=body + head)
+    assert (config["model"]["outputs"], config["stages"][0]["loss"]) == (["fc"], "cross_entropy")
+
+
 def test_convert_reads_a_network_inside_the_solver(espalier):
     config, _ = convert(espalier, f"max_iter: 1 base_lr: 1 net_param {{ {NETWORK} }}", network="")
     assert config["model"]["from"] == "solver.prototxt"

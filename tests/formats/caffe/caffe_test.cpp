@@ -121,6 +121,8 @@ TEST_F(Caffe, OneMessageListsAllThatIsUnsupportedAndACutThatWorks) {
 TEST_F(Caffe, WarnsOfAFieldThatItIgnores) {
     EXPECT_THAT(model(input + layer("r", "ReLU", "data", "quantization_param {}")).warnings,
                 ElementsAre(HasSubstr("quantization_param is ignored: layer 'r' on line 2")));
+    EXPECT_THAT(model("quantize: true " + input + layer("r", "ReLU", "data")).warnings,
+                ElementsAre(HasSubstr("quantize is ignored")));
 }
 
 TEST_F(Caffe, NamesTheLineOfEachFault) {
@@ -201,6 +203,24 @@ TEST_F(Caffe, ArgMaxTakesTheLastOfATie) {
     EXPECT_EQ(run(layer("m", "ArgMax", "data", "argmax_param { axis: 1 }"), x),
               (Tensor{{1, 1, 1, 2}, {1, 0}}));
     EXPECT_EQ(run(layer("m", "ArgMax", "data"), x), (Tensor{{1, 1, 1, 1}, {1}}));
+}
+
+TEST_F(Caffe, SliceCutsAtItsPointsOrIntoEqualParts) {
+    const auto parts = [&](std::string_view points) {
+        const std::string rest = fmt::format("top: 'b' slice_param {{ {} }}", points);
+        const Graph graph = read(input + layer("a", "Slice", "data", rest), {.inputs = {{1, 4}}});
+        return run_reference(graph, {{{1, 4}, {1, 2, 3, 4}}});
+    };
+    EXPECT_THAT(parts(""), ElementsAre(Tensor{{1, 2}, {1, 2}}, Tensor{{1, 2}, {3, 4}}));
+    EXPECT_THAT(parts("slice_point: 3"),
+                ElementsAre(Tensor{{1, 3}, {1, 2, 3}}, Tensor{{1, 1}, {4}}));
+}
+
+TEST_F(Caffe, ADepthwiseConvolutionHasAGroupForEachChannelAtAnyRank) {
+    const std::string sums = layer(
+        "d", "ConvolutionDepthwise", "data",
+        "convolution_param { num_output: 2 kernel_size: [2, 1, 1] weight_filler { value: 1 } }");
+    EXPECT_EQ(run(sums, {{1, 2, 2, 1, 1}, {1, 2, 30, 40}}), (Tensor{{1, 2, 1, 1, 1}, {3, 70}}));
 }
 
 TEST_F(Caffe, AReshapeThatNamesTheFilesBatchServesAnyBatch) {
