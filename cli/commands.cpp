@@ -39,12 +39,18 @@ void warn_of(const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) print_message("warning: " + warning);
 }
 
-ModelFile model_file(const Flags& flags) {
-    return {flags.model, flags.weights, flags.cut};
+std::vector<Shape> parse_shapes(const std::vector<std::string>& texts) {
+    std::vector<Shape> shapes(texts.size());
+    at_place("--shape", [&] { std::ranges::transform(texts, shapes.begin(), parse_shape); });
+    return shapes;
 }
 
-Graph load_graph(const ModelFile& file) {
-    LoadedModel model = load_model(file);
+ModelFile model_file(const Flags& flags) {
+    return {flags.model, flags.weights, flags.cut, parse_shapes(flags.input_shapes)};
+}
+
+Graph load_graph(const ModelFile& file, const std::vector<Shape>& to_run_on = {}) {
+    LoadedModel model = load_model_for(file, to_run_on);
     warn_of(model.warnings);
     if (has_only_fillers(file))
         print_message(
@@ -163,7 +169,7 @@ void infer(const Flags& flags) {
                                return choose(flags.engine, {"opencl", "reference"});
                            }) == 1;
     refuse_fillers(model_file(flags));
-    const Graph graph = load_graph(model_file(flags));
+    const Graph graph = load_graph(model_file(flags), array_shapes(flags.inputs));
     check_infer_files(flags, graph);
     const std::optional<Normalization> recorded =
         at_place(flags.model, [&] { return normalization_from_metadata(graph.metadata); });
@@ -211,15 +217,12 @@ TimingRequest timing_request(const Flags& flags) {
     if (flags.budget_ms && (!std::isfinite(*flags.budget_ms) || *flags.budget_ms <= 0)) {
         throw InputError("--budget-ms is {}, and must be a number above 0", *flags.budget_ms);
     }
-    TimingRequest request{.runs = flags.runs, .budget_ms = flags.budget_ms};
-    for (const std::string& text : flags.shapes)
-        request.shapes.push_back(at_place("--shape", [&] { return parse_shape(text); }));
-    return request;
+    return {parse_shapes(flags.shapes), flags.runs, flags.budget_ms};
 }
 
 void time(const Flags& flags) {
     const TimingRequest request = timing_request(flags);
-    const Graph graph = load_graph(model_file(flags));
+    const Graph graph = load_graph(model_file(flags), request.shapes);
     const BoardResult board = at_place(flags.model, [&] {
         const std::vector<TestCase> cases = timing_cases(graph, request);
         return time_on_host(*open_device(flags), graph, cases, request);

@@ -65,6 +65,13 @@ private:
                      "Cut the model at this tensor or layer; repeat it for each output");
     }
 
+    /// For the commands but `time`, whose --shape may come again for each size.
+    void add_sized_model(CLI::App& sub) {
+        add_model(sub);
+        add_repeated(sub, "--shape", flags_.input_shapes, "1x3x224x224",
+                     "The shape of each input in turn, in place of the model's own");
+    }
+
     void add_weights(CLI::App& sub) {
         sub.add_option("--weights", flags_.weights, "The weights of a Caffe network")
             ->type_name("X.caffemodel");
@@ -105,13 +112,13 @@ private:
         CLI::App& inspect =
             add(Command::inspect, "inspect",
                 "List a model's layers, with their weights, zeros and multiply-adds");
-        add_model(inspect);
+        add_sized_model(inspect);
         inspect.add_flag("--all", flags_.all_layers,
                          "List a long model's layers that have no weights too");
 
         CLI::App& exporter = add(Command::export_model, "export",
                                  "Write a model as checked ONNX, or its weights as a .caffemodel");
-        add_model(exporter);
+        add_sized_model(exporter);
         exporter.add_option("-o,--out", flags_.out, "The file to write: .onnx or .caffemodel")
             ->required()
             ->type_name("OUT.onnx");
@@ -119,7 +126,7 @@ private:
             ->type_name("NAME");
 
         CLI::App& infer = add(Command::infer, "infer", "Run a model on .npy files or images");
-        add_model(infer);
+        add_sized_model(infer);
         infer
             .add_option(
                 "--input", flags_.inputs,
@@ -137,7 +144,7 @@ private:
         add_device(infer);
 
         CLI::App& eval = add(Command::eval, "eval", "Score a model on a config's test data");
-        add_model(eval);
+        add_sized_model(eval);
         eval.add_option("--config", flags_.config, "A YAML file with a `data` section")
             ->required()
             ->type_name("CONFIG");

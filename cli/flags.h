@@ -21,6 +21,7 @@ struct Flags {
     std::optional<std::string> weights;
     /// The names given to --outputs.
     std::vector<std::string> cut;
+    std::vector<std::string> input_shapes;
     std::string solver;
     std::optional<std::string> net;
     std::string out;

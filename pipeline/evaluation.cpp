@@ -35,7 +35,7 @@ Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const C
             "{} has no weights to compare with\n  set model.weights to its .caffemodel",
             file.path.string());
     }
-    Graph unpruned = load_at_size(file).graph;
+    Graph unpruned = load_model(file).graph;
     const std::string expected = output_shapes(unpruned, plan.test);
     if (const std::string actual = output_shapes(plan.graph, plan.test); actual != expected) {
         throw InputError(
@@ -55,12 +55,12 @@ ModelFile completed_by(const Config& config, ModelFile file) {
         return file;
     if (!file.weights) file.weights = own.weights;
     if (file.outputs.empty()) file.outputs = own.outputs;
-    file.inputs = own.inputs;
+    if (file.inputs.empty()) file.inputs = own.inputs;
     return file;
 }
 
 EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config) {
-    LoadedModel model = load_at_size(file);
+    LoadedModel model = load_model(file);
     Dataset test = names_a_file(config)
                        ? load_test_data(model.graph, config, model.warnings)
                        : load_data_for(model.graph, config, Split::test, targets_wanted(config));

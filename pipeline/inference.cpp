@@ -8,6 +8,15 @@
 
 namespace espalier {
 
+std::vector<Shape> array_shapes(const std::vector<std::string>& paths) {
+    std::vector<Shape> shapes;
+    for (const std::string& path : paths) {
+        if (!path.ends_with(".npy")) return {};
+        shapes.push_back(open_npy(path).shape);
+    }
+    return shapes;
+}
+
 InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,
                           const std::optional<Normalization>& recorded, bool keep_size) {
     if (path.extension() == ".npy") return {read_npy(path)};

@@ -14,6 +14,9 @@ struct InferenceInput {
     std::vector<std::string> notes;
 };
 
+/// The shapes of `paths`, if all are .npy files; otherwise none. Throws InputError.
+std::vector<Shape> array_shapes(const std::vector<std::string>& paths);
+
 /// An .npy file is taken as it is. An image is normalised as the model has `recorded` and, unless
 /// `keep_size`, resized to `model_input`. Throws InputError.
 InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,

@@ -6,8 +6,6 @@
 
 #include "base/error.h"
 #include "data/layout.h"
-#include "graph/rewrite.h"
-#include "graph/shapes.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
@@ -33,19 +31,6 @@ ModelFile model_file_of(const Config& config) {
     ModelFile file{model.from.value(), model.weights, model.outputs, {}, config.seed};
     if (model.input) file.inputs = {with_first(1, *model.input)};
     return file;
-}
-
-LoadedModel load_at_size(const ModelFile& file) {
-    LoadedModel model = load_model(file);
-    remove_unused(model.graph);
-    if (!file.inputs.empty()) model.graph = with_input_shapes(std::move(model.graph), file.inputs);
-    return model;
-}
-
-Graph with_input_shapes(Graph graph, const std::vector<Shape>& shapes) {
-    infer_shapes(graph, shapes);
-    for (std::size_t i = 0; i < shapes.size(); ++i) graph.inputs[i].shape = shapes[i];
-    return graph;
 }
 
 Wanted targets_wanted(const Config& config) {

@@ -10,12 +10,6 @@ namespace espalier {
 /// For a config that has `model.from`.
 ModelFile model_file_of(const Config& config);
 
-/// `load_model`, without what no output needs, and with `file.inputs` as its input shapes.
-LoadedModel load_at_size(const ModelFile& file);
-
-/// `graph`, with those input shapes. Throws InputError unless its layers accept them.
-Graph with_input_shapes(Graph graph, const std::vector<Shape>& shapes);
-
 /// What the losses of the config's stages need. Throws InputError if no data could serve them all.
 Wanted targets_wanted(const Config& config);
 

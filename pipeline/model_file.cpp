@@ -4,23 +4,13 @@
 #include "formats/caffe.h"
 #include "formats/onnx.h"
 #include "graph/rewrite.h"
+#include "graph/shapes.h"
 #include "trainer/checkpoint.h"
 
 namespace espalier {
+namespace {
 
-bool has_extension(const std::filesystem::path& path, std::string_view lower_case_extension) {
-    return lower_case(path.extension().string()) == lower_case_extension;
-}
-
-bool is_prototxt(const std::filesystem::path& path) {
-    return has_extension(path, ".prototxt");
-}
-
-bool has_only_fillers(const ModelFile& file) {
-    return is_prototxt(file.path) && !file.weights;
-}
-
-LoadedModel load_model(const ModelFile& file) {
+LoadedModel read_model(const ModelFile& file) {
     const std::filesystem::path& path = file.path;
     if (is_prototxt(path)) {
         CaffeModel model = read_caffe(path, {file.weights, file.outputs, file.inputs, file.seed});
@@ -45,6 +35,57 @@ LoadedModel load_model(const ModelFile& file) {
     Graph graph = parse_checkpoint(bytes, path).graph;
     if (!file.outputs.empty()) at_place(path.string(), [&] { cut_at(graph, file.outputs); });
     return {std::move(graph)};
+}
+
+}  // namespace
+
+bool has_extension(const std::filesystem::path& path, std::string_view lower_case_extension) {
+    return lower_case(path.extension().string()) == lower_case_extension;
+}
+
+bool is_prototxt(const std::filesystem::path& path) {
+    return has_extension(path, ".prototxt");
+}
+
+bool has_only_fillers(const ModelFile& file) {
+    return is_prototxt(file.path) && !file.weights;
+}
+
+LoadedModel load_model(const ModelFile& file) {
+    LoadedModel model = read_model(file);
+    if (file.inputs.empty()) return model;
+    std::vector<Shape> shapes = file.inputs;
+    for (std::size_t i = 0; i < std::min(shapes.size(), model.graph.inputs.size()); ++i) {
+        const Shape& own = model.graph.inputs[i].shape;
+        if (!own.empty() && !shapes[i].empty() && own[0] != free_size) shapes[i][0] = own[0];
+    }
+    model.graph = at_place(file.path.string(),
+                           [&] { return with_input_shapes(std::move(model.graph), shapes); });
+    return model;
+}
+
+LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes) {
+    std::string fault;
+    try {
+        return load_model(file);
+    } catch (const InputError& error) {
+        if (shapes.empty() || !file.inputs.empty()) throw;
+        fault = error.what();
+    }
+    file.inputs = shapes;
+    try {
+        return load_model(file);
+    } catch (const InputError& error) {
+        if (shapes.size() == 1 || fault == error.what()) throw;
+        throw InputError("{}\n  and with the {} shapes as those of its inputs: {}", fault,
+                         shapes.size(), error.what());
+    }
+}
+
+Graph with_input_shapes(Graph graph, const std::vector<Shape>& shapes) {
+    infer_shapes(graph, shapes);
+    for (std::size_t i = 0; i < shapes.size(); ++i) graph.inputs[i].shape = shapes[i];
+    return graph;
 }
 
 }  // namespace espalier

@@ -15,7 +15,7 @@ struct ModelFile {
     std::optional<std::filesystem::path> weights;
     /// Tensors or layers to cut at; empty for the model's own outputs.
     std::vector<std::string> outputs;
-    /// None, or the shape that each input will have: for a file whose shape arithmetic needs them.
+    /// None, or a shape for each input, whose sizes after the batch replace the file's.
     std::vector<Shape> inputs;
     std::uint64_t seed = 1;
 };
@@ -34,5 +34,12 @@ bool has_only_fillers(const ModelFile& file);
 
 /// Throws InputError.
 LoadedModel load_model(const ModelFile& file);
+
+/// For a model that is about to be run on inputs of `shapes`. It keeps its own sizes, unless its
+/// file cannot be read without knowing them.
+LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes);
+
+/// `graph`, with those input shapes. Throws InputError unless its layers accept them.
+Graph with_input_shapes(Graph graph, const std::vector<Shape>& shapes);
 
 }  // namespace espalier

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "data/layout.h"
 #include "formats/onnx.h"
+#include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "pipeline/model_and_data.h"
 #include "pipeline/timing_shapes.h"
@@ -36,8 +37,9 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
             "{}: there is no model.weights, so the network starts untrained, from its fillers",
             config.places.model));
     }
-    LoadedModel model = load_at_size(file);
+    LoadedModel model = load_model(file);
     plan.graph = std::move(model.graph);
+    remove_unused(plan.graph);
     plan.warnings = std::move(model.warnings);
     if (config.model->keep_zeros && !has_only_fillers(file))
         plan.masks = masks_from_zeros(plan.graph);

@@ -162,3 +162,19 @@ def test_inspect_counts_a_long_models_layers_without_weights(espalier):
     assert "conv70 " in text and len(text.splitlines()) < 80
     assert "conv70.silu" in espalier("inspect", "out/model.onnx", "--all").stdout
     assert len(espalier.json("inspect", "out/model.onnx")["layers"]) == 210
+
+
+def test_a_file_that_needs_its_size_gets_it_from_the_input_or_from_shape(espalier):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    net (float[N, 1, L] x) => (float[N, 1, L] y) <int64 last = {2}> {
+        shape = Shape(x)
+        length = Gather(shape, last)
+        factor = Cast<to = 1>(length)
+        y = Mul(x, factor)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), espalier.folder / "m.onnx")
+    assert "--shape" in espalier.error("inspect", "m.onnx")
+    assert (espalier.infer("m.onnx", np.ones((2, 1, 5)), "--engine", "reference") == 5).all()
+    assert espalier.json("time", "m.onnx", "--shape", "2x1x5", "--runs", 1)["passed"]
+    espalier("export", "m.onnx", "--shape", "2x1x7", "-o", "fixed.onnx")
+    assert espalier.json("inspect", "fixed.onnx")["inputs"][0]["shape"] == [1, 1, 7]
