@@ -1,10 +1,12 @@
 // What is written comes back, passes ONNX's checker, and is as small as promised.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "formats/onnx.h"
 #include "graph/builder.h"
+#include "graph/reference.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "tests/support/expect.h"
@@ -195,13 +197,13 @@ private:
             {Reshape{{coin() ? 0 : x[0], -1}}, {}},
             {Squeeze{{axis}}, {}},
             {Unsqueeze{{axis}}, {}},
-            {Transpose{order}, {}},
             {Slice{{{axis, random_.below(4) - 2, coin() ? INT64_MAX - 1 : -9, coin() ? 2 : -1}}},
              {}},
             {DepthToSpace{1 + random_.below(2), coin()}, {}},
             {Concat{axis}, {x}},
             {Pad{list(rank, -1, 1), list(rank, 0, 1), one_of<Border>(3), coin() ? 0 : real()}, {}},
             {resize(rank), {}}};
+        if (random_.below(8) == 0) return {Transpose{order}, {}};
         return choices[random_.below(std::ssize(choices))];
     }
 
@@ -327,6 +329,34 @@ TEST(RoundTrip, AnyGraphOfAnyOperatorsComesBackAsItWas) {
         EXPECT_NO_THROW(back = round_trip(graph));
         EXPECT_TRUE(back == graph);
     }
+}
+
+TEST(RoundTrip, AnyGraphComputesTheSameWhenSimplifiedAsAForeignOne) {
+    int simplified = 0;
+    for (std::uint64_t seed = 0; seed < 600; ++seed) {
+        SCOPED_TRACE(seed);
+        const Graph graph = RandomGraph(seed).graph;
+        std::string bytes = serialize_onnx(graph);
+        bytes.replace(bytes.find("espalier"), 8, "stranger");
+        Graph back;
+        try {
+            back = parse_onnx(bytes, "model.onnx", {.inputs = native_input_shapes(graph)});
+        } catch (const InputError& error) {
+            EXPECT_THAT(error.what(), HasSubstr("align_corners"));
+            continue;
+        }
+        Random random(seed);
+        std::vector<Tensor> inputs;
+        for (const Input& input : graph.inputs) inputs.push_back(noise(input.shape, random));
+        const std::vector<Tensor> expected = run_reference(graph, inputs);
+        const std::vector<Tensor> actual = run_reference(back, inputs);
+        EXPECT_EQ(back.outputs, graph.outputs);
+        for (std::size_t i = 0; i < expected.size(); ++i)
+            EXPECT_TRUE(close_to(actual.at(i), expected[i], 1e-4));
+        const auto is_moved = [](const Node& node) { return node.outputs[0].ends_with(".moved"); };
+        simplified += std::ranges::any_of(back.nodes, is_moved) ? 1 : 0;
+    }
+    EXPECT_GT(simplified, 50);
 }
 
 TEST(Size, ATransposedConvolutionIsEncodedToo) {

@@ -6,6 +6,9 @@ import onnxruntime
 
 TOLERANCE = 1e-4
 
+# It warns of every initializer that an old file lists as an input.
+onnxruntime.set_default_logger_severity(3)
+
 
 def ports(session):
     return [p.name for p in session.get_inputs()], [(p.name, p.type) for p in session.get_outputs()]

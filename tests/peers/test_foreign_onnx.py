@@ -46,7 +46,7 @@ def test_face_slim(espalier):
 
 def test_the_transposes_of_a_keras_classifier_cancel(espalier):
     graph = """(float[N,9,7,3] image) => (float[N,4] classes)
-    <int64[8] pads = {0,1,0,0,0,0,2,0}, int64[2] rows = {-1, 720}, int64[4] cell = {-1,1,1,4}> {
+    <int64[8] pads = {0,1,0,0,0,0,2,0}, int64[2] rows = {-1, 720}> {
         t1 = Transpose <perm = [0,3,1,2]> (image)
         c1 = Conv <pads = [1,1,1,1]> (t1, w1)
         u1 = Transpose <perm = [0,2,3,1]> (c1)
@@ -150,7 +150,7 @@ def test_a_file_fixed_to_one_image_takes_two(espalier, name):
 
 def test_several_inputs_and_shape_arithmetic_on_free_sizes(espalier):
     graph = """(float[N,2,H,W] b, float[N,2,1,1] a) => (float[N,2,P] z, float[N,2,A,B] y)
-    <int64[1] zero = {0}, int64[1] two = {2}, int64[1] three = {3}, int64[2] grow = {2, 3}> {
+    <int64[1] zero = {0}, int64[1] two = {2}, int64[2] grow = {2, 3}> {
         x = Mul(a, b)
         shape = Shape(x)
         front = Slice(shape, zero, two)
