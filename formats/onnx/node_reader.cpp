@@ -237,6 +237,10 @@ void NodeReader::emit(const std::string& layer, const Operator& op, std::vector<
     std::vector<ProbedShape> shapes;
     shapes.reserve(feeds.size());
     for (const Feed& feed : feeds) shapes.push_back(shape(feed));
+    if (std::holds_alternative<Identity>(op) && draft_.constants.contains(feeds[0].name))
+        return draft_.constants.add_alias(output, feeds[0].name);
+    // A constant may be empty, and no operator expects that.
+    for (const ProbedShape& input : shapes) element_count(input.own());
     const auto is_fixed = [&](const Feed& feed) {
         return feed.value || draft_.constants.contains(feed.name);
     };
@@ -269,7 +273,6 @@ void NodeReader::emit(const std::string& layer, const Operator& op, std::vector<
 
 void NodeReader::fold(const Operator& op, std::vector<Feed> feeds, const std::string& output) {
     Constants& constants = draft_.constants;
-    if (std::holds_alternative<Identity>(op)) return constants.add_alias(output, feeds[0].name);
     std::vector<Shape> shapes;
     shapes.reserve(feeds.size());
     for (const Feed& feed : feeds) shapes.push_back(shape(feed).own());

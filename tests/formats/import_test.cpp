@@ -300,6 +300,7 @@ TEST(Import, RefusesGraphsThatMakeNoSense) {
         {"y = Conv(x)", "input 1 is missing"},
         {"y = Conv(x, w)", "it takes 2 channels"},
         {"y = Conv <group = 1.0> (x, w)", "must be INT"},
+        {"e = Constant <value = float[0,1,1] {}> () y = Add(x, e)", "a size below 1"},
         {"y = MaxPool(x)", "no kernel_shape"},
         {"y = MaxPool <kernel_shape = [2], strides = [0]> (x)", "stride is 0"},
         {"y = MaxPool <kernel_shape = [2], pads = [1]> (x)", "pads has 1 values"}};

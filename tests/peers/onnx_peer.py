@@ -18,8 +18,8 @@ def run(session, inputs):
     return session.run(None, dict(zip(ports(session)[0], inputs, strict=True)))
 
 
-def infer(espalier, model, inputs, outputs):
-    flags = []
+def infer(espalier, model, inputs, outputs, *flags):
+    flags = list(flags)
     for i, x in enumerate(inputs):
         np.save(espalier.folder / f"x{i}.npy", x)
         flags += ["--input", f"x{i}.npy"]
@@ -36,14 +36,14 @@ def error_of(actual, expected):
     return float(abs(actual - expected).max() / np.ptp(expected))
 
 
-def assert_matches(espalier, source, *sizes, export_flags=()):
+def assert_matches(espalier, source, *sizes, flags=()):
     """Each of `sizes` is an image's shape, or a list with one for each input.
 
-    The source runs one image at a time, as it may be fixed to that. Leaves exported.onnx, and
-    returns the worst error.
+    The source runs one image at a time, as it may be fixed to that. `flags` go with the source.
+    Prints the worst error.
     """
     exported = espalier.folder / "exported.onnx"
-    espalier("export", source, "-o", exported, *export_flags)
+    espalier("export", source, "-o", exported, *flags)
     onnx.checker.check_model(exported, full_check=True)
     before, after = onnxruntime.InferenceSession(source), onnxruntime.InferenceSession(exported)
     assert ports(after) == ports(before)
@@ -57,12 +57,15 @@ def assert_matches(espalier, source, *sizes, export_flags=()):
         for batch in (1, 2):
             inputs = [x[:batch] for x in images]
             expected = [np.concatenate(parts) for parts in zip(*singly[:batch], strict=True)]
-            results = [infer(espalier, path, inputs, len(expected)) for path in (source, exported)]
-            for outputs in [*results, run(after, inputs)]:
+            results = [
+                infer(espalier, source, inputs, len(expected), *flags),
+                infer(espalier, exported, inputs, len(expected)),
+                run(after, inputs),
+            ]
+            for outputs in results:
                 errors += [error_of(*pair) for pair in zip(outputs, expected, strict=True)]
     assert all(error <= TOLERANCE for error in errors), errors
     print(f"worst error {max(errors):.1e}")
-    return max(errors)
 
 
 def operators(espalier, model):

@@ -176,7 +176,7 @@ def test_the_suggested_cut_works_in_a_shell_and_in_a_config(espalier):
         a = Conv(x, w) b = Relu(a) c = Tanh(a) d = Erf(b) e = Add(d, c) y = Softplus(e) }"""
     source = save(espalier, 13, graph, w=(2, 1, 3, 3))
     model = onnx.load(source)
-    names = {"b": "-it's $(b), \"too\"", "c": "/head/c:0"}
+    names = {"b": '-it\'s $(b), "too"', "c": "/head/c:0"}
     for node in model.graph.node:
         node.input[:] = [names.get(name, name) for name in node.input]
         node.output[:] = [names.get(name, name) for name in node.output]

@@ -43,7 +43,7 @@ def test_yolo_with_free_sides_needs_a_shape_for_its_anchors(espalier, dynamo):
     model = with_statistics(Yolo(), shape)
     source = export(model, shape, espalier.folder / "net.onnx", dynamo, (0, 2, 3))
     assert "--shape" in espalier.error("export", source, "-o", "out.onnx")
-    assert_matches(espalier, source, shape, export_flags=["--shape", "1x3x96x128"])
+    assert_matches(espalier, source, shape, flags=["--shape", "1x3x96x128"])
 
 
 class Functional(torch.nn.Module):
