@@ -130,7 +130,7 @@ class Yolo(nn.Module):
 
 
 def with_statistics(model, shape):
-    """Sets batch norm's statistics from noise, so that an untrained model's signal does not fade."""
+    """Sets batch norm's statistics from noise, so that an untrained model's signal lasts."""
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = 1.0
