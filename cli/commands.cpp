@@ -112,7 +112,7 @@ void export_caffemodel(const Flags& flags) {
     const CaffeExport plan = plan_caffe_export(model_file(flags));
     refuse_to_overwrite(flags.out, plan.source);
     if (plan.model.path != flags.model) {
-        print_message(fmt::format("{} has its batch norm folded, so the weights come from {}",
+        print_message(fmt::format("{} has any batch norm folded, so the weights come from {}",
                                   flags.model, plan.model.path.string()));
     }
     const std::string bytes = caffemodel_with_weights(plan.source, load_graph(plan.model));

@@ -97,7 +97,7 @@ std::string layer_table(const std::vector<LayerSummary>& layers, const LayerSumm
     add_row({"total", "", ""}, total);
     const auto is_long = [](const TableRow& row) { return row[0].size() > longest_leading_name; };
     if (std::ranges::none_of(rows, is_long)) return format_table(rows, "lllrrr");
-    for (TableRow& row : rows) std::ranges::rotate(row, row.begin() + 1);
+    for (TableRow& row : rows) std::rotate(row.begin(), row.begin() + 1, row.end());
     return format_table(rows, "llrrrl");
 }
 

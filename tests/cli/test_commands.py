@@ -178,3 +178,37 @@ def test_a_file_that_needs_its_size_gets_it_from_the_input_or_from_shape(espalie
     assert espalier.json("time", "m.onnx", "--shape", "2x1x5", "--runs", 1)["passed"]
     espalier("export", "m.onnx", "--shape", "2x1x7", "-o", "fixed.onnx")
     assert espalier.json("inspect", "fixed.onnx")["inputs"][0]["shape"] == [1, 1, 7]
+
+
+@pytest.fixture
+def solver(espalier):
+    (espalier.folder / "net.prototxt").write_text("""\
+input: "data" input_shape { dim: 1 dim: 1 dim: 12 dim: 12 }
+layer { name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
+        inner_product_param { num_output: 5 weight_filler { type: "xavier" } } }
+""")
+    (espalier.folder / "solver.prototxt").write_text(
+        'net: "net.prototxt" base_lr: 0.01 lr_policy: "fixed" max_iter: 5'
+    )
+    return "solver.prototxt"
+
+
+def test_convert_replaces_an_edited_config_only_by_force(espalier, solver):
+    config = espalier.folder / espalier.json("convert", solver, "-o", "new.yaml")["path"]
+    converted = config.read_text()
+    espalier("convert", solver, "-o", config)
+    config.write_text(converted + "# mine\n")
+    assert "--force" in espalier.error("convert", solver, "-o", config)
+    assert config.read_text().endswith("# mine\n")
+    espalier("convert", solver, "-o", config, "--force")
+    assert config.read_text() == converted
+
+
+def test_only_a_dry_run_goes_without_the_weights_and_data_that_a_config_names(espalier, solver):
+    espalier("convert", solver, "-o", "new.yaml")
+    absent = ["--set", "model.weights=absent.caffemodel"]
+    weights, data = espalier.json("run", "new.yaml", "--dry-run", *absent)["notes"]
+    assert "absent.caffemodel is not there" in weights and "data.path" in data
+    assert "set model.weights" in espalier.error("run", "new.yaml", *absent)
+    assert "set data.path" in espalier.error("run", "new.yaml")
+    assert espalier.json("inspect", "net.prototxt")["weights"] == 5 * 144
