@@ -113,7 +113,9 @@ def test_the_unet_loses_under_a_point_at_80_percent(espalier, reference_data):
     x = (tiles("images") / np.float32(255) - 0.5) / 0.25
     found = outputs_of(espalier.folder / "out/model.onnx", x)[0].argmax(1, keepdims=True)
     truth = tiles("masks") // 255
-    overlaps = [((found == c) & (truth == c)).sum() / ((found == c) | (truth == c)).sum() for c in (0, 1)]
+    overlaps = [
+        ((found == c) & (truth == c)).sum() / ((found == c) | (truth == c)).sum() for c in (0, 1)
+    ]
     assert report["export"]["mean_iou"] == pytest.approx(np.mean(overlaps), abs=1e-4)
 
 
@@ -127,14 +129,18 @@ def test_match_halves_the_error_of_a_pruned_detector(espalier, reference_data):
         for pixels in pixels_of(pictures, range(24, 30))
     ]
     x = np.stack(resized)[:, None].repeat(3, 1) / np.float32(127.5) - 1
-    goals = [np.concatenate(each) for each in zip(*(outputs_of(model, one[None]) for one in x), strict=True)]
+    goals = [
+        np.concatenate(each)
+        for each in zip(*(outputs_of(model, one[None]) for one in x), strict=True)
+    ]
 
     errors = {}
     for name, more in {"alone": ["--set", "stages.prune.optimizer.lr=0"], "matched": []}.items():
         report = espalier.json("run", *flags, *more, "--out", name)
         outputs = outputs_of(espalier.folder / name / "model.onnx", x)
         errors[name] = max(
-            np.linalg.norm(y - goal) / np.linalg.norm(goal) for y, goal in zip(outputs, goals, strict=True)
+            np.linalg.norm(y - goal) / np.linalg.norm(goal)
+            for y, goal in zip(outputs, goals, strict=True)
         )
         assert report["stages"][0]["sparsity"] >= 0.7
         assert report["export"]["agreement"] == pytest.approx(1 - errors[name], abs=1e-4)
