@@ -101,7 +101,7 @@ void inspect(const Flags& flags) {
     const ModelFile file = model_file(flags);
     const Graph graph = load_graph(file);
     const Inspection inspection = at_place(
-        flags.model, [&] { return inspect_model(graph, file.weights.value_or(file.path)); });
+        flags.model, [&] { return inspect_model(graph, stored_bytes(file)); });
     print_result(flags.json ? inspect_json(inspection)
                             : inspect_text(inspection, flags.all_layers));
 }

@@ -4,11 +4,11 @@
 
 namespace espalier {
 
-Inspection inspect_model(const Graph& graph, const std::filesystem::path& stored) {
+Inspection inspect_model(const Graph& graph, std::uint64_t bytes) {
     Inspection inspection{.inputs = graph.inputs,
                           .counted_at = workable_input_shapes(graph),
                           .sparsity = weight_sparsity(graph),
-                          .bytes = std::filesystem::file_size(stored)};
+                          .bytes = bytes};
     const Shapes shapes = infer_shapes(graph, inspection.counted_at);
     for (const std::string& name : graph.outputs)
         inspection.outputs.push_back({name, shapes.at(name)});

@@ -1,7 +1,7 @@
 // What `inspect` finds out about a model file.
 #pragma once
 
-#include <filesystem>
+
 
 #include "graph/summary.h"
 
@@ -21,7 +21,6 @@ struct Inspection {
     std::uint64_t bytes = 0;
 };
 
-/// `stored` is the file that holds its weights.
-Inspection inspect_model(const Graph& graph, const std::filesystem::path& stored);
+Inspection inspect_model(const Graph& graph, std::uint64_t bytes);
 
 }  // namespace espalier

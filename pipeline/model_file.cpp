@@ -10,6 +10,11 @@
 namespace espalier {
 namespace {
 
+/// The extension matters only for a checkpoint cut so short that nothing else shows what it was.
+bool holds_checkpoint(const std::filesystem::path& path, std::string_view bytes) {
+    return is_checkpoint(bytes) || has_extension(path, ".ckpt");
+}
+
 LoadedModel read_model(const ModelFile& file) {
     const std::filesystem::path& path = file.path;
     if (is_prototxt(path)) {
@@ -29,9 +34,7 @@ LoadedModel read_model(const ModelFile& file) {
             path.string());
     }
     const std::string bytes = read_file(path);
-    // The extension matters only for a checkpoint cut so short that nothing else shows what it was.
-    if (!is_checkpoint(bytes) && !has_extension(path, ".ckpt"))
-        return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
+    if (!holds_checkpoint(path, bytes)) return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
     Graph graph = parse_checkpoint(bytes, path).graph;
     if (!file.outputs.empty()) at_place(path.string(), [&] { cut_at(graph, file.outputs); });
     return {std::move(graph)};
@@ -62,6 +65,12 @@ LoadedModel load_model(const ModelFile& file) {
     model.graph = at_place(file.path.string(),
                            [&] { return with_input_shapes(std::move(model.graph), shapes); });
     return model;
+}
+
+std::uint64_t stored_bytes(const ModelFile& file) {
+    if (is_prototxt(file.path)) return std::filesystem::file_size(file.weights.value_or(file.path));
+    const std::string bytes = read_file(file.path);
+    return bytes.size() + (holds_checkpoint(file.path, bytes) ? 0 : external_onnx_bytes(bytes, file.path));
 }
 
 LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes) {

@@ -35,6 +35,9 @@ bool has_only_fillers(const ModelFile& file);
 /// Throws InputError.
 LoadedModel load_model(const ModelFile& file);
 
+/// The size of what holds the weights of a model that loads, external data included.
+std::uint64_t stored_bytes(const ModelFile& file);
+
 /// For a model that is about to be run on inputs of `shapes`. It keeps its own sizes, unless its
 /// file cannot be read without knowing them.
 LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "formats/onnx/constants.h"
+#include "formats/onnx/node_reader.h"
 #include "graph/graph.h"
 
 namespace espalier::onnx_format {
@@ -49,7 +50,8 @@ struct Draft {
     std::set<std::string> indices = {};
     /// What the casts that export puts after indices make, and the indices themselves.
     std::map<std::string, std::string> casts = {};
-    /// What unsupported nodes make, and those after them; and whether that follows the input's
+    std::map<std::string, Sequence> sequences = {};
+/// What unsupported nodes make, and those after them; and whether that follows the input's
     /// values, not just its shape.
     std::map<std::string, bool> unreachable = {};
     /// Whether a layer is right only at the free sizes that the file is being read at.

@@ -132,7 +132,19 @@ ProbedShape NodeReader::shape(const Feed& feed) const {
     if (draft_.unreachable.contains(feed.name)) throw Unreachable{};
     if (draft_.constants.contains(feed.name))
         return same_at_every_probe(draft_.constants.shape(feed.name));
+    if (draft_.sequences.contains(feed.name)) throw Unsupported("of a sequence");
     return draft_.shapes.at(feed.name);
+}
+
+const Sequence& NodeReader::sequence(int index) const {
+    const auto found = draft_.sequences.find(input(index).name);
+    if (found != draft_.sequences.end()) return found->second;
+    if (draft_.unreachable.contains(input(index).name)) throw Unreachable{};
+    throw InputError("its input {} is no sequence", index);
+}
+
+void NodeReader::set_sequence(std::vector<Slice> parts) {
+    draft_.sequences[node_.output(0)] = {input(0).name, std::move(parts)};
 }
 
 Numbers NodeReader::numbers(int index) {

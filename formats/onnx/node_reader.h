@@ -28,6 +28,12 @@ struct Feed {
     std::optional<Tensor> value = std::nullopt;
 };
 
+/// A list of parts of the tensor `whole`. Only those that are taken from it become layers.
+struct Sequence {
+    std::string whole;
+    std::vector<Slice> parts;
+};
+
 class NodeReader {
 public:
     NodeReader(const onnx::NodeProto& node, std::string name, Draft& draft)
@@ -62,7 +68,9 @@ public:
     ProbedShape shape(int index) const { return shape(input(index)); }
     std::int64_t rank(int index) const { return std::ssize(shape(index).own()); }
 
-    // Inputs that must be constants. All but `numbers` must also be the same at every input size.
+    const Sequence& sequence(int index) const;
+
+// Inputs that must be constants. All but `numbers` must also be the same at every input size.
     Numbers numbers(int index);
     Numbers settled_numbers(int index);
     Tensor constant(int index);
@@ -86,7 +94,9 @@ public:
     /// Makes the output a constant.
     void set(Numbers numbers);
     void set_filled(const Shape& shape, float value);
-    /// Makes the output the first input, as floats.
+    /// Makes the output a sequence of parts of the first input.
+void set_sequence(std::vector<Slice> parts);
+/// Makes the output the first input, as floats.
     void pass_on_as_floats();
 
 private:

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "formats/onnx/conventions.h"
+#include "formats/onnx/limits.h"
 #include "formats/onnx/node_reader.h"
 #include "graph/axes.h"
 
@@ -64,29 +65,63 @@ void read_slice(NodeReader& node) {
     node.add(slice, {node.input(0)});
 }
 
-void read_split(NodeReader& node) {
-    Shape sizes = node.integers(1, "split");
+/// The parts of input 0 along its `axis`, which `sizes_of_parts` works out from the whole's size.
+std::vector<Slice> parts_of(NodeReader& node, const auto& sizes_of_parts) {
     const ProbedShape input = node.shape(0);
     const std::size_t axis = axis_index(node.integer("axis", 0), input.own().size());
     const std::int64_t whole = input.own()[axis];
     if (input.is_free(axis)) node.fix_sizes();
-    if (sizes.empty()) {
-        const std::int64_t each = divide_up(whole, node.output_count());
-        sizes.assign(node.output_count() - 1, each);
-        sizes.push_back(whole - each * std::ssize(sizes));
-    }
-    if (std::ranges::min(sizes) < 1) throw Unsupported("with an empty part");
-    if (std::ssize(sizes) != node.output_count() || std::ranges::max(sizes) > whole ||
-        std::reduce(sizes.begin(), sizes.end()) != whole) {
-        throw InputError("its {} outputs do not share out the {} on axis {}", node.output_count(),
-                         whole, axis);
-    }
+    const Shape sizes = sizes_of_parts(whole);
+    if (sizes.empty() || std::ranges::min(sizes) < 1) throw Unsupported("with an empty part");
+    if (std::ranges::max(sizes) > whole || std::reduce(sizes.begin(), sizes.end()) != whole)
+        throw InputError("its {} parts do not share out the {} on axis {}", sizes.size(), whole, axis);
+    std::vector<Slice> parts;
     SliceRange range{.axis = static_cast<std::int64_t>(axis)};
-    for (int i = 0; i < node.output_count(); ++i) {
+    for (const std::int64_t size : sizes) {
         range.start = range.end;
-        range.end += sizes[i];
-        if (node.has_output(i)) node.add_output(i, Slice{{range}}, {node.input(0)});
+        range.end += size;
+        parts.push_back({{range}});
     }
+    return parts;
+}
+
+/// The last takes what the others leave.
+Shape even_sizes(std::int64_t whole, std::int64_t count, std::int64_t each) {
+    layer_limit.check(count);
+    Shape sizes(count - 1, each);
+    sizes.push_back(whole - each * (count - 1));
+    return sizes;
+}
+
+void read_split(NodeReader& node) {
+    const Shape given = node.integers(1, "split");
+    const int count = node.output_count();
+    const std::vector<Slice> parts = parts_of(node, [&](std::int64_t whole) {
+        return given.empty() ? even_sizes(whole, count, divide_up(whole, count)) : given;
+    });
+    if (std::ssize(parts) != count) throw InputError("it has {} outputs for {} parts", count, parts.size());
+    for (int i = 0; i < count; ++i) {
+        if (node.has_output(i)) node.add_output(i, parts[i], {node.input(0)});
+    }
+}
+
+/// PyTorch's new exporter writes `chunk` and `split` so, until it optimises.
+void read_split_to_sequence(NodeReader& node) {
+    if (!node.has_input(1)) throw Unsupported("with no sizes");
+    const Shape given = node.integers(1, "");
+    const bool one_size = node.rank(1) == 0 && given.at(0) > 0;
+    node.set_sequence(parts_of(node, [&](std::int64_t whole) {
+        if (!one_size) return given;
+        const std::int64_t each = std::min(given[0], whole);
+        return even_sizes(whole, divide_up(whole, each), each);
+    }));
+}
+
+void read_sequence_at(NodeReader& node) {
+    const Sequence& sequence = node.sequence(0);
+    const Shape place = node.integers(1, "");
+    if (place.size() != 1) throw InputError("its position is not one number");
+    node.add(sequence.parts[axis_index(place[0], sequence.parts.size())], {{sequence.whole}});
 }
 
 void read_depth_to_space(NodeReader& node) {
@@ -224,7 +259,9 @@ std::vector<OperatorReader> moving_readers() {
          {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
           "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
         {"Slice", read_slice, 5, {"axes", "ends", "starts"}},
-        {"Split", read_split, 2, {"axis", "num_outputs", "split"}},
+        {"SequenceAt", read_sequence_at, 2},
+{"Split", read_split, 2, {"axis", "num_outputs", "split"}},
+{"SplitToSequence", read_split_to_sequence, 2, {"axis", "keepdims"}},
         {"Transpose", read_transpose, 1, {"perm"}},
         {"Upsample", read_upsample, 2, {"height_scale", "mode", "scales", "width_scale"}},
     };

@@ -39,13 +39,20 @@ void read_reduce_prod(NodeReader& node) {
     node.set(product(list, node.flag("keepdims", true) ? Shape{1} : Shape{}));
 }
 
-void read_cast(NodeReader& node) {
-    const std::int64_t type = node.integer("to", 0);
+void cast_to(NodeReader& node, std::int64_t type) {
     if (type == float32) return node.pass_on_as_floats();
     const Numbers numbers = node.numbers(0);
     if (type == boolean) return node.set(mapped(numbers, true, [](double x) { return x != 0; }));
     if (type != int32 && type != int64 && type != float64) throw Unsupported("to type {}", type);
     node.set(mapped(numbers, type != float64, std::identity{}));
+}
+
+void read_cast(NodeReader& node) {
+    cast_to(node, node.integer("to", 0));
+}
+
+void read_cast_like(NodeReader& node) {
+    cast_to(node, node.is_constant(1) && node.numbers(1).integers ? int64 : float32);
 }
 
 template <auto function>
@@ -131,6 +138,7 @@ std::vector<OperatorReader> shape_arithmetic_readers() {
     return {
         {"Abs", read_mapping<absolute>, 1},
         {"Cast", read_cast, 1, {"saturate", "to"}},
+        {"CastLike", read_cast_like, 2, {"saturate"}},
         {"Ceil", read_mapping<round_up>, 1},
         {"ConstantOfShape", read_constant_of_shape, 1, {"value"}},
         {"Equal", read_comparison<std::equal_to<>>, 2},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <set>
 #include <optional>
 
 #include "base/names.h"
@@ -155,6 +156,17 @@ Shape stored_shape(const google::protobuf::RepeatedField<std::int64_t>& dims) {
 std::string element_type_name(std::int32_t type) {
     if (!TensorProto::DataType_IsValid(type)) return fmt::format("type {}", type);
     return lower_case(TensorProto::DataType_Name(type));
+}
+
+std::uint64_t external_bytes(const onnx::GraphProto& graph, const fs::path& folder) {
+    std::set<fs::path> files;
+    for (const TensorProto& tensor : graph.initializer()) {
+        if (tensor.data_location() == TensorProto::EXTERNAL)
+            files.insert(file_inside(folder, external_data(tensor).location));
+    }
+    std::uint64_t bytes = 0;
+    for (const fs::path& file : files) bytes += fs::file_size(file);
+    return bytes;
 }
 
 std::vector<float> decode_floats(const TensorProto& tensor, const fs::path& folder) {

@@ -17,6 +17,9 @@ std::int64_t stored_count(const Shape& shape);
 
 std::string element_type_name(std::int32_t type);
 
+/// The size of the files in `folder` that the graph's initializers name.
+std::uint64_t external_bytes(const onnx::GraphProto& graph, const std::filesystem::path& folder);
+
 // These throw InputError on another element type. External data must be inside `folder`.
 std::vector<float> decode_floats(const onnx::TensorProto& tensor,
                                  const std::filesystem::path& folder);

@@ -1,10 +1,8 @@
 """Files as other exporters write them give what ONNX Runtime gives, at any batch size."""
 
 import json
-import os
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,13 +11,6 @@ import pytest
 from onnx import numpy_helper
 
 from tests.peers.onnx_peer import assert_matches, operators
-
-
-def reference_model(name):
-    path = Path(os.environ.get("ESPALIER_REFERENCE_DATA", "")) / name / "model.onnx"
-    if not path.exists():
-        pytest.skip(f"set ESPALIER_REFERENCE_DATA to a folder that has {name}")
-    return path
 
 
 def save(espalier, opset, graph, **weights):
@@ -34,14 +25,14 @@ def save(espalier, opset, graph, **weights):
     return path
 
 
-def test_cntk_mnist_gets_biases_and_a_free_batch(espalier):
-    source = reference_model("mnist-cntk")
+def test_cntk_mnist_gets_biases_and_a_free_batch(espalier, reference_data):
+    source = reference_data / "mnist-cntk/model.onnx"
     assert_matches(espalier, source, (1, 28, 28))
     assert operators(espalier, source) == ["Conv", "Relu", "MaxPool"] * 2 + ["Flatten", "Gemm"]
 
 
-def test_face_slim(espalier):
-    assert_matches(espalier, reference_model("face-slim"), (3, 240, 320))
+def test_face_slim(espalier, reference_data):
+    assert_matches(espalier, reference_data / "face-slim/model.onnx", (3, 240, 320))
 
 
 def test_the_transposes_of_a_keras_classifier_cancel(espalier):
@@ -193,3 +184,24 @@ def test_the_suggested_cut_works_in_a_shell_and_in_a_config(espalier):
     for path in ("cut.onnx", "out/model.onnx"):
         graph = onnx.load(espalier.folder / path).graph
         assert [output.name for output in graph.output] == list(names.values())
+
+
+def test_parts_of_a_sequence(espalier):
+    graph = """(float[N, 5, 4] x) => (float[N, 1, 4] last, float[N, 5, 3] most) {
+        two = Constant<value_int = 2>()
+        sizes = Constant<value_ints = [3, 1]>()
+        first = Constant<value_int = 0>()
+        end = Constant<value_int = -1>()
+        pairs = SplitToSequence<axis = 1>(x, two)
+        parts = SplitToSequence<axis = -1>(x, sizes)
+        last = SequenceAt(pairs, end)
+        most = SequenceAt(parts, first)
+    }"""
+    assert_matches(espalier, save(espalier, 17, graph), (5, 4))
+
+
+def test_the_size_on_disk_includes_external_data(espalier):
+    graph = "(float[1, 300] x) => (float[1, 7] y) { y = MatMul(x, w) }"
+    path = save(espalier, 17, graph, w=(300, 7))
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights")
+    assert espalier.json("inspect", path)["bytes"] == path.stat().st_size + 300 * 7 * 4

@@ -38,6 +38,16 @@ def test_yolo(espalier, dynamo, free_axes):
     assert_matches(espalier, source, shape)
 
 
+@pytest.mark.parametrize("name", ["mobilenet_v2", "mobilenet_v3_small", "yolo"])
+def test_with_batch_norm_unfolded(espalier, dynamo, name):
+    shape = (3, 96, 128)
+    model = with_statistics(Yolo() if name == "yolo" else torchvision.models.get_model(name), shape)
+    unfolded = {"optimize": False} if dynamo else {"do_constant_folding": False}
+    source = export(model, shape, espalier.folder / "net.onnx", dynamo, **unfolded)
+    assert "BatchNormalization" in espalier("inspect", source).stdout
+    assert_matches(espalier, source, shape)
+
+
 def test_yolo_with_free_sides_needs_a_shape_for_its_anchors(espalier, dynamo):
     shape = (3, 96, 128)
     model = with_statistics(Yolo(), shape)
