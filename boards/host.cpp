@@ -35,11 +35,17 @@ std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph, const TimingR
                              error.what());
         }
     }
+    const std::int64_t inputs = std::ssize(graph.inputs);
+    if (std::ssize(request.shapes) % inputs != 0) {
+        throw InputError(
+            "the model has {} inputs, and the number of shapes is {}\n"
+            "  give one for each input, in the model's order, and then again for each further size",
+            inputs, request.shapes.size());
+    }
     std::vector<std::vector<Shape>> timings;
-    for (const Shape& shape : request.shapes) {
-        at_place(fmt::format("shape {}", format_shape(shape)),
-                 [&] { infer_shapes(graph, {shape}); });
-        timings.push_back({shape});
+    for (auto first = request.shapes.begin(); first != request.shapes.end(); first += inputs) {
+        at_place(fmt::format("shape {}", format_shape(*first)),
+                 [&] { infer_shapes(graph, timings.emplace_back(first, first + inputs)); });
     }
     return timings;
 }

@@ -8,7 +8,8 @@
 namespace espalier {
 
 struct TimingRequest {
-    /// For a model with one input. If there are none, the shapes that it was made with are timed.
+    /// A shape for each input in turn, for each timing. If there are none, the shapes that it was
+    /// made with are timed.
     std::vector<Shape> shapes;
     std::optional<std::int64_t> runs;
     /// A limit on the 95th percentile, at every shape.

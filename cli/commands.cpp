@@ -19,7 +19,6 @@
 #include "pipeline/inference.h"
 #include "pipeline/json.h"
 #include "pipeline/run_folder.h"
-#include "pipeline/timing_shapes.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
@@ -100,8 +99,8 @@ void run(const Flags& flags) {
 void inspect(const Flags& flags) {
     const ModelFile file = model_file(flags);
     const Graph graph = load_graph(file);
-    const Inspection inspection = at_place(
-        flags.model, [&] { return inspect_model(graph, stored_bytes(file)); });
+    const Inspection inspection =
+        at_place(flags.model, [&] { return inspect_model(graph, stored_bytes(file)); });
     print_result(flags.json ? inspect_json(inspection)
                             : inspect_text(inspection, flags.all_layers));
 }
@@ -188,7 +187,7 @@ void infer(const Flags& flags) {
         });
     std::vector<TableRow> rows;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        write_npy(flags.outputs[i], outputs[i]);
+        write_npy(flags.outputs[i], outputs[i], index_tensors(graph).contains(graph.outputs[i]));
         rows.push_back({graph.outputs[i], format_shape(outputs[i].shape), flags.outputs[i]});
     }
     print_result(flags.json ? infer_json(graph.outputs, flags.outputs, shapes_of(outputs))
@@ -224,7 +223,7 @@ void time(const Flags& flags) {
     const TimingRequest request = timing_request(flags);
     const Graph graph = load_graph(model_file(flags), request.shapes);
     const BoardResult board = at_place(flags.model, [&] {
-        const std::vector<TestCase> cases = timing_cases(graph, request);
+        const std::vector<TestCase> cases = test_cases(graph, request);
         return time_on_host(*open_device(flags), graph, cases, request);
     });
     print_result(flags.json ? time_json(board) : time_text(board));

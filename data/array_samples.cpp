@@ -23,11 +23,11 @@ struct RowLayout {
 class ArrayColumn : public Column {
 public:
     ArrayColumn(StoredArray array, std::vector<std::int64_t> rows, RowLayout layout,
-                Resampling resampling = Resampling::bilinear)
+                Filter filter = Filter::bilinear)
         : array_(std::move(array)),
           rows_(std::move(rows)),
           layout_(std::move(layout)),
-          resampling_(resampling) {
+          resampling_(filter) {
         at_place(array_.source, [&] { element_count(layout_.stored); });
     }
 
@@ -75,7 +75,7 @@ private:
     StoredArray array_;
     std::vector<std::int64_t> rows_;
     RowLayout layout_;
-    Resampling resampling_;
+    Filter resampling_;
 };
 
 void check_finite(const StoredArray& array, const std::vector<std::int64_t>& rows) {
@@ -162,8 +162,7 @@ void add_targets(Samples& samples, const StoredArray& array, const std::vector<s
     const auto take_as = [&](TargetKind kind) {
         samples.target_kind = kind;
         samples.targets = std::make_shared<ArrayColumn>(
-            array, rows, layout,
-            kind == TargetKind::masks ? Resampling::nearest : Resampling::bilinear);
+            array, rows, layout, kind == TargetKind::masks ? Filter::nearest : Filter::bilinear);
     };
 
     const bool real = array.type.kind == ElementKind::real;

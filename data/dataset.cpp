@@ -42,9 +42,9 @@ struct Feed {
     std::shared_ptr<const Raster> read(const View& view) const {
         if (!framed) return column->read(view.index, without_first(shape));
         auto raster = column->read(view.index, view.scaled);
-        const Window& window = view.tile.window;
-        if (window.size == view.scaled && !window.mirrored) return raster;
-        return std::make_shared<const Raster>(cut(*raster, window));
+        const Box& box = view.tile.box;
+        if (box.size == view.scaled && !box.mirrored) return raster;
+        return std::make_shared<const Raster>(cut(*raster, box));
     }
 
     void fill(const std::vector<View>& views, Tensor& tensor) const {
@@ -119,7 +119,7 @@ struct Dataset::Contents {
     View view(std::int64_t sample, std::optional<Random>& augmentation) const {
         if (tile_ends.empty()) {
             View whole{sample, scaled(sample)};
-            whole.tile.window = choose_window(framing, whole.scaled, augmentation);
+            whole.tile.box = choose_window(framing, whole.scaled, augmentation);
             return whole;
         }
         const std::int64_t index = std::ranges::upper_bound(tile_ends, sample) - tile_ends.begin();

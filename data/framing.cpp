@@ -101,15 +101,15 @@ Shape scaled_size(const Framing& framing, const Shape& stored) {
     return size;
 }
 
-Window choose_window(const Framing& framing, const Shape& scaled,
-                     std::optional<Random>& augmentation) {
-    Window window{Shape(scaled.size()), framing.size};
+Box choose_window(const Framing& framing, const Shape& scaled,
+                  std::optional<Random>& augmentation) {
+    Box box{Shape(scaled.size()), framing.size};
     for (std::size_t axis = 0; axis < framing.crop.size(); ++axis) {
         const std::int64_t slack = scaled[axis] - framing.crop[axis];
-        window.origin[axis] = augmentation ? augmentation->below(slack + 1) : slack / 2;
+        box.origin[axis] = augmentation ? augmentation->below(slack + 1) : slack / 2;
     }
-    window.mirrored = framing.flip && augmentation && augmentation->below(2) == 1;
-    return window;
+    box.mirrored = framing.flip && augmentation && augmentation->below(2) == 1;
+    return box;
 }
 
 std::int64_t count_tiles(const Framing& framing, const Shape& scaled) {
@@ -126,8 +126,8 @@ Tile tile_at(const Framing& framing, const Shape& scaled, std::int64_t number) {
         const std::int64_t length = framing.crop[axis];
         const std::int64_t count = divide_up(scaled[axis], length);
         const std::int64_t start = number % count * length;
-        tile.window.origin[axis] = std::min(start, scaled[axis] - length);
-        tile.overlap[axis] = start - tile.window.origin[axis];
+        tile.box.origin[axis] = std::min(start, scaled[axis] - length);
+        tile.overlap[axis] = start - tile.box.origin[axis];
         number /= count;
     }
     return tile;
@@ -136,7 +136,7 @@ Tile tile_at(const Framing& framing, const Shape& scaled, std::int64_t number) {
 void ignore_overlap(const Tile& tile, std::span<std::int32_t> labels) {
     std::int64_t block = std::ssize(labels);
     for (std::size_t axis = 0; axis < tile.overlap.size(); ++axis) {
-        const std::int64_t stride = block / tile.window.size[axis];
+        const std::int64_t stride = block / tile.box.size[axis];
         for (auto start = labels.begin(); start != labels.end(); start += block) {
             std::fill_n(start, tile.overlap[axis] * stride, ignored_label);
         }

@@ -26,12 +26,11 @@ Framing plan_framing(const Samples& samples, const DataSettings& settings,
 Shape scaled_size(const Framing& framing, const Shape& stored);
 
 /// Drawn from `augmentation`, or else central.
-Window choose_window(const Framing& framing, const Shape& scaled,
-                     std::optional<Random>& augmentation);
+Box choose_window(const Framing& framing, const Shape& scaled, std::optional<Random>& augmentation);
 
 /// One of the crops that cover a sample. The last on each axis is pushed back inside.
 struct Tile {
-    Window window;
+    Box box;
     /// How far it begins inside the tile before it, on each axis.
     Shape overlap;
 };

@@ -50,12 +50,12 @@ constexpr std::size_t checksum_bytes = 1024;
 class ImageColumn : public Column {
 public:
     ImageColumn(std::string folder, std::vector<std::string> files, std::int64_t channels,
-                std::function<Raster(std::string_view)> decode, Resampling resampling)
+                std::function<Raster(std::string_view)> decode, Filter filter)
         : folder_(std::move(folder)),
           files_(std::move(files)),
           channels_(channels),
           decode_(std::move(decode)),
-          resampling_(resampling) {
+          resampling_(filter) {
         for (const std::string& path : files_) {
             const MappedFile file(path);
             const std::string_view bytes = file.bytes();
@@ -94,7 +94,7 @@ private:
     std::vector<std::string> files_;
     std::int64_t channels_;
     std::function<Raster(std::string_view)> decode_;
-    Resampling resampling_;
+    Filter resampling_;
     std::vector<std::array<std::int64_t, 2>> sizes_;
     unsigned long crc_ = 0;
     mutable RasterCache cache_;
@@ -107,12 +107,12 @@ std::shared_ptr<const Column> picture_column(std::string folder, std::vector<std
     return std::make_shared<ImageColumn>(
         std::move(folder), std::move(files), channels,
         [channels](std::string_view bytes) { return decode_picture(bytes, channels); },
-        Resampling::bilinear);
+        Filter::bilinear);
 }
 
 std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::string> files) {
     return std::make_shared<ImageColumn>(std::move(folder), std::move(files), 1, decode_mask,
-                                         Resampling::nearest);
+                                         Filter::nearest);
 }
 
 }  // namespace espalier

@@ -16,7 +16,7 @@ Tensor image_as_input(const std::filesystem::path& path, const Shape& model_inpu
             keep_size ? picture.shape : fill_free_sizes(layout.sample, picture.shape);
         Tensor input =
             filled(with_first(1, layout.channels_last ? to_channels_last(shape) : shape), 0);
-        normalize(resize(std::move(picture), without_first(shape), Resampling::bilinear),
+        normalize(resize(std::move(picture), without_first(shape), Filter::bilinear),
                   channel_transforms(normalization, shape[0], true), layout.channels_last,
                   input.values.data());
         return input;

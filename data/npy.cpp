@@ -159,20 +159,27 @@ Tensor read_npy(const std::filesystem::path& path) {
     return {array.shape, to_floats(read_whole(array))};
 }
 
-void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+void write_npy(const std::filesystem::path& path, const Tensor& tensor, bool integers) {
     constexpr std::int64_t prefix_bytes = 10;
     constexpr std::int64_t alignment = 64;
-    std::string header =
-        fmt::format("{{'descr': '{}f4', 'fortran_order': False, 'shape': ({}{}), }}", native_order,
-                    fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");
+    std::string header = fmt::format(
+        "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", native_order,
+        integers ? "i8" : "f4", fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");
     header.resize(round_up(prefix_bytes + std::ssize(header) + 1, alignment) - prefix_bytes, ' ');
     header.back() = '\n';
 
     std::string bytes(magic);
     bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
     bytes += header;
-    bytes.append(reinterpret_cast<const char*>(tensor.values.data()),
-                 tensor.values.size() * sizeof(float));
+    const auto append = [&](const auto& values) {
+        bytes.append(reinterpret_cast<const char*>(values.data()),
+                     values.size() * sizeof values[0]);
+    };
+    if (integers) {
+        append(std::vector<std::int64_t>(tensor.values.begin(), tensor.values.end()));
+    } else {
+        append(tensor.values);
+    }
     write_file(path, bytes);
 }
 

@@ -17,7 +17,7 @@ StoredArray parse_npy(std::string_view bytes);
 /// The whole array, as floats. Nothing is scaled, and NaN and infinity are kept.
 Tensor read_npy(const std::filesystem::path& path);
 
-/// Writes float32. Throws StorageError.
-void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+/// Writes float32, or int64 for a tensor of `integers`. Throws StorageError.
+void write_npy(const std::filesystem::path& path, const Tensor& tensor, bool integers = false);
 
 }  // namespace espalier

@@ -76,19 +76,19 @@ std::vector<Value> pick(const std::vector<Value>& values, std::int64_t inputs, s
     return result;
 }
 
-/// Copies the window's part of one channel from `axis` on, and returns the end of the output.
+/// Copies the box's part of one channel from `axis` on, and returns the end of the output.
 template <class Value>
-Value* copy_window(const Value* input, const Shape& shape, const Window& window, std::size_t axis,
+Value* copy_window(const Value* input, const Shape& shape, const Box& box, std::size_t axis,
                    Value* output) {
     const std::int64_t stride = stride_of(shape, axis + 1);
-    const std::int64_t count = window.size[axis];
-    input += window.origin[axis] * stride;
-    if (axis + 1 == window.size.size()) {
-        return window.mirrored ? std::reverse_copy(input, input + count, output)
-                               : std::copy_n(input, count, output);
+    const std::int64_t count = box.size[axis];
+    input += box.origin[axis] * stride;
+    if (axis + 1 == box.size.size()) {
+        return box.mirrored ? std::reverse_copy(input, input + count, output)
+                            : std::copy_n(input, count, output);
     }
     for (std::int64_t i = 0; i < count; ++i) {
-        output = copy_window(input + i * stride, shape, window, axis + 1, output);
+        output = copy_window(input + i * stride, shape, box, axis + 1, output);
     }
     return output;
 }
@@ -119,7 +119,7 @@ Raster to_channels_first(const Raster& stored) {
     });
 }
 
-Raster resize(Raster raster, const Shape& size, Resampling resampling) {
+Raster resize(Raster raster, const Shape& size, Filter filter) {
     // Axes shrink before any grows, so no step is larger than both the input and the output.
     for (const bool shrinking : {true, false}) {
         for (std::size_t axis = 1; axis < raster.shape.size(); ++axis) {
@@ -130,7 +130,7 @@ Raster resize(Raster raster, const Shape& size, Resampling resampling) {
             Shape shape = raster.shape;
             shape[axis] = outputs;
             raster = derive(raster, shape, [&](const auto& values) -> decltype(Raster::values) {
-                if (resampling == Resampling::nearest) return pick(values, inputs, stride, outputs);
+                if (filter == Filter::nearest) return pick(values, inputs, stride, outputs);
                 return blend(values, inputs, stride, outputs);
             });
         }
@@ -138,13 +138,13 @@ Raster resize(Raster raster, const Shape& size, Resampling resampling) {
     return raster;
 }
 
-Raster cut(const Raster& raster, const Window& window) {
-    const Shape shape = with_first(raster.shape[0], window.size);
+Raster cut(const Raster& raster, const Box& box) {
+    const Shape shape = with_first(raster.shape[0], box.size);
     return derive(raster, shape, [&](const auto& values) {
         std::remove_cvref_t<decltype(values)> part(element_count(shape));
         auto* output = part.data();
         for (std::size_t at = 0; at < values.size(); at += stride_of(raster.shape, 0)) {
-            output = copy_window(&values[at], raster.shape, window, 0, output);
+            output = copy_window(&values[at], raster.shape, box, 0, output);
         }
         return part;
     });

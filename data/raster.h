@@ -20,20 +20,20 @@ struct Raster {
 Raster to_channels_first(const Raster& stored);
 
 /// Both are Pillow's. `bilinear` widens its triangle when it shrinks, so no pixel is skipped.
-enum class Resampling { bilinear, nearest };
+enum class Filter { bilinear, nearest };
 
 /// `size` has the spatial axes.
-Raster resize(Raster raster, const Shape& size, Resampling resampling);
+Raster resize(Raster raster, const Shape& size, Filter filter);
 
 /// A box in the spatial axes.
-struct Window {
+struct Box {
     Shape origin;
     Shape size;
     /// Along the last axis.
     bool mirrored = false;
 };
 
-Raster cut(const Raster& raster, const Window& window);
+Raster cut(const Raster& raster, const Box& box);
 
 /// Writes one float for each of the raster's values.
 void normalize(const Raster& raster, const std::vector<ChannelTransform>& transforms,

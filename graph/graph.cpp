@@ -93,6 +93,15 @@ const Node* maker_of(const Graph& graph, const std::string& tensor) {
     return found == graph.nodes.end() ? nullptr : &*found;
 }
 
+std::set<std::string> index_tensors(const Graph& graph) {
+    std::set<std::string> indices;
+    for (const Node& node : graph.nodes) {
+        if (node.is<ArgMax>() || (only_moves(node.op) && indices.contains(node.inputs[0])))
+            indices.insert(node.outputs[0]);
+    }
+    return indices;
+}
+
 std::string unused_tensor_name(const Graph& graph, const std::string& wanted) {
     std::string name = wanted;
     for (int number = 2; has_tensor(graph, name); ++number)

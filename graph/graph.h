@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -77,6 +78,9 @@ std::map<std::string, int> count_readings(const Graph& graph);
 
 /// The node whose output is `tensor`; null for an input or a constant.
 const Node* maker_of(const Graph& graph, const std::string& tensor);
+
+/// The tensors that hold integers: those that an ArgMax made, and that have only been moved since.
+std::set<std::string> index_tensors(const Graph& graph);
 
 /// `wanted`, or `wanted` with a number appended if the graph has a tensor of that name.
 std::string unused_tensor_name(const Graph& graph, const std::string& wanted);

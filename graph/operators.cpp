@@ -22,6 +22,10 @@ Role declared_role(const Operator& op, std::size_t input) {
     return std::holds_alternative<Concat>(op) ? Role::activation : Role::parameter;
 }
 
+bool only_moves(const Operator& op) {
+    return std::visit([]<class Op>(const Op&) { return Reshaping<Op> || Viewing<Op>; }, op);
+}
+
 std::string_view type_name(const Operator& op) {
     return std::visit(TypeName{}, op);
 }

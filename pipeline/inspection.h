@@ -1,8 +1,6 @@
 // What `inspect` finds out about a model file.
 #pragma once
 
-
-
 #include "graph/summary.h"
 
 namespace espalier {

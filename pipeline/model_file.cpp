@@ -34,7 +34,8 @@ LoadedModel read_model(const ModelFile& file) {
             path.string());
     }
     const std::string bytes = read_file(path);
-    if (!holds_checkpoint(path, bytes)) return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
+    if (!holds_checkpoint(path, bytes))
+        return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
     Graph graph = parse_checkpoint(bytes, path).graph;
     if (!file.outputs.empty()) at_place(path.string(), [&] { cut_at(graph, file.outputs); });
     return {std::move(graph)};
@@ -70,7 +71,8 @@ LoadedModel load_model(const ModelFile& file) {
 std::uint64_t stored_bytes(const ModelFile& file) {
     if (is_prototxt(file.path)) return std::filesystem::file_size(file.weights.value_or(file.path));
     const std::string bytes = read_file(file.path);
-    return bytes.size() + (holds_checkpoint(file.path, bytes) ? 0 : external_onnx_bytes(bytes, file.path));
+    return bytes.size() +
+           (holds_checkpoint(file.path, bytes) ? 0 : external_onnx_bytes(bytes, file.path));
 }
 
 LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes) {

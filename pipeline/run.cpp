@@ -10,7 +10,6 @@
 #include "pipeline/json.h"
 #include "pipeline/metrics.h"
 #include "pipeline/run_folder.h"
-#include "pipeline/timing_shapes.h"
 #include "trainer/checkpoint_folder.h"
 #include "trainer/evaluate.h"
 
@@ -51,7 +50,7 @@ void check_on_device(const RunPlan& plan, Device& device) {
     }
     if (plan.config.boards.empty()) return;
     Session session(device, plan.graph);
-    for (const std::vector<Shape>& shapes : timing_shapes(plan.graph, plan.timing)) {
+    for (const std::vector<Shape>& shapes : shapes_to_time(plan.graph, plan.timing)) {
         at_place(fmt::format("{}: shape {}", plan.config.places.timing, format_shape(shapes[0])),
                  [&] { session.prepare(shapes); });
     }
@@ -184,7 +183,7 @@ std::optional<Graph> compared_with(const RunPlan& plan, const TrainingState& sta
 }
 
 void time_boards(const RunPlan& plan, Device& device, const Graph& exported, RunReport& report) {
-    const std::vector<TestCase> cases = timing_cases(exported, plan.timing);
+    const std::vector<TestCase> cases = test_cases(exported, plan.timing);
     const auto time = [&](const TimingRequest& request, std::string_view which) {
         BoardResult board = time_on_host(device, exported, cases, request);
         for (const std::string& failure : board.failures)

@@ -8,7 +8,6 @@
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "pipeline/model_and_data.h"
-#include "pipeline/timing_shapes.h"
 
 namespace espalier {
 namespace {
@@ -143,7 +142,7 @@ RunPlan plan_run(Config config_to_run, Purpose purpose) {
     plan.timing = {config.timing.shapes, config.timing.runs, config.timing.budget_ms};
     const bool size_awaits_data = config.data && !plan.test && plan.timing.shapes.empty();
     if (!config.boards.empty() && !size_awaits_data)
-        at_place(config.places.timing, [&] { timing_shapes(plan.graph, plan.timing); });
+        at_place(config.places.timing, [&] { shapes_to_time(plan.graph, plan.timing); });
     return plan;
 }
 

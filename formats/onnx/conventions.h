@@ -10,9 +10,4 @@ inline constexpr std::string_view producer_name = "espalier";
 
 inline constexpr Names<Border, 3> pad_modes{{"edge", "reflect", "constant"}};
 
-/// Whether the operator takes one input and does no arithmetic on it, and so can carry integers.
-inline bool only_moves(const Operator& op) {
-    return std::visit([]<class Op>(const Op&) { return Reshaping<Op> || Viewing<Op>; }, op);
-}
-
 }  // namespace espalier::onnx_format

@@ -51,7 +51,7 @@ struct Draft {
     /// What the casts that export puts after indices make, and the indices themselves.
     std::map<std::string, std::string> casts = {};
     std::map<std::string, Sequence> sequences = {};
-/// What unsupported nodes make, and those after them; and whether that follows the input's
+    /// What unsupported nodes make, and those after them; and whether that follows the input's
     /// values, not just its shape.
     std::map<std::string, bool> unreachable = {};
     /// Whether a layer is right only at the free sizes that the file is being read at.

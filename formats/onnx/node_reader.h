@@ -70,7 +70,7 @@ public:
 
     const Sequence& sequence(int index) const;
 
-// Inputs that must be constants. All but `numbers` must also be the same at every input size.
+    // Inputs that must be constants. All but `numbers` must also be the same at every input size.
     Numbers numbers(int index);
     Numbers settled_numbers(int index);
     Tensor constant(int index);
@@ -95,8 +95,8 @@ public:
     void set(Numbers numbers);
     void set_filled(const Shape& shape, float value);
     /// Makes the output a sequence of parts of the first input.
-void set_sequence(std::vector<Slice> parts);
-/// Makes the output the first input, as floats.
+    void set_sequence(std::vector<Slice> parts);
+    /// Makes the output the first input, as floats.
     void pass_on_as_floats();
 
 private:

@@ -196,7 +196,8 @@ private:
         }
         for (const std::string& name : inputs) {
             if (!name.empty() && !draft_.constants.contains(name) &&
-                !draft_.shapes.contains(name) && !draft_.sequences.contains(name) && !draft_.unreachable.contains(name)) {
+                !draft_.shapes.contains(name) && !draft_.sequences.contains(name) &&
+                !draft_.unreachable.contains(name)) {
                 throw InputError("nothing before it makes its input '{}'", name);
             }
         }
@@ -325,7 +326,8 @@ Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source,
 }
 
 std::uint64_t external_onnx_bytes(std::string_view bytes, const std::filesystem::path& source) {
-    return onnx_format::external_bytes(onnx_format::parse_model(bytes).graph(), source.parent_path());
+    return onnx_format::external_bytes(onnx_format::parse_model(bytes).graph(),
+                                       source.parent_path());
 }
 
 Graph read_onnx(const std::filesystem::path& path, const OnnxReadOptions& options) {

@@ -74,7 +74,8 @@ std::vector<Slice> parts_of(NodeReader& node, const auto& sizes_of_parts) {
     const Shape sizes = sizes_of_parts(whole);
     if (sizes.empty() || std::ranges::min(sizes) < 1) throw Unsupported("with an empty part");
     if (std::ranges::max(sizes) > whole || std::reduce(sizes.begin(), sizes.end()) != whole)
-        throw InputError("its {} parts do not share out the {} on axis {}", sizes.size(), whole, axis);
+        throw InputError("its {} parts do not share out the {} on axis {}", sizes.size(), whole,
+                         axis);
     std::vector<Slice> parts;
     SliceRange range{.axis = static_cast<std::int64_t>(axis)};
     for (const std::int64_t size : sizes) {
@@ -99,7 +100,8 @@ void read_split(NodeReader& node) {
     const std::vector<Slice> parts = parts_of(node, [&](std::int64_t whole) {
         return given.empty() ? even_sizes(whole, count, divide_up(whole, count)) : given;
     });
-    if (std::ssize(parts) != count) throw InputError("it has {} outputs for {} parts", count, parts.size());
+    if (std::ssize(parts) != count)
+        throw InputError("it has {} outputs for {} parts", count, parts.size());
     for (int i = 0; i < count; ++i) {
         if (node.has_output(i)) node.add_output(i, parts[i], {node.input(0)});
     }
@@ -260,8 +262,8 @@ std::vector<OperatorReader> moving_readers() {
           "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
         {"Slice", read_slice, 5, {"axes", "ends", "starts"}},
         {"SequenceAt", read_sequence_at, 2},
-{"Split", read_split, 2, {"axis", "num_outputs", "split"}},
-{"SplitToSequence", read_split_to_sequence, 2, {"axis", "keepdims"}},
+        {"Split", read_split, 2, {"axis", "num_outputs", "split"}},
+        {"SplitToSequence", read_split_to_sequence, 2, {"axis", "keepdims"}},
         {"Transpose", read_transpose, 1, {"perm"}},
         {"Upsample", read_upsample, 2, {"height_scale", "mode", "scales", "width_scale"}},
     };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <set>
 #include <optional>
+#include <set>
 
 #include "base/names.h"
 #include "formats/onnx/limits.h"

@@ -53,7 +53,7 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, Encoding encoding) 
 
     PartWriter parts(graph, opset_for(graph));
     std::set<std::string> constants;
-    std::set<std::string> indices;
+    const std::set<std::string> indices = index_tensors(graph);
     std::int64_t weights = 0;
     for (const Node& node : graph.nodes) {
         for (const std::string& name : node.inputs) {

@@ -187,10 +187,8 @@ struct WriteNode {
 }  // namespace
 
 void write_node(const Node& node, onnx::GraphProto& file, PartWriter& parts,
-                std::set<std::string>& indices) {
+                const std::set<std::string>& indices) {
     Node written = node;
-    if (node.is<ArgMax>() || (only_moves(node.op) && indices.contains(node.inputs[0])))
-        indices.insert(node.outputs[0]);
     for (std::string& input : written.inputs) {
         if (only_moves(node.op) || !indices.contains(input)) continue;
         NodeProto& cast = parts.add_step(file, "Cast", {input});

@@ -5,9 +5,9 @@
 
 namespace espalier::onnx_format {
 
-/// The layer's constants must be in `file` already. `indices` names the tensors that are int64
-/// there, which are those that an ArgMax made and that have only been moved since.
+/// The layer's constants must be in `file` already. `indices` are the graph's `index_tensors`,
+/// which are int64 there.
 void write_node(const Node& node, onnx::GraphProto& file, PartWriter& parts,
-                std::set<std::string>& indices);
+                const std::set<std::string>& indices);
 
 }  // namespace espalier::onnx_format

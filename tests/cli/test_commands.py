@@ -106,7 +106,9 @@ def test_infer_takes_images_and_arrays_in_the_models_order(espalier, two_inputs)
     assert "assumes RGB from 0 to 1" in result.stderr
     expected = pixels.transpose(2, 0, 1) / 255 - a
     np.testing.assert_allclose(np.load(espalier.folder / "z.npy"), expected, atol=1e-6)
-    assert (np.load(espalier.folder / "y.npy") == a.argmax(1, keepdims=True)).all()
+    np.testing.assert_array_equal(
+        np.load(espalier.folder / "y.npy"), a.argmax(1, keepdims=True), strict=True
+    )
     assert "its inputs are b, a" in espalier.error(
         "infer", two_inputs, "--input", "a.npy", "--output", "z.npy"
     )
