@@ -31,7 +31,7 @@ void time_layer(Device& device, const Shape& input, std::int64_t outputs, std::i
     Random random(1);
     const Tensor weights = noise({outputs, input[1], kernel, kernel}, random);
     const ConvShape shape =
-        conv_shape({uniform_window(2, kernel, stride, kernel / 2)}, input, weights.shape);
+        conv_shape(Conv{uniform_window(2, kernel, stride, kernel / 2)}, input, weights.shape);
     const Buffer x = device.upload(noise(input, random).values);
     const Buffer w = device.upload(weights.values);
     const Buffer y = device.allocate(outputs * shape.planes.output_pixels());

@@ -38,7 +38,7 @@ void fuzz(std::string_view bytes) {
     for (const std::int64_t channels : {1, 4}) {
         const Raster picture = decode_picture(file, channels);
         require(picture.shape == with_first(channels, size));
-        resize(picture, {5, 3}, channels == 1 ? Resampling::nearest : Resampling::bilinear);
+        resize(picture, {5, 3}, channels == 1 ? Filter::nearest : Filter::bilinear);
     }
     require(decode_mask(file).shape == with_first(1, size));
 }

@@ -95,7 +95,13 @@ struct ShapeRule {
 
     Shape resampled(const Resampling auto& op) const {
         Shape shape = inputs[0];
-        for (std::size_t i = 0; i < shape.size(); ++i) shape[i] = resampled_size(op, i, shape[i]);
+        for (std::size_t i = 0; i < shape.size(); ++i) {
+            shape[i] = resampled_size(op, i, shape[i]);
+            // The host keeps a list of taps for each position.
+            constexpr std::int64_t longest_axis = 1 << 22;
+            if (std::max(shape[i], inputs[0][i]) > longest_axis)
+                throw InputError("its axis {} is over the limit of {} elements", i, longest_axis);
+        }
         return shape;
     }
 

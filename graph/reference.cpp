@@ -81,28 +81,6 @@ double apply(const Unary& op, double x) {
     return std::sqrt(x);
 }
 
-double apply(const Binary& op, double a, double b) {
-    switch (op.function) {
-        case Binary::add:
-            return a + b;
-        case Binary::sub:
-            return a - b;
-        case Binary::mul:
-            return a * b;
-        case Binary::div:
-            return a / b;
-        case Binary::min:
-            return std::isnan(b) ? b : std::min(a, b);
-        case Binary::max:
-            return std::isnan(b) ? b : std::max(a, b);
-        case Binary::pow:
-            return std::pow(a, b);
-        case Binary::prelu:
-            break;
-    }
-    return a < 0 ? a * b : a;
-}
-
 /// Fills `y`, which already has its shape.
 struct Evaluate {
     const std::vector<const Tensor*>& inputs;
@@ -293,7 +271,7 @@ struct Evaluate {
 
     void operator()(const Binary& op) const {
         fill(y, [&](const Shape& position) {
-            return apply(op, at(x, position), at(*inputs[1], position));
+            return espalier::apply(op, at(x, position), at(*inputs[1], position));
         });
     }
 
@@ -383,6 +361,28 @@ struct Evaluate {
 };
 
 }  // namespace
+
+double apply(const Binary& op, double a, double b) {
+    switch (op.function) {
+        case Binary::add:
+            return a + b;
+        case Binary::sub:
+            return a - b;
+        case Binary::mul:
+            return a * b;
+        case Binary::div:
+            return a / b;
+        case Binary::min:
+            return std::isnan(b) ? b : std::min(a, b);
+        case Binary::max:
+            return std::isnan(b) ? b : std::max(a, b);
+        case Binary::pow:
+            return std::pow(a, b);
+        case Binary::prelu:
+            break;
+    }
+    return a < 0 ? a * b : a;
+}
 
 Tensor run_reference(const Operator& op, const std::vector<const Tensor*>& inputs) {
     std::vector<Shape> shapes;

@@ -61,9 +61,7 @@ ModelFile completed_by(const Config& config, ModelFile file) {
 
 EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config) {
     LoadedModel model = load_model(file);
-    Dataset test = names_a_file(config)
-                       ? load_test_data(model.graph, config, model.warnings)
-                       : load_data_for(model.graph, config, Split::test, targets_wanted(config));
+    Dataset test = load_test_data(model.graph, config, model.warnings);
     EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
     if (const auto warning = normalization_warning(plan.graph, config))
         plan.warnings.push_back(*warning);

@@ -81,6 +81,12 @@ Dataset load_test_data(const Graph& graph, const Config& config,
         return load_data_for(graph, config, Split::test, wanted);
     } catch (const InputError& error) {
         if (wanted != Wanted::any) throw;
+        try {
+            return load_data_for(graph, config, Split::test, Wanted::labels);  // Stored as floats.
+        } catch (const InputError&) {
+            if (std::ranges::count(config.stages, Loss::match, &StageSettings::loss) == 0)
+                throw error;
+        }
         Dataset data = load_data_for(graph, config, Split::test, Wanted::nothing);
         const std::string_view cause = error.what();
         warnings.push_back(fmt::format("{}\n  so the data's targets are not used",

@@ -17,8 +17,8 @@ Wanted targets_wanted(const Config& config);
 /// or resize need not have the model's own size. Throws InputError.
 Dataset load_data_for(const Graph& graph, const Config& config, Split split, Wanted wanted);
 
-/// The test split. Targets that no loss needs, and that do not suit the model, are left out with a
-/// line in `warnings`.
+/// The test split. Under `match`, targets that no loss needs and that do not suit the model are
+/// left out, with a line in `warnings`.
 Dataset load_test_data(const Graph& graph, const Config& config,
                        std::vector<std::string>& warnings);
 

@@ -175,13 +175,6 @@ bool has_something_to_score(const RunPlan& plan) {
     return !plan.stages.empty() || (plan.test && plan.test->target_kind() != TargetKind::none);
 }
 
-/// With neither targets nor `match` no stage has trained, so the starting model is the unpruned
-/// one.
-std::optional<Graph> compared_with(const RunPlan& plan, const TrainingState& state) {
-    if (state.unpruned || plan.test->target_kind() != TargetKind::none) return state.unpruned;
-    return plan.graph;
-}
-
 void time_boards(const RunPlan& plan, Device& device, const Graph& exported, RunReport& report) {
     const std::vector<TestCase> cases = test_cases(exported, plan.timing);
     const auto time = [&](const TimingRequest& request, std::string_view which) {
@@ -236,7 +229,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     report.sparsity = state.results.empty() ? report.model_sparsity : state.results.back().sparsity;
     if (report.model_sparsity > 0) report.dense = before_pruning(plan, state);
     if (has_something_to_score(plan))
-        report.scores = evaluate(*device, exported, *plan.test, compared_with(plan, state));
+        report.scores = evaluate(*device, exported, *plan.test, state.unpruned);
     if (!plan.config.boards.empty()) time_boards(plan, *device, exported, report);
     write_file(folder.report(), run_json(report));
     return report;

@@ -80,7 +80,8 @@ PlannedLayer describe(const Node& node, const Shape& weight) {
             .groups = groups};
 }
 
-bool feeds_softmax(const Graph& graph, const Node& node) {
+bool feeds_softmax(const Graph& graph, const Node& node, bool softmax_loss) {
+    if (softmax_loss && is_output(graph, node.outputs[0])) return true;
     const Node* reader = sole_reader(graph, node.outputs[0]);
     return reader != nullptr && reader->is<Softmax>();
 }
@@ -106,7 +107,8 @@ void apply_jacinto_rule(const Node& node, const Shape& weight, PlannedLayer& lay
 
 }  // namespace
 
-std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings) {
+std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings,
+                                        bool softmax_loss) {
     const NameSet included = named_layers(graph, "include", settings.include);
     const NameSet excluded = named_layers(graph, "exclude", settings.exclude);
     const NameSet first = first_layers(graph);
@@ -133,7 +135,8 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
                 layer.skip_reason = "depthwise";
             }
         }
-        layer.counted = jacinto ? node.is<Conv>() && !feeds_softmax(graph, node) : layer.pruned();
+        layer.counted =
+            jacinto ? node.is<Conv>() && !feeds_softmax(graph, node, softmax_loss) : layer.pruned();
         layers.push_back(std::move(layer));
     }
     return layers;

@@ -29,8 +29,10 @@ struct PlannedLayer {
 };
 
 /// Every convolution and linear layer, in the graph's order. Throws InputError if an entry of
-/// `include` or `exclude` matches none of them.
-std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings);
+/// `include` or `exclude` matches none of them. `softmax_loss` says that a softmax, which the graph
+/// lacks, reads its outputs.
+std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings,
+                                        bool softmax_loss = false);
 
 /// The first few items with commas between, and how many more there are: for messages.
 std::string list_briefly(const std::vector<std::string>& items);

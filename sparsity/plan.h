@@ -16,8 +16,8 @@ struct PruningPlan {
 };
 
 /// Throws InputError for a value out of range or a name that matches no layer. A target that cannot
-/// be reached is no error here: `forecast` finds it.
+/// be reached is no error here: `forecast` finds it. `softmax_loss` is as for `choose_layers`.
 PruningPlan plan_pruning(const Graph& graph, const SparsitySettings& settings,
-                         std::int64_t stage_iterations);
+                         std::int64_t stage_iterations, bool softmax_loss = false);
 
 }  // namespace espalier

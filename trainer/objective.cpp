@@ -31,15 +31,23 @@ bool keeps_classes(const Node& node, const Shapes& shapes) {
                 input.size() > 1 && input[1] == 1 && (output.size() != 2 || output[1] == 1);
             return input == output || one_a_class || one_a_pixel;
         } else {
-            return OneOf<Op, Softmax, ArgMax>;
+            return std::same_as<Op, Softmax>;
         }
     };
     return std::visit(keeps, node.op);
 }
 
+/// For a tensor of indices, what the ArgMax that made them reads; otherwise the tensor itself.
+std::string before_indices(const Graph& graph, std::string tensor) {
+    const std::set<std::string> indices = index_tensors(graph);
+    while (indices.contains(tensor)) tensor = maker_of(graph, tensor)->inputs[0];
+    return tensor;
+}
+
 void cut_at_logits(Graph& graph) {
     const Shapes shapes = infer_shapes(graph, workable_input_shapes(graph));
     std::string& logits = graph.outputs[0];
+    logits = before_indices(graph, logits);
     for (const Node* node = maker_of(graph, logits);
          node != nullptr && maker_of(graph, node->inputs[0]) != nullptr &&
          keeps_classes(*node, shapes);
@@ -53,11 +61,6 @@ void cut_at_logits(Graph& graph) {
     const std::string pair = unused_tensor_name(graph, "logits");
     graph.nodes.push_back({pair, zero_first, {logits}, {pair}});
     logits = pair;
-}
-
-std::string before_indices(const Graph& graph, const std::string& output) {
-    const Node* maker = maker_of(graph, output);
-    return maker != nullptr && maker->is<ArgMax>() ? maker->inputs[0] : output;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace espalier {
 /// has several.
 Graph graph_for_loss(Graph graph, Loss loss);
 
-/// The graph with the input of an ArgMax in place of each output that one makes.
+/// The graph with the input of an ArgMax in place of each output that holds its indices.
 Graph without_indices(Graph graph);
 
 /// For each output of `without_indices`, the tensors that it joins, or else itself. YOLO's one

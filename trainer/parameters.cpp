@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "base/error.h"
+
 #include "kernels_cl/elementwise.h"
 #include "kernels_cl/pointwise.h"
 
@@ -35,12 +35,6 @@ Parameters::Parameters(Device& device, const Graph& graph, const Selection& sele
         while (std::ssize(multipliers) < 2 * total / update_block)
             multipliers.insert(multipliers.end(),
                                {rates->second.lr_mult, rates->second.decay_mult});
-    }
-    if (total == 0) {
-        throw InputError("the model has no weights to train\n  {}",
-                         settings.freeze.empty()
-                             ? "remove the stages, or add a conv or linear layer"
-                             : "freeze fewer layers, or set lr to 0");
     }
     element_count({total});
     const OptimizerSettings& optimizer = settings.optimizer;

@@ -1,5 +1,7 @@
 #include "trainer/stage_plan.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "graph/shapes.h"
 #include "trainer/learner.h"
@@ -27,6 +29,18 @@ void check_batch_of_one(const Graph& graph, const Selection& selection) {
                 node.name);
         }
     }
+}
+
+void check_something_trains(const Graph& graph, const Selection& selection,
+                            const StageSettings& settings) {
+    const auto is_reached = [&](const auto& entry) {
+        return graph.constants.contains(entry.first);
+    };
+    if (std::ranges::any_of(selection.trained, is_reached)) return;
+    const bool held = !settings.freeze.empty() || !settings.optimizer.multipliers.empty();
+    throw InputError("the model has no weights to train\n  {}",
+                     held ? "freeze fewer layers, or set lr to 0"
+                          : "remove the stages, or add a conv or linear layer");
 }
 
 std::int64_t epoch_length(const StageSettings& settings, std::optional<std::int64_t> samples) {
@@ -59,10 +73,12 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
     const Selection selection = select_parameters(graph, settings);
     if (settings.optimizer.lr > 0) {
         const Graph trained = graph_for_loss(graph, settings.loss);
+        check_something_trains(trained, selection, settings);
         if (settings.batch == 1) check_batch_of_one(trained, selection);
     }
+    const bool softmax_loss = settings.loss == Loss::cross_entropy && graph.outputs.size() == 1;
     if (settings.sparsity)
-        stage.pruning = plan_pruning(graph, *settings.sparsity, stage.iterations);
+        stage.pruning = plan_pruning(graph, *settings.sparsity, stage.iterations, softmax_loss);
     return stage;
 }
 

@@ -71,8 +71,9 @@ public:
           random_(Random(job.seed).branch(index_)) {
         const StageSettings& settings = stage_.settings;
         const auto matches = [](const Stage& stage) { return stage.settings.loss == Loss::match; };
-        if (!state.unpruned && (stage_.pruning || matches(stage_)) &&
-            std::ranges::any_of(job.stages, matches))
+        const bool unlabelled = job.test.target_kind() == TargetKind::none;
+        const bool compared = unlabelled || std::ranges::any_of(job.stages, matches);
+        if (compared && !state.unpruned && (unlabelled || stage_.pruning || matches(stage_)))
             state.unpruned = state.graph;
         if (settings.optimizer.lr > 0) {
             learner_.emplace(job.device, state.graph, job.train.input_shapes(settings.batch),

@@ -52,7 +52,7 @@ struct TrainingState {
     StageProgress progress;
     std::vector<EpochRecord> history;
     /// What `match` trains towards: the model as the first stage that prunes or matches found it.
-    /// Kept only in a run that has such a loss.
+    /// Kept only in a run that has such a loss, or no targets.
     std::optional<Graph> unpruned;
 };
 

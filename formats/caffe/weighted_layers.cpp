@@ -115,8 +115,8 @@ void add_inner_product(const LayerBuilder& builder) {
 
 void add_batch_norm(const LayerBuilder& builder) {
     const Field& settings = builder.settings;
-    const BatchNorm op{static_cast<float>(settings.number("eps", 1e-5)),
-                       static_cast<float>(settings.number("moving_average_fraction", 0.999))};
+    BatchNorm op{static_cast<float>(settings.number("eps", 1e-5)),
+                 static_cast<float>(settings.number("moving_average_fraction", 0.999))};
     if (op.epsilon < 0 || op.momentum < 0 || op.momentum > 1)
         throw settings.error("eps must not be negative, and moving_average_fraction is 0 to 1");
 
@@ -125,6 +125,10 @@ void add_batch_norm(const LayerBuilder& builder) {
     const bool scale_bias = settings.flag("scale_bias", false) || settings.has("scale_filler") ||
                             settings.has("bias_filler") ||
                             (weights != nullptr && weights->blob_count(builder.layer.name) == 5);
+    // Caffe's averages are right from the first batch, whatever the fraction. Ours start from 0 and
+    // 1, which must fade within a short run.
+    if (weights == nullptr || weights->blob_count(builder.layer.name) == 0)
+        op.momentum = std::min(op.momentum, BatchNorm{}.momentum);
     const Shape each{channels_of(builder)};
     std::vector<BlobRequest> requests{{each, "", 0}, {each, "", 1}, {{1}, "", 1}};
     if (scale_bias)

@@ -18,28 +18,6 @@ double rounded(double value, bool integers) {
     return integers ? std::trunc(value) : static_cast<float>(value);
 }
 
-double apply(Binary::Function function, double a, double b) {
-    switch (function) {
-        case Binary::add:
-            return a + b;
-        case Binary::sub:
-            return a - b;
-        case Binary::mul:
-            return a * b;
-        case Binary::div:
-            return a / b;
-        case Binary::min:
-            return std::min(a, b);
-        case Binary::max:
-            return std::max(a, b);
-        case Binary::pow:
-            return std::pow(a, b);
-        case Binary::prelu:
-            break;
-    }
-    return a < 0 ? a * b : a;
-}
-
 /// Runs `op` on the places of the values, and fetches them. `extra` is a last input for it.
 Numbers moved(const Operator& op, const std::vector<Numbers>& inputs,
               const Tensor* extra = nullptr) {
@@ -167,7 +145,7 @@ Numbers run_on_numbers(const Operator& op, const std::vector<Numbers>& inputs) {
     const auto* binary = std::get_if<Binary>(&op);
     if (binary == nullptr) return moved(op, inputs);
     return combined(inputs.at(0), inputs.at(1),
-                    [&](double a, double b) { return apply(binary->function, a, b); });
+                    [&](double a, double b) { return apply(*binary, a, b); });
 }
 
 }  // namespace espalier::onnx_format

@@ -95,18 +95,6 @@ void read_conv_transpose(NodeReader& node) {
     add_with_bias(node, conv, std::move(weight));
 }
 
-Tensor transposed(const Tensor& matrix) {
-    const std::int64_t rows = matrix.shape[0];
-    const std::int64_t columns = matrix.shape[1];
-    Tensor result = filled({columns, rows}, 0);
-    for (std::int64_t row = 0; row < rows; ++row) {
-        for (std::int64_t column = 0; column < columns; ++column) {
-            result.values[column * rows + row] = matrix.values[row * columns + column];
-        }
-    }
-    return result;
-}
-
 /// A factor of 1 leaves every bit alone, a NaN's too.
 Tensor scaled(Tensor tensor, float factor) {
     if (factor != 1) {
@@ -119,7 +107,7 @@ void read_gemm(NodeReader& node) {
     Tensor weight = scaled(node.constant(1), node.real("alpha", 1));
     if (weight.shape.size() != 2)
         throw InputError("its weight {} is not a matrix", format_shape(weight.shape));
-    if (!node.flag("transB")) weight = transposed(weight);
+    if (!node.flag("transB")) weight = swap_filter_axes(weight, 1);
     const std::int64_t outputs = weight.shape[0];
 
     std::vector<Feed> feeds{node.input(0)};
@@ -144,7 +132,7 @@ void read_mat_mul(NodeReader& node) {
     constexpr std::int64_t most_axes = 5;
     Feed weight = node.weight(1);
     if (weight.value->shape.size() != 2) throw Unsupported("whose weight is not a matrix");
-    weight.value = transposed(*weight.value);
+    weight.value = swap_filter_axes(*weight.value, 1);
     const std::int64_t rank = node.rank(0);
     if (rank < 2 || rank > most_axes) throw Unsupported("on an input of {} axes", rank);
     if (rank == 2) return node.add(Linear{}, {node.input(0), weight});

@@ -222,3 +222,21 @@ def test_a_branched_run_with_dropout_crops_and_match_resumes_to_the_same_bytes(e
     for name in ("model.onnx", "metrics.csv"):
         whole, cut = (espalier.folder / run / name for run in ("whole", "cut"))
         assert cut.read_bytes() == whole.read_bytes()
+
+
+def test_labels_are_checked_and_may_be_floats_where_no_loss_reads_them(espalier, finished):
+    (espalier.folder / "eval.yaml").write_text(
+        f"data: {{format: npy, path: data}}\nmodel: {{from: {finished / 'model.onnx'}}}"
+    )
+    command = ["eval", finished / "model.onnx", "--config", "eval.yaml"]
+    accuracy = espalier.json(*command)["accuracy"]
+    labels = np.load(espalier.folder / "data/test_y.npy")
+    np.save(espalier.folder / "data/test_y.npy", labels.astype(np.float32))
+    assert espalier.json(*command)["accuracy"] == accuracy > 0.9
+    np.save(espalier.folder / "data/test_y.npy", labels + 1)
+    assert "test_y.npy" in espalier.error(*command)
+
+
+def test_a_dry_run_refuses_a_stage_with_nothing_to_train(espalier):
+    flags = ["--dry-run", "--set", "stages.prune.freeze=['*']"]
+    assert "freeze fewer layers" in espalier.error("run", "run.yaml", *flags)

@@ -212,5 +212,17 @@ TEST(Jacinto, AStartAboveTheLimitNeverSteps) {
     EXPECT_THAT(told.explanation, HasSubstr("set start_factor to 0.5 or less"));
 }
 
+TEST(Jacinto, DoesNotCountAConvolutionBeforeASoftmax) {
+    Graph graph = one_layer(filled({32, 32, 3, 3}, 1));
+    const auto counted = [&](bool softmax_loss) {
+        return choose_layers(graph, {.preset = Preset::jacinto}, softmax_loss)[0].counted;
+    };
+    EXPECT_TRUE(counted(false));
+    EXPECT_FALSE(counted(true));
+    graph.nodes.push_back({"prob", Softmax{}, {"only"}, {"prob"}});
+    graph.outputs = {"prob"};
+    EXPECT_FALSE(counted(false));
+}
+
 }  // namespace
 }  // namespace espalier

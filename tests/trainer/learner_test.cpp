@@ -233,7 +233,8 @@ TEST(Objective, CrossEntropyReadsTheLogitsBehindChancesAndClasses) {
     const Graph keras = head(3)
                             .add("last", Transpose{{0, 2, 3, 1}})
                             .add("chances", Softmax{-1})
-                            .add("class", ArgMax{-1})
+                            .add("class", ArgMax{-1, false})
+                            .add("channel", Unsqueeze{{1}})
                             .finish();
     EXPECT_THAT(graph_for_loss(keras, Loss::cross_entropy).outputs, ElementsAre("logits"));
     EXPECT_THAT(graph_for_loss(keras, Loss::match).outputs, ElementsAre("chances"));
