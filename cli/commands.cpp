@@ -100,7 +100,7 @@ void inspect(const Flags& flags) {
     const ModelFile file = model_file(flags);
     const Graph graph = load_graph(file);
     const Inspection inspection =
-        at_place(flags.model, [&] { return inspect_model(graph, stored_bytes(file)); });
+        at_place(flags.model, [&] { return inspect_model(graph, weight_files(file)); });
     print_result(flags.json ? inspect_json(inspection)
                             : inspect_text(inspection, flags.all_layers));
 }
@@ -129,14 +129,18 @@ void export_file(const Flags& flags) {
     if (has_extension(flags.out, ".caffemodel")) return export_caffemodel(flags);
     const Encoding encoding = at_place(
         "--encoding", [&] { return encoding_names.parse(flags.encoding.value_or("sparse")); });
-    if (flags.weights) refuse_to_overwrite(flags.out, *flags.weights);
-    if (has_extension(flags.out, ".ckpt") || is_prototxt(flags.out)) {
+
+    for (const char* other :
+         {".ckpt", ".prototxt", ".pt", ".pth", ".tflite", ".h5", ".keras", ".engine", ".rknn"}) {
+        if (!has_extension(flags.out, other)) continue;
         throw InputError(
-            "{}: that is the name of a checkpoint or a Caffe network, and an export is neither\n"
-            "  end it in .onnx or .caffemodel",
-            flags.out);
+            "{}: {} names a checkpoint or another tool's file\n  end it in .onnx or "
+            ".caffemodel",
+            flags.out, other);
     }
     const Graph graph = load_graph(model_file(flags));
+    for (const auto& source : weight_files(model_file(flags)))
+        refuse_to_overwrite(flags.out, source);
     const ExportResult result =
         at_place(flags.model, [&] { return export_model(graph, encoding, flags.out); });
     print_result(flags.json ? export_json(flags.out, result) : export_text(flags.out, result));
@@ -153,9 +157,10 @@ void check_infer_files(const Flags& flags, const Graph& graph) {
             flags.model, graph.inputs.size(), graph.outputs.size(), flags.inputs.size(),
             flags.outputs.size(), fmt::join(names, ", "), fmt::join(graph.outputs, ", "));
     }
+    const std::set<std::filesystem::path> sources = weight_files(model_file(flags));
     for (const std::string& output : flags.outputs) {
         refuse_to_overwrite(output, flags.model);
-        if (flags.weights) refuse_to_overwrite(output, *flags.weights);
+        for (const auto& source : sources) refuse_to_overwrite(output, source);
         for (const std::string& input : flags.inputs) refuse_to_overwrite(output, input);
         if (std::ranges::count(flags.outputs, output) > 1)
             throw InputError("{}: it is given for two outputs\n  give each a file of its own",
@@ -234,8 +239,8 @@ void convert(const Flags& flags) {
     for (const auto& input : {std::optional(flags.solver), flags.net, flags.weights}) {
         if (input) refuse_to_overwrite(flags.out, *input);
     }
-    const Conversion conversion =
-        convert_solver({flags.solver, flags.net, flags.weights, flags.out});
+    const Conversion conversion = convert_solver(
+        {flags.solver, flags.net, flags.weights, flags.out, parse_shapes(flags.input_shapes)});
     std::error_code missing;
     if (!flags.force && std::filesystem::exists(flags.out, missing) &&
         read_file(flags.out) != conversion.yaml) {

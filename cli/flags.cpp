@@ -68,6 +68,10 @@ private:
     /// For the commands but `time`, whose --shape may come again for each size.
     void add_sized_model(CLI::App& sub) {
         add_model(sub);
+        add_input_shapes(sub);
+    }
+
+    void add_input_shapes(CLI::App& sub) {
         add_repeated(sub, "--shape", flags_.input_shapes, "1x3x224x224",
                      "The shape of each input in turn, in place of the model's own");
     }
@@ -180,6 +184,7 @@ private:
         convert.add_option("--net", flags_.net, "In place of the network that the solver names")
             ->type_name("NET.prototxt");
         add_weights(convert);
+        add_input_shapes(convert);
         convert.add_flag("--force", flags_.force,
                          "Replace a different CONFIG that is already there");
     }

@@ -27,7 +27,7 @@ public:
         : array_(std::move(array)),
           rows_(std::move(rows)),
           layout_(std::move(layout)),
-          resampling_(filter) {
+          filter_(filter) {
         at_place(array_.source, [&] { element_count(layout_.stored); });
     }
 
@@ -54,7 +54,7 @@ public:
             raster.values = to_floats(row);
         }
         if (layout_.channels_last) raster = to_channels_first(raster);
-        return std::make_shared<const Raster>(resize(std::move(raster), size, resampling_));
+        return std::make_shared<const Raster>(resize(std::move(raster), size, filter_));
     }
 
     /// Checkpoints store what is made from this, so its form must stay.
@@ -75,7 +75,7 @@ private:
     StoredArray array_;
     std::vector<std::int64_t> rows_;
     RowLayout layout_;
-    Filter resampling_;
+    Filter filter_;
 };
 
 void check_finite(const StoredArray& array, const std::vector<std::int64_t>& rows) {
@@ -154,7 +154,7 @@ std::optional<std::vector<double>> class_labels(const StoredArray& array,
 }
 
 void add_targets(Samples& samples, const StoredArray& array, const std::vector<std::int64_t>& rows,
-                 const RowLayout& input, Wanted wanted) {
+                 const RowLayout& input, ElementType input_type, Wanted wanted) {
     const Shape row = without_first(array.shape);
     const std::int64_t row_size = at_place(array.source, [&] { return element_count(row); });
     const auto per_pixel = row_size > 1 ? per_pixel_layout(row, input) : std::nullopt;
@@ -176,11 +176,14 @@ void add_targets(Samples& samples, const StoredArray& array, const std::vector<s
     if (wanted == Wanted::labels) {
         throw InputError(
             "{}: its shape is {}, and labels are one class a sample, or one a pixel of its {}\n"
-            "  for scores or one-hot masks, save y.argmax(1); to regress on them, set loss: mse",
-            array.source, format_shape(array.shape), format_shape(input.planar()));
+            "  for scores or one-hot masks, save y.argmax({}); to regress on them, set loss: mse",
+            array.source, format_shape(array.shape), format_shape(input.stored),
+            layout.channels_last ? -1 : 1);
     }
     check_finite(array, rows);
-    samples.scaled_targets = array.type == byte_type && layout.stored.size() > 1;
+    const bool like_input =
+        per_pixel && array.type == input_type && samples.inputs[0]->holds_integers();
+    samples.scaled_targets = like_input || (array.type == byte_type && layout.stored.size() > 1);
     take_as(TargetKind::values);
 }
 
@@ -208,7 +211,7 @@ Samples array_samples(const std::vector<StoredArray>& inputs,
     }
     if (targets && request.wanted != Wanted::nothing) {
         check_count(*targets, request.wanted == Wanted::values ? "targets" : "labels", inputs[0]);
-        add_targets(samples, *targets, rows, layouts[0], request.wanted);
+        add_targets(samples, *targets, rows, layouts[0], inputs[0].type, request.wanted);
     }
     return samples;
 }

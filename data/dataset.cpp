@@ -109,6 +109,7 @@ struct Dataset::Contents {
     /// For `classes` it only names the samples.
     Feed target;
     std::vector<std::int32_t> labels;
+    std::optional<std::int64_t> ordered_classes;
     /// Where samples are tiles: how many there are up to the end of each stored sample.
     std::vector<std::int64_t> tile_ends;
 
@@ -149,6 +150,7 @@ Dataset::Dataset(const Samples& samples, const DataSettings& settings, const Dat
     Contents contents{settings, plan_framing(samples, settings, request)};
     contents.inputs = plan_inputs(samples, contents.framing, settings.normalization, request);
     contents.target_kind = kind;
+    contents.ordered_classes = samples.ordered_classes;
     Feed& target = contents.target;
     if (kind == TargetKind::classes) {
         target.column = samples.targets ? samples.targets : samples.inputs[0];
@@ -231,6 +233,13 @@ std::uint64_t Dataset::fingerprint() const {
 
 void Dataset::limit_labels(std::int64_t classes) {
     const Contents& data = *contents_;
+    if (data.ordered_classes && *data.ordered_classes != classes) {
+        throw InputError(
+            "{}: has {} class folders, and the model has {} classes, so their numbers are not "
+            "known\n"
+            "  add train/ beside it, with a folder for each class",
+            data.target.column->source(), *data.ordered_classes, classes);
+    }
     if (data.target_kind == TargetKind::classes) {
         check_class_numbers(data.labels, *data.target.column, classes);
     } else if (data.target_kind == TargetKind::masks) {

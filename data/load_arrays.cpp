@@ -22,9 +22,12 @@ struct SplitArrays {
     bool own = false;
 };
 
-/// A file's name without what mirrors vary: letter case, ".gz", and the dot in "images.idx3".
+/// A file's name without what mirrors vary: letter case, ".gz", the dot in "images.idx3", and the
+/// order of "x_test.npy".
 std::string plain_name(const fs::path& path) {
     std::string name = lower_case(path.filename().string());
+    if ((name.starts_with("x_") || name.starts_with("y_")) && name.ends_with(".npy"))
+        return fmt::format("{}_{}.npy", name.substr(2, name.size() - 6), name[0]);
     const std::size_t dot = name.find(".idx");
     if (dot == std::string::npos && !name.ends_with("ubyte.gz")) return name;
     if (name.ends_with(".gz")) name.resize(name.size() - 3);

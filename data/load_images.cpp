@@ -96,6 +96,11 @@ Samples load_classes(const DataSettings& settings, const DataRequest& request) {
             "each class",
             folder.train.string(), names[0]);
     }
+    if (names.size() == 2 && lower_case(names[0]) == "images" && lower_case(names[1]) == "masks") {
+        throw InputError(
+            "{}: has images/ and masks/, which are not two classes\n  set data.format: masks",
+            folder.train.string());
+    }
     std::vector<Labelled> all;
     for (const fs::path& path : list_classes(folder.path).folders) {
         const auto name = std::ranges::find(names, path.filename().string());
@@ -122,6 +127,10 @@ Samples load_classes(const DataSettings& settings, const DataRequest& request) {
     if (request.wanted != Wanted::nothing) {
         samples.target_kind = TargetKind::classes;
         samples.labels = std::move(labels);
+        const bool only_test =
+            folder.own && folder.path == folder.train && request.split == Split::test;
+        if (only_test && names.back() != std::to_string(names.size() - 1))
+            samples.ordered_classes = std::ssize(names);
     }
     return samples;
 }

@@ -47,6 +47,8 @@ struct Samples {
     bool scaled_targets = false;
     /// For `classes`: as stored, one a sample.
     std::vector<double> labels;
+    /// How many class folders were numbered by their order, where no training folders fix it.
+    std::optional<std::int64_t> ordered_classes;
 };
 
 /// The `rows` of arrays whose first axis counts samples, laid out as `request` suggests.

@@ -2,6 +2,8 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
+espalier_library(cut_advice SOURCES cut_advice.cpp PUBLIC espalier_base)
+
 espalier_library(formats
     SOURCES onnx/check.cpp onnx/collapse.cpp onnx/constants.cpp onnx/expansion.cpp onnx/inputs.cpp
             onnx/median.cpp onnx/node_reader.cpp onnx/numbers.cpp onnx/packed.cpp onnx/probes.cpp
@@ -10,6 +12,6 @@ espalier_library(formats
             onnx/selection.cpp onnx/signature.cpp onnx/simplify.cpp onnx/tag.cpp onnx/tensors.cpp
             onnx/transposes.cpp onnx/write.cpp onnx/write_operators.cpp onnx/write_parts.cpp
     PUBLIC espalier_graph
-    PRIVATE onnx)
+    PRIVATE espalier_cut_advice onnx)
 
 add_subdirectory(caffe)

@@ -31,8 +31,9 @@ Graph read_onnx(const std::filesystem::path& path, const OnnxReadOptions& option
 Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source,
                  const OnnxReadOptions& options = {});
 
-/// The size of the external data of a model that `parse_onnx` takes.
-std::uint64_t external_onnx_bytes(std::string_view bytes, const std::filesystem::path& source);
+/// The files that hold the external data of a model that `parse_onnx` takes.
+std::set<std::filesystem::path> external_onnx_files(std::string_view bytes,
+                                                    const std::filesystem::path& source);
 
 /// IR 8 and opset 17, with equal bytes for equal graphs. `parse_onnx` gives `graph` back, bit for
 /// bit, except that `sparse` and `packed` may turn -0 into +0. Throws InputError if the graph is

@@ -6,6 +6,22 @@
 
 namespace espalier {
 
+namespace {
+
+/// A run may start from a checkpoint of an earlier one, which knows the source.
+std::optional<std::filesystem::path> source_of(const RunFiles& last) {
+    constexpr int most_runs = 100;
+    std::optional<RunFiles> run = last;
+    for (int followed = 0; run && followed < most_runs; ++followed) {
+        const ModelSettings model = load_config(run->config()).model.value_or(ModelSettings{});
+        if (model.weights || !model.from) return model.weights;
+        run = run_holding(*model.from);
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
 CaffeExport plan_caffe_export(const ModelFile& file) {
     CaffeExport plan{file};
     std::optional<std::filesystem::path> source = file.weights;
@@ -15,7 +31,7 @@ CaffeExport plan_caffe_export(const ModelFile& file) {
         const auto checkpoints = list_checkpoints(run->checkpoints());
         if (file.path.filename() == run->model().filename() && !checkpoints.empty())
             plan.model.path = checkpoints[0];
-        if (!source) source = load_config(run->config()).model.value_or(ModelSettings{}).weights;
+        if (!source) source = source_of(*run);
     }
     if (!source) {
         throw InputError(

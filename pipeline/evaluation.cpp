@@ -61,7 +61,9 @@ ModelFile completed_by(const Config& config, ModelFile file) {
 
 EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config) {
     LoadedModel model = load_model(file);
-    Dataset test = load_test_data(model.graph, config, model.warnings);
+    const bool only_images = config.data && config.data->format == DataFormat::images;
+    Dataset test = only_images ? load_data_for(model.graph, config, Split::test, Wanted::nothing)
+                               : load_test_data(model.graph, config, model.warnings);
     EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
     if (const auto warning = normalization_warning(plan.graph, config))
         plan.warnings.push_back(*warning);

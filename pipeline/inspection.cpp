@@ -4,11 +4,12 @@
 
 namespace espalier {
 
-Inspection inspect_model(const Graph& graph, std::uint64_t bytes) {
+Inspection inspect_model(const Graph& graph, const std::set<std::filesystem::path>& stored) {
     Inspection inspection{.inputs = graph.inputs,
                           .counted_at = workable_input_shapes(graph),
-                          .sparsity = weight_sparsity(graph),
-                          .bytes = bytes};
+                          .sparsity = weight_sparsity(graph)};
+    for (const std::filesystem::path& file : stored)
+        inspection.bytes += std::filesystem::file_size(file);
     const Shapes shapes = infer_shapes(graph, inspection.counted_at);
     for (const std::string& name : graph.outputs)
         inspection.outputs.push_back({name, shapes.at(name)});

@@ -1,6 +1,8 @@
 // What `inspect` finds out about a model file.
 #pragma once
 
+#include <filesystem>
+
 #include "graph/summary.h"
 
 namespace espalier {
@@ -19,6 +21,7 @@ struct Inspection {
     std::uint64_t bytes = 0;
 };
 
-Inspection inspect_model(const Graph& graph, std::uint64_t bytes);
+/// `stored` are the files that hold its weights.
+Inspection inspect_model(const Graph& graph, const std::set<std::filesystem::path>& stored);
 
 }  // namespace espalier

@@ -89,8 +89,9 @@ Dataset load_test_data(const Graph& graph, const Config& config,
         }
         Dataset data = load_data_for(graph, config, Split::test, Wanted::nothing);
         const std::string_view cause = error.what();
-        warnings.push_back(fmt::format("{}\n  so the data's targets are not used",
-                                       cause.substr(0, cause.find('\n'))));
+        warnings.push_back(fmt::format(
+            "the data's targets are not used, since the model cannot be scored on them\n  {}",
+            cause.substr(0, cause.find('\n'))));
         return data;
     }
 }

@@ -34,6 +34,12 @@ LoadedModel read_model(const ModelFile& file) {
             path.string());
     }
     const std::string bytes = read_file(path);
+    if (bytes.starts_with("PK\x03\x04")) {
+        throw InputError(
+            "{}: it is a zip archive, as PyTorch and Keras save models\n  export it to ONNX; "
+            "docs/pytorch.md shows how",
+            path.string());
+    }
     if (!holds_checkpoint(path, bytes))
         return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
     Graph graph = parse_checkpoint(bytes, path).graph;
@@ -68,11 +74,13 @@ LoadedModel load_model(const ModelFile& file) {
     return model;
 }
 
-std::uint64_t stored_bytes(const ModelFile& file) {
-    if (is_prototxt(file.path)) return std::filesystem::file_size(file.weights.value_or(file.path));
+std::set<std::filesystem::path> weight_files(const ModelFile& file) {
+    if (is_prototxt(file.path)) return {file.weights.value_or(file.path)};
+    std::set<std::filesystem::path> files;
     const std::string bytes = read_file(file.path);
-    return bytes.size() +
-           (holds_checkpoint(file.path, bytes) ? 0 : external_onnx_bytes(bytes, file.path));
+    if (!holds_checkpoint(file.path, bytes)) files = external_onnx_files(bytes, file.path);
+    files.insert(file.path);
+    return files;
 }
 
 LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes) {

@@ -35,8 +35,8 @@ bool has_only_fillers(const ModelFile& file);
 /// Throws InputError.
 LoadedModel load_model(const ModelFile& file);
 
-/// The size of what holds the weights of a model that loads, external data included.
-std::uint64_t stored_bytes(const ModelFile& file);
+/// The files that hold the weights of a model that loads, external data included.
+std::set<std::filesystem::path> weight_files(const ModelFile& file);
 
 /// For a model that is about to be run on inputs of `shapes`. It keeps its own sizes, unless its
 /// file cannot be read without knowing them.

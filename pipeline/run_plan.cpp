@@ -44,18 +44,28 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
         plan.masks = masks_from_zeros(plan.graph);
 }
 
-/// Weights that learn nothing from targets go on expecting the normalisation that they record.
+/// Weights that learn nothing from targets go on expecting the normalisation that they record. But
+/// a .prototxt only implies Caffe's usual one, so a config that gives another is believed.
 void record_normalization(RunPlan& plan) {
     const Config& config = plan.config;
-    const auto warning =
+    const Normalization& given = config.data->normalization;
+    auto warning =
         at_place(config.places.model, [&] { return normalization_warning(plan.graph, config); });
+    if (config.model->from && is_prototxt(*config.model->from) && given != Normalization{})
+        warning.reset();
     if (warning) plan.warnings.push_back(*warning);
+    if (config.data->format != DataFormat::npy &&
+        std::ranges::max(given.mean) > 255 * given.scale * 1.5) {
+        plan.warnings.push_back(
+            fmt::format("{}: data.mean is above every pixel, which data.scale makes at most {:g}\n"
+                        "  for a mean and std from 0 to 255, set data.scale: 1",
+                        config.places.data, 255 * given.scale));
+    }
     const auto learns = [](const StageSettings& stage) {
         return stage.optimizer.lr > 0 && stage.loss != Loss::match;
     };
     if (warning && std::ranges::none_of(config.stages, learns)) return;
-    for (const auto& [key, value] : normalization_metadata(config.data->normalization))
-        plan.graph.metadata[key] = value;
+    for (const auto& [key, value] : normalization_metadata(given)) plan.graph.metadata[key] = value;
 }
 
 void load_data(RunPlan& plan) {

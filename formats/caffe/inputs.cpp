@@ -86,7 +86,8 @@ Shape source_shape(const Network& network, const Layer& source, std::size_t top)
     }
     throw source.error(
         "nothing gives the size of '{}'\n"
-        "  set model.input, or put a deploy.prototxt that has the size beside this file",
+        "  give --shape, set model.input, or put a deploy.prototxt that has the size beside this "
+        "file",
         source.tops[top]);
 }
 

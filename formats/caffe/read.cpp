@@ -5,6 +5,7 @@
 
 #include "formats/caffe/inputs.h"
 #include "formats/caffe/layer_types.h"
+#include "formats/cut_advice.h"
 #include "graph/rewrite.h"
 
 namespace espalier {
@@ -52,11 +53,7 @@ bool shares_weights(const Layer& layer, std::set<std::string>& names) {
 void refuse_unsupported(const Network& network, const std::vector<std::string>& outputs) {
     const Support support = check_support(network, outputs);
     if (support.faults.empty()) return;
-    const std::string remedy =
-        support.cut.empty()
-            ? "no cut avoids them"
-            : fmt::format("to cut it before them, give --outputs {}, or set model.outputs to [{}]",
-                          fmt::join(support.cut, " --outputs "), fmt::join(support.cut, ", "));
+    const std::string remedy = support.cut.empty() ? "no cut avoids them" : cut_advice(support.cut);
     throw InputError("{}: it has layers that are not supported\n  {}\n  {}", network.path.string(),
                      fmt::join(support.faults, "\n  "), remedy);
 }

@@ -325,8 +325,9 @@ Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source,
     });
 }
 
-std::uint64_t external_onnx_bytes(std::string_view bytes, const std::filesystem::path& source) {
-    return onnx_format::external_bytes(onnx_format::parse_model(bytes).graph(),
+std::set<std::filesystem::path> external_onnx_files(std::string_view bytes,
+                                                    const std::filesystem::path& source) {
+    return onnx_format::external_files(onnx_format::parse_model(bytes).graph(),
                                        source.parent_path());
 }
 

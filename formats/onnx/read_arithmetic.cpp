@@ -106,21 +106,31 @@ void read_softmax(NodeReader& node) {
     node.add(reshape_to(node, node.shape(x), sizes_of(shape)), {x});
 }
 
+bool are_spatial(const Shape& axes, std::int64_t rank) {
+    return rank > 2 && axis_flags(axes, rank) == axis_flags(axes_between(2, rank), rank);
+}
+
+void add_global_pool(NodeReader& node, const Operator& pool, bool keep_axes) {
+    if (keep_axes) return node.add(pool, {node.input(0)});
+    node.add(Flatten{}, {node.add_before("pool", pool, {node.input(0)})});
+}
+
 void read_reduce_mean(NodeReader& node) {
     Shape axes = node.integers(1, "axes");
     const bool keep = node.flag("keepdims", true);
     if (axes.empty() && !node.flag("noop_with_empty_axes")) axes = axes_between(0, node.rank(0));
     if (axes.empty()) return node.add(Identity{}, {node.input(0)});
 
-    const std::int64_t rank = node.rank(0);
-    if (node.verbatim() || rank < 3 ||
-        axis_flags(axes, rank) != axis_flags(axes_between(2, rank), rank)) {
-        node.add(ReduceMean{axes, keep}, {node.input(0)});
-    } else if (keep) {
-        node.add(GlobalAveragePool{}, {node.input(0)});
-    } else {
-        node.add(Flatten{}, {node.add_before("pool", GlobalAveragePool{}, {node.input(0)})});
-    }
+    if (!node.verbatim() && are_spatial(axes, node.rank(0)))
+        return add_global_pool(node, GlobalAveragePool{}, keep);
+    node.add(ReduceMean{axes, keep}, {node.input(0)});
+}
+
+/// PyTorch's new exporter writes a global max pool so.
+void read_reduce_max(NodeReader& node) {
+    const Shape axes = node.integers(1, "axes");
+    if (!are_spatial(axes, node.rank(0))) throw Unsupported("over other than the spatial axes");
+    add_global_pool(node, GlobalMaxPool{}, node.flag("keepdims", true));
 }
 
 void read_arg_max(NodeReader& node) {
@@ -149,6 +159,7 @@ std::vector<OperatorReader> arithmetic_readers() {
         {"Mul", read_binary<Binary::mul>, 2, old_broadcast},
         {"PRelu", read_prelu, 2},
         {"Pow", read_binary<Binary::pow>, 2, old_broadcast},
+        {"ReduceMax", read_reduce_max, 2, {"axes", "keepdims", "noop_with_empty_axes"}},
         {"ReduceMean", read_reduce_mean, 2, {"axes", "keepdims", "noop_with_empty_axes"}},
         {"Relu", read_plain<Relu>, 1},
         {"Sigmoid", read_unary<Unary::sigmoid>, 1},

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <fstream>
 #include <optional>
-#include <set>
 
 #include "base/names.h"
 #include "formats/onnx/limits.h"
@@ -158,15 +157,13 @@ std::string element_type_name(std::int32_t type) {
     return lower_case(TensorProto::DataType_Name(type));
 }
 
-std::uint64_t external_bytes(const onnx::GraphProto& graph, const fs::path& folder) {
+std::set<fs::path> external_files(const onnx::GraphProto& graph, const fs::path& folder) {
     std::set<fs::path> files;
     for (const TensorProto& tensor : graph.initializer()) {
         if (tensor.data_location() == TensorProto::EXTERNAL)
             files.insert(file_inside(folder, external_data(tensor).location));
     }
-    std::uint64_t bytes = 0;
-    for (const fs::path& file : files) bytes += fs::file_size(file);
-    return bytes;
+    return files;
 }
 
 std::vector<float> decode_floats(const TensorProto& tensor, const fs::path& folder) {

@@ -4,6 +4,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <filesystem>
+#include <set>
 
 #include "graph/tensor.h"
 
@@ -17,8 +18,9 @@ std::int64_t stored_count(const Shape& shape);
 
 std::string element_type_name(std::int32_t type);
 
-/// The size of the files in `folder` that the graph's initializers name.
-std::uint64_t external_bytes(const onnx::GraphProto& graph, const std::filesystem::path& folder);
+/// The files in `folder` that the graph's initializers name.
+std::set<std::filesystem::path> external_files(const onnx::GraphProto& graph,
+                                               const std::filesystem::path& folder);
 
 // These throw InputError on another element type. External data must be inside `folder`.
 std::vector<float> decode_floats(const onnx::TensorProto& tensor,

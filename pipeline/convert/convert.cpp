@@ -53,6 +53,10 @@ void write_model(const ConvertRequest& request, const NetworkKeys& keys) {
             "PLACEHOLDER: the weights to prune. Without them, the fillers give random ones.");
         config.comment("weights: PATH/TO/WEIGHTS.caffemodel");
     }
+    if (const auto& inputs = request.inputs; inputs.size() == 1)
+        config.key("input",
+                   fmt::format("[{}]", fmt::join(inputs[0].begin() + 1, inputs[0].end(), ", ")),
+                   "--shape");
     config.comment(keys.part.cut_reason);
     if (!keys.part.outputs.empty()) config.names("outputs", keys.part.outputs);
 }
@@ -96,7 +100,7 @@ Conversion convert_solver(const ConvertRequest& request) {
         request.net ? *request.net : find_network(file, request.solver, notes));
     const TrainedPart part = choose_trained_part(network);
     const caffe_format::Translation translation =
-        translate(network, {request.weights, part.outputs});
+        translate(network, {request.weights, part.outputs, request.inputs});
 
     ConfigText config;
     SolverKeys solver(file, config);

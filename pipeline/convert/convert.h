@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "graph/tensor.h"
+
 namespace espalier {
 
 struct ConvertRequest {
@@ -15,6 +17,8 @@ struct ConvertRequest {
     std::optional<std::filesystem::path> weights;
     /// Where the config will be written; the paths in it start at that folder.
     std::filesystem::path config;
+    /// In place of the network's own input shapes, or where it gives none.
+    std::vector<Shape> inputs;
 };
 
 struct Conversion {

@@ -278,3 +278,25 @@ def test_a_converted_solver_prunes_into_a_caffemodel(espalier):
     unfolded = espalier.infer("net.prototxt", x, "--weights", "pruned.caffemodel")
     expected = espalier.infer("out/model.onnx", x)
     np.testing.assert_allclose(unfolded, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_convert_takes_the_size_that_a_data_layer_lacks(espalier):
+    network = NETWORK.replace("crop_size: 8", "")
+    config, _ = convert(espalier, SOLVER, "--shape", "1x3x9x7", network=network)
+    assert config["model"]["input"] == [3, 9, 7]
+    assert "--shape" in espalier.error("convert", "solver.prototxt", "-o", "other.yaml")
+
+
+def test_a_later_run_keeps_the_source_and_the_configs_normalisation(espalier):
+    write_weights(espalier, draw_weights())
+    espalier.write_data(*[(np.ones((4, 3, 8, 8), np.uint8), np.zeros(4, int))] * 2)
+    (espalier.folder / "run.yaml").write_text("""\
+data: {format: npy, path: data, mean: 0.5}
+model: {from: net.prototxt, weights: net.caffemodel}
+stages: [{iterations: 1, batch: 2, loss: match, optimizer: {lr: 0}}]
+""")
+    assert "warning" not in espalier("run", "run.yaml", "--out", "first").stderr
+    assert b"espalier.mean\x12\x030.5" in (espalier.folder / "first/model.onnx").read_bytes()
+    checkpoint = next((espalier.folder / "first/checkpoints").iterdir())
+    espalier("run", "run.yaml", "--out", "second", "--set", f"model={{from: {checkpoint}}}")
+    assert "net.caffemodel" in espalier("export", "second/model.onnx", "-o", "x.caffemodel").stdout

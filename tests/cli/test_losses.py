@@ -240,3 +240,32 @@ def test_labels_are_checked_and_may_be_floats_where_no_loss_reads_them(espalier,
 def test_a_dry_run_refuses_a_stage_with_nothing_to_train(espalier):
     flags = ["--dry-run", "--set", "stages.prune.freeze=['*']"]
     assert "freeze fewer layers" in espalier.error("run", "run.yaml", *flags)
+
+
+def test_integer_signals_and_their_targets_are_scaled_alike_under_keras_names(espalier):
+    (espalier.folder / "signals").mkdir()
+    for split, count in (("train", 9), ("test", 4)):
+        for side in "Xy":
+            samples = np.arange(count * 6, dtype=np.int16).reshape(count, 1, 6) * 100
+            np.save(espalier.folder / f"signals/{side}_{split}.npy", samples)
+    (espalier.folder / "run.yaml").write_text("""\
+data: {format: npy, path: signals}
+model: {input: [1, 6], layers: [relu]}
+stages: [{iterations: 1, batch: 9, loss: mse, optimizer: {lr: 0}}]
+""")
+    assert espalier.json("run", "run.yaml")["export"]["rmse"] == 0
+
+
+def test_folders_that_would_get_the_wrong_classes_are_refused(espalier, photos):
+    (espalier.folder / "run.yaml").write_text("""\
+data: {format: folder, path: photos, mean: 120}
+model: {input: [3, 16, 16], layers: [{linear: {features: 3}}]}
+""")
+    assert "set data.scale: 1" in espalier("run", "run.yaml", "--out", "out").stderr
+    command = ["eval", "out/model.onnx", "--config", "run.yaml", "--set", "data.path=held"]
+    (espalier.folder / "held").mkdir()
+    test = (espalier.folder / "photos").rename(espalier.folder / "held/test")
+    assert "has 2 class folders, and the model has 3" in espalier.error(*command)
+    (test / "a").rename(test / "images")
+    (test / "b").rename(test / "masks")
+    assert "data.format: masks" in espalier.error(*command)

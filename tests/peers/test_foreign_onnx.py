@@ -200,8 +200,16 @@ def test_parts_of_a_sequence(espalier):
     assert_matches(espalier, save(espalier, 17, graph), (5, 4))
 
 
-def test_the_size_on_disk_includes_external_data(espalier):
+def test_external_data_is_counted_and_never_overwritten(espalier):
     graph = "(float[1, 300] x) => (float[1, 7] y) { y = MatMul(x, w) }"
     path = save(espalier, 17, graph, w=(300, 7))
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights")
     assert espalier.json("inspect", path)["bytes"] == path.stat().st_size + 300 * 7 * 4
+    assert "also an input" in espalier.error("export", path, "-o", path.parent / "weights")
+
+
+def test_a_maximum_over_the_image_is_a_global_pool(espalier):
+    graph = """(float[N, 3, 4, 5] x) => (float[N, 3] y) {
+        y = ReduceMax<axes = [-1, 2], keepdims = 0>(x)
+    }"""
+    assert_matches(espalier, save(espalier, 17, graph), (3, 4, 5))

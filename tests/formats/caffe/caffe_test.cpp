@@ -111,10 +111,11 @@ TEST_F(Caffe, OneMessageListsAllThatIsUnsupportedAndACutThatWorks) {
     const std::string net = input + conv("a", "data") + conv("b", "a") + layer("n1", "LRN", "a") +
                             layer("n2", "LRN", "b") + conv("holes", "n2", "hole: 2") +
                             layer("p", "Pooling", "n1", "pooling_param { pool: STOCHASTIC }");
-    EXPECT_THAT(refusal(net), AllOf(HasSubstr("LRN: layer 'n1' on line 4, and 1 more"),
-                                    HasSubstr("Convolution with hole: 2: layer 'holes' on line 6"),
-                                    HasSubstr("Pooling with pool: STOCHASTIC"),
-                                    HasSubstr("give --outputs b, or set model.outputs to [b]")));
+    EXPECT_THAT(refusal(net),
+                AllOf(HasSubstr("LRN: layer 'n1' on line 4, and 1 more"),
+                      HasSubstr("Convolution with hole: 2: layer 'holes' on line 6"),
+                      HasSubstr("Pooling with pool: STOCHASTIC"), HasSubstr("add --outputs b\n"),
+                      HasSubstr(R"(model.outputs: ["b"])")));
     EXPECT_THAT(node_names(read(net, {.outputs = {"b"}})), ElementsAre("a", "b"));
 }
 
