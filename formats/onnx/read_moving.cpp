@@ -113,7 +113,7 @@ void read_split_to_sequence(NodeReader& node) {
     const Shape given = node.integers(1, "");
     const bool one_size = node.rank(1) == 0 && given.at(0) > 0;
     node.set_sequence(parts_of(node, [&](std::int64_t whole) {
-        if (!one_size) return given;
+        if (!one_size) return Shape(given);
         const std::int64_t each = std::min(given[0], whole);
         return even_sizes(whole, divide_up(whole, each), each);
     }));

@@ -233,12 +233,12 @@ TEST_P(Layers, DropoutDropsItsShareByItsSeedAndLayerAlone) {
         return y.constant();
     };
     const Tensor y = dropped(1, 0);
-    EXPECT_NEAR(count_zeros(y), size / 4, 130);  // Three standard deviations.
+    EXPECT_NEAR(count_zeros(y), size / 4.0, 130);  // Three standard deviations.
     EXPECT_EQ(count_zeros(y) + std::ranges::count(y.values, 4.0F), size);
     EXPECT_EQ(dropped(1, 0), y);
     // Independent choices keep 9/16 in common.
-    EXPECT_NEAR(dot(dropped(2, 0), y) / 16, size * 9 / 16, 150);
-    EXPECT_NEAR(dot(dropped(1, 1), y) / 16, size * 9 / 16, 150);
+    EXPECT_NEAR(dot(dropped(2, 0), y) / 16, size * 9 / 16.0, 150);
+    EXPECT_NEAR(dot(dropped(1, 1), y) / 16, size * 9 / 16.0, 150);
 }
 
 /// Weight -2, gradient 3, moments 1 and 4; every second element is pruned.
