@@ -70,7 +70,7 @@ Message read_message(const fs::path& path) {
 template <class Element>
 std::vector<float> elements_of(const std::string& raw) {
     std::vector<Element> values(raw.size() / sizeof(Element));
-    std::memcpy(values.data(), raw.data(), raw.size());
+    if (!values.empty()) std::memcpy(values.data(), raw.data(), raw.size());
     return {values.begin(), values.end()};
 }
 
