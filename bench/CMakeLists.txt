@@ -1,2 +1,5 @@
 add_executable(bench_layers layers.cpp)
 target_link_libraries(bench_layers PRIVATE espalier_trainer espalier_test_support)
+
+add_executable(bench_session session.cpp)
+target_link_libraries(bench_session PRIVATE espalier_formats espalier_runtime)

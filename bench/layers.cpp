@@ -17,8 +17,8 @@ namespace {
 std::vector<double> median_ms(Device& device, const std::vector<Launch>& launches) {
     std::vector<std::vector<double>> samples(launches.size());
     for (int round = 0; round < 41; ++round) {
-        const std::vector<double> ms = device.profile(launches);
-        for (std::size_t i = 0; i < ms.size(); ++i) samples[i].push_back(ms[i]);
+        const std::vector<Interval> times = device.profile(launches);
+        for (std::size_t i = 0; i < times.size(); ++i) samples[i].push_back(times[i].ms);
     }
     std::vector<double> medians;
     medians.reserve(samples.size());
@@ -42,8 +42,8 @@ void time_layer(Device& device, const Shape& input, std::int64_t outputs, std::i
         for (const double zeros : {rows == 1 ? 0.65 : 0.35, 0.8, 0.9}) {
             Tensor pruned = weights;
             zero_at_random(pruned, zeros, random, rows);
-            launches.push_back(conv_sparse(
-                device, shape, x, upload_sparse(device, shape, pruned.values, rows), {}, y));
+            launches.push_back(conv_packed(device, shape, x,
+                                           pack_sparse(device, shape, pruned.values, rows), {}, y));
         }
     }
     const std::vector<double> ms = median_ms(device, launches);

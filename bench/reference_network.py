@@ -5,43 +5,25 @@ and a ratio the median of each round's own ratio. Outputs are compared before an
 """
 
 import argparse
-import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
 
 from bench import fashion_mnist, torch_peer
+from bench.racing import PROGRAM, ROOT, default_device, espalier, race
 
-ROOT = Path(__file__).parent.parent
-PROGRAM = str(ROOT / "build/bin/espalier")
 CONFIG = ROOT / "configs/quickstart.yaml"
 BATCH = 64
 ITERATIONS = 150
 MAX_POOL = "model.layers.1={max_pool: {kernel: 3, stride: 2, pad: 1}}"
-
-
-def espalier(*arguments: object) -> dict[str, Any]:
-    command = [PROGRAM, *map(str, arguments), "--json"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode != 0:
-        raise SystemExit(result.stderr)
-    return json.loads(result.stdout)
-
-
-def race(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
-    """The first round is thrown away: it compiles, and fills the caches."""
-    results = [{name: run() for name, run in contenders.items()} for _ in range(rounds + 1)]
-    return {name: [result[name] for result in results[1:]] for name in contenders}
 
 
 def ratio(numerators: list[float], denominators: list[float], target: float | None = None) -> str:
@@ -182,11 +164,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
 
-    device = next(device for device in espalier("devices")["devices"] if device["default"])
-    threads = device["compute_units"] if device["type"] == "cpu" else torch.get_num_threads()
+    device, threads = default_device()
     torch.set_num_threads(threads)
     print(
-        f"{device['name']}, {threads} threads; "
+        f"{device}, {threads} threads; "
         f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}\n"
     )
 

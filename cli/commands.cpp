@@ -71,6 +71,12 @@ void refuse_to_overwrite(const std::string& output, const std::filesystem::path&
     }
 }
 
+/// For a model that has loaded.
+void refuse_to_overwrite_model(const std::string& output, const Flags& flags) {
+    refuse_to_overwrite(output, flags.model);
+    for (const auto& source : weight_files(model_file(flags))) refuse_to_overwrite(output, source);
+}
+
 void run(const Flags& flags) {
     const RunPlan plan = plan_run(load_config(flags.config, flags.overrides),
                                   flags.dry_run ? Purpose::forecast : Purpose::run);
@@ -139,8 +145,7 @@ void export_file(const Flags& flags) {
             flags.out, other);
     }
     const Graph graph = load_graph(model_file(flags));
-    for (const auto& source : weight_files(model_file(flags)))
-        refuse_to_overwrite(flags.out, source);
+    refuse_to_overwrite_model(flags.out, flags);
     const ExportResult result =
         at_place(flags.model, [&] { return export_model(graph, encoding, flags.out); });
     print_result(flags.json ? export_json(flags.out, result) : export_text(flags.out, result));
@@ -157,10 +162,9 @@ void check_infer_files(const Flags& flags, const Graph& graph) {
             flags.model, graph.inputs.size(), graph.outputs.size(), flags.inputs.size(),
             flags.outputs.size(), fmt::join(names, ", "), fmt::join(graph.outputs, ", "));
     }
-    const std::set<std::filesystem::path> sources = weight_files(model_file(flags));
+
     for (const std::string& output : flags.outputs) {
-        refuse_to_overwrite(output, flags.model);
-        for (const auto& source : sources) refuse_to_overwrite(output, source);
+        refuse_to_overwrite_model(output, flags);
         for (const std::string& input : flags.inputs) refuse_to_overwrite(output, input);
         if (std::ranges::count(flags.outputs, output) > 1)
             throw InputError("{}: it is given for two outputs\n  give each a file of its own",
@@ -188,7 +192,9 @@ void infer(const Flags& flags) {
         at_place(fmt::format("{} on {}", flags.model, fmt::join(flags.inputs, ", ")), [&] {
             infer_shapes(graph, shapes_of(inputs));
             return reference ? run_reference(graph, inputs)
-                             : Session(*open_device(flags), graph).run(inputs);
+                             : Session(*open_device(flags), graph,
+                                       {.tuning_folder = default_cache_folder()})
+                                   .run(inputs);
         });
     std::vector<TableRow> rows;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -221,16 +227,21 @@ TimingRequest timing_request(const Flags& flags) {
     if (flags.budget_ms && (!std::isfinite(*flags.budget_ms) || *flags.budget_ms <= 0)) {
         throw InputError("--budget-ms is {}, and must be a number above 0", *flags.budget_ms);
     }
-    return {parse_shapes(flags.shapes), flags.runs, flags.budget_ms};
+    return {parse_shapes(flags.shapes),
+            flags.runs,
+            flags.budget_ms,
+            {.tuning_folder = default_cache_folder(), .tune = flags.tune}};
 }
 
 void time(const Flags& flags) {
     const TimingRequest request = timing_request(flags);
     const Graph graph = load_graph(model_file(flags), request.shapes);
+    if (flags.trace) refuse_to_overwrite_model(*flags.trace, flags);
     const BoardResult board = at_place(flags.model, [&] {
         const std::vector<TestCase> cases = test_cases(graph, request);
         return time_on_host(*open_device(flags), graph, cases, request);
     });
+    if (flags.trace) write_file(*flags.trace, trace_json(board));
     print_result(flags.json ? time_json(board) : time_text(board));
     fail_if_any(board.failures);
 }

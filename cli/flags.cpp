@@ -167,6 +167,10 @@ private:
         time.add_option("--runs", flags_.runs,
                         "Timed runs; by default as many as fit in a second, from 20 to 1000")
             ->type_name("N");
+        time.add_flag("--tune", flags_.tune,
+                      "Measure each pruned layer's kernels, and remember the fastest");
+        time.add_option("--trace", flags_.trace, "Write one run's layers for Perfetto")
+            ->type_name("FILE.json");
         time.add_option("--budget-ms", flags_.budget_ms, "Fail if the 95th percentile is over this")
             ->type_name("MS");
         add_device(time);

@@ -30,6 +30,8 @@ struct Flags {
     bool force = false;
     bool all_layers = false;
     bool keep_size = false;
+    bool tune = false;
+    std::optional<std::string> trace;
     std::optional<std::string> encoding;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;

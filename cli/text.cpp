@@ -103,15 +103,21 @@ std::string layer_table(const std::vector<LayerSummary>& layers, const LayerSumm
 
 std::string shape_text(const ShapeResult& result) {
     const Timing& timing = result.timing;
-    std::vector<TableRow> rows{{"layer", "kernel", "ms"}};
-    for (const LayerTime& layer : timing.layers)
-        rows.push_back({layer.name, layer.kernel, format_ms(layer.ms)});
+    std::vector<TableRow> rows{{"layer", "kernel", "ms", "zeros", "GFLOP/s"}};
+    for (const LayerTime& layer : timing.layers) {
+        TableRow& row = rows.emplace_back(TableRow{layer.name, layer.kernel, format_ms(layer.ms)});
+        if (!layer.zeros) continue;
+        row.insert(row.end(),
+                   {format_percent(*layer.zeros), fmt::format("{:.0f}", layer.gflops())});
+        if (!layer.dense_because.empty()) row.push_back("dense: " + layer.dense_because);
+    }
     return fmt::format(
         "\n{}\n{}  p50 {:.3f} ms, p95 {:.3f}, p99 {:.3f}, max {:.3f} over {} runs; first run "
         "{:.1f} ms\n"
-        "  outputs differ from the reference by {:.1e}\n",
-        format_shape(result.shape), format_table(rows, "llr", "  "), timing.p50_ms, timing.p95_ms,
-        timing.p99_ms, timing.max_ms, timing.runs, timing.first_ms, result.error);
+        "  activations take {}; outputs differ from the reference by {:.1e}\n",
+        format_shape(result.shape), format_table(rows, "llrrrl", "  "), timing.p50_ms,
+        timing.p95_ms, timing.p99_ms, timing.max_ms, timing.runs, timing.first_ms,
+        format_bytes(timing.memory.arena_bytes), result.error);
 }
 
 std::string verdict_text(const BoardResult& board) {

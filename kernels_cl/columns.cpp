@@ -6,18 +6,14 @@
 
 namespace espalier {
 
-bool is_pointwise(const Planes& planes) {
-    return planes.flat() && planes.taps() == 1 && planes.y.pad_begin + planes.x.pad_begin == 0;
-}
-
 Buffer room_for_columns(Device& device, const ConvShape& shape, const Buffer& input) {
-    if (is_pointwise(shape.planes)) return input;
+    if (shape.planes.pointwise()) return input;
     return device.workspace(
         element_count({shape.groups, shape.filter_size(), shape.planes.output_pixels()}));
 }
 
 Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& columns) {
-    if (is_pointwise(shape.planes)) return in_sequence("to_columns", {});
+    if (shape.planes.pointwise()) return in_sequence("to_columns", {});
     const Rows written{shape.groups * shape.filter_size(), shape.planes.output_pixels()};
     const std::int64_t piece = piece_size(device, written.count * written.length, 1);
     return device.bind(columns_cl, "to_columns", window_defines(shape.planes),
@@ -28,7 +24,7 @@ Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x, const
 Launch from_columns(Device& device, const ConvShape& shape, const Buffer& columns,
                     const Buffer& dx) {
     const Planes& planes = shape.planes;
-    if (is_pointwise(planes)) return in_sequence("from_columns", {});
+    if (planes.pointwise()) return in_sequence("from_columns", {});
     const std::int64_t channels = shape.groups * shape.inputs;
     const std::int64_t count =
         device.wide() ? planes.input_pixels() : planes.count * planes.y.input;

@@ -6,10 +6,8 @@
 
 namespace espalier {
 
-/// Whether the input already is its own matrix, so that the launches below are empty.
-bool is_pointwise(const Planes& planes);
-
-/// Room for the matrix: `input` itself if `is_pointwise`, and otherwise the workspace.
+/// Room for the matrix: the workspace; or `input` itself if the window is `pointwise`, and then the
+/// launches below are empty.
 Buffer room_for_columns(Device& device, const ConvShape& shape, const Buffer& input);
 
 Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& columns);

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "kernels_cl/conv_vector.cl.h"
 #include "kernels_cl/conv_wide.cl.h"
+#include "kernels_cl/direct_conv.h"
 
 namespace espalier {
 namespace {
@@ -22,6 +23,9 @@ struct Tile {
     std::int64_t rows;
     std::int64_t vectors;
 };
+
+/// How the kernels find their weights. Mirrors FORM in conv_vector.cl.
+enum class Form { strided, packed, sparse };
 
 /// Mirrors Division in conv_vector.cl.
 struct Division {
@@ -73,9 +77,8 @@ std::int64_t slab_for(const Device& device, const ConvShape& shape, Tile tile, s
 }
 
 /// `leading` holds the input and the weights, whose form differs between dense and sparse.
-Launch bind_vector(Device& device, const ConvShape& shape, Tile tile, std::int64_t chunk,
-                   bool sparse, std::vector<Argument> leading, bool mirrored,
-                   const Epilogue& epilogue, const Buffer& y) {
+Launch bind_vector(Device& device, const ConvShape& shape, Tile tile, std::int64_t chunk, Form form,
+                   std::vector<Argument> leading, const Epilogue& epilogue, const Buffer& y) {
     const std::int64_t pixels = shape.planes.output_pixels();
     // A few pixels, as a linear layer has at batch 1, would leave most of a whole tile empty.
     tile.vectors = std::min<std::int64_t>(
@@ -91,26 +94,26 @@ Launch bind_vector(Device& device, const ConvShape& shape, Tile tile, std::int64
     const std::int64_t tiles = divide_up(pixels, tile.vectors * device.lanes());
     const std::int64_t slab = slab_for(device, shape, tile, tiles);
     const std::int64_t floats = slab * tile.vectors * device.lanes() + panel_floats();
-    leading.insert(leading.end(), {epilogue.bias, y, planes_argument(shape.planes),
-                                   channels_argument(shape), epilogue.relu, mirrored,
+    leading.insert(leading.end(), {y, planes_argument(shape.planes), channels_argument(shape),
                                    Division{static_cast<cl_int>(chunk), static_cast<cl_int>(slab)},
                                    local_floats(device, floats)});
-    return device.bind(conv_vector_cl, "conv",
-                       panel_defines(shape.planes)
-                           .set("ROWS", tile.rows)
-                           .set("TILE", tile.vectors)
-                           .set("SPARSE", sparse ? 1 : 0),
-                       {tiles, divide_up(shape.outputs, slab), shape.groups}, std::move(leading));
+    return bind_with_epilogue(device, conv_vector_cl, "conv",
+                              panel_defines(shape.planes)
+                                  .set("ROWS", tile.rows)
+                                  .set("TILE", tile.vectors)
+                                  .set("FORM", static_cast<int>(form)),
+                              {tiles, divide_up(shape.outputs, slab), shape.groups},
+                              std::move(leading), epilogue);
 }
 
 Launch bind_wide(Device& device, const ConvShape& shape, std::int64_t rows, bool sparse,
                  std::vector<Argument> leading, const Epilogue& epilogue, const Buffer& y) {
-    leading.insert(leading.end(), {epilogue.bias, y, planes_argument(shape.planes),
-                                   channels_argument(shape), epilogue.relu});
-    return device.bind(conv_wide_cl, "conv",
-                       window_defines(shape.planes).set("ROWS", rows).set("SPARSE", sparse ? 1 : 0),
-                       {shape.planes.output_pixels(), divide_up(shape.outputs, rows), shape.groups},
-                       std::move(leading));
+    leading.insert(leading.end(), {y, planes_argument(shape.planes), channels_argument(shape)});
+    return bind_with_epilogue(
+        device, conv_wide_cl, "conv",
+        window_defines(shape.planes).set("ROWS", rows).set("SPARSE", sparse ? 1 : 0),
+        {shape.planes.output_pixels(), divide_up(shape.outputs, rows), shape.groups},
+        std::move(leading), epilogue);
 }
 
 Launch named(std::string name, Launch launch) {
@@ -118,71 +121,7 @@ Launch named(std::string name, Launch launch) {
     return launch;
 }
 
-/// Calls `visit(position, values)` for each entry of one block, over positions [begin, end).
-template <class Visit>
-void for_each_entry(const ConvShape& shape, const std::vector<float>& weights, std::int64_t rows,
-                    std::int64_t group, std::int64_t first_output, std::int64_t begin,
-                    std::int64_t end, Visit visit) {
-    const float* filters = &weights[(group * shape.outputs + first_output) * shape.filter_size()];
-    const std::int64_t present = std::min(rows, shape.outputs - first_output);
-    std::vector<float> values(rows);
-    for (std::int64_t position = begin; position < end; ++position) {
-        for (std::int64_t r = 0; r < present; ++r)
-            values[r] = filters[r * shape.filter_size() + position];
-        if (std::ranges::any_of(values, [](float value) { return value != 0; }))
-            visit(position, values);
-    }
-}
-
-ConvShape shape_under(const std::vector<WindowAxis>& axes, std::int64_t images, std::int64_t groups,
-                      std::int64_t inputs, std::int64_t outputs) {
-    ConvShape shape{planes_under(axes, images), groups, inputs, outputs};
-    if (axes.size() < 3) return shape;
-    const WindowAxis& depth = axes[0];
-    shape.planes.count *= depth.output;
-    shape.inputs *= depth.kernel;
-    if (depth.kernel == 1 && depth.stride == 1 && depth.pad_begin == 0 &&
-        depth.input == depth.output)
-        return shape;
-
-    shape.unfolding = {{groups * inputs, images * depth.input, axes[1].input * axes[2].input},
-                       AxisTaps(element_count({depth.kernel, shape.planes.count}))};
-    for (std::int64_t plane = 0; plane < shape.planes.count; ++plane) {
-        const std::vector<std::int64_t> sources = window_sources({depth}, plane % depth.output);
-        for (std::int64_t tap = 0; tap < depth.kernel; ++tap) {
-            if (sources[tap] < 0) continue;
-            shape.unfolding->taps[tap * shape.planes.count + plane] = {
-                {plane / depth.output * depth.input + sources[tap], 1}};
-        }
-    }
-    return shape;
-}
-
 }  // namespace
-
-ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& weight) {
-    return shape_under(place_window(conv.window, input), input[0], conv.groups, weight[1],
-                       weight[0] / conv.groups);
-}
-
-ConvShape conv_shape(const ConvTranspose& conv, const Shape& input, const Shape& weight) {
-    return shape_under(place_transposed(conv.window, conv.output_padding, input), input[0],
-                       conv.groups, weight[0] / conv.groups, weight[1]);
-}
-
-ConvShape linear_shape(const Shape& input, const Shape& weight) {
-    return {{.x = {.input = input[0], .output = input[0]}}, 1, weight[1], weight[0]};
-}
-
-ChannelsArgument channels_argument(const ConvShape& shape) {
-    return {static_cast<cl_int>(shape.groups), static_cast<cl_int>(shape.inputs),
-            static_cast<cl_int>(shape.outputs)};
-}
-
-Launch apply_epilogue(Device& device, Rows channels, const Epilogue& epilogue, const Buffer& y) {
-    if (!epilogue.bias.memory && !epilogue.relu) return in_sequence("scale_shift", {});
-    return scale_shift(device, channels, y, {}, epilogue.bias, epilogue.relu, y);
-}
 
 Defines panel_defines(const Planes& planes) {
     return window_defines(planes).set("FLAT", planes.flat() ? 1 : 0);
@@ -205,6 +144,10 @@ LocalFloats local_floats(const Device& device, std::int64_t count) {
 
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const Epilogue& epilogue, const Buffer& y) {
+    if (runs_depthwise(device, shape))
+        return conv_depthwise(device, shape, x, weights, epilogue, y);
+    if (runs_as_dot_products(device, shape))
+        return conv_dot_products(device, shape, x, weights, epilogue, y);
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
         if (!device.wide()) {
             return conv_dense(device, shape, planes, weights,
@@ -222,58 +165,46 @@ Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const
     const Tile tile = dense_tile(device, shape);
     return named("dense",
                  bind_vector(device, shape, tile, chunk_for(device, shape, tile, dense_panel_bytes),
-                             false, {x, weights, order.output_step, order.input_step},
-                             order.mirrored, epilogue, y));
+                             Form::strided,
+                             {x, weights, order.output_step, order.input_step, order.mirrored},
+                             epilogue, y));
 }
 
-std::int64_t count_entries(const ConvShape& shape, const std::vector<float>& weights,
-                           std::int64_t rows) {
-    std::int64_t entries = 0;
-    for (std::int64_t group = 0; group < shape.groups; ++group) {
-        for (std::int64_t m = 0; m < shape.outputs; m += rows) {
-            for_each_entry(shape, weights, rows, group, m, 0, shape.filter_size(),
-                           [&](auto, const auto&) { ++entries; });
-        }
-    }
-    return entries;
+bool gains_from_packing(const Device& device, const ConvShape& shape) {
+    return !device.wide() && !runs_depthwise(device, shape) && !runs_as_dot_products(device, shape);
 }
 
-SparseWeights upload_sparse(Device& device, const ConvShape& shape,
-                            const std::vector<float>& weights, std::int64_t rows) {
+PackedWeights pack_dense(Device& device, const ConvShape& shape,
+                         const std::vector<float>& weights) {
+    const Tile tile = dense_tile(device, shape);
+    return pack_weights(device, shape, weights,
+                        {tile.rows, chunk_for(device, shape, tile, dense_panel_bytes), false});
+}
+
+PackedWeights pack_sparse(Device& device, const ConvShape& shape, const std::vector<float>& weights,
+                          std::int64_t rows) {
     const std::int64_t chunk =
         device.wide() ? shape.inputs
                       : chunk_for(device, shape, sparse_tile(device, rows), sparse_panel_bytes);
-    const std::int64_t chunk_size = chunk * shape.planes.taps();
-    std::vector<cl_int> starts{0};
-    std::vector<cl_int> positions;
-    std::vector<float> values;
-    for (std::int64_t group = 0; group < shape.groups; ++group) {
-        for (std::int64_t begin = 0; begin < shape.filter_size(); begin += chunk_size) {
-            for (std::int64_t m = 0; m < shape.outputs; m += rows) {
-                for_each_entry(shape, weights, rows, group, m, begin,
-                               std::min(begin + chunk_size, shape.filter_size()),
-                               [&](std::int64_t position, const std::vector<float>& block) {
-                                   positions.push_back(static_cast<cl_int>(position - begin));
-                                   values.insert(values.end(), block.begin(), block.end());
-                               });
-                starts.push_back(static_cast<cl_int>(positions.size()));
-            }
-        }
-    }
-    return {rows, chunk, device.upload(starts), device.upload(positions), device.upload(values)};
+    return pack_weights(device, shape, weights, {rows, chunk});
 }
 
-Launch conv_sparse(Device& device, const ConvShape& shape, const Buffer& x,
-                   const SparseWeights& weights, const Epilogue& epilogue, const Buffer& y) {
-    return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+Launch conv_packed(Device& device, const ConvShape& shape, const Buffer& x,
+                   const PackedWeights& weights, const Epilogue& epilogue, const Buffer& y) {
+    const Launch launch = reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
         const std::vector<Argument> leading{planes, weights.values, weights.starts,
                                             weights.positions};
-        return named(weights.rows == 1 ? "sparse" : "sparse_block4",
-                     device.wide()
-                         ? bind_wide(device, shape, weights.rows, true, leading, epilogue, y)
-                         : bind_vector(device, shape, sparse_tile(device, weights.rows),
-                                       weights.chunk, true, leading, false, epilogue, y));
+        if (device.wide())
+            return bind_wide(device, shape, weights.rows, true, leading, epilogue, y);
+        return bind_vector(
+            device, shape,
+            weights.sparse ? sparse_tile(device, weights.rows) : dense_tile(device, shape),
+            weights.chunk, weights.sparse ? Form::sparse : Form::packed, leading, epilogue, y);
     });
+    return named(!weights.sparse     ? "dense"
+                 : weights.rows == 1 ? "sparse"
+                                     : "sparse_block4",
+                 launch);
 }
 
 }  // namespace espalier

@@ -1,7 +1,9 @@
-// Convolution, dense or sparse, with bias and ReLU, in the wide shape. One work-item makes one
+// Convolution, dense or sparse, with its epilogue, in the wide shape. One work-item makes one
 // pixel of ROWS output channels, so neighbours read neighbouring pixels and the same weights. Grid:
-// pixels, blocks of ROWS channels, groups. Defines: those of window.cl; ROWS; SPARSE.
+// pixels, blocks of ROWS channels, groups. Defines: those of window.cl and epilogue.cl; ROWS;
+// SPARSE.
 
+#include "kernels_cl/epilogue.cl"
 #include "kernels_cl/window.cl"
 
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
@@ -19,8 +21,7 @@ __kernel void conv(const __global float* x, const __global float* weights,
 #if SPARSE
                    const __global int* starts, const __global int* positions,
 #endif
-                   const __global float* bias, __global float* y, Planes planes, Channels channels,
-                   int relu) {
+                   __global float* y, Planes planes, Channels channels, EPILOGUE_PARAMETERS) {
     const int pixel = get_global_id(0);
     const int pixels = output_pixels(planes);
     if (pixel >= pixels) return;
@@ -36,7 +37,7 @@ __kernel void conv(const __global float* x, const __global float* weights,
     x += group * channels.inputs * channel_size + at.plane * planes.in_height * planes.in_width;
 
     float sums[ROWS];
-    FOR_ROWS(r) sums[r] = bias && r < outputs ? bias[first_channel + r] : 0.0f;
+    FOR_ROWS(r) sums[r] = r < outputs ? BIAS_OF(first_channel + r) : 0.0f;
 #if SPARSE
     const int block = group * get_global_size(1) + get_global_id(1);
     for (int entry = starts[block]; entry < starts[block + 1]; ++entry) {
@@ -56,6 +57,6 @@ __kernel void conv(const __global float* x, const __global float* weights,
 #endif
     FOR_ROWS(r) {
         if (r < outputs)
-            y[(first_channel + r) * pixels + pixel] = relu ? rectify(sums[r]) : sums[r];
+            FINISH(sums[r], first_channel + r, y, (first_channel + r) * pixels + pixel, 1);
     }
 }

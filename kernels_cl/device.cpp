@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -14,16 +15,15 @@ namespace {
 /// A multiple of every GPU's warp or wavefront, and MAX_TEAM in team.cl.
 constexpr std::size_t wide_work_group = 128;
 
-double elapsed_ms(cl_event event) {
-    const auto nanoseconds = [&](cl_profiling_info moment) {
-        cl_ulong value = 0;
-        check_cl(clGetEventProfilingInfo(event, moment, sizeof value, &value, nullptr),
-                 "time a kernel");
-        return value;
-    };
-    return static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) -
-                               nanoseconds(CL_PROFILING_COMMAND_START)) /
-           1e6;
+cl_ulong nanoseconds(const Handle<cl_event>& event, cl_profiling_info moment) {
+    cl_ulong value = 0;
+    check_cl(clGetEventProfilingInfo(event.get(), moment, sizeof value, &value, nullptr),
+             "time a kernel");
+    return value;
+}
+
+double milliseconds_between(cl_ulong from, cl_ulong to) {
+    return static_cast<double>(to - from) / 1e6;
 }
 
 }  // namespace
@@ -147,7 +147,7 @@ Launch Device::bind(const Program& program, const char* kernel_name, Defines def
             }};
 }
 
-std::vector<double> Device::profile(std::span<const Launch> launches) {
+std::vector<Interval> Device::profile(std::span<const Launch> launches) {
     std::vector<std::vector<Handle<cl_event>>> events;
     profiling_ = true;
     for (const Launch& launch : launches) {
@@ -156,11 +156,18 @@ std::vector<double> Device::profile(std::span<const Launch> launches) {
     }
     profiling_ = false;
     check_cl(clFinish(queue()), "run a kernel");
-    std::vector<double> milliseconds(launches.size());
+    std::vector<Interval> intervals(launches.size());
+    std::optional<cl_ulong> origin;
     for (std::size_t i = 0; i < events.size(); ++i) {
-        for (const auto& event : events[i]) milliseconds[i] += elapsed_ms(event.get());
+        for (const Handle<cl_event>& event : events[i]) {
+            const cl_ulong start = nanoseconds(event, CL_PROFILING_COMMAND_START);
+            if (!origin) origin = start;
+            if (event == events[i][0]) intervals[i].start_ms = milliseconds_between(*origin, start);
+            intervals[i].ms +=
+                milliseconds_between(start, nanoseconds(event, CL_PROFILING_COMMAND_END));
+        }
     }
-    return milliseconds;
+    return intervals;
 }
 
 }  // namespace espalier

@@ -59,6 +59,13 @@ struct Grid {
     bool teams = false;
 };
 
+/// When a launch's first kernel started, from the start of the first launch, and the time in its
+/// kernels.
+struct Interval {
+    double start_ms = 0;
+    double ms = 0;
+};
+
 class Device {
 public:
     explicit Device(DeviceInfo info,
@@ -106,9 +113,9 @@ public:
     Launch bind(const Program& program, const char* kernel, Defines defines, Grid grid,
                 std::vector<Argument> arguments);
 
-    /// Runs the launches, and returns the milliseconds that the device spent in each one's kernels.
-    /// Those that CLBlast queues are not seen.
-    std::vector<double> profile(std::span<const Launch> launches);
+    /// Runs the launches, and times each on the device. The kernels that CLBlast queues are not
+    /// seen.
+    std::vector<Interval> profile(std::span<const Launch> launches);
 
     /// Has `release` run once, as the device closes, for a library that holds on to its context.
     void before_closing(const std::string& library, void (*release)()) {

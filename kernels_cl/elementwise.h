@@ -17,6 +17,9 @@ struct Function {
     /// It takes no input.
     static Function constant(float value) { return {first_other + 2, value}; }
 
+    /// x * sigmoid(x). It has no gradient kernel.
+    static Function silu() { return {first_other + 3, 0}; }
+
     cl_int kind;
     float alpha = 0;
     float beta = 0;

@@ -23,7 +23,8 @@ enum {
     PRELU,
     COPY,
     SCALE,
-    CONSTANT
+    CONSTANT,
+    SILU
 };
 
 // Mirrors Function in elementwise.h.
@@ -76,6 +77,8 @@ INLINE floatv evaluate(Function f, floatv a, floatv b) {
             return pow(a, b);
         case PRELU:
             return a < ZERO ? a * b : a;
+        case SILU:
+            return a * logistic(a);
         case COPY:
             return a;
         case SCALE:

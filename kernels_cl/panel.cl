@@ -35,24 +35,46 @@ typedef struct {
     int size;
     Planes planes;
     LaneSteps steps;
-    // Taps fill a channel's rows in reverse, which turns a convolution into its input gradient.
-    int mirrored;
 } PanelSource;
 
-INLINE PanelSource panel_source(const __global float* values, Planes planes, Channels channels,
-                                int mirrored) {
+INLINE PanelSource panel_source(const __global float* values, Planes planes, Channels channels) {
     const PanelSource source = {values, channels.groups * channels.inputs * input_pixels(planes),
-                                planes, lane_steps(planes), mirrored};
+                                planes, lane_steps(planes)};
     return source;
 }
 
-INLINE int tap_offset(int tap, Planes planes) {
-    return tap / KERNEL_X * DILATION_Y * planes.in_width + tap % KERNEL_X * DILATION_X;
-}
+// Rows of a larger window are unrolled only one by one, or their masks would not fit the registers.
+#if TAPS <= 9
+#define UNROLL_ROWS UNROLL
+#else
+#define UNROLL_ROWS NO_UNROLL
+#endif
+#if KERNEL_X <= 11
+#define UNROLL_COLUMNS UNROLL
+#else
+#define UNROLL_COLUMNS NO_UNROLL
+#endif
 
-INLINE intv tap_inside(int tap, intv top, intv left, Planes planes) {
-    return within(top + tap / KERNEL_X * DILATION_Y, planes.in_height) &
-           within(left + tap % KERNEL_X * DILATION_X, planes.in_width);
+// Runs `statement` for each tap, with its `offset` in the input, its `mask`, and its row at `to`.
+#define FOR_TAPS(statement)                                                         \
+    UNROLL_ROWS for (int ky = 0; ky < KERNEL_Y; ++ky) {                             \
+        UNROLL_COLUMNS for (int kx = 0; kx < KERNEL_X; ++kx, to += pitch * VEC) {   \
+            const int offset = ky * DILATION_Y * planes.in_width + kx * DILATION_X; \
+            const intv mask = within(top + ky * DILATION_Y, planes.in_height) &     \
+                              within(left + kx * DILATION_X, planes.in_width);      \
+            statement;                                                              \
+        }                                                                           \
+    }
+
+INLINE void gather_taps(__local float* to, int pitch, const __global float* values, int from,
+                        intv top, intv left, Planes planes) {
+    NO_UNROLL for (int tap = 0; tap < TAPS; ++tap, to += pitch * VEC) {
+        const int y = tap / KERNEL_X * DILATION_Y;
+        const int x = tap % KERNEL_X * DILATION_X;
+        const intv mask = within(top + y, planes.in_height) & within(left + x, planes.in_width);
+        const intv index = from + y * planes.in_width + x + LANE * STRIDE_X;
+        STORE(gather(values, mask ? index : (intv)-1, 0.0f), to);
+    }
 }
 
 // Fills the first `vectors` of each row, for `channels` channels. Pixels past the last are zeros.
@@ -60,16 +82,23 @@ INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors,
                        const PanelSource* source, int first_channel, int channels,
                        int first_pixel) {
     const Planes planes = source->planes;
+    const __global float* values = source->values;
     const int pixels = output_pixels(planes);
     const int channel_size = input_pixels(planes);
-    const int last_safe = source->size - tap_offset(TAPS - 1, planes) - VEC * STRIDE_X;
-    const int row_step = (source->mirrored ? -pitch : pitch) * VEC;
-    const int first_row = source->mirrored ? (TAPS - 1) * pitch * VEC : 0;
+    const int reach = (KERNEL_Y - 1) * DILATION_Y * planes.in_width + (KERNEL_X - 1) * DILATION_X;
+    const int last_safe = source->size - reach - VEC * STRIDE_X;
+    // A CPU follows a few streams by itself, and not one for each channel.
+    const int ahead = reach + (vectors + 2) * VEC * STRIDE_X;
 
+    Place at = place_of(first_pixel, planes.out_height, planes.out_width);
     for (int column = 0, length; column < vectors * VEC; column += length) {
         const int pixel = first_pixel + column;
-        const Place at = place_of(min(pixel, pixels - 1), planes.out_height, planes.out_width);
         length = FLAT || pixel >= pixels ? VEC : min(VEC, planes.out_width - at.x);
+        const int first_top = at.y * STRIDE_Y - planes.pad_top;
+        const int first_left = at.x * STRIDE_X - planes.pad_left;
+        int from = first_channel * channel_size +
+                   (at.plane * planes.in_height + first_top) * planes.in_width + first_left;
+        __local float* to = (__local float*)panel + column;
 
         intv x = at.x + source->steps.x;
         intv y = at.y + source->steps.y;
@@ -80,28 +109,41 @@ INLINE void pack_panel(__local floatv* panel, const int pitch, int vectors,
         const intv top = LANE < min(length, pixels - pixel) ? y * STRIDE_Y - planes.pad_top
                                                             : (intv)planes.in_height;
 
-        int from =
-            first_channel * channel_size +
-            (at.plane * planes.in_height + at.y * STRIDE_Y - planes.pad_top) * planes.in_width +
-            at.x * STRIDE_X - planes.pad_left;
-        __local float* to = (__local float*)panel + first_row + column;
-        for (int c = 0; c < channels; ++c, from += channel_size, to += TAPS * pitch * VEC) {
-            // Whole vectors are read and then masked, except where that would leave the tensor.
-            if (from >= 0 && from <= last_safe) {
-                UNROLL_TAPS for (int tap = 0; tap < TAPS; ++tap) {
-                    const floatv seen =
-                        load_strided(source->values + from + tap_offset(tap, planes), STRIDE_X);
-                    STORE_WHOLE(__local, floatv, tap_inside(tap, top, left, planes) ? seen : ZERO,
-                                to + tap * row_step);
-                }
-            } else {
-                NO_UNROLL for (int tap = 0; tap < TAPS; ++tap) {
-                    const intv index = from + tap_offset(tap, planes) + LANE * STRIDE_X;
-                    const intv inside = tap_inside(tap, top, left, planes);
-                    STORE(gather(source->values, inside ? index : (intv)-1, 0.0f),
-                          to + tap * row_step);
+        // Whole vectors are read, and masked if they meet padding. Only one that would leave the
+        // tensor is gathered.
+        const bool safe = from >= 0 && from + (channels - 1) * channel_size <= last_safe;
+        const bool unpadded =
+            pixel + VEC <= pixels &&
+            (FLAT && TAPS == 1 && planes.pad_top + planes.pad_left == 0 ||
+             first_top >= 0 && first_top + (KERNEL_Y - 1) * DILATION_Y < planes.in_height &&
+                 first_left >= 0 && at.x + length <= planes.out_width &&
+                 first_left + (length - 1) * STRIDE_X + (KERNEL_X - 1) * DILATION_X <
+                     planes.in_width);
+        if (safe && unpadded) {
+            for (int c = 0; c < channels; ++c, from += channel_size) {
+                PREFETCH(values + from + ahead);
+                FOR_TAPS(STORE_WHOLE(__local, floatv,
+                                     load_strided(values + from + offset, STRIDE_X), to))
+            }
+        } else {
+            for (int c = 0; c < channels; ++c, from += channel_size) {
+                PREFETCH(values + from + ahead);
+                if (from >= 0 && from <= last_safe) {
+                    FOR_TAPS(const floatv seen = load_strided(values + from + offset, STRIDE_X);
+                             STORE_WHOLE(__local, floatv, mask ? seen : ZERO, to))
+                } else {
+                    gather_taps(to, pitch, values, from, top, left, planes);
+                    to += TAPS * pitch * VEC;
                 }
             }
+        }
+
+        // Past the last pixel the place stays, so that addresses stay near the tensor.
+        if (pixel + length >= pixels) continue;
+        for (at.x += length; at.x >= planes.out_width; at.x -= planes.out_width) {
+            if (++at.y < planes.out_height) continue;
+            at.y = 0;
+            ++at.plane;
         }
     }
 }

@@ -20,6 +20,9 @@ struct Planes {
     bool flat() const {
         return y.stride == 1 && x.stride == 1 && y.input == y.output && x.input == x.output;
     }
+
+    /// Whether each output reads just the input in its own place.
+    bool pointwise() const { return flat() && taps() == 1 && y.pad_begin + x.pad_begin == 0; }
 };
 
 /// Of the last two `axes`; a 1-D window becomes a single row. Throws InputError past three axes.

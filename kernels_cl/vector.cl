@@ -38,6 +38,13 @@ typedef PASTE(uint, VEC) uintv;
 #endif
 #endif
 
+// A hint, which may point anywhere. PoCL ignores OpenCL's own `prefetch`.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(pointer) __builtin_prefetch((const void*)(size_t)(pointer))
+#else
+#define PREFETCH(pointer)
+#endif
+
 #define ZERO ((floatv)0.0f)
 
 // A whole vector to an address that is aligned only as its elements are. PoCL splits a vstore16

@@ -35,6 +35,15 @@ Json tensor_object(const Input& tensor) {
     return {{"name", tensor.name}, {"shape", tensor.shape}};
 }
 
+Json layer_object(const LayerTime& layer) {
+    return {{"name", layer.name},
+            {"kernel", layer.kernel},
+            {"ms", layer.ms},
+            {"zeros", or_null(layer.zeros)},
+            {"gflops", layer.zeros ? Json(layer.gflops()) : Json()},
+            {"dense_because", layer.dense_because.empty() ? Json() : Json(layer.dense_because)}};
+}
+
 Json shape_object(const ShapeResult& result) {
     const Timing& timing = result.timing;
     return {{"shape", result.shape},
@@ -45,9 +54,8 @@ Json shape_object(const ShapeResult& result) {
             {"max_ms", timing.max_ms},
             {"runs", timing.runs},
             {"error", result.error},
-            {"layers", array_of(timing.layers, [](const LayerTime& layer) {
-                 return Json{{"name", layer.name}, {"kernel", layer.kernel}, {"ms", layer.ms}};
-             })}};
+            {"activation_bytes", timing.memory.arena_bytes},
+            {"layers", array_of(timing.layers, layer_object)}};
 }
 
 Json board_object(const BoardResult& board) {
@@ -171,6 +179,29 @@ std::string convert_json(const std::filesystem::path& path, const std::vector<st
 
 std::string time_json(const BoardResult& board) {
     return text_of(board_object(board));
+}
+
+std::string trace_json(const BoardResult& board) {
+    Json events = Json::array();
+    int track = 0;
+    for (const ShapeResult& result : board.shapes) {
+        events.push_back({{"name", "thread_name"},
+                          {"ph", "M"},
+                          {"pid", 1},
+                          {"tid", ++track},
+                          {"args", {{"name", format_shape(result.shape)}}}});
+        for (const LayerTime& layer : result.timing.trace) {
+            events.push_back({{"name", layer.name},
+                              {"cat", layer.kernel},
+                              {"ph", "X"},
+                              {"pid", 1},
+                              {"tid", track},
+                              {"ts", 1000 * layer.start_ms},
+                              {"dur", 1000 * layer.ms},
+                              {"args", layer_object(layer)}});
+        }
+    }
+    return text_of({{"traceEvents", events}, {"displayTimeUnit", "ms"}});
 }
 
 std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen) {

@@ -19,6 +19,8 @@ std::string infer_json(const std::vector<std::string>& names, const std::vector<
 std::string eval_json(const Scores& scores, std::int64_t samples);
 std::string convert_json(const std::filesystem::path& path, const std::vector<std::string>& notes);
 std::string time_json(const BoardResult& board);
+/// In the Trace Event format, which Perfetto opens: a track for each shape.
+std::string trace_json(const BoardResult& board);
 std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen);
 /// In place of any of the others, when a command ends with no result.
 std::string error_json(std::string_view message, int status);

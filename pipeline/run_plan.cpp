@@ -149,7 +149,10 @@ RunPlan plan_run(Config config_to_run, Purpose purpose) {
     at_place(config.places.model, [&] { serialize_onnx(plan.graph); });
     plan_stages(plan);
 
-    plan.timing = {config.timing.shapes, config.timing.runs, config.timing.budget_ms};
+    plan.timing = {config.timing.shapes,
+                   config.timing.runs,
+                   config.timing.budget_ms,
+                   {.tuning_folder = default_cache_folder()}};
     const bool size_awaits_data = config.data && !plan.test && plan.timing.shapes.empty();
     if (!config.boards.empty() && !size_awaits_data)
         at_place(config.places.timing, [&] { shapes_to_time(plan.graph, plan.timing); });

@@ -1,3 +1,4 @@
 espalier_library(runtime
-    SOURCES buffer_pool.cpp forward.cpp kernel_choice.cpp session.cpp timing.cpp
+    SOURCES arena.cpp buffer_pool.cpp forward.cpp kernel_choice.cpp layer_weights.cpp session.cpp
+            steps.cpp timing.cpp tuning.cpp
     PUBLIC espalier_kernels)

@@ -1,6 +1,11 @@
 #include "runtime/kernel_choice.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "base/arithmetic.h"
+#include "kernels_cl/direct_conv.h"
 
 namespace espalier {
 namespace {
@@ -9,8 +14,12 @@ namespace {
 /// shares that load among four; with under four vectors of pixels, a lone weight also waits for the
 /// multiply-add before it. A wide work-item works out an address for each load too. The figures are
 /// above those of bench_layers, so a close call goes dense. None has been measured on a GPU.
-double weight_cost(ConvKernel kernel, KernelShape shape, std::int64_t vectors) {
-    const bool wide = shape == KernelShape::wide;
+double weight_cost(ConvKernel kernel, const Device& device, const ConvShape& shape) {
+    const bool wide = device.wide();
+    const std::int64_t vectors = divide_up(shape.planes.output_pixels(), device.lanes());
+    // Dense dot products fill their vectors, where the others have one pixel in each.
+    if (runs_as_dot_products(device, shape) && kernel != ConvKernel::dense)
+        return kernel == ConvKernel::sparse ? 24 : 8;
     switch (kernel) {
         case ConvKernel::dense:
             break;
@@ -34,13 +43,18 @@ StoredWeights count_stored_weights(const ConvShape& shape, const std::vector<flo
     return stored;
 }
 
-ConvKernel choose_kernel(const StoredWeights& stored, KernelShape shape, std::int64_t vectors) {
-    return std::ranges::min_element(stored, {},
-                                    [&](const auto& entry) {
-                                        return static_cast<double>(entry.second) *
-                                               weight_cost(entry.first, shape, vectors);
-                                    })
-        ->first;
+KernelChoice choose_kernel(const Device& device, const ConvShape& shape,
+                           const StoredWeights& stored) {
+    const auto cost = [&](const auto& entry) {
+        return static_cast<double>(entry.second) * weight_cost(entry.first, device, shape);
+    };
+    const ConvKernel kernel = std::ranges::min_element(stored, {}, cost)->first;
+    if (kernel != ConvKernel::dense) return {kernel};
+    const auto percent = [&](ConvKernel other) {
+        return 100 - 100 / weight_cost(other, device, shape);
+    };
+    return {kernel, fmt::format("sparse pays above {:.0f}% zeros, or {:.0f}% in blocks of 4",
+                                percent(ConvKernel::sparse), percent(ConvKernel::sparse_block4))};
 }
 
 }  // namespace espalier

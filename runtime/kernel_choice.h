@@ -5,7 +5,7 @@
 
 namespace espalier {
 
-/// Each value is the kernel's block height, as `upload_sparse` takes it.
+/// Each value is the kernel's block height, as `pack_sparse` takes it.
 enum class ConvKernel { dense = 0, sparse = 1, sparse_block4 = 4 };
 
 /// How many weights each kernel would multiply by, the zeros inside blocks included.
@@ -13,7 +13,13 @@ using StoredWeights = std::map<ConvKernel, std::int64_t>;
 
 StoredWeights count_stored_weights(const ConvShape& shape, const std::vector<float>& weights);
 
-/// `vectors` is how many the layer's output pixels fill.
-ConvKernel choose_kernel(const StoredWeights& stored, KernelShape shape, std::int64_t vectors);
+struct KernelChoice {
+    ConvKernel kernel = ConvKernel::dense;
+    /// For the user, if that is dense.
+    std::string dense_because;
+};
+
+KernelChoice choose_kernel(const Device& device, const ConvShape& shape,
+                           const StoredWeights& stored);
 
 }  // namespace espalier

@@ -2,102 +2,128 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
 #include "base/error.h"
 #include "graph/rewrite.h"
-#include "graph/shapes.h"
-#include "kernels_cl/columns.h"
 #include "runtime/forward.h"
+#include "runtime/steps.h"
 
 namespace espalier {
 namespace {
 
-/// A transposed convolution's weight as that of its `column_product`: [output, tap][input].
-std::vector<float> column_weights(const Tensor& weight) {
-    const std::int64_t inputs = weight.shape[1];
-    const std::int64_t taps = plane_size(weight.shape);
-    std::vector<float> values(weight.values.size());
-    for (std::int64_t i = 0; i < std::ssize(values); ++i)
-        values[(i / (inputs * taps) * taps + i % taps) * inputs + i / taps % inputs] =
-            weight.values[i];
-    return values;
+bool needs_no_launch(const Step& step, const Shapes& shapes) {
+    return shares_buffer(step.node->op, shapes.at(step.node->inputs[0]), shapes.at(step.output));
+}
+
+struct Activations {
+    std::vector<Life> lives;
+    /// A tensor shares the life of the one that it is a mere reshape of.
+    std::map<std::string, std::size_t> life_of;
+};
+
+Activations trace_lives(const Graph& graph, const Shapes& shapes, const std::vector<Step>& steps) {
+    Activations traced;
+    const auto create = [&](const std::string& tensor, std::int64_t first, std::int64_t last) {
+        traced.life_of[tensor] = traced.lives.size();
+        traced.lives.push_back({element_count(shapes.at(tensor)), first, last});
+    };
+    const auto read = [&](const std::string& tensor, std::int64_t time) {
+        const auto found = traced.life_of.find(tensor);
+        if (found == traced.life_of.end()) return;
+        std::int64_t& last = traced.lives[found->second].last;
+        last = std::max(last, time);
+    };
+    const std::int64_t end = std::ssize(steps);
+    // Inputs stay whole, so that a run can be repeated.
+    for (const Input& input : graph.inputs) create(input.name, 0, end);
+    for (std::int64_t time = 0; time < end; ++time) {
+        const Step& step = steps[time];
+        if (needs_no_launch(step, shapes)) {
+            traced.life_of[step.output] = traced.life_of.at(step.node->inputs[0]);
+            continue;
+        }
+        for (const std::string& input : step.node->inputs) read(input, time);
+        if (!step.residual.empty()) read(step.residual, time);
+        create(step.output, time, time);
+    }
+    for (const std::string& output : graph.outputs) read(output, end);
+    return traced;
 }
 
 }  // namespace
 
-/// The launch for one node.
+/// The launch for one step, and what a profile says about it.
 struct Session::Binder {
     Session& session;
-    const FusedNode& fused;
+    const Step& step;
     const Call& call;
+    Buffer residual;
+    LayerTime& layer;
     Device& device = call.device;
     const Shape& input = call.x().shape();
 
-    const Tensor& weight() const { return session.graph_.constants.at(weight_name(*fused.node)); }
-
     Epilogue epilogue() const {
-        Buffer& bias = session.constants_[fused.node->name].bias;
-        if (!bias.memory) bias = device.upload(bias_or_zeros(session.graph_, *fused.node).values);
-        return {bias, fused.relu};
+        return {{},
+                step.relu,
+                residual,
+                step.activation,
+                step.slopes.empty() ? Buffer{} : session.constant_operand(step.slopes).buffer};
     }
 
-    Launch weighted(const ConvShape& shape, const std::vector<float>& values, const Epilogue& last,
-                    const Buffer& y) const {
-        const Buffer& x = call.x().buffer;
-        Constants& constants = session.constants_[fused.node->name];
-        if (constants.stored.empty()) constants.stored = count_stored_weights(shape, values);
-        const ConvKernel kernel =
-            choose_kernel(constants.stored, device.info().shape,
-                          divide_up(shape.planes.output_pixels(), device.lanes()));
-        if (kernel == ConvKernel::dense || !session.options_.skip_zeros) {
-            if (!constants.dense.memory) constants.dense = device.upload(values);
-            return conv_dense(device, shape, x, constants.dense, last, y);
+    ConvKernel measure(LayerWeights& weights, const StoredWeights& stored) const {
+        std::map<ConvKernel, Launch> launches;
+        for (const auto& [kernel, count] : stored) {
+            if (kernel == ConvKernel::dense || count < stored.at(ConvKernel::dense))
+                launches[kernel] = weights.bind(kernel, call.x(), epilogue(), call.y);
         }
-        if (!constants.sparse.contains(kernel)) {
-            constants.sparse[kernel] =
-                upload_sparse(device, shape, values, static_cast<std::int64_t>(kernel));
-        }
-        return conv_sparse(device, shape, x, constants.sparse.at(kernel), last, y);
+        const ConvKernel fastest = fastest_kernel(device, launches);
+        weights.keep_only(fastest);
+        return fastest;
     }
 
-    Launch operator()(const Conv& conv) const {
-        return weighted(conv_shape(conv, input, weight().shape), weight().values, epilogue(),
-                        call.y.buffer);
+    KernelChoice choose(LayerWeights& weights) const {
+        if (weights.zero_fraction() == 0) return {};
+        if (!session.options_.skip_zeros) return {.dense_because = "asked for"};
+        const StoredWeights stored = weights.candidates(input);
+        if (stored.empty()) return {.dense_because = "depthwise has no sparse kernel"};
+        const ConvShape shape = weights.product(input);
+        if (session.options_.tune)
+            session.tuning_.remember(shape, stored, measure(weights, stored));
+        if (const auto tuned = session.tuning_.find(shape, stored))
+            return {*tuned, *tuned == ConvKernel::dense ? "measured to be faster" : ""};
+        return choose_kernel(device, shape, stored);
     }
 
-    Launch operator()(const Linear&) const {
-        return weighted(linear_shape(input, weight().shape), weight().values, epilogue(),
-                        call.y.buffer);
-    }
-
-    Launch operator()(const ConvTranspose& conv) const {
-        const ConvShape shape = conv_shape(conv, input, weight().shape);
-        const Launch sums =
-            writing_unfolded(device, shape.unfolding, call.y.buffer, [&](const Buffer& y) {
-                const Buffer columns = room_for_columns(device, shape, y);
-                const Launch product =
-                    weighted(column_product(shape), column_weights(weight()), {}, columns);
-                return in_sequence(product.name,
-                                   {product, from_columns(device, shape, columns, y)});
-            });
-        return in_sequence(sums.name, {sums, apply_epilogue(device, channel_rows(call.y.shape()),
-                                                            epilogue(), call.y.buffer)});
+    Launch operator()(const OneOf<Conv, ConvTranspose, Linear> auto&) const {
+        const Node& node = *step.node;
+        LayerWeights& weights =
+            session.weights_.try_emplace(node.name, device, session.graph_, node).first->second;
+        const KernelChoice choice = choose(weights);
+        const ConvShape shape = weights.product(input);
+        layer.zeros = weights.zero_fraction();
+        layer.macs =
+            shape.groups * shape.outputs * shape.filter_size() * shape.planes.output_pixels();
+        layer.dense_because = choice.dense_because;
+        return weights.bind(choice.kernel, call.x(), epilogue(), call.y);
     }
 
     Launch operator()(const BatchNorm&) const {
-        const ChannelScaling scaling = channel_scaling(session.graph_, *fused.node);
+        const ChannelScaling scaling = channel_scaling(session.graph_, *step.node);
         const auto upload = [&](const std::vector<double>& values) {
             return device.upload(std::vector<float>(values.begin(), values.end()));
         };
         return scale_shift(device, channel_rows(input), call.x().buffer, upload(scaling.scale),
-                           upload(scaling.shift), fused.relu, call.y.buffer);
+                           upload(scaling.shift), step.relu, call.y.buffer);
     }
 
     Launch operator()(const auto& op) const { return bind_forward(call, op); }
 };
 
 Session::Session(Device& device, Graph graph, SessionOptions options)
-    : device_(device), graph_(std::move(graph)), options_(options) {
+    : device_(device),
+      graph_(std::move(graph)),
+      options_(std::move(options)),
+      tuning_(device.info(), options_.tuning_folder),
+      arena_(device) {
     fold_batch_norm(graph_);
     flush_denormal_weights(graph_);
 }
@@ -114,44 +140,39 @@ void Session::prepare(const std::vector<Shape>& inputs) {
     const Shapes shapes = infer_shapes(graph_, inputs);
     plan_ = {};
 
-    Plan plan{.input_shapes = inputs};
+    const std::vector<Step> steps = plan_steps(graph_, shapes);
+    const Activations activations = trace_lives(graph_, shapes, steps);
+    const std::vector<Buffer> buffers = arena_.place(activations.lives);
+    const auto operand = [&](const std::string& tensor) {
+        return activation(buffers[activations.life_of.at(tensor)], shapes.at(tensor));
+    };
+    Plan plan{.input_shapes = inputs,
+              .memory = {arena_.bytes(), most_live(activations.lives) * Device::element_bytes}};
+    for (const Input& input : graph_.inputs) plan.inputs.push_back(operand(input.name));
+    for (const std::string& output : graph_.outputs) plan.outputs.push_back(operand(output));
+
     BufferPool pool(device_);
-    std::map<std::string, Lease> live;
-    std::map<std::string, int> readings = count_readings(graph_);
-    for (const Input& input : graph_.inputs) {
-        live[input.name] = pool.take(element_count(shapes.at(input.name)));
-        plan.inputs.push_back(*live[input.name]);
-        ++readings[input.name];  // Inputs stay whole, so that a run can be repeated.
-    }
-    for (const FusedNode& fused : fuse_relu(graph_)) {
-        const Node& node = *fused.node;
-        const Shape& output = shapes.at(fused.output);
-        if (shares_buffer(node.op, shapes.at(node.inputs[0]), output)) {
-            live[fused.output] = live.at(node.inputs[0]);
-        } else {
-            at_place(place_of(node), [&] {
-                live[fused.output] = pool.take(element_count(output));
-                Call call{device_, pool, {}, activation(*live[fused.output], output)};
-                // A weighted layer or a batch norm takes its constants in a form of its own.
-                const bool reworked = has_weights(node) || node.is<BatchNorm>();
-                for (const std::string& name : node.inputs) {
-                    if (live.contains(name)) {
-                        call.inputs.push_back(activation(*live[name], shapes.at(name)));
-                    } else if (!reworked) {
-                        call.inputs.push_back(constant_operand(name));
-                    }
+    for (const Step& step : steps) {
+        if (needs_no_launch(step, shapes)) continue;
+        const Node& node = *step.node;
+        at_place(place_of(node), [&] {
+            Call call{device_, pool, {}, operand(step.output)};
+            // A weighted layer or a batch norm takes its constants in a form of its own.
+            const bool reworked = has_weights(node) || node.is<BatchNorm>();
+            for (const std::string& name : node.inputs) {
+                if (!graph_.constants.contains(name)) {
+                    call.inputs.push_back(operand(name));
+                } else if (!reworked) {
+                    call.inputs.push_back(constant_operand(name));
                 }
-                plan.launches.push_back(std::visit(Binder{*this, fused, call}, node.op));
-            });
-            plan.layers.push_back(node.name);
-        }
-        for (const std::string& name : node.inputs) {
-            if (--readings[name] == 0) live.erase(name);
-        }
-    }
-    for (const std::string& output : graph_.outputs) {
-        plan.outputs.push_back(*live.at(output));
-        plan.output_shapes.push_back(shapes.at(output));
+            }
+            const Buffer residual =
+                step.residual.empty() ? Buffer{} : operand(step.residual).buffer;
+            LayerTime& layer = plan.layers.emplace_back(LayerTime{node.name});
+            plan.launches.push_back(
+                std::visit(Binder{*this, step, call, residual, layer}, node.op));
+            layer.kernel = plan.launches.back().name;
+        });
     }
     plan_ = std::move(plan);
 }
@@ -159,20 +180,22 @@ void Session::prepare(const std::vector<Shape>& inputs) {
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
     prepare(shapes_of(inputs));
     for (std::size_t i = 0; i < inputs.size(); ++i)
-        write_activation(device_, plan_.inputs[i], inputs[i]);
+        write_activation(device_, plan_.inputs[i].buffer, inputs[i]);
     for (const Launch& launch : plan_.launches) launch.enqueue();
     std::vector<Tensor> outputs;
-    for (std::size_t i = 0; i < plan_.outputs.size(); ++i) {
-        outputs.push_back(read_activation(device_, plan_.outputs[i], plan_.output_shapes[i]));
-    }
+    outputs.reserve(plan_.outputs.size());
+    for (const Operand& output : plan_.outputs)
+        outputs.push_back(read_activation(device_, output.buffer, output.shape()));
     return outputs;
 }
 
 std::vector<LayerTime> Session::profile() {
-    const std::vector<double> milliseconds = device_.profile(plan_.launches);
-    std::vector<LayerTime> layers;
-    for (std::size_t i = 0; i < milliseconds.size(); ++i)
-        layers.push_back({plan_.layers[i], plan_.launches[i].name, milliseconds[i]});
+    const std::vector<Interval> intervals = device_.profile(plan_.launches);
+    std::vector<LayerTime> layers = plan_.layers;
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        layers[i].ms = intervals[i].ms;
+        layers[i].start_ms = intervals[i].start_ms;
+    }
     return layers;
 }
 

@@ -1,27 +1,51 @@
-// Runs a graph on a device: batch norm folded, bias and ReLU fused, zeros skipped, memory reused.
+// Runs a graph on a device: batch norm folded, what follows a convolution fused into it, zeros
+// skipped, and activations in one arena.
 #pragma once
 
-#include "graph/graph.h"
-#include "kernels_cl/view.h"
-#include "runtime/kernel_choice.h"
+#include "runtime/arena.h"
+#include "runtime/layer_weights.h"
+#include "runtime/tuning.h"
 
 namespace espalier {
 
 struct SessionOptions {
     /// Off, every layer runs dense: what the model would cost had it not been pruned.
     bool skip_zeros = true;
+    /// Where measured choices of kernel are kept. If it is empty, choices depend on the model
+    /// alone.
+    std::filesystem::path tuning_folder;
+    /// Measures them now, at each size that is run.
+    bool tune = false;
 };
 
 struct LayerTime {
     std::string name;
     std::string kernel;
     double ms = 0;
+    /// From the start of the first layer.
+    double start_ms = 0;
+    /// For a layer with weights: its share of zeros, and its multiply-adds with the zeros counted.
+    std::optional<double> zeros;
+    std::int64_t macs = 0;
+    /// Why a layer with zeros does not skip them.
+    std::string dense_because;
+
+    /// With the zeros counted, so a sparse layer can pass the device's peak.
+    double gflops() const { return ms > 0 ? 2e-6 * static_cast<double>(macs) / ms : 0; }
+};
+
+struct ActivationMemory {
+    std::int64_t arena_bytes = 0;
+    /// The most that is ever live at once.
+    std::int64_t live_bytes = 0;
 };
 
 /// Weights go to the device once. Launches are bound again when the input shapes change.
 class Session {
 public:
     Session(Device& device, Graph graph, SessionOptions options = {});
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
 
     /// Returns once the outputs are on the host. Throws InputError if the inputs do not fit.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs);
@@ -33,25 +57,20 @@ public:
     /// does any work.
     std::vector<LayerTime> profile();
 
+    /// At the last shapes.
+    ActivationMemory memory() const { return plan_.memory; }
+
 private:
     struct Binder;
 
-    /// A layer's weights on the device, in each form that some input size has called for.
-    struct Constants {
-        StoredWeights stored;
-        Buffer bias;
-        Buffer dense;
-        std::map<ConvKernel, SparseWeights> sparse;
-    };
-
     struct Plan {
         std::vector<Shape> input_shapes;
-        std::vector<Shape> output_shapes;
-        std::vector<Buffer> inputs;
-        std::vector<Buffer> outputs;
+        std::vector<Operand> inputs;
+        std::vector<Operand> outputs;
         std::vector<Launch> launches;
-        /// The node of each launch.
-        std::vector<std::string> layers;
+        /// One for each launch, with no times.
+        std::vector<LayerTime> layers;
+        ActivationMemory memory;
     };
 
     Operand constant_operand(const std::string& name);
@@ -59,9 +78,11 @@ private:
     Device& device_;
     Graph graph_;
     SessionOptions options_;
-    std::map<std::string, Constants> constants_;
+    Tuning tuning_;
+    std::map<std::string, LayerWeights> weights_;
     /// The constants that are used as they are, by name.
     std::map<std::string, Buffer> operands_;
+    Arena arena_;
     Plan plan_;
 };
 

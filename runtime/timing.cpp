@@ -56,6 +56,8 @@ Timing time_session(Session& session, const std::vector<Tensor>& inputs,
     timing.p99_ms = percentile(samples, 99);
     timing.max_ms = percentile(samples, 100);
     timing.layers = median_layer_times(session);
+    timing.trace = session.profile();
+    timing.memory = session.memory();
     return timing;
 }
 

@@ -17,6 +17,9 @@ struct Timing {
     double max_ms = 0;
     /// Each layer's median time on the device.
     std::vector<LayerTime> layers;
+    /// The layers of one run, as they fell.
+    std::vector<LayerTime> trace;
+    ActivationMemory memory;
     /// Those of the first run, for the caller to check.
     std::vector<Tensor> outputs;
 };

@@ -37,8 +37,8 @@ struct Forward {
             "", {copy(device, {weight.buffer, filters.input}, {site.kept, filters.output}),
                  conv_input_gradient(device, conv_shape(conv, input, weight.shape()),
                                      site.x().buffer, site.kept, site.y.buffer),
-                 apply_epilogue(device, channel_rows(site.y.shape()), {site.bias(), site.relu},
-                                site.y.buffer)});
+                 apply_bias(device, channel_rows(site.y.shape()), site.bias(), site.relu,
+                            site.y.buffer)});
     }
 
     Launch operator()(const BatchNorm& norm) const {

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "kernels_cl/columns.h"
+#include "kernels_cl/direct_conv.h"
 #include "kernels_cl/pointwise.h"
 #include "kernels_cl/train/add_slices.cl.h"
 
@@ -98,15 +99,17 @@ Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, con
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
         const Matrices columns = column_matrices(device, shape, planes);
         return in_sequence(
-            "gemm",
-            {to_columns(device, shape, planes, columns.buffer),
-             gemm(device, shape.groups, {weights, shape.outputs, columns.rows}, columns, y),
-             apply_epilogue(device, {shape.groups * shape.outputs, columns.columns}, epilogue, y)});
+            "gemm", {to_columns(device, shape, planes, columns.buffer),
+                     gemm(device, shape.groups, {weights, shape.outputs, columns.rows}, columns, y),
+                     apply_bias(device, {shape.groups * shape.outputs, columns.columns},
+                                epilogue.bias, epilogue.relu, y)});
     });
 }
 
 Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
                            const Buffer& weights, const Buffer& dx) {
+    if (runs_depthwise(device, shape))
+        return conv_depthwise_transposed(device, shape, dy, weights, {}, dx);
     return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& planes) {
         if (!device.wide() && shape.planes.y.stride == 1 && shape.planes.x.stride == 1)
             return mirrored_conv(device, shape, dy, weights, planes);

@@ -6,6 +6,7 @@
 
 namespace espalier {
 
+/// Of the epilogue it takes the bias and the ReLU.
 Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                     const Epilogue& epilogue, const Buffer& y);
 

@@ -10,6 +10,31 @@
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
 #define FOR_COLUMNS(c) UNROLL for (int c = 0; c < COLUMNS; ++c)
 
+// The dot products of `rows` of the gradients with each row of the panel. It is not inlined for the
+// same reason as `multiply` in conv_vector.cl.
+static __attribute__((noinline)) void add_products(const __local floatv* gradients,
+                                                   const __local floatv* panel, int positions,
+                                                   int vectors, int rows, __global float* dw,
+                                                   int filter_size, bool first) {
+    for (int k = 0; k < positions; k += COLUMNS) {
+        const __local floatv* columns[COLUMNS];
+        FOR_COLUMNS(c) columns[c] = panel + min(k + c, positions - 1) * PITCH;
+        floatv tile[ROWS][COLUMNS];
+        FOR_ROWS(r) FOR_COLUMNS(c) tile[r][c] = ZERO;
+        NO_UNROLL for (int v = 0; v < vectors; ++v) {
+            FOR_ROWS(r) FOR_COLUMNS(c) tile[r][c] += gradients[v * ROWS + r] * columns[c][v];
+        }
+        float sums[ROWS][COLUMNS];
+        FOR_ROWS(r) FOR_COLUMNS(c) sums[r][c] = sum_lanes(tile[r][c]);
+        NO_UNROLL for (int r = 0; r < rows; ++r) {
+            __global float* to = dw + r * filter_size + k;
+            FOR_COLUMNS(c) {
+                if (k + c < positions) to[c] = sums[r][c] + (first ? 0.0f : to[c]);
+            }
+        }
+    }
+}
+
 // After the panel, local memory holds ROWS rows of dy, aligned and padded with zeros.
 __kernel void conv_weights(const __global float* x, const __global float* dy, __global float* dw,
                            Planes planes, Channels channels, int chunk, int slice_pixels,
@@ -23,7 +48,7 @@ __kernel void conv_weights(const __global float* x, const __global float* dy, __
     const int pixels = output_pixels(planes);
     const int begin = slice * slice_pixels;
     const int end = min(begin + slice_pixels, pixels);
-    const PanelSource source = panel_source(x, planes, channels, false);
+    const PanelSource source = panel_source(x, planes, channels);
     __local floatv* gradients = panel + chunk * TAPS * PITCH;
     dy += group * channels.outputs * pixels;
     dw += (slice * channels.groups + group) * channels.outputs * filter_size + first_input * TAPS;
@@ -41,24 +66,8 @@ __kernel void conv_weights(const __global float* x, const __global float* dy, __
                     gradients[v * ROWS + r] = load_up_to(row + v * VEC, end - first - v * VEC);
                 }
             }
-            for (int k = 0; k < positions; k += COLUMNS) {
-                const __local floatv* columns[COLUMNS];
-                FOR_COLUMNS(c) columns[c] = panel + min(k + c, positions - 1) * PITCH;
-                floatv tile[ROWS][COLUMNS];
-                FOR_ROWS(r) FOR_COLUMNS(c) tile[r][c] = ZERO;
-                NO_UNROLL for (int v = 0; v < vectors; ++v) {
-                    FOR_ROWS(r)
-                    FOR_COLUMNS(c) tile[r][c] += gradients[v * ROWS + r] * columns[c][v];
-                }
-                float sums[ROWS][COLUMNS];
-                FOR_ROWS(r) FOR_COLUMNS(c) sums[r][c] = sum_lanes(tile[r][c]);
-                NO_UNROLL for (int r = 0; r < min(ROWS, channels.outputs - m); ++r) {
-                    __global float* to = dw + (m + r) * filter_size + k;
-                    FOR_COLUMNS(c) {
-                        if (k + c < positions) to[c] = sums[r][c] + (first == begin ? 0.0f : to[c]);
-                    }
-                }
-            }
+            add_products(gradients, panel, positions, vectors, min(ROWS, channels.outputs - m),
+                         dw + m * filter_size, filter_size, first == begin);
         }
     }
 }

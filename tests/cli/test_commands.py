@@ -1,5 +1,6 @@
 """The commands that take a model."""
 
+import itertools
 import json
 
 import numpy as np
@@ -214,3 +215,26 @@ def test_only_a_dry_run_goes_without_the_weights_and_data_that_a_config_names(es
     assert "set model.weights" in espalier.error("run", "new.yaml", *absent)
     assert "set data.path" in espalier.error("run", "new.yaml")
     assert espalier.json("inspect", "net.prototxt")["weights"] == 5 * 144
+
+
+def test_time_explains_each_layer_tunes_and_writes_a_trace(espalier, finished):
+    model = finished / "model.onnx"
+    cache = {"ESPALIER_CACHE": str(espalier.folder / "cache")}
+    flags = ["--runs", 1, "--shape", "16x1x12x12", "--tune", "--trace", "trace.json"]
+    (timed,) = espalier.json("time", model, *flags, env=cache)["shapes"]
+    assert len(list((espalier.folder / "cache").glob("tuning-*"))) == 1
+    counted = {layer["name"]: layer for layer in espalier.json("inspect", model)["layers"]}
+    for layer in timed["layers"]:
+        known = counted[layer["name"]]
+        if known["weights"] == 0:
+            assert layer["zeros"] is None
+            continue
+        assert layer["zeros"] == known["zeros"] / known["weights"]
+        assert layer["gflops"] == pytest.approx(2e-6 * 16 * known["macs"] / layer["ms"])
+        assert bool(layer["dense_because"]) == (layer["kernel"] == "dense" and known["zeros"] > 0)
+
+    _, *events = json.loads((espalier.folder / "trace.json").read_text())["traceEvents"]
+    assert [event["name"] for event in events] == [layer["name"] for layer in timed["layers"]]
+    for before, after in itertools.pairwise(events):
+        assert before["ts"] + before["dur"] <= after["ts"] + 1e-3
+    assert "also an input" in espalier.error("time", model, "--trace", model)

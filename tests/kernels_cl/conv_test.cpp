@@ -33,6 +33,10 @@ std::vector<Case> awkward_cases() {
         {{same}, {3, 5, 17, 23}, 5},      // several slices
         {{same, 2}, {2, 10, 11, 3}, 14},  // groups
         {{same, 5}, {2, 5, 6, 7}, 5},     // depthwise
+        {{same, 3}, {1, 3, 5, 37}, 3},
+        {{halving, 7}, {2, 7, 9, 69}, 7},
+        {{{{2, 3}, {2, 3}, {3, 2}, {4, 0}, {0, 5}}, 3}, {2, 3, 6, 53}, 3},
+        {{uniform_window(2, 1)}, {1, 37, 1, 1}, 7},  // dot products
         {{halving}, {2, 3, 9, 37}, 10},
         {{halving, 3}, {5, 6, 8, 8}, 15},
         {{uniform_window(2, 3)}, {1, 6, 3, 3}, 6},  // the input is the filter's size
@@ -100,6 +104,15 @@ TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
         EXPECT_TRUE(close_to(y.activation(), plain));
         conv_dense(device, test.shape(), input, weights, {bias, true}, y).enqueue();
         EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&biased})));
+
+        const GuardedActivation residual(device, biased);
+        const Tensor sum = run_reference(Binary{}, {&plain, &biased});
+        conv_dense(device, test.shape(), input, weights, {.residual = residual}, y).enqueue();
+        EXPECT_TRUE(close_to(y.activation(), sum));
+        if (!gains_from_packing(device, test.shape())) continue;
+        conv_packed(device, test.shape(), input, pack_dense(device, test.shape(), w.values), {}, y)
+            .enqueue();
+        EXPECT_TRUE(close_to(y.activation(), plain));
     }
 }
 
@@ -116,8 +129,8 @@ TEST_P(Convolution, SparseMatchesTheReferenceFromNoZerosToAll) {
                 zero_at_random(w, zeros, random, rows);
                 const Tensor expected = run_reference(test.conv, {&x, &w, &b});
                 const Guarded y(device, expected.shape);
-                conv_sparse(device, test.shape(), input,
-                            upload_sparse(device, test.shape(), w.values, rows), {bias}, y)
+                conv_packed(device, test.shape(), input,
+                            pack_sparse(device, test.shape(), w.values, rows), {bias}, y)
                     .enqueue();
                 EXPECT_TRUE(close_to(y.activation(), expected));
             }

@@ -1,11 +1,13 @@
 #include "runtime/session.h"
 
+#include "base/files.h"
 #include "graph/builder.h"
 #include "graph/reference.h"
 #include "runtime/timing.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
+#include "tests/support/scratch.h"
 
 namespace espalier {
 namespace {
@@ -94,6 +96,68 @@ TEST_P(Runtime, SkipsZerosInTransposedAndThreeDimensionalConvolutions) {
     EXPECT_THAT(kernels_of(session), ElementsAre("sparse", "sparse"));
 }
 
+TEST_P(Runtime, FusesResidualsAndActivationsButNotWhatAnotherNodeReads) {
+    const Conv point{uniform_window(2, 1)};
+    Graph graph = GraphBuilder({1, 6, 5, 9}, 1)
+                      .conv("early", 6, point)
+                      .from("input")
+                      .conv("late", 6, {uniform_window(2, 3, 1, 1), 6})
+                      .join("sum", Binary{}, {"early", "late"})
+                      .add("relu6", Unary{Unary::clip, 0, 0.5F})
+                      .conv("gated", 6, point)
+                      .add("gate", Unary{Unary::sigmoid})
+                      .join("silu", Binary{Binary::mul}, {"gated", "gate"})
+                      .conv("sloped", 6, point)
+                      .join("residual", Binary{}, {"relu6", "sloped"})
+                      .prelu("prelu")
+                      .conv("kept", 6, point)
+                      .join("twice", Binary{}, {"kept", "kept"})
+                      .finish();
+    graph.constants.at("prelu.weight") = noise({6, 1, 1}, random);
+    Session session(device, graph);
+    expect_reference_outputs(session, graph, {3, 6, 5, 9});
+    EXPECT_EQ(kernels_of(session).size(), 6);
+
+    graph.outputs.insert(graph.outputs.end(), {"late", "gate", "residual"});
+    Session exposed(device, graph);
+    expect_reference_outputs(exposed, graph, {3, 6, 5, 9});
+}
+
+TEST_P(Runtime, ManySizesNeedFewKernelsAndNoMoreMemory) {
+    DeviceInfo info = device.info();
+    info.memory_bytes = 1 << 20;
+    const ScratchFolder cache;
+    Device small(info, cache.path());
+    const Graph graph =
+        GraphBuilder({1, 3, 9, 9}, 1).conv("conv", 6, {uniform_window(2, 3)}).finish();
+    Session session(small, graph);
+    for (int i = 0; i < 1000; ++i)
+        session.prepare({{1, 3, 9 + random.below(99), 9 + random.below(99)}});
+    expect_reference_outputs(session, graph, {1, 3, 12, 14});
+    EXPECT_EQ(small.programs_compiled(), 1);
+}
+
+TEST_P(Runtime, TuningIsRememberedForOneLayerAndSizeAndDamageIsIgnored) {
+    Graph graph =
+        GraphBuilder({1, 32, 14, 14}, 1).conv("conv", 32, {uniform_window(2, 3, 1, 1)}).finish();
+    zero_at_random(graph.constants.at("conv.weight"), 0.95, random);
+    const ScratchFolder folder;
+    Session tuned(device, graph, {.tuning_folder = folder.path(), .tune = true});
+    expect_reference_outputs(tuned, graph, {1, 32, 14, 14});
+    const std::filesystem::path file = *std::filesystem::directory_iterator(folder.path());
+    const auto kernel_at = [&](std::int64_t batch) {
+        Session session(device, graph, {.tuning_folder = folder.path()});
+        session.run({filled({batch, 32, 14, 14}, 1)});
+        return kernels_of(session)[0];
+    };
+    EXPECT_EQ(kernel_at(1), kernels_of(tuned)[0]);
+    write_file(file, "espalier-tuning 1 0\n");
+    EXPECT_EQ(kernel_at(1), "dense");
+    EXPECT_EQ(kernel_at(2), "sparse");
+    write_file(file, "espalier-tuning 2 0\n");
+    EXPECT_EQ(kernel_at(1), "sparse");
+}
+
 TEST_P(Runtime, RefusesWhatItCannotRunAndStillWorksAfterwards) {
     const Graph graph = pruned_network();
     Session session(device, graph);
@@ -125,14 +189,45 @@ TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {
     }
 }
 
-TEST(KernelChoice, NeedsMoreZerosWithFewPixelsOrWideKernels) {
-    const StoredWeights quarter{
-        {ConvKernel::dense, 400}, {ConvKernel::sparse, 100}, {ConvKernel::sparse_block4, 300}};
-    EXPECT_EQ(choose_kernel(quarter, KernelShape::vector, 64), ConvKernel::sparse);
-    EXPECT_EQ(choose_kernel(quarter, KernelShape::vector, 1), ConvKernel::dense);
-    EXPECT_EQ(choose_kernel(quarter, KernelShape::wide, 64), ConvKernel::dense);
-    const StoredWeights sixth{{ConvKernel::dense, 600}, {ConvKernel::sparse, 100}};
-    EXPECT_EQ(choose_kernel(sixth, KernelShape::vector, 1), ConvKernel::dense);
+TEST(KernelChoice, NeedsMoreZerosWithFewPixelsOrWideKernelsAndSaysSo) {
+    const auto choice = [](std::int64_t kept, KernelShape shape, std::int64_t samples) {
+        return choose_kernel(test_device(shape), linear_shape({samples, 20}, {30, 20}),
+                             {{ConvKernel::dense, 600},
+                              {ConvKernel::sparse, kept},
+                              {ConvKernel::sparse_block4, 500}});
+    };
+    EXPECT_EQ(choice(150, KernelShape::vector, 1024).kernel, ConvKernel::sparse);
+    EXPECT_EQ(choice(100, KernelShape::vector, 2).kernel, ConvKernel::dense);
+    EXPECT_EQ(choice(50, KernelShape::vector, 1).kernel, ConvKernel::dense);
+    EXPECT_THAT(choice(150, KernelShape::wide, 1024).dense_because, HasSubstr("above 80% zeros"));
+}
+
+TEST(Arena, KeepsApartWhatIsLiveTogetherAndStaysNearTheLeastRoom) {
+    Random random(1);
+    for (int trial = 0; trial < 200; ++trial) {
+        std::vector<Life> lives;
+        for (std::int64_t step = 0; step < 30; ++step)
+            lives.push_back({1000 + random.below(9000), step,
+                             step + 1 + (random.below(4) == 0 ? random.below(9) : 0)});
+        const std::int64_t limit = trial % 2 == 0 ? 1 << 30 : 12000;
+        const Placement placed = place_lives(lives, 32, limit);
+        for (std::size_t i = 0; i < lives.size(); ++i) {
+            const Placement::Spot spot = placed.spots[i];
+            ASSERT_EQ(spot.offset % 32, 0);
+            ASSERT_LE(spot.offset + lives[i].size,
+                      std::min(limit, placed.page_sizes.at(spot.page)));
+            for (std::size_t j = 0; j < i; ++j) {
+                const Placement::Spot other = placed.spots[j];
+                ASSERT_TRUE(lives[j].last < lives[i].first || other.page != spot.page ||
+                            other.offset + lives[j].size <= spot.offset ||
+                            spot.offset + lives[i].size <= other.offset);
+            }
+        }
+        if (placed.page_sizes.size() == 1) {
+            ASSERT_LE(placed.page_sizes[0], most_live(lives) * 3 / 2);
+        }
+    }
+    EXPECT_EQ(most_live({{5, 0, 1}, {7, 1, 2}, {6, 2, 3}}), 13);
 }
 
 TEST(Percentile, IsTheNearestRank) {

@@ -200,6 +200,7 @@ TEST_P(EveryOperator, TransposedConvolutions) {
     check(
         {{ConvTranspose{doubling, 1, {1, 0}}, {{2, 3, 4, 9}, {5, 3, 3, 3}, {5}}},
          {ConvTranspose{doubling, 2, {0, 1}}, {{2, 6, 4, 9}, {10, 3, 3, 3}}},
+         {ConvTranspose{doubling, 3, {1, 1}}, {{2, 3, 4, 19}, {3, 1, 3, 3}, {3}}},
          {ConvTranspose{uniform_window(2, 3, 1, 1), 1, {0, 0}}, {{3, 5, 7, 7}, {6, 5, 3, 3}, {6}}},
          {ConvTranspose{{{5}, {3}, {1}, {1}, {2}}, 1, {2}}, {{3, 6, 23}, {2, 6, 5}}}},
         0.5F);

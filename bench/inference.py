@@ -1,0 +1,146 @@
+"""Races four networks, dense and pruned, against ONNX Runtime on the same files and cores.
+
+The two take turns. A time is the median over rounds of each round's median, and a ratio the median
+of each round's own. Outputs are compared first. With --write, the table and the chart go into
+docs/performance.md.
+"""
+
+import argparse
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from bench import chart
+from bench.networks import NETWORKS, Zeros, build
+from bench.racing import ROOT, default_device, espalier, race
+
+TARGETS = {
+    Zeros(): 0.8,
+    Zeros(0.8): 1.5,
+    Zeros(0.9): 2.2,
+    Zeros(0.8, 4): 2.5,
+    Zeros(0.9, 4): 3.5,
+}
+RUNS = 9
+
+
+@dataclass
+class Result:
+    ours_ms: float
+    theirs_ms: float
+    ratio: float
+    gigaflops: float
+    peak: float
+    first_ms: float
+    arena_ratio: float
+
+
+def measure(name: str, zeros: Zeros, folder: Path, threads: int, rounds: int) -> Result:
+    model = folder / "model.onnx"
+    onnx.save(build(name, zeros), model)
+    x = np.random.default_rng(2).uniform(-1, 1, NETWORKS[name][1]).astype(np.float32)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    peer = onnxruntime.InferenceSession(model, options)
+    np.save(folder / "x.npy", x)
+    espalier("infer", model, "--input", folder / "x.npy", "--output", folder / "y.npy")
+    (expected,) = peer.run(None, {"input": x})
+    tolerance = 1e-4 * abs(expected).max()
+    np.testing.assert_allclose(np.load(folder / "y.npy"), expected, rtol=0, atol=tolerance)
+    macs = espalier("inspect", model)["macs"]
+
+    def theirs() -> float:
+        times = []
+        for _ in range(RUNS):
+            start = time.perf_counter()
+            peer.run(None, {"input": x})
+            times.append(1000 * (time.perf_counter() - start))
+        time.sleep(0.2)  # Its threads spin for a while after a run, on the cores that we need.
+        return median(times)
+
+    command = [ROOT / "build/bin/bench_session", model]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as session:
+        requests, replies = session.stdin, session.stdout
+        assert requests and replies
+        peak, first_ms, arena_ratio = map(float, replies.readline().split())
+
+        def ours() -> float:
+            print(RUNS, file=requests, flush=True)
+            return float(replies.readline())
+
+        ms = race({"ours": ours, "theirs": theirs}, rounds)
+    ratio = median(b / a for a, b in zip(ms["ours"], ms["theirs"], strict=True))
+    ours_ms = median(ms["ours"])
+    gigaflops = 2e-6 * macs / ours_ms
+    return Result(ours_ms, median(ms["theirs"]), ratio, gigaflops, peak, first_ms, arena_ratio)
+
+
+def table(rows: list[list[str]]) -> str:
+    rows.insert(1, ["---"] * len(rows[0]))
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def report(results: dict[Zeros, dict[str, Result]], heading: str) -> str:
+    names = list(results[Zeros()])
+    speeds = [["zeros", *names, "geometric mean", "aim"]]
+    for zeros, row in results.items():
+        cells = [f"**{r.ratio:.2f}×** {r.ours_ms:.1f} / {r.theirs_ms:.1f}" for r in row.values()]
+        mean = geometric_mean(r.ratio for r in row.values())
+        speeds.append([str(zeros), *cells, f"**{mean:.2f}×**", f"{TARGETS[zeros]}×"])
+    peak = max(r.peak for row in results.values() for r in row.values())
+    dense = results[Zeros()].values()
+    details = [
+        ["dense", *names],
+        [f"share of the peak of {peak:.0f} GFLOP/s", *(f"{r.gigaflops / peak:.0%}" for r in dense)],
+        ["from the start to the first result, ms", *(f"{r.first_ms:.0f}" for r in dense)],
+        ["arena over the most that is live at once", *(f"{r.arena_ratio:.2f}×" for r in dense)],
+    ]
+    return f"{heading}\n\n{table(speeds)}\n{table(details)}"
+
+
+def write_docs(text: str, results: dict[Zeros, dict[str, Result]]) -> None:
+    ratios = {
+        str(zeros).replace("`", ""): {name: result.ratio for name, result in row.items()}
+        for zeros, row in results.items()
+    }
+    (ROOT / "docs/images/speed.svg").write_text(chart.bars(ratios))
+    page = ROOT / "docs/performance.md"
+    start, end = "<!-- bench/inference.py writes from here -->\n", "<!-- to here -->\n"
+    before, _, rest = page.read_text().partition(start)
+    page.write_text(before + start + text + end + rest.partition(end)[2])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--network", choices=NETWORKS, action="append")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+
+    device, threads = default_device()
+    with tempfile.TemporaryDirectory() as folder:
+        results = {
+            zeros: {
+                name: measure(name, zeros, Path(folder), threads, arguments.rounds)
+                for name in arguments.network or NETWORKS
+            }
+            for zeros in TARGETS
+        }
+    text = report(
+        results, f"On {device}, {threads} threads; ONNX Runtime {onnxruntime.__version__}."
+    )
+    print(text, end="")
+    if arguments.write:
+        write_docs(text, results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""What the benchmarks share: the program, its device, and taking turns."""
+
+import json
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = str(ROOT / "build/bin/espalier")
+
+
+def espalier(*arguments: object) -> dict[str, Any]:
+    command = [PROGRAM, *map(str, arguments), "--json"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(result.stderr)
+    return json.loads(result.stdout)
+
+
+def default_device() -> tuple[str, int]:
+    """Its name, and the threads that a peer gets."""
+    device = next(device for device in espalier("devices")["devices"] if device["default"])
+    cores = len(os.sched_getaffinity(0))
+    return device["name"], device["compute_units"] if device["type"] == "cpu" else cores
+
+
+def race(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """The first round is thrown away: it compiles, and fills the caches."""
+    results = [{name: run() for name, run in contenders.items()} for _ in range(rounds + 1)]
+    return {name: [result[name] for result in results[1:]] for name in contenders}

@@ -1,0 +1,25 @@
+// Dense convolutions in the vector shape for which a panel would be packed and then read only once.
+#pragma once
+
+#include "kernels_cl/conv_shape.h"
+#include "kernels_cl/epilogue.h"
+
+namespace espalier {
+
+/// Whether each channel has a filter of its own, and `conv_depthwise` serves on this device.
+bool runs_depthwise(const Device& device, const ConvShape& shape);
+
+/// Whether it is a linear layer on one sample, and `conv_dot_products` serves on this device.
+bool runs_as_dot_products(const Device& device, const ConvShape& shape);
+
+Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
+                      const Buffer& weights, const Epilogue& epilogue, const Buffer& y);
+
+/// From the convolution's outputs to its inputs: its input gradient, or a transposed convolution.
+Launch conv_depthwise_transposed(Device& device, const ConvShape& shape, const Buffer& dy,
+                                 const Buffer& weights, const Epilogue& epilogue, const Buffer& dx);
+
+Launch conv_dot_products(Device& device, const ConvShape& shape, const Buffer& x,
+                         const Buffer& weights, const Epilogue& epilogue, const Buffer& y);
+
+}  // namespace espalier

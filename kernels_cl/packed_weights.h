@@ -1,0 +1,31 @@
+// A convolution's weights in the order in which an inference kernel reads them.
+#pragma once
+
+#include "kernels_cl/conv_shape.h"
+
+namespace espalier {
+
+/// An entry is one position of the filter (channel and tap) for a block of `rows` output channels.
+/// Entries are listed by group, then chunk of `chunk` input channels, then block. Sparse lists
+/// leave out those that are all zero.
+struct PackedWeights {
+    std::int64_t rows = 1;
+    std::int64_t chunk = 1;
+    bool sparse = true;
+    /// The first entry of each list, and one more for the end.
+    Buffer starts;
+    /// If `sparse`: for each entry, its position counted from the start of its chunk.
+    Buffer positions;
+    /// For each entry, `rows` weights.
+    Buffer values;
+};
+
+/// How many entries sparse lists have, in blocks of `rows` channels.
+std::int64_t count_entries(const ConvShape& shape, const std::vector<float>& weights,
+                           std::int64_t rows);
+
+/// Fills the buffers of `form`. `weights` is in ONNX's order.
+PackedWeights pack_weights(Device& device, const ConvShape& shape,
+                           const std::vector<float>& weights, PackedWeights form);
+
+}  // namespace espalier

@@ -1,0 +1,75 @@
+#include "runtime/arena.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/arithmetic.h"
+
+namespace espalier {
+
+std::int64_t most_live(const std::vector<Life>& lives) {
+    std::map<std::int64_t, std::int64_t> changes;
+    for (const Life& life : lives) {
+        changes[life.first] += life.size;
+        changes[life.last + 1] -= life.size;
+    }
+    std::int64_t live = 0;
+    std::int64_t most = 0;
+    for (const auto& change : changes) most = std::max(most, live += change.second);
+    return most;
+}
+
+Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
+                      std::int64_t page_limit) {
+    std::vector<std::size_t> order(lives.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return lives[i].size; });
+
+    Placement placement{std::vector<Placement::Spot>(lives.size())};
+    std::vector<std::multimap<std::int64_t, Life>> pages;
+    const auto lowest_gap = [&](const std::multimap<std::int64_t, Life>& page, const Life& life) {
+        std::int64_t offset = 0;
+        for (const auto& [start, other] : page) {
+            if (other.last < life.first || life.last < other.first) continue;
+            if (offset + life.size <= start) break;
+            offset = std::max(offset, round_up(start + other.size, alignment));
+        }
+        return offset;
+    };
+    for (const std::size_t i : order) {
+        Placement::Spot& spot = placement.spots[i];
+        for (; spot.page < pages.size(); ++spot.page) {
+            spot.offset = lowest_gap(pages[spot.page], lives[i]);
+            if (spot.offset + lives[i].size <= page_limit) break;
+        }
+        if (spot.page == pages.size()) {
+            spot.offset = 0;
+            pages.emplace_back();
+            placement.page_sizes.push_back(0);
+        }
+        pages[spot.page].emplace(spot.offset, lives[i]);
+        std::int64_t& size = placement.page_sizes[spot.page];
+        size = std::max(size, spot.offset + lives[i].size);
+    }
+    return placement;
+}
+
+std::vector<Buffer> Arena::place(const std::vector<Life>& lives) {
+    const Placement placement = place_lives(
+        lives, device_.slice_alignment(), device_.info().max_buffer_bytes / Device::element_bytes);
+    pages_.resize(placement.page_sizes.size());
+    bytes_ = 0;
+    for (std::size_t i = 0; i < pages_.size(); ++i) {
+        bytes_ += placement.page_sizes[i] * Device::element_bytes;
+        if (pages_[i].size >= placement.page_sizes[i]) continue;
+        pages_[i] = {};  // First, so that the old and the new need not fit together.
+        pages_[i] = device_.allocate(placement.page_sizes[i]);
+    }
+    std::vector<Buffer> buffers;
+    for (const Placement::Spot& spot : placement.spots)
+        buffers.push_back(
+            Device::slice(pages_[spot.page], spot.offset, lives[buffers.size()].size));
+    return buffers;
+}
+
+}  // namespace espalier

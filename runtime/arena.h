@@ -1,0 +1,51 @@
+// Places tensors in shared memory so that those whose lives overlap do not.
+#pragma once
+
+#include "kernels_cl/device.h"
+
+namespace espalier {
+
+/// A tensor is written at step `first`, and last read at step `last`.
+struct Life {
+    std::int64_t size = 0;
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+};
+
+/// The most elements that are ever live at once: no placement needs fewer.
+std::int64_t most_live(const std::vector<Life>& lives);
+
+struct Placement {
+    struct Spot {
+        std::size_t page = 0;
+        std::int64_t offset = 0;
+    };
+    /// One for each life.
+    std::vector<Spot> spots;
+    /// A page is one buffer. There is one, unless that would be over the device's limit.
+    std::vector<std::int64_t> page_sizes;
+};
+
+/// The largest first, each in the lowest gap that fits it. Offsets are multiples of `alignment`,
+/// and only a tensor that is larger by itself makes a page over `page_limit`.
+Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
+                      std::int64_t page_limit);
+
+/// Keeps its pages from one placement to the next, so that a change of size seldom allocates.
+class Arena {
+public:
+    explicit Arena(Device& device) : device_(device) {}
+
+    /// A buffer for each life. Those of an earlier call must no longer be in use.
+    std::vector<Buffer> place(const std::vector<Life>& lives);
+
+    /// What the last placement needs.
+    std::int64_t bytes() const { return bytes_; }
+
+private:
+    Device& device_;
+    std::vector<Buffer> pages_;
+    std::int64_t bytes_ = 0;
+};
+
+}  // namespace espalier

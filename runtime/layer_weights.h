@@ -1,0 +1,49 @@
+// A convolution's or linear layer's weights on the device, in each form that some input size has
+// called for.
+#pragma once
+
+#include "graph/graph.h"
+#include "runtime/kernel_choice.h"
+
+namespace espalier {
+
+class LayerWeights {
+public:
+    /// `node` and its constants must outlive this.
+    LayerWeights(Device& device, const Graph& graph, const Node& node);
+
+    /// The convolution that the dense and sparse kernels run on an input of this shape. For a
+    /// transposed one, that is its `column_product`.
+    ConvShape product(const Shape& input) const;
+
+    /// The kernels that can run it on such an input; nothing where only a dense one can.
+    StoredWeights candidates(const Shape& input);
+
+    /// `epilogue` has no bias, which is the layer's own.
+    Launch bind(ConvKernel kernel, const Operand& x, Epilogue epilogue, const Operand& y);
+
+    /// Frees the forms of the other kernels.
+    void keep_only(ConvKernel kernel);
+
+    double zero_fraction() const { return zero_fraction_; }
+
+private:
+    ConvShape window_shape(const Shape& input) const;
+    const std::vector<float>& product_values() const;
+    const Buffer& plain();
+    Launch bind_product(ConvKernel kernel, const ConvShape& shape, const Buffer& x,
+                        const Epilogue& epilogue, const Buffer& y);
+
+    Device& device_;
+    const Node& node_;
+    const Tensor& weight_;
+    /// For a transposed convolution: the weight as [output, tap][input].
+    std::vector<float> column_values_;
+    double zero_fraction_;
+    Buffer bias_;
+    StoredWeights stored_;
+    Buffer plain_;
+    std::map<ConvKernel, PackedWeights> packed_;
+};
+
+}  // namespace espalier
