@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "kernels_cl/packed_conv.h"
 #include "kernels_cl/train/conv.h"
 #include "runtime/timing.h"
 #include "tests/support/networks.h"

@@ -23,7 +23,7 @@ int main(int argc, char** argv) try {
     Random random(1);
     const std::vector inputs{noise(native_input_shapes(graph).at(0), random)};
     Session session(device, std::move(graph));
-    session.run(inputs);
+    std::vector<Tensor> outputs = session.run(inputs);
     const double first_ms = loading.milliseconds();
     const ActivationMemory memory = session.memory();
     std::cout << fmt::format("{} {} {}", measure_peak_gflops(device), first_ms,
@@ -35,7 +35,7 @@ int main(int argc, char** argv) try {
         std::vector<double> samples(runs);
         for (double& ms : samples) {
             const Stopwatch watch;
-            session.run(inputs);
+            session.run(inputs, outputs);
             ms = watch.milliseconds();
         }
         std::cout << percentile(samples, 50) << std::endl;

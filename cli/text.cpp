@@ -106,10 +106,17 @@ std::string shape_text(const ShapeResult& result) {
     std::vector<TableRow> rows{{"layer", "kernel", "ms", "zeros", "GFLOP/s"}};
     for (const LayerTime& layer : timing.layers) {
         TableRow& row = rows.emplace_back(TableRow{layer.name, layer.kernel, format_ms(layer.ms)});
-        if (!layer.zeros) continue;
-        row.insert(row.end(),
-                   {format_percent(*layer.zeros), fmt::format("{:.0f}", layer.gflops())});
-        if (!layer.dense_because.empty()) row.push_back("dense: " + layer.dense_because);
+        if (layer.zeros) {
+            row.insert(row.end(),
+                       {format_percent(*layer.zeros), fmt::format("{:.0f}", layer.gflops())});
+        }
+        std::vector<std::string> notes;
+        if (!layer.fused.empty())
+            notes.push_back(fmt::format("with {}", fmt::join(layer.fused, ", ")));
+        if (!layer.dense_because.empty()) notes.push_back("dense: " + layer.dense_because);
+        if (notes.empty()) continue;
+        row.resize(rows[0].size());
+        row.push_back(fmt::format("{}", fmt::join(notes, "; ")));
     }
     return fmt::format(
         "\n{}\n{}  p50 {:.3f} ms, p95 {:.3f}, p99 {:.3f}, max {:.3f} over {} runs; first run "

@@ -1,8 +1,8 @@
 // Convolutions and linear layers, forward. Activations are in the device order of layout.h.
 #pragma once
 
+#include "kernels_cl/conv_shape.h"
 #include "kernels_cl/epilogue.h"
-#include "kernels_cl/packed_weights.h"
 
 namespace espalier {
 
@@ -21,18 +21,6 @@ Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const
 /// Only in the vector shape, and with no unfolding.
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const WeightOrder& order, const Epilogue& epilogue, const Buffer& y);
-
-/// Whether `conv_packed` is the faster way to run it dense, for weights that never change.
-bool gains_from_packing(const Device& device, const ConvShape& shape);
-
-/// Both serve any input size. `rows` is 1 or 4.
-PackedWeights pack_dense(Device& device, const ConvShape& shape, const std::vector<float>& weights);
-PackedWeights pack_sparse(Device& device, const ConvShape& shape, const std::vector<float>& weights,
-                          std::int64_t rows);
-
-/// A skipped zero times infinity or NaN adds nothing here, where a dense kernel gives NaN.
-Launch conv_packed(Device& device, const ConvShape& shape, const Buffer& x,
-                   const PackedWeights& weights, const Epilogue& epilogue, const Buffer& y);
 
 /// What panel.cl needs.
 Defines panel_defines(const Planes& planes);

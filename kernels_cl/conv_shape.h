@@ -20,6 +20,7 @@ struct ConvShape {
     std::optional<Blend> unfolding;
 
     std::int64_t filter_size() const { return inputs * planes.taps(); }
+    std::int64_t macs() const { return groups * outputs * filter_size() * planes.output_pixels(); }
 };
 
 ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& weight);

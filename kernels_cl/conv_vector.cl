@@ -1,16 +1,11 @@
-// Convolution, dense or sparse, with its epilogue, in the vector shape. One work-item makes TILE
-// vectors of pixels for a slab of output channels. It packs a chunk of input channels into a panel,
-// adds their products to the slab's sums, ROWS channels at a time in registers, and goes on to the
-// next chunk. Grid: tiles, slabs, groups.
-// Defines: those of panel.cl and epilogue.cl; ROWS, TILE; FORM.
+// Dense convolution with weights as training keeps them, and its epilogue, in the vector shape. One
+// work-item makes TILE vectors of pixels for a slab of output channels. It packs a chunk of input
+// channels into a panel, adds their products to the slab's sums, ROWS channels at a time in
+// registers, and goes on to the next chunk. Grid: tiles, slabs, groups. Defines: those of panel.cl
+// and epilogue.cl; ROWS, TILE.
 
 #include "kernels_cl/epilogue.cl"
 #include "kernels_cl/panel.cl"
-
-// As Form in conv.cpp.
-#define STRIDED 0
-#define PACKED 1
-#define SPARSE 2
 
 #define PITCH PANEL_PITCH(TILE)
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
@@ -22,26 +17,18 @@ typedef struct {
     int slab;   // output channels a work-item; a multiple of ROWS
 } Division;
 
-#if FORM == STRIDED
 // A weight is at group * size of a group + output * output_step + input * input_step + tap; or with
 // the taps `mirrored`, which turns a convolution into its input gradient.
-#define WEIGHT_PARAMETERS int output_step, int input_step, int mirrored
-#define WEIGHT_ARGUMENTS output_step, input_step, mirrored
-#else
-// A list for each chunk and each block of ROWS channels: see packed_weights.h.
-#define WEIGHT_PARAMETERS const __global int *starts, const __global int *positions
-#define WEIGHT_ARGUMENTS starts, positions
-#endif
-
+//
 // Adds a panel of `inputs` channels to the sums of `outputs`. The tile needs every register that a
 // machine with 16 has. Inlined, it would lose some to the packing, and run at a fifth of the speed.
 static __attribute__((noinline)) void multiply(__local floatv* sums, const __local floatv* panel,
                                                int inputs, int outputs,
-                                               const __global float* weights, WEIGHT_PARAMETERS) {
+                                               const __global float* weights, int output_step,
+                                               int input_step, int mirrored) {
     for (int m = 0; m < outputs; m += ROWS, sums += ROWS * TILE) {
         floatv tile[ROWS][TILE];
         FOR_ROWS(r) FOR_TILE(t) tile[r][t] = sums[r * TILE + t];
-#if FORM == STRIDED
         // Rows past the last channel repeat it, and are dropped.
         const __global float* filters[ROWS];
         FOR_ROWS(r) filters[r] = weights + min(m + r, outputs - 1) * output_step;
@@ -52,22 +39,14 @@ static __attribute__((noinline)) void multiply(__local floatv* sums, const __loc
                 FOR_ROWS(r) FOR_TILE(t) tile[r][t] += filters[r][at] * row[t];
             }
         }
-#else
-        const size_t first = starts[0];
-        const size_t end = *++starts;
-        NO_UNROLL for (size_t entry = first; entry < end; ++entry) {
-            const __local floatv* row =
-                panel + (FORM == SPARSE ? positions[entry] : entry - first) * PITCH;
-            FOR_ROWS(r) FOR_TILE(t) tile[r][t] += weights[entry * ROWS + r] * row[t];
-        }
-#endif
         FOR_ROWS(r) FOR_TILE(t) sums[r * TILE + t] = tile[r][t];
     }
 }
 
-__kernel void conv(const __global float* x, const __global float* weights, WEIGHT_PARAMETERS,
-                   __global float* y, Planes planes, Channels channels, Division division,
-                   __local floatv* sums, EPILOGUE_PARAMETERS) {
+__kernel void conv(const __global float* x, const __global float* weights, int output_step,
+                   int input_step, int mirrored, __global float* y, Planes planes,
+                   Channels channels, Division division, __local floatv* sums,
+                   EPILOGUE_PARAMETERS) {
     const int first_pixel = get_global_id(0) * (TILE * VEC);
     const int first_output = get_global_id(1) * division.slab;
     const int group = get_global_id(2);
@@ -81,23 +60,13 @@ __kernel void conv(const __global float* x, const __global float* weights, WEIGH
         FOR_TILE(t) sums[m * TILE + t] = start;
     }
 
-#if FORM == STRIDED
     weights += group * channels.outputs * channels.inputs * TAPS + first_output * output_step;
-#else
-    const int blocks = (channels.outputs + ROWS - 1) / ROWS;
-    const int chunks = (channels.inputs + division.chunk - 1) / division.chunk;
-    starts += group * chunks * blocks + first_output / ROWS;
-#endif
     for (int first_input = 0; first_input < channels.inputs; first_input += division.chunk) {
         const int inputs = min(division.chunk, channels.inputs - first_input);
         pack_panel(panel, PITCH, TILE, &source, group * channels.inputs + first_input, inputs,
                    first_pixel);
-        multiply(sums, panel, inputs, outputs, weights, WEIGHT_ARGUMENTS);
-#if FORM == STRIDED
+        multiply(sums, panel, inputs, outputs, weights, output_step, input_step, mirrored);
         weights += inputs * input_step;
-#else
-        starts += blocks;
-#endif
     }
 
     const int pixels = output_pixels(planes);

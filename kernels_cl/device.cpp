@@ -43,7 +43,7 @@ Device::Device(DeviceInfo info, const std::filesystem::path& cache_folder)
       programs_(context_, info_, cache_folder) {}
 
 Device::~Device() {
-    clFinish(queue());
+    wait();
     for (const auto& library : releases_) library.second();
 }
 
@@ -94,19 +94,24 @@ Buffer Device::workspace(std::int64_t size, Workspace which) {
     return buffer;
 }
 
-void Device::write_elements(const Buffer& buffer, const void* values, std::int64_t count) {
+void Device::write_elements(const Buffer& buffer, const void* values, std::int64_t count,
+                            Copying when) {
     if (count == 0) return;
-    check_cl(clEnqueueWriteBuffer(queue(), buffer.memory.get(), CL_TRUE, 0, count * element_bytes,
-                                  values, 0, nullptr, nullptr),
+    check_cl(clEnqueueWriteBuffer(queue(), buffer.memory.get(), when == Copying::now, 0,
+                                  count * element_bytes, values, 0, nullptr, nullptr),
              "take data");
+}
+
+void Device::read(const Buffer& buffer, std::span<float> values) {
+    if (values.empty()) return wait();
+    check_cl(clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_TRUE, 0, values.size_bytes(),
+                                 values.data(), 0, nullptr, nullptr),
+             "return a result");
 }
 
 std::vector<float> Device::read(const Buffer& buffer, std::int64_t count) {
     std::vector<float> values(count);
-    if (count == 0) return values;
-    check_cl(clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_TRUE, 0, count * element_bytes,
-                                 values.data(), 0, nullptr, nullptr),
-             "return a result");
+    read(buffer, values);
     return values;
 }
 

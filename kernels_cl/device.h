@@ -98,15 +98,23 @@ public:
         return buffer;
     }
 
-    /// Returns once `values` has been copied.
+    /// Whether a write returns only once its values have been copied. If not, they must stay as
+    /// they are until the next `read` or `wait`.
+    enum class Copying { now, queued };
+
     template <class Element>
-    void write(const Buffer& buffer, const std::vector<Element>& values) {
+    void write(const Buffer& buffer, const std::vector<Element>& values,
+               Copying when = Copying::now) {
         static_assert(sizeof(Element) == element_bytes);
-        write_elements(buffer, values.data(), std::ssize(values));
+        write_elements(buffer, values.data(), std::ssize(values), when);
     }
 
-    /// Waits for all queued work, and returns the first `count` elements.
+    /// Waits for all queued work, and fills `values` from the first elements.
+    void read(const Buffer& buffer, std::span<float> values);
     std::vector<float> read(const Buffer& buffer, std::int64_t count);
+
+    /// For all queued work. It reports no failure, so it can follow one.
+    void wait() { clFinish(queue()); }
 
     /// Builds `program` if need be, with VEC and WIDE added to `defines`, and binds one of its
     /// kernels.
@@ -125,7 +133,7 @@ public:
     static constexpr std::int64_t element_bytes = 4;
 
 private:
-    void write_elements(const Buffer& buffer, const void* values, std::int64_t count);
+    void write_elements(const Buffer& buffer, const void* values, std::int64_t count, Copying when);
     std::size_t work_group_size(cl_kernel kernel) const;
 
     DeviceInfo info_;

@@ -1,4 +1,4 @@
-// Dense convolutions in the vector shape for which a panel would be packed and then read only once.
+// Dense convolutions that use each input, or each weight, too few times to gain from a tile.
 #pragma once
 
 #include "kernels_cl/conv_shape.h"
@@ -9,8 +9,8 @@ namespace espalier {
 /// Whether each channel has a filter of its own, and `conv_depthwise` serves on this device.
 bool runs_depthwise(const Device& device, const ConvShape& shape);
 
-/// Whether it is a linear layer on one sample, and `conv_dot_products` serves on this device.
-bool runs_as_dot_products(const Device& device, const ConvShape& shape);
+/// Whether it is a linear layer on one sample, and `conv_dot_products` serves.
+bool runs_as_dot_products(const ConvShape& shape);
 
 Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
                       const Buffer& weights, const Epilogue& epilogue, const Buffer& y);

@@ -1,27 +1,29 @@
-// A linear layer on one sample, in the vector shape: the vectors run over the inputs. One work-item
-// takes a `piece` of the outputs, ROWS at a time. Defines: those of epilogue.cl.
+// A linear layer on one sample. One team makes ROWS outputs, and its members and their lanes share
+// the inputs, so neighbours read neighbouring weights. Defines: those of epilogue.cl; ROWS.
 
 #include "kernels_cl/epilogue.cl"
-#include "kernels_cl/vector.cl"
+#include "kernels_cl/team.cl"
 
-#define ROWS 4
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
 
 __kernel void dot_products(const __global float* x, const __global float* weights,
-                           __global float* y, int inputs, int outputs, int piece,
-                           EPILOGUE_PARAMETERS) {
-    FOR_PIECE(m, outputs, piece, ROWS) {
-        floatv sums[ROWS];
-        FOR_ROWS(r) sums[r] = ZERO;
-        // Rows past the last repeat it, and are dropped.
-        for (int c = 0; c < inputs; c += VEC) {
-            const floatv seen = load_up_to(x + c, inputs - c);
-            FOR_ROWS(r)
-            sums[r] +=
-                seen * load_up_to(weights + min(m + r, outputs - 1) * inputs + c, inputs - c);
-        }
-        FOR_ROWS(r) {
-            if (m + r < outputs) FINISH(sum_lanes(sums[r]) + BIAS_OF(m + r), m + r, y, m + r, 1);
-        }
+                           __global float* y, int inputs, int outputs, EPILOGUE_PARAMETERS) {
+    __local float room[MAX_TEAM];
+    const int first = get_group_id(0) * ROWS;
+    // Rows past the last repeat it, and are dropped.
+    const __global float* rows[ROWS];
+    FOR_ROWS(r) rows[r] = weights + min(first + r, outputs - 1) * inputs;
+    floatv shares[ROWS];
+    FOR_ROWS(r) shares[r] = ZERO;
+    const int whole = inputs / VEC * VEC;
+    FOR_SHARE(c, whole) FOR_ROWS(r) shares[r] += LOAD(x + c) * LOAD(rows[r] + c);
+    if (whole < inputs) {
+        const floatv seen = load_up_to(x + whole, inputs - whole);
+        FOR_ROWS(r) shares[r] += seen * load_up_to(rows[r] + whole, inputs - whole);
+    }
+    float sums[ROWS];
+    FOR_ROWS(r) sums[r] = team_sum(shares[r], room);
+    NO_UNROLL for (int m = first; TEAM_RANK == 0 && m < min(first + ROWS, outputs); ++m) {
+        FINISH(sums[m - first] + BIAS_OF(m), m, y, m, 1);
     }
 }

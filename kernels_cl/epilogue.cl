@@ -10,6 +10,7 @@
 #define EPILOGUE_PARAMETERS                                                                   \
     const __global float *bias, const __global float *residual, const __global float *slopes, \
         int relu, float alpha, float beta
+#define EPILOGUE_ARGUMENTS bias, residual, slopes, relu, alpha, beta
 
 #define BIAS_OF(channel) (bias ? bias[channel] : 0.0f)
 
@@ -17,7 +18,7 @@
 #define FINISH(sum, channel, y, at, count) \
     finish(sum, channel, y, at, count, residual, slopes, relu, alpha, beta)
 
-INLINE void finish(floatv sum, int channel, __global float* y, int at, int count,
+INLINE void finish(floatv sum, int channel, __global float* y, ptrdiff_t at, int count,
                    const __global float* residual, const __global float* slopes, int relu,
                    float alpha, float beta) {
     if (residual) sum += load_up_to(residual + at, count);
@@ -25,5 +26,5 @@ INLINE void finish(floatv sum, int channel, __global float* y, int at, int count
     const Function activation = {ACTIVATION, alpha, beta};
     sum = evaluate(activation, sum, ACTIVATION == PRELU ? (floatv)slopes[channel] : ZERO);
 #endif
-    store_up_to(relu ? rectify(sum) : sum, y + at, count);
+    store_up_to(at_least(relu ? 0.0f : -INFINITY, sum), y + at, count);
 }

@@ -36,19 +36,27 @@ std::vector<float> swapped(const std::vector<float>& x, Swap swap) {
 
 }  // namespace
 
-void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor) {
+void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor,
+                      Device::Copying when) {
     const Swap swap = to_device_order(tensor.shape);
     if (swap.moves_nothing()) {
-        device.write(buffer, tensor.values);
+        device.write(buffer, tensor.values, when);
     } else {
         device.write(buffer, swapped(tensor.values, swap));
     }
 }
 
-Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape) {
+void read_activation(Device& device, const Buffer& buffer, const Shape& shape, Tensor& tensor) {
+    tensor.shape = shape;
+    tensor.values.resize(element_count(shape));
+    device.read(buffer, tensor.values);
     const Swap swap = to_device_order(shape).undone();
-    Tensor tensor{shape, device.read(buffer, element_count(shape))};
     if (!swap.moves_nothing()) tensor.values = swapped(tensor.values, swap);
+}
+
+Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape) {
+    Tensor tensor;
+    read_activation(device, buffer, shape, tensor);
     return tensor;
 }
 

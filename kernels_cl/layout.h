@@ -10,10 +10,12 @@
 
 namespace espalier {
 
-void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor);
+void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor,
+                      Device::Copying when = Device::Copying::now);
 
-/// Waits for all queued work.
+/// Waits for all queued work. The second reuses the memory of `tensor`.
 Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape);
+void read_activation(Device& device, const Buffer& buffer, const Shape& shape, Tensor& tensor);
 
 /// Whether a reshape leaves every value where it is.
 bool same_device_order(const Shape& from, const Shape& to);

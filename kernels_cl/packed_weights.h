@@ -18,6 +18,8 @@ struct PackedWeights {
     Buffer positions;
     /// For each entry, `rows` weights.
     Buffer values;
+
+    std::int64_t entries() const { return values.size / rows; }
 };
 
 /// How many entries sparse lists have, in blocks of `rows` channels.

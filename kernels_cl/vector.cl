@@ -70,8 +70,12 @@ INLINE intv count_if(intv count, intv mask) {
 }
 
 // NaN stays NaN, which fmax would lose.
+INLINE floatv at_least(floatv least, floatv value) {
+    return value < least ? least : value;
+}
+
 INLINE floatv rectify(floatv value) {
-    return value < ZERO ? ZERO : value;
+    return at_least(ZERO, value);
 }
 
 INLINE float sum_lanes(floatv value) {

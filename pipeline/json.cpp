@@ -38,6 +38,7 @@ Json tensor_object(const Input& tensor) {
 Json layer_object(const LayerTime& layer) {
     return {{"name", layer.name},
             {"kernel", layer.kernel},
+            {"fused", layer.fused},
             {"ms", layer.ms},
             {"zeros", or_null(layer.zeros)},
             {"gflops", layer.zeros ? Json(layer.gflops()) : Json()},

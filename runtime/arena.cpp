@@ -54,15 +54,17 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
     return placement;
 }
 
-std::vector<Buffer> Arena::place(const std::vector<Life>& lives) {
+std::vector<Buffer> Arena::place(const std::vector<Life>& lives,
+                                 const std::function<void()>& let_go) {
     const Placement placement = place_lives(
         lives, device_.slice_alignment(), device_.info().max_buffer_bytes / Device::element_bytes);
-    pages_.resize(placement.page_sizes.size());
+    pages_.resize(std::max(pages_.size(), placement.page_sizes.size()));
     bytes_ = 0;
-    for (std::size_t i = 0; i < pages_.size(); ++i) {
+    for (std::size_t i = 0; i < placement.page_sizes.size(); ++i) {
         bytes_ += placement.page_sizes[i] * Device::element_bytes;
         if (pages_[i].size >= placement.page_sizes[i]) continue;
-        pages_[i] = {};  // First, so that the old and the new need not fit together.
+        let_go();
+        pages_[i] = {};
         pages_[i] = device_.allocate(placement.page_sizes[i]);
     }
     std::vector<Buffer> buffers;

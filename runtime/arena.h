@@ -36,8 +36,9 @@ class Arena {
 public:
     explicit Arena(Device& device) : device_(device) {}
 
-    /// A buffer for each life. Those of an earlier call must no longer be in use.
-    std::vector<Buffer> place(const std::vector<Life>& lives);
+    /// A buffer for each life, in the same memory as those of earlier calls. Before a page is
+    /// replaced by a larger one, `let_go` must drop those, so that the two need not fit together.
+    std::vector<Buffer> place(const std::vector<Life>& lives, const std::function<void()>& let_go);
 
     /// What the last placement needs.
     std::int64_t bytes() const { return bytes_; }

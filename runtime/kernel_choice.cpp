@@ -18,7 +18,7 @@ double weight_cost(ConvKernel kernel, const Device& device, const ConvShape& sha
     const bool wide = device.wide();
     const std::int64_t vectors = divide_up(shape.planes.output_pixels(), device.lanes());
     // Dense dot products fill their vectors, where the others have one pixel in each.
-    if (runs_as_dot_products(device, shape) && kernel != ConvKernel::dense)
+    if (runs_as_dot_products(shape) && kernel != ConvKernel::dense)
         return kernel == ConvKernel::sparse ? 24 : 8;
     switch (kernel) {
         case ConvKernel::dense:
@@ -27,7 +27,7 @@ double weight_cost(ConvKernel kernel, const Device& device, const ConvShape& sha
             if (wide) return 5.0;
             return vectors < 4 ? 7.0 : 2.6;
         case ConvKernel::sparse_block4:
-            return wide ? 2.0 : 1.4;
+            return wide ? 2.0 : 1.25;
     }
     return 1;
 }

@@ -1,6 +1,7 @@
 #include "runtime/layer_weights.h"
 
 #include "kernels_cl/columns.h"
+#include "kernels_cl/conv.h"
 #include "kernels_cl/direct_conv.h"
 
 namespace espalier {
@@ -61,7 +62,8 @@ void LayerWeights::keep_only(ConvKernel kernel) {
 }
 
 Launch LayerWeights::bind_product(ConvKernel kernel, const ConvShape& shape, const Buffer& x,
-                                  const Epilogue& epilogue, const Buffer& y) {
+                                  const Epilogue& epilogue, const Neighbours& neighbours,
+                                  const Buffer& y) {
     const bool dense = kernel == ConvKernel::dense;
     if (dense && !gains_from_packing(device_, shape))
         return conv_dense(device_, shape, x, plain(), epilogue, y);
@@ -70,23 +72,27 @@ Launch LayerWeights::bind_product(ConvKernel kernel, const ConvShape& shape, con
                                 : pack_sparse(device_, shape, product_values(),
                                               static_cast<std::int64_t>(kernel));
     }
-    return conv_packed(device_, shape, x, packed_.at(kernel), epilogue, y);
+    return conv_packed(device_, shape, x, packed_.at(kernel), epilogue, y, neighbours);
 }
 
-Launch LayerWeights::bind(ConvKernel kernel, const Operand& x, Epilogue epilogue,
-                          const Operand& y) {
+Neighbours::Depthwise LayerWeights::as_neighbour(const Shape& input, Epilogue epilogue) {
     epilogue.bias = bias_;
-    const ConvShape shape = window_shape(x.shape());
+    return {window_shape(input).planes, plain(), std::move(epilogue)};
+}
+
+Launch LayerWeights::bind(ConvKernel kernel, const Shape& input, const Buffer& x, Epilogue epilogue,
+                          const Neighbours& neighbours, const Operand& y) {
+    epilogue.bias = bias_;
+    const ConvShape shape = window_shape(input);
     if (!node_.is<ConvTranspose>())
-        return bind_product(kernel, shape, x.buffer, epilogue, y.buffer);
+        return bind_product(kernel, shape, x, epilogue, neighbours, y.buffer);
     if (runs_depthwise(device_, shape))
-        return conv_depthwise_transposed(device_, shape, x.buffer, plain(), epilogue, y.buffer);
+        return conv_depthwise_transposed(device_, shape, x, plain(), epilogue, y.buffer);
 
     const Launch sums =
         writing_unfolded(device_, shape.unfolding, y.buffer, [&](const Buffer& planes) {
             const Buffer columns = room_for_columns(device_, shape, planes);
-            const Launch product =
-                bind_product(kernel, column_product(shape), x.buffer, {}, columns);
+            const Launch product = bind_product(kernel, column_product(shape), x, {}, {}, columns);
             return in_sequence(product.name,
                                {product, from_columns(device_, shape, columns, planes)});
         });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "kernels_cl/packed_conv.h"
 #include "runtime/kernel_choice.h"
 
 namespace espalier {
@@ -20,7 +21,12 @@ public:
     StoredWeights candidates(const Shape& input);
 
     /// `epilogue` has no bias, which is the layer's own.
-    Launch bind(ConvKernel kernel, const Operand& x, Epilogue epilogue, const Operand& y);
+    /// `x` has the shape `input`, unless a neighbour comes first.
+    Launch bind(ConvKernel kernel, const Shape& input, const Buffer& x, Epilogue epilogue,
+                const Neighbours& neighbours, const Operand& y);
+
+    /// For a depthwise convolution that runs inside the kernel of the next layer.
+    Neighbours::Depthwise as_neighbour(const Shape& input, Epilogue epilogue);
 
     /// Frees the forms of the other kernels.
     void keep_only(ConvKernel kernel);
@@ -32,7 +38,7 @@ private:
     const std::vector<float>& product_values() const;
     const Buffer& plain();
     Launch bind_product(ConvKernel kernel, const ConvShape& shape, const Buffer& x,
-                        const Epilogue& epilogue, const Buffer& y);
+                        const Epilogue& epilogue, const Neighbours& neighbours, const Buffer& y);
 
     Device& device_;
     const Node& node_;

@@ -10,6 +10,9 @@
 namespace espalier {
 namespace {
 
+/// Enough for an image pyramid.
+constexpr std::size_t most_plans = 24;
+
 bool needs_no_launch(const Step& step, const Shapes& shapes) {
     return shares_buffer(step.node->op, shapes.at(step.node->inputs[0]), shapes.at(step.output));
 }
@@ -41,8 +44,8 @@ Activations trace_lives(const Graph& graph, const Shapes& shapes, const std::vec
             traced.life_of[step.output] = traced.life_of.at(step.node->inputs[0]);
             continue;
         }
-        for (const std::string& input : step.node->inputs) read(input, time);
-        if (!step.residual.empty()) read(step.residual, time);
+        for (const std::string& input : step.inputs) read(input, time);
+        read(step.ending.residual, time);
         create(step.output, time, time);
     }
     for (const std::string& output : graph.outputs) read(output, end);
@@ -58,22 +61,38 @@ struct Session::Binder {
     const Call& call;
     Buffer residual;
     LayerTime& layer;
-    Device& device = call.device;
-    const Shape& input = call.x().shape();
+    Device& device;
+    /// Of the step's own node, which comes after any depthwise convolution.
+    const Shape& input;
 
-    Epilogue epilogue() const {
+    Epilogue epilogue_of(const Ending& ending) const {
         return {{},
-                step.relu,
-                residual,
-                step.activation,
-                step.slopes.empty() ? Buffer{} : session.constant_operand(step.slopes).buffer};
+                ending.relu,
+                ending.residual.empty() ? Buffer{} : residual,
+                ending.activation,
+                ending.slopes.empty() ? Buffer{} : session.constant_operand(ending.slopes).buffer};
+    }
+
+    LayerWeights& weights_of(const Node& node) const {
+        return session.weights_.try_emplace(node.name, device, session.graph_, node).first->second;
+    }
+
+    Launch bind(LayerWeights& weights, ConvKernel kernel) const {
+        Neighbours neighbours{.max_pool = step.max_pool};
+        if (step.depthwise != nullptr) {
+            neighbours.depthwise =
+                weights_of(*step.depthwise)
+                    .as_neighbour(call.x().shape(), epilogue_of(step.depthwise_ending));
+        }
+        return weights.bind(kernel, input, call.x().buffer, epilogue_of(step.ending), neighbours,
+                            call.y);
     }
 
     ConvKernel measure(LayerWeights& weights, const StoredWeights& stored) const {
         std::map<ConvKernel, Launch> launches;
         for (const auto& [kernel, count] : stored) {
             if (kernel == ConvKernel::dense || count < stored.at(ConvKernel::dense))
-                launches[kernel] = weights.bind(kernel, call.x(), epilogue(), call.y);
+                launches[kernel] = bind(weights, kernel);
         }
         const ConvKernel fastest = fastest_kernel(device, launches);
         weights.keep_only(fastest);
@@ -94,16 +113,14 @@ struct Session::Binder {
     }
 
     Launch operator()(const OneOf<Conv, ConvTranspose, Linear> auto&) const {
-        const Node& node = *step.node;
-        LayerWeights& weights =
-            session.weights_.try_emplace(node.name, device, session.graph_, node).first->second;
+        LayerWeights& weights = weights_of(*step.node);
         const KernelChoice choice = choose(weights);
-        const ConvShape shape = weights.product(input);
         layer.zeros = weights.zero_fraction();
-        layer.macs =
-            shape.groups * shape.outputs * shape.filter_size() * shape.planes.output_pixels();
+        layer.macs = weights.product(input).macs();
+        if (step.depthwise != nullptr)
+            layer.macs += weights_of(*step.depthwise).product(call.x().shape()).macs();
         layer.dense_because = choice.dense_because;
-        return weights.bind(choice.kernel, call.x(), epilogue(), call.y);
+        return bind(weights, choice.kernel);
     }
 
     Launch operator()(const BatchNorm&) const {
@@ -112,7 +129,7 @@ struct Session::Binder {
             return device.upload(std::vector<float>(values.begin(), values.end()));
         };
         return scale_shift(device, channel_rows(input), call.x().buffer, upload(scaling.scale),
-                           upload(scaling.shift), step.relu, call.y.buffer);
+                           upload(scaling.shift), step.ending.relu, call.y.buffer);
     }
 
     Launch operator()(const auto& op) const { return bind_forward(call, op); }
@@ -136,13 +153,24 @@ Operand Session::constant_operand(const std::string& name) {
 }
 
 void Session::prepare(const std::vector<Shape>& inputs) {
-    if (!plan_.inputs.empty() && inputs == plan_.input_shapes) return;
+    const auto known = std::ranges::find(plans_, inputs, &Plan::input_shapes);
+    if (known != plans_.end()) return plans_.splice(plans_.begin(), plans_, known);
     const Shapes shapes = infer_shapes(graph_, inputs);
-    plan_ = {};
+    if (plans_.size() == most_plans) plans_.pop_back();
+    try {
+        plans_.push_front(make_plan(inputs, shapes));
+    } catch (const InputError&) {
+        // The other plans may hold the memory that this one lacks.
+        if (plans_.empty()) throw;
+        plans_.clear();
+        plans_.push_front(make_plan(inputs, shapes));
+    }
+}
 
-    const std::vector<Step> steps = plan_steps(graph_, shapes);
+Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes& shapes) {
+    const std::vector<Step> steps = plan_steps(device_, graph_, shapes);
     const Activations activations = trace_lives(graph_, shapes, steps);
-    const std::vector<Buffer> buffers = arena_.place(activations.lives);
+    const std::vector<Buffer> buffers = arena_.place(activations.lives, [&] { plans_.clear(); });
     const auto operand = [&](const std::string& tensor) {
         return activation(buffers[activations.life_of.at(tensor)], shapes.at(tensor));
     };
@@ -159,39 +187,51 @@ void Session::prepare(const std::vector<Shape>& inputs) {
             Call call{device_, pool, {}, operand(step.output)};
             // A weighted layer or a batch norm takes its constants in a form of its own.
             const bool reworked = has_weights(node) || node.is<BatchNorm>();
-            for (const std::string& name : node.inputs) {
+            for (const std::string& name : step.inputs) {
                 if (!graph_.constants.contains(name)) {
                     call.inputs.push_back(operand(name));
                 } else if (!reworked) {
                     call.inputs.push_back(constant_operand(name));
                 }
             }
-            const Buffer residual =
-                step.residual.empty() ? Buffer{} : operand(step.residual).buffer;
-            LayerTime& layer = plan.layers.emplace_back(LayerTime{node.name});
-            plan.launches.push_back(
-                std::visit(Binder{*this, step, call, residual, layer}, node.op));
+            const std::string& added = step.ending.residual;
+            const Buffer residual = added.empty() ? Buffer{} : operand(added).buffer;
+            LayerTime& layer =
+                plan.layers.emplace_back(LayerTime{.name = node.name, .fused = step.fused});
+            plan.launches.push_back(std::visit(
+                Binder{*this, step, call, residual, layer, device_, shapes.at(node.inputs[0])},
+                node.op));
             layer.kernel = plan.launches.back().name;
         });
     }
-    plan_ = std::move(plan);
+    return plan;
+}
+
+void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) try {
+    prepare(shapes_of(inputs));
+    const Plan& plan = plans_.front();
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        write_activation(device_, plan.inputs[i].buffer, inputs[i], Device::Copying::queued);
+    for (const Launch& launch : plan.launches) launch.enqueue();
+    outputs.resize(plan.outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+        read_activation(device_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i]);
+} catch (...) {
+    device_.wait();  // It may still be reading the inputs.
+    throw;
 }
 
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
-    prepare(shapes_of(inputs));
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-        write_activation(device_, plan_.inputs[i].buffer, inputs[i]);
-    for (const Launch& launch : plan_.launches) launch.enqueue();
     std::vector<Tensor> outputs;
-    outputs.reserve(plan_.outputs.size());
-    for (const Operand& output : plan_.outputs)
-        outputs.push_back(read_activation(device_, output.buffer, output.shape()));
+    run(inputs, outputs);
     return outputs;
 }
 
 std::vector<LayerTime> Session::profile() {
-    const std::vector<Interval> intervals = device_.profile(plan_.launches);
-    std::vector<LayerTime> layers = plan_.layers;
+    if (plans_.empty()) return {};
+    const Plan& plan = plans_.front();
+    const std::vector<Interval> intervals = device_.profile(plan.launches);
+    std::vector<LayerTime> layers = plan.layers;
     for (std::size_t i = 0; i < layers.size(); ++i) {
         layers[i].ms = intervals[i].ms;
         layers[i].start_ms = intervals[i].start_ms;

@@ -2,6 +2,9 @@
 // skipped, and activations in one arena.
 #pragma once
 
+#include <list>
+
+#include "graph/shapes.h"
 #include "runtime/arena.h"
 #include "runtime/layer_weights.h"
 #include "runtime/tuning.h"
@@ -29,6 +32,8 @@ struct LayerTime {
     std::int64_t macs = 0;
     /// Why a layer with zeros does not skip them.
     std::string dense_because;
+    /// The other nodes that its kernel runs.
+    std::vector<std::string> fused;
 
     /// With the zeros counted, so a sparse layer can pass the device's peak.
     double gflops() const { return ms > 0 ? 2e-6 * static_cast<double>(macs) / ms : 0; }
@@ -40,7 +45,8 @@ struct ActivationMemory {
     std::int64_t live_bytes = 0;
 };
 
-/// Weights go to the device once. Launches are bound again when the input shapes change.
+/// Weights go to the device once. Launches are bound for each input size, and those of the last two
+/// dozen are kept.
 class Session {
 public:
     Session(Device& device, Graph graph, SessionOptions options = {});
@@ -50,6 +56,10 @@ public:
     /// Returns once the outputs are on the host. Throws InputError if the inputs do not fit.
     std::vector<Tensor> run(const std::vector<Tensor>& inputs);
 
+    /// The same, into the memory that `outputs` has from an earlier run. Fresh memory can cost a
+    /// page fault for each 4 kB, which is more than a fast layer takes to fill it.
+    void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
+
     /// Compiles and allocates for these shapes, as the first `run` on them otherwise does.
     void prepare(const std::vector<Shape>& inputs);
 
@@ -58,7 +68,9 @@ public:
     std::vector<LayerTime> profile();
 
     /// At the last shapes.
-    ActivationMemory memory() const { return plan_.memory; }
+    ActivationMemory memory() const {
+        return plans_.empty() ? ActivationMemory{} : plans_.front().memory;
+    }
 
 private:
     struct Binder;
@@ -73,6 +85,7 @@ private:
         ActivationMemory memory;
     };
 
+    Plan make_plan(const std::vector<Shape>& inputs, const Shapes& shapes);
     Operand constant_operand(const std::string& name);
 
     Device& device_;
@@ -83,7 +96,8 @@ private:
     /// The constants that are used as they are, by name.
     std::map<std::string, Buffer> operands_;
     Arena arena_;
-    Plan plan_;
+    /// The last one used comes first.
+    std::list<Plan> plans_;
 };
 
 }  // namespace espalier

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "kernels_cl/direct_conv.h"
+#include "kernels_cl/packed_conv.h"
+
 namespace espalier {
 namespace {
 
@@ -15,8 +19,8 @@ const std::string& other_input(const Node& node, const std::string& tensor) {
 
 class Planner {
 public:
-    Planner(const Graph& graph, const Shapes& shapes)
-        : graph_(graph), shapes_(shapes), readings_(count_readings(graph)) {
+    Planner(const Device& device, const Graph& graph, const Shapes& shapes)
+        : device_(device), graph_(graph), shapes_(shapes), readings_(count_readings(graph)) {
         for (const Input& input : graph.inputs) ready_.insert(input.name);
     }
 
@@ -24,11 +28,14 @@ public:
         std::vector<Step> steps;
         for (const Node& node : graph_.nodes) {
             if (absorbed_.contains(&node)) continue;
-            Step step{&node, node.outputs[0]};
+            Step step{&node, node.inputs, node.outputs[0]};
+            const bool banded = runs_in_bands(node);
+            if (banded) absorb_depthwise(step, steps);
             const bool general = node.is<Conv>() || node.is<Linear>();
             if (general) absorb_residual(step);
             if (has_weights(node) || node.is<BatchNorm>()) absorb_relu(step);
-            if (general && !step.relu) absorb_activation(step);
+            if (general && !step.ending.relu) absorb_activation(step);
+            if (banded) absorb_max_pool(step);
             ready_.insert(step.output);
             steps.push_back(std::move(step));
         }
@@ -39,6 +46,50 @@ private:
     void absorb(Step& step, const Node& node) {
         absorbed_.insert(&node);
         step.output = node.outputs[0];
+        step.fused.push_back(node.name);
+    }
+
+    ConvShape shape_of(const Node& conv) const {
+        return at_place(place_of(conv), [&] {
+            return conv_shape(std::get<Conv>(conv.op), shapes_.at(conv.inputs[0]),
+                              shapes_.at(conv.inputs[1]));
+        });
+    }
+
+    bool runs_in_bands(const Node& node) const {
+        if (!node.is<Conv>()) return false;
+        const ConvShape shape = shape_of(node);
+        return gains_from_packing(device_, shape) && !shape.unfolding;
+    }
+
+    void absorb_depthwise(Step& step, std::vector<Step>& earlier) {
+        const ConvShape shape = shape_of(*step.node);
+        const auto source = std::ranges::find(earlier, step.inputs[0], &Step::output);
+        if (!shape.planes.pointwise() || shape.groups != 1 || source == earlier.end() ||
+            readings_[source->output] != 1 || !source->node->is<Conv>() ||
+            !runs_depthwise(device_, shape_of(*source->node)) || !source->ending.residual.empty() ||
+            !source->ending.slopes.empty())
+            return;
+        step.depthwise = source->node;
+        step.depthwise_ending = source->ending;
+        step.inputs = source->inputs;
+        step.fused = source->fused;
+        step.fused.insert(step.fused.begin(), source->node->name);
+        earlier.erase(source);
+    }
+
+    /// The pool is taken before the bias and the ReLU, which keep the order of values.
+    void absorb_max_pool(Step& step) {
+        const Node* next = sole_reader(graph_, step.output);
+        if (next == nullptr || !next->is<MaxPool>() || !step.ending.residual.empty() ||
+            step.ending.activation)
+            return;
+        const auto axes = place_window(std::get<MaxPool>(next->op).window, shapes_.at(step.output));
+        step.max_pool = axes.size() == 2 && std::ranges::all_of(axes, [](const WindowAxis& axis) {
+                            return axis.kernel == 2 && axis.stride == 2 && axis.dilation == 1 &&
+                                   axis.pad_begin == 0 && axis.output == axis.input / 2;
+                        });
+        if (step.max_pool) absorb(step, *next);
     }
 
     void absorb_residual(Step& step) {
@@ -46,25 +97,25 @@ private:
         if (!is_binary(add, Binary::add)) return;
         const std::string& other = other_input(*add, step.output);
         if (!ready_.contains(other) || shapes_.at(other) != shapes_.at(step.output)) return;
-        step.residual = other;
+        step.ending.residual = other;
         absorb(step, *add);
     }
 
     void absorb_relu(Step& step) {
         const Node* next = sole_reader(graph_, step.output);
-        step.relu = next != nullptr && next->is<Relu>();
-        if (step.relu) absorb(step, *next);
+        step.ending.relu = next != nullptr && next->is<Relu>();
+        if (step.ending.relu) absorb(step, *next);
     }
 
     void absorb_activation(Step& step) {
         const Node* next = sole_reader(graph_, step.output);
         if (next == nullptr) return absorb_silu(step);
         if (const auto* unary = std::get_if<Unary>(&next->op)) {
-            step.activation = *unary;
+            step.ending.activation = *unary;
         } else if (is_binary(next, Binary::prelu) &&
                    is_one_a_channel(next->inputs[1], step.output)) {
-            step.activation = Binary::prelu;
-            step.slopes = next->inputs[1];
+            step.ending.activation = Binary::prelu;
+            step.ending.slopes = next->inputs[1];
         } else {
             return;
         }
@@ -84,7 +135,7 @@ private:
         if (!is_binary(product, Binary::mul) ||
             other_input(*product, sigmoid->outputs[0]) != step.output)
             return;
-        step.activation = Function::silu();
+        step.ending.activation = Function::silu();
         absorb(step, *sigmoid);
         absorb(step, *product);
     }
@@ -97,6 +148,7 @@ private:
         return shape[1] == whole[1] && element_count(shape) == whole[1];
     }
 
+    const Device& device_;
     const Graph& graph_;
     const Shapes& shapes_;
     std::map<std::string, int> readings_;
@@ -106,8 +158,8 @@ private:
 
 }  // namespace
 
-std::vector<Step> plan_steps(const Graph& graph, const Shapes& shapes) {
-    return Planner(graph, shapes).plan();
+std::vector<Step> plan_steps(const Device& device, const Graph& graph, const Shapes& shapes) {
+    return Planner(device, graph, shapes).plan();
 }
 
 }  // namespace espalier

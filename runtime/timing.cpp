@@ -43,11 +43,12 @@ Timing time_session(Session& session, const std::vector<Tensor>& inputs,
     timing.outputs = session.run(inputs);
     timing.first_ms = first.milliseconds();
 
-    repeat(2, 100, 0.1, [&] { session.run(inputs); });  // Warms the caches and the clock.
+    repeat(2, 100, 0.1,
+           [&] { session.run(inputs, timing.outputs); });  // Warms the caches and the clock.
     std::vector<double> samples;
     repeat(runs.value_or(20), runs.value_or(1000), 1.0, [&] {
         const Stopwatch watch;
-        session.run(inputs);
+        session.run(inputs, timing.outputs);
         samples.push_back(watch.milliseconds());
     });
     timing.runs = std::ssize(samples);

@@ -1,1 +1,2 @@
 espalier_test(runtime SOURCES session_test.cpp LINK espalier_runtime)
+on_other_devices(runtime)

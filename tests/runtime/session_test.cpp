@@ -54,9 +54,10 @@ TEST_P(Runtime, FindsZerosAndBlocksFromTheWeightsAndFusesTheRest) {
     const Graph graph = pruned_network();
     Session session(device, graph);
     session.run({noise({3, 1, 28, 28}, random)});
-    EXPECT_THAT(kernels_of(session),
-                ElementsAre("dense", "median_network", "dense", "sparse", "max_pool",
-                            "sparse_block4", "sparse", "row_sums", "dense"));
+    std::vector<std::string> kernels{"dense",         "median_network", "dense",    "sparse",
+                                     "sparse_block4", "sparse",         "row_sums", "dense"};
+    if (device.wide()) kernels.insert(kernels.begin() + 4, "max_pool");
+    EXPECT_EQ(kernels_of(session), kernels);
 
     Session dense(device, graph, {.skip_zeros = false});
     expect_reference_outputs(dense, graph, {3, 1, 28, 28});
@@ -117,10 +118,49 @@ TEST_P(Runtime, FusesResidualsAndActivationsButNotWhatAnotherNodeReads) {
     Session session(device, graph);
     expect_reference_outputs(session, graph, {3, 6, 5, 9});
     EXPECT_EQ(kernels_of(session).size(), 6);
+    EXPECT_THAT(session.profile()[1].fused, ElementsAre("sum", "relu6"));
 
     graph.outputs.insert(graph.outputs.end(), {"late", "gate", "residual"});
     Session exposed(device, graph);
     expect_reference_outputs(exposed, graph, {3, 6, 5, 9});
+}
+
+TEST_P(Runtime, RunsDepthwiseLayersAndPoolsInsideTheirNeighbours) {
+    const Conv point{uniform_window(2, 1)};
+    Graph graph = GraphBuilder({1, 11, 9, 9}, 1)
+                      .conv("spread", 11, {uniform_window(2, 3, 1, 1), 11})
+                      .add("relu", Relu{})
+                      .conv("mix", 10, point)
+                      .conv("halve", 10, {uniform_window(2, 3, 2, 1), 10})
+                      .add("relu6", Unary{Unary::clip, 0, 0.1F})
+                      .conv("remix", 7, point)
+                      .add("pool", MaxPool{uniform_window(2, 2, 2)})
+                      .finish();
+    zero_at_random(graph.constants.at("mix.weight"), 0.7, random, 4);
+    Session session(device, graph);
+    for (const Shape& shape : {Shape{3, 11, 9, 10}, Shape{1, 11, 21, 83}, Shape{1, 11, 4, 3}})
+        expect_reference_outputs(session, graph, shape);
+    EXPECT_EQ(kernels_of(session).size(), device.wide() ? 5 : 2);
+
+    graph.outputs.insert(graph.outputs.end(), {"relu", "remix"});
+    Session exposed(device, graph);
+    expect_reference_outputs(exposed, graph, {2, 11, 9, 10});
+}
+
+TEST_P(Runtime, APyramidGivesTheSameBitsEachTimeRound) {
+    const Graph graph = pruned_network();
+    Session session(device, graph);
+    std::vector<std::vector<Tensor>> inputs;
+    std::vector<std::vector<float>> expected;
+    for (const std::int64_t side : {30, 34, 26, 40, 28}) {
+        inputs.push_back({noise({3, 1, side, side}, random)});
+        expected.push_back(session.run(inputs.back())[0].values);
+    }
+    std::vector<Tensor> outputs;
+    for (const std::size_t level : {4, 0, 3, 1, 2, 4}) {
+        session.run(inputs[level], outputs);
+        EXPECT_EQ(outputs.at(0).values, expected[level]);
+    }
 }
 
 TEST_P(Runtime, ManySizesNeedFewKernelsAndNoMoreMemory) {
@@ -186,6 +226,38 @@ TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {
         zero_at_random(graph.constants.at("conv.weight"), zeros, random);
         EXPECT_TRUE(
             close_to(Session(device, graph).run(inputs)[0], run_reference(graph, inputs)[0]));
+    }
+}
+
+/// One program serves every window here, so many can be tried. The devices differ so that the
+/// output is cut along each of its axes.
+TEST(Bands, MatchTheReferenceOnRandomWindowsHoweverTheyAreCut) {
+    Random random(5);
+    for (const auto& [units, kilobytes] : {std::pair{1, 256}, std::pair{7, 64}, std::pair{2, 16}}) {
+        DeviceInfo info = choose_device(list_devices());
+        info.shape = KernelShape::vector;
+        info.compute_units = units;
+        info.local_bytes = std::min<std::int64_t>(info.local_bytes, kilobytes << 10);
+        Device device(info);
+        for (int trial = 0; trial < 25; ++trial) {
+            const auto both = [&](std::int64_t least, std::int64_t choices) {
+                return Shape{least + random.below(choices), least + random.below(choices)};
+            };
+            const Window window{both(1, 4), both(1, 2), both(1, 3), both(0, 5), both(0, 5)};
+            const std::int64_t groups = 1 + random.below(2);
+            const Shape input{1 + random.below(3), groups * (2 + random.below(9)),
+                              13 + random.below(6), 13 + random.below(trial % 5 == 0 ? 150 : 9)};
+            GraphBuilder builder(input, 1);
+            builder.conv("conv", groups * (5 + random.below(4)), {window, groups});
+            if (trial % 2 == 0) builder.add("pool", MaxPool{uniform_window(2, 2, 2)});
+            Graph graph = builder.finish();
+            zero_at_random(graph.constants.at("conv.weight"), trial % 3 == 0 ? 0 : 0.95, random);
+            std::vector inputs{noise(input, random)};
+            if (trial % 3 == 0) inputs[0].values[input[3] - 1] = NAN;  // It lies next to padding.
+            EXPECT_TRUE(
+                close_to(Session(device, graph).run(inputs)[0], run_reference(graph, inputs)[0]))
+                << kilobytes << " kB, trial " << trial;
+        }
     }
 }
 
