@@ -6,7 +6,6 @@ docs/performance.md.
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -18,8 +17,10 @@ import onnx
 import onnxruntime
 
 from bench import chart
+from bench.loaded import LoadedModel
 from bench.networks import NETWORKS, Zeros, build
-from bench.racing import ROOT, default_device, espalier, race
+from bench.page import table, write_section
+from bench.racing import ROOT, default_device, espalier, median_ratio, race
 
 TARGETS = {
     Zeros(): 0.8,
@@ -65,32 +66,18 @@ def measure(name: str, zeros: Zeros, folder: Path, threads: int, rounds: int) ->
         time.sleep(0.2)  # Its threads spin for a while after a run, on the cores that we need.
         return median(times)
 
-    command = [ROOT / "build/bin/bench_session", model]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as session:
-        requests, replies = session.stdin, session.stdout
-        assert requests and replies
-        peak, first_ms, arena_ratio = map(float, replies.readline().split())
-
-        def ours() -> float:
-            print(RUNS, file=requests, flush=True)
-            return float(replies.readline())
-
-        ms = race({"ours": ours, "theirs": theirs}, rounds)
-    ratio = median(b / a for a, b in zip(ms["ours"], ms["theirs"], strict=True))
+    with LoadedModel(model) as ours:
+        first_ms, peak, arena_ratio = map(ours.ask, ("first", "peak", "arena"))
+        ms = race({"ours": lambda: ours.median_ms(RUNS), "theirs": theirs}, rounds)
+    ratio = median_ratio(ms["theirs"], ms["ours"])
     ours_ms = median(ms["ours"])
     gigaflops = 2e-6 * macs / ours_ms
     return Result(ours_ms, median(ms["theirs"]), ratio, gigaflops, peak, first_ms, arena_ratio)
 
 
-def table(rows: list[list[str]]) -> str:
-    rows.insert(1, ["---"] * len(rows[0]))
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
-
-
 def report(results: dict[Zeros, dict[str, Result]], heading: str) -> str:
     names = list(results[Zeros()])
-    speeds = [["zeros", *names, "geometric mean", "aim"]]
+    speeds = []
     for zeros, row in results.items():
         cells = [f"**{r.ratio:.2f}×** {r.ours_ms:.1f} / {r.theirs_ms:.1f}" for r in row.values()]
         mean = geometric_mean(r.ratio for r in row.values())
@@ -98,12 +85,12 @@ def report(results: dict[Zeros, dict[str, Result]], heading: str) -> str:
     peak = max(r.peak for row in results.values() for r in row.values())
     dense = results[Zeros()].values()
     details = [
-        ["dense", *names],
         [f"share of the peak of {peak:.0f} GFLOP/s", *(f"{r.gigaflops / peak:.0%}" for r in dense)],
         ["from the start to the first result, ms", *(f"{r.first_ms:.0f}" for r in dense)],
         ["arena over the most that is live at once", *(f"{r.arena_ratio:.2f}×" for r in dense)],
     ]
-    return f"{heading}\n\n{table(speeds)}\n{table(details)}"
+    columns = ["zeros", *names, "geometric mean", "aim"]
+    return f"{heading}\n\n{table(columns, speeds)}\n{table(['dense', *names], details)}"
 
 
 def write_docs(text: str, results: dict[Zeros, dict[str, Result]]) -> None:
@@ -112,15 +99,12 @@ def write_docs(text: str, results: dict[Zeros, dict[str, Result]]) -> None:
         for zeros, row in results.items()
     }
     (ROOT / "docs/images/speed.svg").write_text(chart.bars(ratios))
-    page = ROOT / "docs/performance.md"
-    start, end = "<!-- bench/inference.py writes from here -->\n", "<!-- to here -->\n"
-    before, _, rest = page.read_text().partition(start)
-    page.write_text(before + start + text + end + rest.partition(end)[2])
+    write_section("inference", text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--network", choices=NETWORKS, action="append")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()

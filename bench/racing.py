@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
@@ -30,3 +31,8 @@ def race(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, l
     """The first round is thrown away: it compiles, and fills the caches."""
     results = [{name: run() for name, run in contenders.items()} for _ in range(rounds + 1)]
     return {name: [result[name] for result in results[1:]] for name in contenders}
+
+
+def median_ratio(above: list[float], below: list[float]) -> float:
+    """Of each round's own ratio."""
+    return median(a / b for a, b in zip(above, below, strict=True))

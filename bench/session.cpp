@@ -1,9 +1,9 @@
-// Keeps a model loaded for bench/inference.py, so that it can take turns with a peer. It prints the
-// device's peak in GFLOP/s, the milliseconds to the first result, and the arena's size over what is
-// live at once. Then, for each number of runs
-// that it reads, it prints their median in milliseconds.
-
-#include <fmt/core.h>
+// Keeps a model loaded for bench/loaded.py, and answers each request on its input with a number.
+//   first      milliseconds from the start to the first result
+//   peak       the device's GFLOP/s
+//   arena      the arena's size over the most that is live at once
+//   side N     makes the input N by N, and gives the milliseconds of its first run
+//   run N      the median of so many runs, in milliseconds
 
 #include <iostream>
 
@@ -21,25 +21,35 @@ int main(int argc, char** argv) try {
     Device device(choose_device(list_devices()));
     Graph graph = read_onnx(argv[1]);
     Random random(1);
-    const std::vector inputs{noise(native_input_shapes(graph).at(0), random)};
+    std::vector inputs{noise(native_input_shapes(graph).at(0), random)};
     Session session(device, std::move(graph));
     std::vector<Tensor> outputs = session.run(inputs);
     const double first_ms = loading.milliseconds();
-    const ActivationMemory memory = session.memory();
-    std::cout << fmt::format("{} {} {}", measure_peak_gflops(device), first_ms,
-                             static_cast<double>(memory.arena_bytes) /
-                                 static_cast<double>(memory.live_bytes))
-              << std::endl;
 
-    for (int runs = 0; std::cin >> runs && runs > 0;) {
+    const auto median_ms = [&](std::int64_t runs) {
         std::vector<double> samples(runs);
         for (double& ms : samples) {
             const Stopwatch watch;
             session.run(inputs, outputs);
             ms = watch.milliseconds();
         }
-        std::cout << percentile(samples, 50) << std::endl;
-    }
+        return percentile(samples, 50);
+    };
+    const auto answer = [&](const std::string& request) {
+        if (request == "first") return first_ms;
+        if (request == "peak") return measure_peak_gflops(device);
+        if (request == "arena") {
+            const auto [arena_bytes, live_bytes] = session.memory();
+            return static_cast<double>(arena_bytes) / static_cast<double>(live_bytes);
+        }
+        std::int64_t n = 0;
+        if (!(std::cin >> n) || n < 1) throw std::invalid_argument("no number after " + request);
+        if (request == "run") return median_ms(n);
+        if (request != "side") throw std::invalid_argument("unknown request " + request);
+        inputs[0] = noise({1, inputs[0].shape[1], n, n}, random);
+        return median_ms(1);
+    };
+    for (std::string request; std::cin >> request;) std::cout << answer(request) << std::endl;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -1,0 +1,14 @@
+"""Tables, and their places in docs/performance.md."""
+
+from bench.racing import ROOT
+
+
+def table(heading: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows])
+
+
+def write_section(benchmark: str, text: str) -> None:
+    page = ROOT / "docs/performance.md"
+    start, end = f"<!-- bench/{benchmark}.py writes from here -->\n", "<!-- to here -->\n"
+    before, rest = page.read_text().split(start)
+    page.write_text(before + start + text + end + rest.split(end, maxsplit=1)[1])
