@@ -29,7 +29,7 @@ TARGETS = {
     Zeros(0.8, 4): 2.5,
     Zeros(0.9, 4): 3.5,
 }
-RUNS = 9
+RUNS = 5  # A turn is short, so that the machine changes little within a round.
 
 
 @dataclass
@@ -49,6 +49,8 @@ def measure(name: str, zeros: Zeros, folder: Path, threads: int, rounds: int) ->
     x = np.random.default_rng(2).uniform(-1, 1, NETWORKS[name][1]).astype(np.float32)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Its threads would go on spinning after a run, on the cores that we need.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     peer = onnxruntime.InferenceSession(model, options)
     np.save(folder / "x.npy", x)
     espalier("infer", model, "--input", folder / "x.npy", "--output", folder / "y.npy")
@@ -63,7 +65,6 @@ def measure(name: str, zeros: Zeros, folder: Path, threads: int, rounds: int) ->
             start = time.perf_counter()
             peer.run(None, {"input": x})
             times.append(1000 * (time.perf_counter() - start))
-        time.sleep(0.2)  # Its threads spin for a while after a run, on the cores that we need.
         return median(times)
 
     with LoadedModel(model) as ours:
@@ -104,7 +105,7 @@ def write_docs(text: str, results: dict[Zeros, dict[str, Result]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--network", choices=NETWORKS, action="append")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()

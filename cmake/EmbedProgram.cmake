@@ -1,5 +1,6 @@
 # Script: turns the OpenCL program INPUT into the header OUTPUT, with its #include lines expanded
-# (each file once, by its path from ROOT), so that the driver needs no files at run time.
+# (each file once, by its path from ROOT), so that the driver needs no files at run time. Only the
+# first mention counts, so a file that two others need must not be included under an #if.
 
 cmake_minimum_required(VERSION 3.25)
 

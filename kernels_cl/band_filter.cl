@@ -2,9 +2,6 @@
 // Defines: those of band.cl; FILTER_TAPS; FILTER_ACTIVATION, as ACTIVATION in epilogue.cl.
 
 #include "kernels_cl/band.cl"
-#ifdef FILTER_ACTIVATION
-#include "kernels_cl/functions.cl"
-#endif
 
 #if FILTER_TAPS <= 25
 #define FOR_FILTER(tap) UNROLL for (int tap = 0; tap < FILTER_TAPS; ++tap)

@@ -1,10 +1,7 @@
 // What is done to a convolution's sum, bias included, before it is stored.
 // Defines: ACTIVATION, if there is one other than ReLU: its number in functions.cl.
 
-#include "kernels_cl/vector.cl"
-#ifdef ACTIVATION
 #include "kernels_cl/functions.cl"
-#endif
 
 // As `bind_with_epilogue` gives them. Any of the pointers may be null.
 #define EPILOGUE_PARAMETERS                                                                   \

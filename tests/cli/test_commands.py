@@ -150,7 +150,7 @@ def test_outputs_cuts_a_model_in_every_command(espalier, finished, name):
     espalier("export", *cut, "-o", "cut.onnx")
     assert espalier.json("inspect", "cut.onnx")["outputs"] == outputs
     timed = espalier.json("time", *cut, "--runs", 1)["shapes"][0]["layers"]
-    assert timed[-1]["name"] == "max_pool1"
+    assert timed[-1]["fused"][-1] == "max_pool1"
     y = espalier.infer(finished / name, np.ones((2, 1, 12, 12)), "--outputs", "max_pool1")
     assert y.shape == (2, 24, 3, 3)
     assert "'max_pool1'" in espalier.error("inspect", finished / name, "--outputs", "maxpool1")
