@@ -36,9 +36,13 @@ void time_layer(Device& device, const Shape& input, std::int64_t outputs, std::i
     const Buffer x = device.upload(noise(input, random).values);
     const Buffer w = device.upload(weights.values);
     const Buffer y = device.allocate(outputs * shape.planes.output_pixels());
-    std::vector launches{conv_dense(device, shape, x, w, {}, y),
-                         conv_input_gradient(device, shape, y, w, device.allocate(x.size)),
-                         conv_weight_gradient(device, shape, x, y, device.allocate(w.size))};
+    std::vector launches{
+        conv_dense(device, shape, x, w, {}, y),
+        conv_input_gradient(device, shape, y, w, device.allocate(x.size)),
+        conv_weight_gradient(device, shape, x, y, device.allocate(w.size)),
+        gains_from_packing(device, shape)
+            ? conv_packed(device, shape, x, pack_dense(device, shape, weights.values), {}, y)
+            : conv_dense(device, shape, x, w, {}, y)};
     for (const std::int64_t rows : {1, 4}) {
         for (const double zeros : {rows == 1 ? 0.65 : 0.35, 0.8, 0.9}) {
             Tensor pruned = weights;
@@ -49,10 +53,10 @@ void time_layer(Device& device, const Shape& input, std::int64_t outputs, std::i
     }
     const std::vector<double> ms = median_ms(device, launches);
     fmt::print("{:<14}{:>4} {}x{}/{} {:8.3f}", format_shape(input), outputs, kernel, kernel, stride,
-               ms[0]);
+               ms[3]);
     const double megaflops = 2e-6 * static_cast<double>(w.size * shape.planes.output_pixels());
-    for (std::size_t i = 0; i < 3; ++i) fmt::print("{:6.0f}", megaflops / ms[i]);
-    for (std::size_t i = 3; i < ms.size(); ++i) fmt::print("{:6.2f}", ms[0] / ms[i]);
+    for (std::size_t i = 0; i < 4; ++i) fmt::print("{:6.0f}", megaflops / ms[i]);
+    for (std::size_t i = 4; i < ms.size(); ++i) fmt::print("{:6.2f}", ms[3] / ms[i]);
     fmt::print("\n");
 }
 
@@ -80,10 +84,10 @@ int main() try {
     using namespace espalier;
     pin_pocl_threads();
     Device device(choose_device(list_devices()));
-    fmt::print("{}\n{:33}{:>18}{:>18}{:>18}\n", device.info().name, "", "dense GFLOP/s",
+    fmt::print("{}\n{:33}{:>24}{:>18}{:>18}\n", device.info().name, "", "dense GFLOP/s",
                "sparse, speed-up", "block4, speed-up");
     fmt::print(
-        "input      outputs window      ms     y    dx    dw   65%   80%   90%   35%   80%   "
+        "input      outputs window      ms     y    dx    dw infer   65%   80%   90%   35%   80%   "
         "90%\n");
     time_layer(device, {64, 16, 14, 14}, 32, 3, 1);
     time_layer(device, {64, 32, 14, 14}, 32, 3, 1);

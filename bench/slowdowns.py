@@ -18,6 +18,8 @@ from bench.racing import default_device, median_ratio, race
 
 # They crowd just past the shares at which a sparse kernel takes over.
 SHARES = {1: (0.3, 0.5, 0.62, 0.65, 0.7, 0.95), 4: (0.1, 0.21, 0.3, 0.5, 0.7, 0.95)}
+# JacintoNet11 pools a 16×16 input down to nothing.
+TAKE_16 = [name for name in NETWORKS if name != "JacintoNet11"]
 
 
 def load(model: onnx.ModelProto, folder: Path) -> LoadedModel:
@@ -62,7 +64,7 @@ def main() -> None:
     patterns = [Zeros(share, block) for block, shares in SHARES.items() for share in shares]
     with tempfile.TemporaryDirectory() as folder:
         columns = [time_over_dense(n, patterns, Path(folder), arguments.rounds) for n in NETWORKS]
-        sizes = [small_large_small(name, Path(folder), arguments.rounds) for name in NETWORKS]
+        sizes = [small_large_small(name, Path(folder), arguments.rounds) for name in TAKE_16]
     shares = [
         [str(zeros), *(f"{column[i]:.2f}" for column in columns)]
         for i, zeros in enumerate(patterns)

@@ -49,9 +49,9 @@ INLINE void clear(__local float* from, const __local float* end) {
 
 // Rows are written in order, in whole vectors, so what one overhangs is mended by the next. The
 // padding is whatever lies between the end of one row and the start of another.
-static __attribute__((noinline)) void stage_band(__local float* stage, const __global float* x,
-                                                 const __global int* origins, int first_channel,
-                                                 int channels, const Band* band) {
+NO_INLINE void stage_band(__local float* stage, const __global float* x,
+                          const __global int* origins, int first_channel, int channels,
+                          const Band* band) {
     const Bands all = band->all;
     const Planes p = band->planes;
     const int channel_size = input_pixels(p);
@@ -142,9 +142,8 @@ INLINE void store_rows(__global float* y, ptrdiff_t at, ptrdiff_t end, ptrdiff_t
     }
 }
 
-static __attribute__((noinline)) void store_band(__global float* y, const __local float* sums,
-                                                 int first_channel, int channels, const Band* band,
-                                                 EPILOGUE_PARAMETERS) {
+NO_INLINE void store_band(__global float* y, const __local float* sums, int first_channel,
+                          int channels, const Band* band, EPILOGUE_PARAMETERS) {
     const Bands all = band->all;
     const int images = band->images;
     const int rows = band->rows / POOL;

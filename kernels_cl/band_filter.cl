@@ -16,11 +16,9 @@ typedef struct {
     float alpha, beta;
 } Filters;
 
-static __attribute__((noinline)) void filter_channels(__local floatv* sums,
-                                                      const __local float* stage,
-                                                      const __global int* offsets,
-                                                      const Filters* filters, int first_channel,
-                                                      int channels, const Band* band) {
+NO_INLINE void filter_channels(__local floatv* sums, const __local float* stage,
+                               const __global int* offsets, const Filters* filters,
+                               int first_channel, int channels, const Band* band) {
     const int vectors = band->vectors;
     const floatv least = filters->relu ? ZERO : (floatv)-INFINITY;
 #ifdef FILTER_ACTIVATION

@@ -54,9 +54,8 @@ INLINE void multiply_tile(__local floatv* sums, size_t pitch, const __local floa
 
 // A tile needs every register that a machine with 16 has. Inlined, it would lose some to its
 // caller, and run at a fifth of the speed.
-static __attribute__((noinline)) void multiply(__local floatv* sums, size_t pitch,
-                                               const __local float* stage, const Lists* lists,
-                                               int vectors) {
+NO_INLINE void multiply(__local floatv* sums, size_t pitch, const __local float* stage,
+                        const Lists* lists, int vectors) {
 #define WIDTH(n) \
     if (n <= TILE && vectors == n) multiply_tile(sums, pitch, stage, *lists, n)
     WIDTH(1);

@@ -22,10 +22,9 @@ typedef struct {
 //
 // Adds a panel of `inputs` channels to the sums of `outputs`. The tile needs every register that a
 // machine with 16 has. Inlined, it would lose some to the packing, and run at a fifth of the speed.
-static __attribute__((noinline)) void multiply(__local floatv* sums, const __local floatv* panel,
-                                               int inputs, int outputs,
-                                               const __global float* weights, int output_step,
-                                               int input_step, int mirrored) {
+NO_INLINE void multiply(__local floatv* sums, const __local floatv* panel, int inputs, int outputs,
+                        const __global float* weights, int output_step, int input_step,
+                        int mirrored) {
     for (int m = 0; m < outputs; m += ROWS, sums += ROWS * TILE) {
         floatv tile[ROWS][TILE];
         FOR_ROWS(r) FOR_TILE(t) tile[r][t] = sums[r * TILE + t];

@@ -1,7 +1,16 @@
 // Vectors of VEC floats, where VEC is 4, 8 or 16, or 1 in the wide shape. A comparison gives a mask
 // for `?:`, `&` and `|` at any width.
 
-#define INLINE static inline __attribute__((always_inline))
+// On AVX-512, clang splits each vector in two, and so runs out of registers, in a function that
+// happens to pass none as an argument.
+#if defined(__clang__) && defined(__x86_64__) && VEC == 16
+#define FULL_WIDTH __attribute__((min_vector_width(512)))
+#else
+#define FULL_WIDTH
+#endif
+
+#define INLINE static inline __attribute__((always_inline)) FULL_WIDTH
+#define NO_INLINE static __attribute__((noinline)) FULL_WIDTH
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
 

@@ -12,10 +12,9 @@
 
 // The dot products of `rows` of the gradients with each row of the panel. It is not inlined for the
 // same reason as `multiply` in conv_vector.cl.
-static __attribute__((noinline)) void add_products(const __local floatv* gradients,
-                                                   const __local floatv* panel, int positions,
-                                                   int vectors, int rows, __global float* dw,
-                                                   int filter_size, bool first) {
+NO_INLINE void add_products(const __local floatv* gradients, const __local floatv* panel,
+                            int positions, int vectors, int rows, __global float* dw,
+                            int filter_size, bool first) {
     for (int k = 0; k < positions; k += COLUMNS) {
         const __local floatv* columns[COLUMNS];
         FOR_COLUMNS(c) columns[c] = panel + min(k + c, positions - 1) * PITCH;
