@@ -32,9 +32,14 @@ class StorageError : public Error {
     using Error::Error;
 };
 
-/// The device is missing or has failed. Exit status 3.
+/// The device or board is missing or has failed. Exit status 3.
 class DeviceError : public Error {
     using Error::Error;
+};
+
+/// The machine has no OpenCL device at all.
+class NoOpenCl : public DeviceError {
+    using DeviceError::DeviceError;
 };
 
 /// The user asked to stop. Exit status 130.

@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <cmath>
 #include <cstring>
 #include <fstream>
 
 #include "base/error.h"
+#include "base/names.h"
 
 namespace espalier {
 namespace {
@@ -101,6 +104,23 @@ std::string format_bytes(std::uint64_t bytes) {
         amount /= 1000;
     }
     return fmt::format("{:.1f} TB", amount);
+}
+
+std::int64_t parse_bytes(std::string_view text) {
+    double amount = 0;
+    const char* end = text.data() + text.size();
+    std::string unit = lower_case(std::string(std::from_chars(text.data(), end, amount).ptr, end));
+    std::erase(unit, ' ');
+    if (unit.ends_with('b')) unit.pop_back();
+    const std::size_t prefix = std::string_view("kmg").find(unit.empty() ? ' ' : unit[0]);
+    if (prefix != std::string_view::npos) {
+        const bool binary = unit.substr(1) == "i";
+        amount *= std::pow(binary ? 1024 : 1000, prefix + 1);
+        unit.erase(0, binary ? 2 : 1);
+    }
+    if (unit.empty() && amount >= 1 && amount < 0x1p60) return std::llround(amount);
+    throw InputError("'{}' is not a number of bytes\n  write it like 65536, 64kB, 1.5MB or 2GiB",
+                     text);
 }
 
 }  // namespace espalier

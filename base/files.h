@@ -27,4 +27,7 @@ void make_folder(const std::filesystem::path& path);
 /// "812 B", "47.3 kB", "1.2 GB".
 std::string format_bytes(std::uint64_t bytes);
 
+/// Takes 65536, "64 kB", "1.5MB", "32 KiB" and "2G". Throws InputError.
+std::int64_t parse_bytes(std::string_view text);
+
 }  // namespace espalier

@@ -64,7 +64,7 @@ std::vector<std::string> names_matching(const std::string& pattern,
 }
 
 std::size_t choose(std::string_view word, const std::vector<std::string_view>& choices) {
-    const auto found = std::find(choices.begin(), choices.end(), lower_case(word));
+    const auto found = std::ranges::find(choices, lower_case(word), lower_case);
     if (found == choices.end()) {
         throw InputError("'{}' is not one of: {}", word, fmt::join(choices, ", "));
     }

@@ -4,13 +4,15 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "cli/commands.h"
 #include "cli/console.h"
+#include "runtime/timing.h"
 
 namespace espalier {
 namespace {
 
 constexpr const char* footer =
-    "Exit status: 0 done; 1 a check failed; 2 bad input; 3 no device; 130 interrupted.";
+    "Exit status: 0 done; 1 a check failed; 2 bad input; 3 no device or board; 130 interrupted.";
 
 class Parser {
 public:
@@ -21,8 +23,8 @@ public:
         add_run();
         add_file_commands();
         add_time();
+        add_board_commands();
         add_convert();
-        add(Command::devices, "devices", "List the OpenCL devices");
     }
 
     std::optional<Flags> parse(int argc, const char* const* argv) {
@@ -44,11 +46,28 @@ public:
             throw InputError("'{}' is not a command\n  the nearest is `{}`; see `espalier --help`",
                              argv[1], nearest_word(argv[1], names_));
         }
+        check_numbers();
         return flags_;
     }
 
 private:
-    CLI::App& add(Command command, const std::string& name, const std::string& description) {
+    void check_numbers() const {
+        if (flags_.runs && (*flags_.runs < 1 || *flags_.runs > most_runs))
+            throw InputError("--runs is {}, and must be from 1 to {}", *flags_.runs, most_runs);
+        const auto check = [](const char* flag, std::optional<double> value, double most) {
+            if (!value || (*value > 0 && *value <= most)) return;
+            throw InputError("{} is {}, and must be a number above 0 and at most {:g}", flag,
+                             *value, most);
+        };
+        constexpr double day_s = 86400;
+        check("--budget-ms", flags_.budget_ms, 1e12);
+        check("--tolerance", flags_.tolerance_percent, 1e4);
+        check("--seconds", flags_.seconds, day_s);
+        check("--timeout", flags_.timeout_s, day_s);
+    }
+
+    CLI::App& add(void (*command)(const Flags&), const std::string& name,
+                  const std::string& description) {
         names_.push_back(name);
         CLI::App& sub = *app_.add_subcommand(name, description);
         sub.callback([this, command] { flags_.command = command; });
@@ -56,9 +75,10 @@ private:
         return sub;
     }
 
-    void add_model(CLI::App& sub) {
-        sub.add_option("MODEL", flags_.model, "An ONNX file, a checkpoint or a Caffe .prototxt")
-            ->required()
+    void add_model(CLI::App& sub, bool required = true) {
+        sub.add_option("MODEL", flags_.model,
+                       "An ONNX file, a checkpoint, a pack or a Caffe .prototxt")
+            ->required(required)
             ->type_name("");
         add_weights(sub);
         add_repeated(sub, "--outputs", flags_.cut, "NAME",
@@ -83,7 +103,7 @@ private:
 
     void add_device(CLI::App& sub) {
         sub.add_option("--device", flags_.device,
-                       "An index or part of a name; by default a GPU wins over a CPU")
+                       "An index, a type or part of a name; by default a GPU wins over a CPU")
             ->type_name("DEVICE");
     }
 
@@ -101,7 +121,7 @@ private:
     }
 
     void add_run() {
-        CLI::App& run = add(Command::run, "run", "Train, prune, export and time, as a config says");
+        CLI::App& run = add(run_command, "run", "Train, prune, export and time, as a config says");
         run.add_option("CONFIG", flags_.config, "A YAML file")->required()->type_name("");
         run.add_option("--out", flags_.out, "The run's folder; by default a new one under runs/")
             ->type_name("DIR");
@@ -109,27 +129,30 @@ private:
         run.add_flag("--dry-run", flags_.dry_run,
                      "Check the config and forecast the pruning, and write nothing");
         run.add_flag("--resume", flags_.resume, "Continue from the run's newest whole checkpoint");
+        add_host(run);
         add_device(run);
     }
 
     void add_file_commands() {
         CLI::App& inspect =
-            add(Command::inspect, "inspect",
+            add(inspect_command, "inspect",
                 "List a model's layers, with their weights, zeros and multiply-adds");
         add_sized_model(inspect);
+        add_board(inspect, "Say whether the model fits this board");
         inspect.add_flag("--all", flags_.all_layers,
                          "List a long model's layers that have no weights too");
 
-        CLI::App& exporter = add(Command::export_model, "export",
+        CLI::App& exporter = add(export_command, "export",
                                  "Write a model as checked ONNX, or its weights as a .caffemodel");
         add_sized_model(exporter);
+        add_board(exporter, "Write just what this board reads");
         exporter.add_option("-o,--out", flags_.out, "The file to write: .onnx or .caffemodel")
             ->required()
             ->type_name("OUT.onnx");
         exporter.add_option("--encoding", flags_.encoding, "dense, sparse (the default) or packed")
             ->type_name("NAME");
 
-        CLI::App& infer = add(Command::infer, "infer", "Run a model on .npy files or images");
+        CLI::App& infer = add(infer_command, "infer", "Run a model on .npy files or images");
         add_sized_model(infer);
         infer
             .add_option(
@@ -147,7 +170,7 @@ private:
         infer.add_flag("--keep-size", flags_.keep_size, "Do not resize images to the model's size");
         add_device(infer);
 
-        CLI::App& eval = add(Command::eval, "eval", "Score a model on a config's test data");
+        CLI::App& eval = add(eval_command, "eval", "Score a model on a config's test data");
         add_sized_model(eval);
         eval.add_option("--config", flags_.config, "A YAML file with a `data` section")
             ->required()
@@ -156,28 +179,108 @@ private:
         add_device(eval);
     }
 
+    void add_board(CLI::App& sub, const std::string& purpose) {
+        sub.add_option("--board", flags_.board,
+                       purpose + ": see `espalier boards`, or give a YAML file")
+            ->type_name("BOARD");
+    }
+
+    void add_host(CLI::App& sub) {
+        sub.add_option("--host", flags_.host, "Where the board is, as ssh takes it")
+            ->type_name("NAME");
+    }
+
+    /// For the commands that run something on a board.
+    void add_board_access(CLI::App& sub) {
+        add_board(sub, "By default host, this machine");
+        add_host(sub);
+        add_device(sub);
+        sub.add_option("--timeout", flags_.timeout_s,
+                       "Give up on a board's command after this long; usually 300")
+            ->type_name("SECONDS");
+        CLI::Option* runner = sub.add_option("--runner", flags_.runner,
+                                             "An espalier-runner that is built for the board")
+                                  ->type_name("FILE");
+        sub.add_option("--toolchain", flags_.toolchain,
+                       "Build the runner with this SDK's CMake toolchain file")
+            ->type_name("FILE")
+            ->excludes(runner);
+    }
+
+    void add_junit(CLI::App& sub) {
+        sub.add_option("--junit", flags_.junit, "Write the checks as JUnit XML")
+            ->type_name("FILE.xml");
+    }
+
+    void add_test_shapes(CLI::App& sub) {
+        add_repeated(
+            sub, "--shape", flags_.shapes, "1x3x224x224",
+            "A shape to check and time, for each input in turn; by default the model's own");
+    }
+
     void add_time() {
         CLI::App& time =
-            add(Command::time, "time", "Check a model's outputs on a board, and time it");
-        add_model(time);
-        time.add_option("--board", flags_.board, "host (the default): this machine")
-            ->type_name("BOARD");
-        add_repeated(time, "--shape", flags_.shapes, "1x3x224x224",
-                     "A shape to time, for each input in turn; by default the model's own");
+            add(time_command, "time", "Check a model's outputs on a board, and time it");
+        add_model(time, false);
+        add_board_access(time);
+        add_test_shapes(time);
         time.add_option("--runs", flags_.runs,
                         "Timed runs; by default as many as fit in a second, from 20 to 1000")
             ->type_name("N");
+        time.add_option("--seconds", flags_.seconds,
+                        "Time each shape for this long, to see the board warm up")
+            ->type_name("S")
+            ->excludes("--runs");
         time.add_flag("--tune", flags_.tune,
                       "Measure each pruned layer's kernels, and remember the fastest");
-        time.add_option("--trace", flags_.trace, "Write one run's layers for Perfetto")
-            ->type_name("FILE.json");
+        time.add_option("--command", flags_.timing_command,
+                        "For a vendor's runtime: prints the milliseconds of $ESPALIER_MODEL")
+            ->type_name("SHELL");
+        time.add_option("--from", flags_.from,
+                        "Judge what espalier-runner printed, and run nothing")
+            ->type_name("FILE")
+            ->excludes("--host", "--runs", "--seconds", "--tune", "--command", "--runner",
+                       "--toolchain", "--timeout");
         time.add_option("--budget-ms", flags_.budget_ms, "Fail if the 95th percentile is over this")
             ->type_name("MS");
-        add_device(time);
+        time.add_option("--max-memory", flags_.max_memory, "Fail if the device's buffers take more")
+            ->type_name("64MB");
+        time.add_option("--max-file-size", flags_.max_file_size, "Fail if MODEL is larger")
+            ->type_name("2MB");
+        time.add_option("--baseline", flags_.baseline,
+                        "Fail if it is slower than this earlier --json")
+            ->type_name("FILE");
+        time.add_option("--tolerance", flags_.tolerance_percent,
+                        "The least slowing that counts; by default 10")
+            ->type_name("PERCENT")
+            ->needs("--baseline");
+        add_junit(time);
+        time.add_option("--trace", flags_.trace, "Write one run's layers for Perfetto")
+            ->type_name("FILE.json");
+    }
+
+    void add_board_commands() {
+        CLI::App& pack =
+            add(pack_command, "pack", "Write a model and its test for the runner and the C API");
+        add_model(pack);
+        pack.add_option("-o,--out", flags_.out, "The file to write")
+            ->required()
+            ->type_name("OUT.pack");
+        add_test_shapes(pack);
+
+        CLI::App& selftest = add(selftest_command, "selftest",
+                                 "Check every kernel against the reference, on a board");
+        add_board_access(selftest);
+        add_junit(selftest);
+
+        add_board_access(add(devices_command, "devices", "List a board's OpenCL devices"));
+        add(boards_command, "boards", "List the boards' profiles")
+            .add_option("BOARD", flags_.board, "Print this one")
+            ->type_name("");
     }
 
     void add_convert() {
-        CLI::App& convert = add(Command::convert, "convert",
+        CLI::App& convert = add(convert_command, "convert",
                                 "Turn a Caffe solver file and its network into a config");
         convert.add_option("SOLVER", flags_.solver, "A solver's .prototxt")
             ->required()

@@ -8,11 +8,9 @@
 
 namespace espalier {
 
-enum class Command { run, inspect, export_model, infer, eval, time, convert, devices };
-
 /// A field that the command has no flag for keeps its default.
 struct Flags {
-    Command command = Command::run;
+    void (*command)(const Flags&) = nullptr;
     bool json = false;
     std::string device;
     std::string config;
@@ -36,7 +34,19 @@ struct Flags {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     std::string engine = "opencl";
-    std::string board = "host";
+    std::optional<std::string> board;
+    std::string host;
+    std::optional<std::string> runner;
+    std::optional<std::string> toolchain;
+    std::optional<double> timeout_s;
+    std::optional<std::string> timing_command;
+    std::optional<std::string> from;
+    std::optional<std::string> baseline;
+    std::optional<double> tolerance_percent;
+    std::optional<std::string> junit;
+    std::optional<std::string> max_memory;
+    std::optional<std::string> max_file_size;
+    std::optional<double> seconds;
     std::vector<std::string> shapes;
     std::optional<std::int64_t> runs;
     std::optional<double> budget_ms;

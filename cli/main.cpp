@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "cli/commands.h"
+#include "base/status.h"
 #include "cli/console.h"
+#include "cli/flags.h"
 #include "cli/progress.h"
 #include "pipeline/json.h"
 
@@ -25,24 +26,11 @@ int exit_status_of(int argc, const char* const* argv) {
     // Known before parsing, so that a mistake in the other flags is reported as JSON too.
     const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
     try {
-        if (const std::optional<Flags> flags = parse_flags(argc, argv)) run_command(*flags);
+        if (const std::optional<Flags> flags = parse_flags(argc, argv)) flags->command(*flags);
         return 0;
-    } catch (const CheckFailure& error) {
-        return fail(1, error.what(), json);
-    } catch (const InputError& error) {
-        return fail(2, error.what(), json);
-    } catch (const StorageError& error) {
-        return fail(2, error.what(), json);
-    } catch (const DeviceError& error) {
-        return fail(3, error.what(), json);
-    } catch (const Interrupted& error) {
-        return fail(130, error.what(), json);
-    } catch (const std::bad_alloc&) {
-        return fail(2, "the host is out of memory\n  use a smaller model, batch or data set", json);
-    } catch (const std::exception& error) {
-        return fail(
-            1, fmt::format("{}\n  this is a fault in Espalier; please report it", error.what()),
-            json);
+    } catch (const std::exception&) {
+        const auto [status, message] = current_failure();
+        return fail(static_cast<int>(status), message, json);
     }
 }
 

@@ -16,6 +16,9 @@ std::string format_table(const std::vector<TableRow>& rows, std::string_view ali
 /// "5,532,544".
 std::string format_count(std::uint64_t count);
 
+/// "1.250".
+std::string format_ms(double milliseconds);
+
 /// "80.2%" from 0.802.
 std::string format_percent(double fraction, int decimals = 1);
 

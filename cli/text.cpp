@@ -5,14 +5,34 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "cli/board_text.h"
 #include "cli/console.h"
 #include "cli/scores.h"
 
 namespace espalier {
 namespace {
 
-std::string format_ms(double milliseconds) {
-    return fmt::format("{:.3f}", milliseconds);
+/// `dense` has the boards with OpenCL, in the same order.
+void add_time_rows(const std::vector<BoardResult>& boards, const std::vector<BoardResult>& dense,
+                   std::vector<TableRow>& rows) {
+    auto next_dense = dense.begin();
+    for (const BoardResult& board : boards) {
+        const BoardResult* unpruned =
+            board.measured.engine == Engine::opencl && next_dense != dense.end() ? &*next_dense++
+                                                                                 : nullptr;
+        const std::vector<ShapeResult>& shapes = board.measured.shapes;
+        for (std::size_t i = 0; i < shapes.size() && shapes[i].timing.latency.runs > 0; ++i) {
+            const double ms = shapes[i].timing.latency.p50_ms;
+            TableRow& row = rows.emplace_back(
+                TableRow{fmt::format("ms at {}{}", format_shape(shapes[i].shape),
+                                     boards.size() > 1 ? " on " + board.name : ""),
+                         "-", format_ms(ms)});
+            if (unpruned == nullptr) continue;
+            const double dense_ms = unpruned->measured.shapes[i].timing.latency.p50_ms;
+            row[1] = format_ms(dense_ms);
+            row.push_back(fmt::format("{:.2f}x as fast", dense_ms / ms));
+        }
+    }
 }
 
 std::vector<TableRow> comparison_rows(const RunReport& report, const DenseBaseline& dense) {
@@ -27,15 +47,7 @@ std::vector<TableRow> comparison_rows(const RunReport& report, const DenseBaseli
                         ? "stored dense"
                         : fmt::format("{:.2f}x smaller", static_cast<double>(file.dense_bytes) /
                                                              static_cast<double>(file.bytes))});
-    for (std::size_t board = 0; board < report.boards.size(); ++board) {
-        for (std::size_t i = 0; i < report.boards[board].shapes.size(); ++i) {
-            const ShapeResult& result = report.boards[board].shapes[i];
-            const double dense_ms = dense.boards[board].shapes[i].timing.p50_ms;
-            rows.push_back({"ms at " + format_shape(result.shape), format_ms(dense_ms),
-                            format_ms(result.timing.p50_ms),
-                            fmt::format("{:.2f}x as fast", dense_ms / result.timing.p50_ms)});
-        }
-    }
+    add_time_rows(report.boards, dense.boards, rows);
     return rows;
 }
 
@@ -101,46 +113,18 @@ std::string layer_table(const std::vector<LayerSummary>& layers, const LayerSumm
     return format_table(rows, "llrrrl");
 }
 
-std::string shape_text(const ShapeResult& result) {
-    const Timing& timing = result.timing;
-    std::vector<TableRow> rows{{"layer", "kernel", "ms", "zeros", "GFLOP/s"}};
-    for (const LayerTime& layer : timing.layers) {
-        TableRow& row = rows.emplace_back(TableRow{layer.name, layer.kernel, format_ms(layer.ms)});
-        if (layer.zeros) {
-            row.insert(row.end(),
-                       {format_percent(*layer.zeros), fmt::format("{:.0f}", layer.gflops())});
-        }
-        std::vector<std::string> notes;
-        if (!layer.fused.empty())
-            notes.push_back(fmt::format("with {}", fmt::join(layer.fused, ", ")));
-        if (!layer.dense_because.empty()) notes.push_back("dense: " + layer.dense_because);
-        if (notes.empty()) continue;
-        row.resize(rows[0].size());
-        row.push_back(fmt::format("{}", fmt::join(notes, "; ")));
-    }
-    return fmt::format(
-        "\n{}\n{}  p50 {:.3f} ms, p95 {:.3f}, p99 {:.3f}, max {:.3f} over {} runs; first run "
-        "{:.1f} ms\n"
-        "  activations take {}; outputs differ from the reference by {:.1e}\n",
-        format_shape(result.shape), format_table(rows, "llrrrl", "  "), timing.p50_ms,
-        timing.p95_ms, timing.p99_ms, timing.max_ms, timing.runs, timing.first_ms,
-        format_bytes(timing.memory.arena_bytes), result.error);
-}
-
-std::string verdict_text(const BoardResult& board) {
-    return fmt::format("{} on {} ({}{}): {}\n", board.failures.empty() ? "PASS" : "FAIL",
-                       board.name, board.device, board.emulated ? ", simulated" : "",
-                       !board.failures.empty() ? board.failures[0]
-                       : board.budget_ms ? fmt::format("outputs are right, and p95 is within {} ms",
-                                                       *board.budget_ms)
-                                         : "outputs are right; no budget was set");
+std::string fit_text(const Fit& fit) {
+    if (fit.obstacles.empty())
+        return fmt::format("fits board '{}', in about {} of memory\n", fit.board,
+                           format_bytes(fit.memory_bytes));
+    return fmt::format("does not fit board '{}':\n  {}\n", fit.board,
+                       fmt::join(fit.obstacles, "\n  "));
 }
 
 }  // namespace
 
 std::string run_text(const RunReport& report) {
-    std::vector<TableRow> rows =
-        comparison_rows(report, report.dense.value_or(DenseBaseline{.boards = report.boards}));
+    std::vector<TableRow> rows = comparison_rows(report, report.dense.value_or(DenseBaseline{}));
     if (!report.dense) {
         for (TableRow& row : rows) row = {row[0], row[2]};
         rows.erase(rows.begin());
@@ -180,10 +164,10 @@ std::string inspect_text(const Inspection& inspection, bool all_layers) {
     others.reserve(counts.size());
     for (const auto& [op, count] : counts) others.push_back(fmt::format("{} {}", count, op));
     return fmt::format(
-        "{}\n{}\n{}{} bytes on disk\n", printable(signature_text(inspection)),
+        "{}\n{}\n{}{} bytes on disk\n{}", printable(signature_text(inspection)),
         layer_table(listed, inspection.total),
         others.empty() ? "" : fmt::format("--all also lists {}\n", fmt::join(others, ", ")),
-        format_count(inspection.bytes));
+        format_count(inspection.bytes), inspection.fit ? printable(fit_text(*inspection.fit)) : "");
 }
 
 std::string eval_text(const Scores& scores, std::int64_t samples) {
@@ -194,30 +178,6 @@ std::string export_text(const std::filesystem::path& path, const ExportResult& r
     return printable(fmt::format(
         "{}: {} bytes ({} dense); outputs differ from the source's by {:.1e}\n", path.string(),
         format_count(result.bytes), format_count(result.dense_bytes), result.error));
-}
-
-std::string time_text(const BoardResult& board) {
-    std::string text;
-    for (const ShapeResult& result : board.shapes) text += shape_text(result);
-    return text.substr(1) + '\n' + verdict_text(board);
-}
-
-std::string devices_text(const std::vector<DeviceInfo>& devices, int chosen) {
-    std::vector<TableRow> rows{{"", "name", "type", "units", "memory", "kernels", "driver"}};
-    for (const DeviceInfo& device : devices) {
-        rows.push_back({fmt::format("{}{}", device.index == chosen ? "* " : "", device.index),
-                        device.name, std::string(device_type_names.of(device.type)),
-                        std::to_string(device.compute_units), format_bytes(device.memory_bytes),
-                        describe_kernels(device),
-                        fmt::format("{} {}", device.platform, device.driver)});
-    }
-    return format_table(rows, "rllrrll") + "* is used unless --device says otherwise\n";
-}
-
-std::string describe_kernels(const DeviceInfo& device) {
-    return device.shape == KernelShape::wide
-               ? "wide"
-               : fmt::format("vector, {} floats", device.vector_width);
 }
 
 }  // namespace espalier

@@ -1,4 +1,4 @@
-// Each command's result, for people.
+// The results of the commands on configs and models, for people.
 #pragma once
 
 #include "pipeline/inspection.h"
@@ -12,10 +12,5 @@ std::string forecast_text(const RunPlan& plan);
 std::string inspect_text(const Inspection& inspection, bool all_layers);
 std::string eval_text(const Scores& scores, std::int64_t samples);
 std::string export_text(const std::filesystem::path& path, const ExportResult& result);
-std::string time_text(const BoardResult& board);
-std::string devices_text(const std::vector<DeviceInfo>& devices, int chosen);
-
-/// "vector, 16 floats" or "wide".
-std::string describe_kernels(const DeviceInfo& device);
 
 }  // namespace espalier

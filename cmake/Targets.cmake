@@ -4,6 +4,7 @@
 function(espalier_library name)
     cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
     add_library(espalier_${name} STATIC ${ARG_SOURCES})
+    set_target_properties(espalier_${name} PROPERTIES EXCLUDE_FROM_ALL ${ESPALIER_RUNTIME_ONLY})
     target_include_directories(espalier_${name} PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(espalier_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
@@ -40,6 +41,13 @@ function(on_other_devices name)
     endforeach()
 endfunction()
 
+# espalier_generated(NAME HEADER...) makes headers in the build folder before espalier_NAME needs them.
+function(espalier_generated name)
+    add_custom_target(espalier_${name}_generated DEPENDS ${ARGN})
+    add_dependencies(espalier_${name} espalier_${name}_generated)
+    target_include_directories(espalier_${name} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+endfunction()
+
 # espalier_programs(NAME FILE.cl ...) lets espalier_NAME include FILE.cl.h, which defines FILE_cl.
 function(espalier_programs name)
     file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/kernels_cl/*.cl)
@@ -50,7 +58,7 @@ function(espalier_programs name)
             COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${program}
                     -DOUTPUT=${header} -DROOT=${PROJECT_SOURCE_DIR} -P ${script}
             DEPENDS ${all_sources} ${script})
-        target_sources(espalier_${name} PRIVATE ${header})
+        list(APPEND generated ${header})
     endforeach()
-    target_include_directories(espalier_${name} PRIVATE ${PROJECT_BINARY_DIR})
+    espalier_generated(${name} ${generated})
 endfunction()

@@ -1,1 +1,1 @@
-espalier_library(export SOURCES compare.cpp export.cpp PUBLIC espalier_formats)
+espalier_library(export SOURCES compare.cpp export.cpp restrictions.cpp PUBLIC espalier_formats)

@@ -59,6 +59,16 @@ Graph without_dropout(Graph graph) {
     return graph;
 }
 
+/// A Resize that keeps some sizes would otherwise be written with operators on shapes.
+void fix_sizes(Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    for (Input& input : graph.inputs) input.shape = shapes.at(input.name);
+    for (Node& node : graph.nodes) {
+        auto* resize = std::get_if<Resize>(&node.op);
+        if (resize != nullptr && !resize->sizes.empty()) resize->sizes = shapes.at(node.outputs[0]);
+    }
+}
+
 Graph ready_to_ship(Graph graph) {
     refuse_non_finite(graph, "if training diverged, export an earlier checkpoint");
     fold_batch_norm(graph);
@@ -82,26 +92,30 @@ Graph read_back(std::string_view file) {
 
 }  // namespace
 
-PreparedExport prepare_export(const Graph& source, Encoding encoding) {
+PreparedExport prepare_export(const Graph& source, const OnnxOptions& options) {
     // This comes first because it also validates the graph, which the rewrites take for granted.
     workable_input_shapes(source);
-    const Graph inference = without_dropout(source);
+    Graph inference = without_dropout(source);
+    if (!options.fixed_inputs.empty()) fix_sizes(inference, options.fixed_inputs);
     const Graph shipped = ready_to_ship(inference);
 
-    PreparedExport prepared{.file = serialize_onnx(shipped, {encoding})};
+    PreparedExport prepared{.file = serialize_onnx(shipped, options)};
     check_onnx(prepared.file);
     if (read_back(prepared.file) != shipped)
         throw CheckFailure("the exported model reads back as another one; nothing was written");
     prepared.result = {.bytes = prepared.file.size(),
-                       .dense_bytes = encoding == Encoding::dense ? prepared.file.size()
-                                                                  : serialize_onnx(shipped).size(),
+                       .dense_bytes = options.encoding == Encoding::dense
+                                          ? prepared.file.size()
+                                          : serialize_onnx(shipped, {Encoding::dense, options.opset,
+                                                                     options.fixed_inputs})
+                                                .size(),
                        .error = compare_with_source(shipped, inference)};
     return prepared;
 }
 
-ExportResult export_model(const Graph& source, Encoding encoding,
+ExportResult export_model(const Graph& source, const OnnxOptions& options,
                           const std::filesystem::path& path) {
-    const PreparedExport prepared = prepare_export(source, encoding);
+    const PreparedExport prepared = prepare_export(source, options);
     write_file(path, prepared.file);
     return prepared.result;
 }

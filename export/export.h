@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "formats/encoding.h"
+#include "formats/onnx.h"
 #include "graph/graph.h"
 
 namespace espalier {
@@ -28,10 +28,10 @@ struct PreparedExport {
 /// Drops dropout, folds batch norm, flushes denormal weights and serializes; then runs ONNX's
 /// checker, reads the bytes back and compares the result with the source in the reference
 /// interpreter. Throws InputError if a constant is not finite, and CheckFailure if a check fails.
-PreparedExport prepare_export(const Graph& source, Encoding encoding);
+PreparedExport prepare_export(const Graph& source, const OnnxOptions& options);
 
 /// `prepare_export`, and then `write_file`: a model that fails a check leaves `path` untouched.
-ExportResult export_model(const Graph& source, Encoding encoding,
+ExportResult export_model(const Graph& source, const OnnxOptions& options,
                           const std::filesystem::path& path);
 
 }  // namespace espalier

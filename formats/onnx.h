@@ -13,6 +13,10 @@ namespace espalier {
 
 struct OnnxOptions {
     Encoding encoding = Encoding::dense;
+    /// From 13 to 17. A layer that needs a newer one raises it.
+    std::int64_t opset = 17;
+    /// If there are any, the inputs are declared with these shapes, and no size is left free.
+    std::vector<Shape> fixed_inputs;
 };
 
 struct OnnxReadOptions {
@@ -35,10 +39,14 @@ Graph parse_onnx(std::string_view bytes, const std::filesystem::path& source,
 std::set<std::filesystem::path> external_onnx_files(std::string_view bytes,
                                                     const std::filesystem::path& source);
 
-/// IR 8 and opset 17, with equal bytes for equal graphs. `parse_onnx` gives `graph` back, bit for
+/// IR 8, with equal bytes for equal graphs. `parse_onnx` gives `graph` back, bit for
 /// bit, except that `sparse` and `packed` may turn -0 into +0. Throws InputError if the graph is
 /// not valid, or too large for one file.
 std::string serialize_onnx(const Graph& graph, const OnnxOptions& options = {});
+
+/// The operators that a node is written as, and the oldest opset that has them.
+std::set<std::string> onnx_operators(const Node& node);
+std::int64_t least_opset(const Node& node);
 
 /// Runs ONNX's own checker and strict shape inference. Throws CheckFailure.
 void check_onnx(std::string_view bytes);

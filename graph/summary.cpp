@@ -1,5 +1,6 @@
 #include "graph/summary.h"
 
+#include "base/hash.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -32,6 +33,16 @@ double weight_sparsity(const Graph& graph) {
         zeros += count_zeros(weight);
     }
     return weights == 0 ? 0 : static_cast<double>(zeros) / static_cast<double>(weights);
+}
+
+std::uint64_t weights_fingerprint(const Graph& graph) {
+    std::uint64_t hash = hash_bytes({});
+    for (const auto& constant : graph.constants) {
+        const std::vector<float>& values = constant.second.values;
+        hash = hash_bytes(
+            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}, hash);
+    }
+    return hash;
 }
 
 }  // namespace espalier

@@ -22,4 +22,7 @@ std::vector<LayerSummary> summarize(const Graph& graph, const std::vector<Shape>
 /// The fraction of zeros in the weights of all convolutions and linear layers; 0 if there are none.
 double weight_sparsity(const Graph& graph);
 
+/// A checksum of the constants, which tells one model from another. Checkpoints store it.
+std::uint64_t weights_fingerprint(const Graph& graph);
+
 }  // namespace espalier

@@ -1,14 +1,13 @@
-find_package(OpenCL REQUIRED)
-
 espalier_library(kernels
-    SOURCES band_layout.cpp bands.cpp blend.cpp columns.cpp conv.cpp conv_shape.cpp device.cpp direct_conv.cpp discovery.cpp
-            elementwise.cpp epilogue.cpp layout.cpp lines.cpp opencl.cpp packed_conv.cpp
-            packed_weights.cpp peak.cpp planes.cpp pointwise.cpp pool.cpp program.cpp view.cpp
-            wide_conv.cpp
-    PUBLIC espalier_graph OpenCL::OpenCL)
-target_compile_definitions(espalier_kernels PUBLIC CL_TARGET_OPENCL_VERSION=120)
+    SOURCES band_layout.cpp bands.cpp blend.cpp columns.cpp conv.cpp conv_shape.cpp device.cpp
+            direct_conv.cpp discovery.cpp driver.cpp elementwise.cpp epilogue.cpp layout.cpp lines.cpp
+            opencl.cpp packed_conv.cpp packed_weights.cpp peak.cpp planes.cpp pointwise.cpp pool.cpp
+            program.cpp view.cpp wide_conv.cpp
+    PUBLIC espalier_graph espalier_headers ${CMAKE_DL_LIBS})
 espalier_programs(kernels
-    blend.cl columns.cl conv_band.cl conv_vector.cl conv_wide.cl depthwise.cl depthwise_transposed.cl dot.cl
-    elementwise.cl lines.cl peak.cl pointwise.cl pool.cl row_sums.cl)
+    blend.cl columns.cl conv_band.cl conv_vector.cl conv_wide.cl depthwise.cl depthwise_transposed.cl
+    dot.cl elementwise.cl lines.cl peak.cl pointwise.cl pool.cl row_sums.cl)
 
-add_subdirectory(train)
+if(NOT ESPALIER_RUNTIME_ONLY)
+    add_subdirectory(train)
+endif()

@@ -17,7 +17,7 @@ constexpr std::size_t wide_work_group = 128;
 
 cl_ulong nanoseconds(const Handle<cl_event>& event, cl_profiling_info moment) {
     cl_ulong value = 0;
-    check_cl(clGetEventProfilingInfo(event.get(), moment, sizeof value, &value, nullptr),
+    check_cl(opencl().clGetEventProfilingInfo(event.get(), moment, sizeof value, &value, nullptr),
              "time a kernel");
     return value;
 }
@@ -36,10 +36,11 @@ Launch in_sequence(std::string name, std::vector<Launch> parts) {
 
 Device::Device(DeviceInfo info, const std::filesystem::path& cache_folder)
     : info_(std::move(info)),
-      context_(create_cl("open", clReleaseContext, clCreateContext, nullptr, 1, &info_.id, nullptr,
-                         nullptr)),
-      queue_(create_cl("make a queue", clReleaseCommandQueue, clCreateCommandQueue, context_.get(),
-                       info_.id, CL_QUEUE_PROFILING_ENABLE)),
+      context_(create_cl("open", opencl().clReleaseContext, opencl().clCreateContext, nullptr, 1,
+                         &info_.id, nullptr, nullptr)),
+      queue_(create_cl("make a queue", opencl().clReleaseCommandQueue,
+                       opencl().clCreateCommandQueue, context_.get(), info_.id,
+                       CL_QUEUE_PROFILING_ENABLE)),
       programs_(context_, info_, cache_folder) {}
 
 Device::~Device() {
@@ -61,25 +62,31 @@ Buffer Device::allocate(std::int64_t size) {
                            format_bytes(info_.max_buffer_bytes)));
     }
     if (*allocated_bytes_ + bytes > info_.memory_bytes) {
-        refuse(fmt::format("more than the {} that {} has", format_bytes(info_.memory_bytes),
-                           info_.name));
+        refuse(fmt::format("at least {}, and {} has {}", format_bytes(*allocated_bytes_ + bytes),
+                           info_.name, format_bytes(info_.memory_bytes)));
     }
     const auto release = [total = allocated_bytes_, bytes](cl_mem memory) {
-        clReleaseMemObject(memory);
+        opencl().clReleaseMemObject(memory);
         *total -= bytes;
     };
-    Buffer buffer{create_cl("allocate memory", release, clCreateBuffer, context_.get(),
+    Buffer buffer{create_cl("allocate memory", release, opencl().clCreateBuffer, context_.get(),
                             CL_MEM_READ_WRITE, bytes, nullptr),
                   size};
-    *allocated_bytes_ += bytes;
+    peak_bytes_ = std::max(peak_bytes_, *allocated_bytes_ += bytes);
     return buffer;
+}
+
+std::int64_t Device::take_peak_bytes() {
+    return std::exchange(peak_bytes_, *allocated_bytes_);
 }
 
 Buffer Device::slice(const Buffer& whole, std::int64_t offset, std::int64_t size) {
     const cl_buffer_region region{static_cast<std::size_t>(offset * element_bytes),
                                   static_cast<std::size_t>(size * element_bytes)};
-    const auto release = [parent = whole.memory](cl_mem memory) { clReleaseMemObject(memory); };
-    return {create_cl("divide a buffer", release, clCreateSubBuffer, whole.memory.get(),
+    const auto release = [parent = whole.memory](cl_mem memory) {
+        opencl().clReleaseMemObject(memory);
+    };
+    return {create_cl("divide a buffer", release, opencl().clCreateSubBuffer, whole.memory.get(),
                       CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region),
             size};
 }
@@ -97,15 +104,15 @@ Buffer Device::workspace(std::int64_t size, Workspace which) {
 void Device::write_elements(const Buffer& buffer, const void* values, std::int64_t count,
                             Copying when) {
     if (count == 0) return;
-    check_cl(clEnqueueWriteBuffer(queue(), buffer.memory.get(), when == Copying::now, 0,
-                                  count * element_bytes, values, 0, nullptr, nullptr),
+    check_cl(opencl().clEnqueueWriteBuffer(queue(), buffer.memory.get(), when == Copying::now, 0,
+                                           count * element_bytes, values, 0, nullptr, nullptr),
              "take data");
 }
 
 void Device::read(const Buffer& buffer, std::span<float> values) {
     if (values.empty()) return wait();
-    check_cl(clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_TRUE, 0, values.size_bytes(),
-                                 values.data(), 0, nullptr, nullptr),
+    check_cl(opencl().clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_TRUE, 0,
+                                          values.size_bytes(), values.data(), 0, nullptr, nullptr),
              "return a result");
 }
 
@@ -118,24 +125,26 @@ std::vector<float> Device::read(const Buffer& buffer, std::int64_t count) {
 std::size_t Device::work_group_size(cl_kernel kernel) const {
     if (!wide()) return 1;
     std::size_t limit = 1;
-    check_cl(clGetKernelWorkGroupInfo(kernel, info_.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit,
-                                      &limit, nullptr),
+    check_cl(opencl().clGetKernelWorkGroupInfo(kernel, info_.id, CL_KERNEL_WORK_GROUP_SIZE,
+                                               sizeof limit, &limit, nullptr),
              "describe a kernel");
-    return std::bit_floor(std::min(limit, wide_work_group));
+    return std::bit_floor(
+        std::min({limit, wide_work_group, static_cast<std::size_t>(info_.max_work_group)}));
 }
 
 Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
                     std::vector<Argument> arguments) {
     defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
-    const auto kernel = create_cl("make a kernel", clReleaseKernel, clCreateKernel,
-                                  programs_.get(program, defines), kernel_name);
+    const auto kernel =
+        create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,
+                  programs_.get(program, defines), kernel_name);
     for (cl_uint i = 0; i < arguments.size(); ++i) {
         const Argument& argument = arguments[i];
         cl_mem memory = argument.buffer.memory.get();
         const void* value = argument.bytes.empty() ? nullptr : argument.bytes.data();
-        check_cl(
-            clSetKernelArg(kernel.get(), i, argument.size, memory != nullptr ? &memory : value),
-            "take an argument");
+        check_cl(opencl().clSetKernelArg(kernel.get(), i, argument.size,
+                                         memory != nullptr ? &memory : value),
+                 "take an argument");
     }
     const std::array<std::size_t, 3> local{work_group_size(kernel.get()), 1, 1};
     const auto group = static_cast<std::int64_t>(local[0]);
@@ -144,11 +153,11 @@ Launch Device::bind(const Program& program, const char* kernel_name, Defines def
         static_cast<std::size_t>(grid.y), static_cast<std::size_t>(grid.z)};
     return {kernel_name, [this, kernel, global, local, keep_alive = std::move(arguments)] {
                 cl_event event = nullptr;
-                check_cl(
-                    clEnqueueNDRangeKernel(queue(), kernel.get(), 3, nullptr, global.data(),
-                                           local.data(), 0, nullptr, profiling_ ? &event : nullptr),
-                    "start a kernel");
-                if (profiling_) events_.emplace_back(event, clReleaseEvent);
+                check_cl(opencl().clEnqueueNDRangeKernel(queue(), kernel.get(), 3, nullptr,
+                                                         global.data(), local.data(), 0, nullptr,
+                                                         profiling_ ? &event : nullptr),
+                         "start a kernel");
+                if (profiling_) events_.emplace_back(event, opencl().clReleaseEvent);
             }};
 }
 
@@ -160,7 +169,7 @@ std::vector<Interval> Device::profile(std::span<const Launch> launches) {
         events.push_back(std::exchange(events_, {}));
     }
     profiling_ = false;
-    check_cl(clFinish(queue()), "run a kernel");
+    check_cl(opencl().clFinish(queue()), "run a kernel");
     std::vector<Interval> intervals(launches.size());
     std::optional<cl_ulong> origin;
     for (std::size_t i = 0; i < events.size(); ++i) {

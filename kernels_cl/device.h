@@ -83,6 +83,8 @@ public:
 
     /// Throws InputError if it would not fit beside the buffers that exist.
     Buffer allocate(std::int64_t size);
+    /// The most that was allocated at once since the last call.
+    std::int64_t take_peak_bytes();
     /// Part of an allocated buffer. `offset` is a multiple of `slice_alignment`.
     static Buffer slice(const Buffer& whole, std::int64_t offset, std::int64_t size);
     std::int64_t slice_alignment() const { return info_.alignment_bytes / element_bytes; }
@@ -114,7 +116,7 @@ public:
     std::vector<float> read(const Buffer& buffer, std::int64_t count);
 
     /// For all queued work. It reports no failure, so it can follow one.
-    void wait() { clFinish(queue()); }
+    void wait() { opencl().clFinish(queue()); }
 
     /// Builds `program` if need be, with VEC and WIDE added to `defines`, and binds one of its
     /// kernels.
@@ -141,6 +143,7 @@ private:
     Handle<cl_command_queue> queue_;
     ProgramCache programs_;
     std::shared_ptr<std::int64_t> allocated_bytes_ = std::make_shared<std::int64_t>(0);
+    std::int64_t peak_bytes_ = 0;
     std::map<Workspace, std::pair<Handle<cl_mem>::weak_type, std::int64_t>> workspaces_;
     std::map<std::string, void (*)()> releases_;
     bool profiling_ = false;

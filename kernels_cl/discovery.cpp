@@ -7,7 +7,9 @@
 #include <bit>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/error.h"
+#include "base/files.h"
 
 namespace espalier {
 namespace {
@@ -15,7 +17,8 @@ namespace {
 template <class Value>
 Value device_value(cl_device_id device, cl_device_info name) {
     Value value{};
-    check_cl(clGetDeviceInfo(device, name, sizeof value, &value, nullptr), "describe itself");
+    check_cl(opencl().clGetDeviceInfo(device, name, sizeof value, &value, nullptr),
+             "describe itself");
     return value;
 }
 
@@ -30,14 +33,25 @@ std::string info_text(Query query, Object object, cl_uint name) {
 }
 
 void apply_overrides(DeviceInfo& info) {
-    if (const char* shape = std::getenv("ESPALIER_KERNELS"); shape != nullptr && *shape != 0) {
-        info.shape = at_place("ESPALIER_KERNELS", [&] { return kernel_shape_names.parse(shape); });
-    }
-    if (const char* width = std::getenv("ESPALIER_VECTOR_WIDTH"); width != nullptr && *width != 0) {
-        info.vector_width = 4 << at_place("ESPALIER_VECTOR_WIDTH", [&] {
-                                return choose(width, {"4", "8", "16"});
-                            });
-    }
+    const auto given = [](const char* name, const auto& apply) {
+        if (const std::string value = environment(name); !value.empty())
+            at_place(name, [&] { apply(value); });
+    };
+    const auto lower = [&](const char* name, std::int64_t& limit) {
+        given(name, [&](const std::string& value) { limit = std::min(limit, parse_bytes(value)); });
+    };
+    given("ESPALIER_KERNELS",
+          [&](const std::string& value) { info.shape = kernel_shape_names.parse(value); });
+    given("ESPALIER_VECTOR_WIDTH", [&](const std::string& value) {
+        info.vector_width = 4 << choose(value, {"4", "8", "16"});
+    });
+    given("ESPALIER_OPENCL_C", [&](const std::string& value) {
+        info.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;
+    });
+    lower("ESPALIER_WORK_GROUP", info.max_work_group);
+    lower("ESPALIER_LOCAL_MEMORY", info.local_bytes);
+    lower("ESPALIER_MEMORY", info.memory_bytes);
+    info.max_buffer_bytes = std::min(info.max_buffer_bytes, info.memory_bytes);
 }
 
 DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
@@ -48,9 +62,9 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
     const auto native_width = device_value<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
     DeviceInfo info{
         .id = id,
-        .name = info_text(clGetDeviceInfo, id, CL_DEVICE_NAME),
-        .platform = info_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME),
-        .driver = info_text(clGetDeviceInfo, id, CL_DRIVER_VERSION),
+        .name = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_NAME),
+        .platform = info_text(opencl().clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+        .driver = info_text(opencl().clGetDeviceInfo, id, CL_DRIVER_VERSION),
         .type = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceType::gpu
                 : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceType::cpu
                                                    : DeviceType::accelerator,
@@ -58,12 +72,20 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
         .memory_bytes = bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_buffer_bytes = bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .local_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_work_group =
+            static_cast<std::int64_t>(device_value<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+        .opencl_c_1_1 = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_OPENCL_C_VERSION)
+                            .starts_with("OpenCL C 1.1"),
         .alignment_bytes = device_value<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
         .vector_width = static_cast<int>(std::bit_floor(std::clamp<cl_uint>(native_width, 4, 16))),
     };
     info.shape = info.type == DeviceType::gpu ? KernelShape::wide : KernelShape::vector;
     apply_overrides(info);
     return info;
+}
+
+std::string label_of(const DeviceInfo& device) {
+    return fmt::format("{} ({})", device.name, device.platform);
 }
 
 /// Asks a clGet...IDs function for its count, then its items. A failure is an empty list: that is
@@ -79,6 +101,24 @@ std::vector<Item> list_of(Query query) {
 
 }  // namespace
 
+std::string describe_kernels(const DeviceInfo& device) {
+    return device.shape == KernelShape::wide
+               ? "wide"
+               : fmt::format("vector, {} floats", device.vector_width);
+}
+
+bool is_simulated(const DeviceInfo& device) {
+    return device.platform == "Oclgrind";
+}
+
+bool matches(const DeviceInfo& device, std::string_view selector) {
+    if (selector.find_first_not_of("0123456789") == std::string_view::npos)
+        return selector == std::to_string(device.index);
+    const std::string wanted = lower_case(selector);
+    return wanted == device_type_names.of(device.type) ||
+           lower_case(label_of(device)).find(wanted) != std::string::npos;
+}
+
 void pin_pocl_threads() {
     cpu_set_t allowed;
     if (std::getenv("POCL_MAX_PTHREAD_COUNT") == nullptr &&
@@ -90,11 +130,11 @@ void pin_pocl_threads() {
 
 std::vector<DeviceInfo> list_devices() {
     std::vector<DeviceInfo> devices;
-    const auto platforms = list_of<cl_platform_id>(clGetPlatformIDs);
+    const auto platforms = list_of<cl_platform_id>(opencl().clGetPlatformIDs);
     for (cl_platform_id platform : platforms) {
         const auto ids =
             list_of<cl_device_id>([&](cl_uint size, cl_device_id* items, cl_uint* count) {
-                return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, items, count);
+                return opencl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, items, count);
             });
         for (cl_device_id id : ids) {
             devices.push_back(describe(platform, id));
@@ -102,7 +142,7 @@ std::vector<DeviceInfo> list_devices() {
         }
     }
     if (devices.empty()) {
-        throw DeviceError(
+        throw NoOpenCl(
             "no OpenCL device was found\n  {}",
             platforms.empty()
                 ? "install your device's driver, or one for the CPU: apt install pocl-opencl-icd"
@@ -114,15 +154,10 @@ std::vector<DeviceInfo> list_devices() {
 
 DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, std::string_view selector) {
     if (selector.empty()) return *std::ranges::min_element(devices, {}, &DeviceInfo::type);
-    const bool is_index = selector.find_first_not_of("0123456789") == std::string_view::npos;
     std::string listing;
     for (const DeviceInfo& device : devices) {
-        const std::string label = fmt::format("{} ({})", device.name, device.platform);
-        if (is_index ? selector == std::to_string(device.index)
-                     : lower_case(label).find(lower_case(selector)) != std::string::npos) {
-            return device;
-        }
-        listing += fmt::format("\n  {}: {}", device.index, label);
+        if (matches(device, selector)) return device;
+        listing += fmt::format("\n  {}: {}", device.index, label_of(device));
     }
     throw DeviceError("no OpenCL device matches '{}'; give an index or part of a name:{}", selector,
                       listing);

@@ -1,11 +1,11 @@
 // The OpenCL C API, with owned handles and errors as exceptions.
 #pragma once
 
-#include <CL/cl.h>
-
 #include <memory>
 #include <string_view>
 #include <type_traits>
+
+#include "kernels_cl/driver.h"
 
 namespace espalier {
 

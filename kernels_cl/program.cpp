@@ -1,7 +1,6 @@
 #include "kernels_cl/program.h"
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
@@ -18,13 +17,13 @@ std::string header_for(std::string_view binary) {
 
 void store(cl_program program, const fs::path& file) {
     std::size_t size = 0;
-    if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) !=
+    if (opencl().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) !=
         CL_SUCCESS)
         return;
     std::string binary(size, '\0');
     char* destination = binary.data();
-    if (clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof destination, &destination, nullptr) !=
-        CL_SUCCESS)
+    if (opencl().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof destination, &destination,
+                                  nullptr) != CL_SUCCESS)
         return;
     try {
         make_folder(file.parent_path());
@@ -46,27 +45,24 @@ Defines& Defines::set(std::string_view name, std::int64_t value) {
 }
 
 fs::path default_cache_folder() {
-    const auto variable = [](const char* name) {
-        const char* value = std::getenv(name);
-        return fs::path(value == nullptr ? "" : value);
-    };
-    if (fs::path chosen = variable("ESPALIER_CACHE"); !chosen.empty()) return chosen;
-    if (const fs::path cache = variable("XDG_CACHE_HOME"); !cache.empty())
+    if (fs::path chosen = environment("ESPALIER_CACHE"); !chosen.empty()) return chosen;
+    if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty())
         return cache / "espalier";
-    if (const fs::path home = variable("HOME"); !home.empty()) return home / ".cache/espalier";
+    if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/espalier";
     return {};
 }
 
 ProgramCache::ProgramCache(Handle<cl_context> context, const DeviceInfo& device, fs::path folder)
     : context_(std::move(context)),
       device_(device.id),
+      language_(device.opencl_c_1_1 ? "1.1" : "1.2"),
       identity_(fmt::format("{}\n{}\n{}\n", device.platform, device.name, device.driver)),
       folder_(std::move(folder)) {}
 
 cl_program ProgramCache::get(const Program& program, const Defines& defines) {
     // Without -w, PoCL writes to stderr about conditions that the defines have made constant.
-    const char* options =
-        defines.flush_denormals ? "-w -cl-std=CL1.2 -cl-denorms-are-zero" : "-w -cl-std=CL1.2";
+    const std::string options = fmt::format("-w -cl-std=CL{}{}", language_,
+                                            defines.flush_denormals ? " -cl-denorms-are-zero" : "");
     const std::string key = fmt::format("{} {}\n{}", program.name, options, defines.text);
     Handle<cl_program>& built = programs_[key];
     if (built) return built.get();
@@ -74,9 +70,9 @@ cl_program ProgramCache::get(const Program& program, const Defines& defines) {
     const fs::path file =
         folder_ / fmt::format("{}-{:016x}.bin", program.name,
                               hash_bytes(program.source, hash_bytes(identity_ + key)));
-    if (!folder_.empty()) built = load(file, options);
+    if (!folder_.empty()) built = load(file, options.c_str());
     if (!built) {
-        built = compile(program.name, defines.text + std::string(program.source), options);
+        built = compile(program.name, defines.text + std::string(program.source), options.c_str());
         ++compiled_;
         if (!folder_.empty()) store(built.get(), file);
     }
@@ -91,9 +87,10 @@ Handle<cl_program> ProgramCache::load(const fs::path& file, const char* options)
         if (!bytes.starts_with(header_for(binary))) return nullptr;
         const std::size_t size = binary.size();
         const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
-        auto program = create_cl("load a program", clReleaseProgram, clCreateProgramWithBinary,
-                                 context_.get(), 1, &device_, &size, &data, nullptr);
-        check_cl(clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr),
+        auto program = create_cl("load a program", opencl().clReleaseProgram,
+                                 opencl().clCreateProgramWithBinary, context_.get(), 1, &device_,
+                                 &size, &data, nullptr);
+        check_cl(opencl().clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr),
                  "load a program");
         return program;
     } catch (const Error&) {
@@ -104,18 +101,20 @@ Handle<cl_program> ProgramCache::load(const fs::path& file, const char* options)
 Handle<cl_program> ProgramCache::compile(std::string_view name, const std::string& source,
                                          const char* options) const {
     const char* text = source.c_str();
-    auto program = create_cl("take a program", clReleaseProgram, clCreateProgramWithSource,
-                             context_.get(), 1, &text, nullptr);
-    const cl_int status = clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr);
+    auto program = create_cl("take a program", opencl().clReleaseProgram,
+                             opencl().clCreateProgramWithSource, context_.get(), 1, &text, nullptr);
+    const cl_int status =
+        opencl().clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr);
     if (status == CL_SUCCESS) return program;
 
     std::size_t size = 0;
-    clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    opencl().clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
     std::string log(size, '\0');
-    clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+    opencl().clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, size, log.data(),
+                                   nullptr);
     throw DeviceError(
         "the OpenCL device failed to compile {} (error {})\n"
-        "  it needs OpenCL C 1.2, and room on disk for the driver's cache\n{}",
+        "  it needs OpenCL C 1.1 or later, and room on disk for the driver's cache\n{}",
         name, status, log.c_str());
 }
 

@@ -48,6 +48,7 @@ private:
 
     Handle<cl_context> context_;
     cl_device_id device_;
+    std::string_view language_;
     std::string identity_;
     std::filesystem::path folder_;
     std::map<std::string, Handle<cl_program>> programs_;

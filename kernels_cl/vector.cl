@@ -9,8 +9,14 @@
 #define FULL_WIDTH
 #endif
 
+// OpenCL C 1.1 has no `static`.
+#if __OPENCL_C_VERSION__ >= 120
 #define INLINE static inline __attribute__((always_inline)) FULL_WIDTH
 #define NO_INLINE static __attribute__((noinline)) FULL_WIDTH
+#else
+#define INLINE __attribute__((always_inline)) FULL_WIDTH
+#define NO_INLINE __attribute__((noinline)) FULL_WIDTH
+#endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
 

@@ -1,15 +1,36 @@
 #include "pipeline/inspection.h"
 
+#include "base/error.h"
 #include "graph/shapes.h"
+#include "pipeline/board_export.h"
 
 namespace espalier {
+namespace {
 
-Inspection inspect_model(const Graph& graph, const std::set<std::filesystem::path>& stored) {
+/// A vendor's runtime gets an export, which has another size, and may not be possible.
+Fit fit_of(const ModelFile& file, const Graph& graph, const Profile& board,
+           const Inspection& inspection) {
+    if (board.vendor.empty()) return fit_on(board, graph, inspection.counted_at, inspection.bytes);
+    Fit fit = fit_on(board, graph, inspection.counted_at, 0);
+    if (!fit.obstacles.empty()) return fit;
+    try {
+        return fit_on(board, graph, inspection.counted_at,
+                      export_for(board, file, graph, inspection.counted_at).bytes.size());
+    } catch (const InputError& error) {
+        fit.obstacles.emplace_back(error.what());
+        return fit;
+    }
+}
+
+}  // namespace
+
+Inspection inspect_model(const ModelFile& file, const Graph& graph,
+                         const std::optional<Profile>& board) {
     Inspection inspection{.inputs = graph.inputs,
                           .counted_at = workable_input_shapes(graph),
-                          .sparsity = weight_sparsity(graph)};
-    for (const std::filesystem::path& file : stored)
-        inspection.bytes += std::filesystem::file_size(file);
+                          .sparsity = weight_sparsity(graph),
+                          .bytes = stored_bytes(file)};
+    if (board) inspection.fit = fit_of(file, graph, *board, inspection);
     const Shapes shapes = infer_shapes(graph, inspection.counted_at);
     for (const std::string& name : graph.outputs)
         inspection.outputs.push_back({name, shapes.at(name)});

@@ -1,9 +1,9 @@
 // What `inspect` finds out about a model file.
 #pragma once
 
-#include <filesystem>
-
+#include "boards/fit.h"
 #include "graph/summary.h"
+#include "pipeline/model_file.h"
 
 namespace espalier {
 
@@ -19,9 +19,11 @@ struct Inspection {
     LayerSummary total;
     double sparsity = 0;
     std::uint64_t bytes = 0;
+    std::optional<Fit> fit;
 };
 
-/// `stored` are the files that hold its weights.
-Inspection inspect_model(const Graph& graph, const std::set<std::filesystem::path>& stored);
+/// `graph` is what `file` holds.
+Inspection inspect_model(const ModelFile& file, const Graph& graph,
+                         const std::optional<Profile>& board);
 
 }  // namespace espalier

@@ -12,7 +12,8 @@ std::string text_of(const Json& document) {
     return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Json or_null(const std::optional<double>& value) {
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
     return value ? Json(*value) : Json();
 }
 
@@ -39,34 +40,94 @@ Json layer_object(const LayerTime& layer) {
     return {{"name", layer.name},
             {"kernel", layer.kernel},
             {"fused", layer.fused},
+            {"tuned", layer.tuned},
             {"ms", layer.ms},
             {"zeros", or_null(layer.zeros)},
             {"gflops", layer.zeros ? Json(layer.gflops()) : Json()},
             {"dense_because", layer.dense_because.empty() ? Json() : Json(layer.dense_because)}};
 }
 
-Json shape_object(const ShapeResult& result) {
+Json sensors_object(const Sensors& sensors) {
+    return {{"celsius", or_null(sensors.celsius)},
+            {"cpu_mhz", or_null(sensors.cpu_mhz)},
+            {"gpu_mhz", or_null(sensors.gpu_mhz)}};
+}
+
+Json shape_object(const ShapeResult& result, Engine engine) {
     const Timing& timing = result.timing;
+    const Latency& latency = timing.latency;
+    const auto if_timed = [&](double value) { return latency.runs > 0 ? Json(value) : Json(); };
+    const auto if_ours = [&](auto value) {
+        return engine == Engine::opencl ? Json(value) : Json();
+    };
     return {{"shape", result.shape},
-            {"first_ms", timing.first_ms},
-            {"p50_ms", timing.p50_ms},
-            {"p95_ms", timing.p95_ms},
-            {"p99_ms", timing.p99_ms},
-            {"max_ms", timing.max_ms},
-            {"runs", timing.runs},
-            {"error", result.error},
-            {"activation_bytes", timing.memory.arena_bytes},
+            {"first_ms", if_ours(timing.first_ms)},
+            {"compile_ms", if_ours(timing.compile_ms)},
+            {"p50_ms", if_timed(latency.p50_ms)},
+            {"p95_ms", if_timed(latency.p95_ms)},
+            {"p99_ms", if_timed(latency.p99_ms)},
+            {"max_ms", if_timed(latency.max_ms)},
+            {"runs", latency.runs},
+            {"drift", if_timed(latency.drift)},
+            {"drifted", latency.drifted},
+            {"before", sensors_object(result.before)},
+            {"after", sensors_object(result.after)},
+            {"error", engine == Engine::command ? Json() : Json(timing.error)},
+            {"activation_bytes", if_ours(timing.memory.arena_bytes)},
             {"layers", array_of(timing.layers, layer_object)}};
 }
 
+Json driver_of(const std::optional<DeviceInfo>& device) {
+    return device ? Json(device->platform + ' ' + device->driver) : Json();
+}
+
 Json board_object(const BoardResult& board) {
+    const Measurement& measured = board.measured;
     return {{"name", board.name},
             {"device", board.device},
+            {"driver", driver_of(measured.device)},
+            {"engine", engine_names.of(measured.engine)},
+            {"architecture", measured.architecture.empty() ? Json() : Json(measured.architecture)},
             {"emulated", board.emulated},
-            {"passed", board.failures.empty()},
-            {"failures", board.failures},
-            {"budget_ms", or_null(board.budget_ms)},
-            {"shapes", array_of(board.shapes, shape_object)}};
+            {"passed", board.failures().empty()},
+            {"failures", board.failures()},
+            {"warnings", board.warnings},
+            {"checks", array_of(board.checks,
+                                [](const Check& check) {
+                                    return Json{{"name", check.name},
+                                                {"passed", check.passed},
+                                                {"detail", check.detail}};
+                                })},
+            {"budget_ms", or_null(board.limits.budget_ms)},
+            {"memory_bytes", or_null(measured.memory_bytes)},
+            {"process_bytes", or_null(measured.process_bytes)},
+            {"file_bytes", measured.model_bytes},
+            {"shapes", array_of(measured.shapes, [&](const ShapeResult& result) {
+                 return shape_object(result, measured.engine);
+             })}};
+}
+
+Json fit_object(const Fit& fit) {
+    return {{"name", fit.board},
+            {"fits", fit.obstacles.empty()},
+            {"memory_bytes", fit.memory_bytes},
+            {"obstacles", fit.obstacles}};
+}
+
+Json profile_object(const Profile& profile) {
+    return {
+        {"name", profile.name},
+        {"description", profile.description},
+        {"processor", profile.processor},
+        {"vendor", profile.vendor.empty() ? Json() : Json(profile.vendor)},
+        {"tested", profile.tested},
+        {"transport", transport_names.of(profile.transport)},
+        {"architectures",
+         array_of(profile.architectures,
+                  [](Architecture value) { return architecture_names.of(value); })},
+        {"encodings", array_of(profile.reads.encodings,
+                               [](Encoding value) { return encoding_names.of(value); })},
+        {"patterns", {{"pay", profile.patterns.pay}, {"do_not_pay", profile.patterns.do_not_pay}}}};
 }
 
 Json export_object(const std::filesystem::path& path, const ExportResult& result) {
@@ -131,7 +192,7 @@ std::string forecast_json(const RunPlan& plan) {
     Json stages = Json::array();
     for (std::size_t i = 0; i < plan.stages.size(); ++i)
         stages.push_back(forecast_object(plan.stages[i], plan.forecasts[i]));
-    return text_of({{"stages", stages}, {"notes", plan.notes}});
+    return text_of({{"stages", stages}, {"notes", plan.notes}, {"warnings", plan.warnings}});
 }
 
 std::string inspect_json(const Inspection& inspection) {
@@ -139,6 +200,7 @@ std::string inspect_json(const Inspection& inspection) {
                     {"weights", inspection.total.weights},
                     {"macs", inspection.total.macs},
                     {"bytes", inspection.bytes},
+                    {"board", inspection.fit ? fit_object(*inspection.fit) : Json()},
                     {"inputs", array_of(inspection.inputs, tensor_object)},
                     {"outputs", array_of(inspection.outputs, tensor_object)},
                     {"layers", array_of(inspection.layers, [](const LayerSummary& layer) {
@@ -185,7 +247,7 @@ std::string time_json(const BoardResult& board) {
 std::string trace_json(const BoardResult& board) {
     Json events = Json::array();
     int track = 0;
-    for (const ShapeResult& result : board.shapes) {
+    for (const ShapeResult& result : board.measured.shapes) {
         events.push_back({{"name", "thread_name"},
                           {"ph", "M"},
                           {"pid", 1},
@@ -218,6 +280,40 @@ std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen) {
                                      {"vector_width", device.vector_width},
                                      {"default", device.index == chosen}};
                      })}});
+}
+
+std::string pack_json(const std::filesystem::path& path, const Pack& pack, std::uint64_t bytes) {
+    return text_of({{"path", path.string()},
+                    {"bytes", bytes},
+                    {"shapes", array_of(pack.tests,
+                                        [](const TestCase& test) { return test.inputs[0].shape; })},
+                    {"tuned_kernels", pack.tuning.size()}});
+}
+
+std::string selftest_json(std::string_view board, const Selftest& selftest) {
+    Json sizes;
+    if (const auto& times = selftest.sizes)
+        sizes = {{"small_ms", times->small_ms},
+                 {"large_ms", times->large_ms},
+                 {"small_again_ms", times->small_again_ms}};
+    return text_of({{"name", board},
+                    {"device", selftest.device ? Json(selftest.device->name) : Json()},
+                    {"driver", driver_of(selftest.device)},
+                    {"passed", selftest.failures().empty()},
+                    {"failures", selftest.failures()},
+                    {"cases", array_of(selftest.cases,
+                                       [](const SelftestResult& result) {
+                                           return Json{{"name", result.name},
+                                                       {"op", result.op},
+                                                       {"shape", result.shape},
+                                                       {"kernels", result.kernels},
+                                                       {"passed", result.failure.empty()}};
+                                       })},
+                    {"sizes", sizes}});
+}
+
+std::string boards_json(const std::vector<Profile>& profiles) {
+    return text_of({{"boards", array_of(profiles, profile_object)}});
 }
 
 std::string error_json(std::string_view message, int status) {

@@ -22,6 +22,9 @@ std::string time_json(const BoardResult& board);
 /// In the Trace Event format, which Perfetto opens: a track for each shape.
 std::string trace_json(const BoardResult& board);
 std::string devices_json(const std::vector<DeviceInfo>& devices, int chosen);
+std::string pack_json(const std::filesystem::path& path, const Pack& pack, std::uint64_t bytes);
+std::string selftest_json(std::string_view board, const Selftest& selftest);
+std::string boards_json(const std::vector<Profile>& profiles);
 /// In place of any of the others, when a command ends with no result.
 std::string error_json(std::string_view message, int status);
 

@@ -15,6 +15,10 @@ bool holds_checkpoint(const std::filesystem::path& path, std::string_view bytes)
     return is_checkpoint(bytes) || has_extension(path, ".ckpt");
 }
 
+bool holds_pack(const std::filesystem::path& path, std::string_view bytes) {
+    return is_pack(bytes) || has_extension(path, ".pack");
+}
+
 LoadedModel read_model(const ModelFile& file) {
     const std::filesystem::path& path = file.path;
     if (is_prototxt(path)) {
@@ -40,9 +44,14 @@ LoadedModel read_model(const ModelFile& file) {
             "docs/pytorch.md shows how",
             path.string());
     }
-    if (!holds_checkpoint(path, bytes))
+    const bool packed = holds_pack(path, bytes);
+    if (!packed && !holds_checkpoint(path, bytes))
         return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
-    Graph graph = parse_checkpoint(bytes, path).graph;
+    if (packed && file.outputs.empty()) {
+        Pack pack = read_pack(path);
+        return {std::move(pack.graph), {}, std::move(pack.tests), std::move(pack.tuning)};
+    }
+    Graph graph = packed ? read_pack(path).graph : parse_checkpoint(bytes, path).graph;
     if (!file.outputs.empty()) at_place(path.string(), [&] { cut_at(graph, file.outputs); });
     return {std::move(graph)};
 }
@@ -78,9 +87,17 @@ std::set<std::filesystem::path> weight_files(const ModelFile& file) {
     if (is_prototxt(file.path)) return {file.weights.value_or(file.path)};
     std::set<std::filesystem::path> files;
     const std::string bytes = read_file(file.path);
-    if (!holds_checkpoint(file.path, bytes)) files = external_onnx_files(bytes, file.path);
+    if (!holds_checkpoint(file.path, bytes) && !holds_pack(file.path, bytes))
+        files = external_onnx_files(bytes, file.path);
     files.insert(file.path);
     return files;
+}
+
+std::uint64_t stored_bytes(const ModelFile& file) {
+    std::uint64_t bytes = 0;
+    for (const std::filesystem::path& stored : weight_files(file))
+        bytes += std::filesystem::file_size(stored);
+    return bytes;
 }
 
 LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes) {

@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <optional>
 
-#include "graph/graph.h"
+#include "runtime/pack.h"
 
 namespace espalier {
 
 struct ModelFile {
-    /// An ONNX file, a checkpoint or a .prototxt.
+    /// An ONNX file, a checkpoint, a pack or a .prototxt.
     std::filesystem::path path;
     /// The .caffemodel of a .prototxt. Without one, its fillers give weights from `seed`.
     std::optional<std::filesystem::path> weights;
@@ -23,6 +23,9 @@ struct ModelFile {
 struct LoadedModel {
     Graph graph;
     std::vector<std::string> warnings;
+    /// Those of a pack.
+    std::vector<TestCase> tests;
+    Tuning tuning;
 };
 
 bool has_extension(const std::filesystem::path& path, std::string_view lower_case_extension);
@@ -37,6 +40,9 @@ LoadedModel load_model(const ModelFile& file);
 
 /// The files that hold the weights of a model that loads, external data included.
 std::set<std::filesystem::path> weight_files(const ModelFile& file);
+
+/// The size of those files.
+std::uint64_t stored_bytes(const ModelFile& file);
 
 /// For a model that is about to be run on inputs of `shapes`. It keeps its own sizes, unless its
 /// file cannot be read without knowing them.

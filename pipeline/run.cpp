@@ -4,11 +4,12 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/hash.h"
+
 #include "formats/onnx.h"
 #include "graph/summary.h"
 #include "pipeline/json.h"
 #include "pipeline/metrics.h"
+#include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
 #include "trainer/checkpoint_folder.h"
 #include "trainer/evaluate.h"
@@ -48,12 +49,6 @@ void check_on_device(const RunPlan& plan, Device& device) {
         at_place(place_of_stage(plan.config, i),
                  [&] { check_trainable(device, graph_at_training_size(plan), stage); });
     }
-    if (plan.config.boards.empty()) return;
-    Session session(device, plan.graph);
-    for (const std::vector<Shape>& shapes : shapes_to_time(plan.graph, plan.timing)) {
-        at_place(fmt::format("{}: shape {}", plan.config.places.timing, format_shape(shapes[0])),
-                 [&] { session.prepare(shapes); });
-    }
 }
 
 /// The exported model, a checkpoint with masks for each stage's end, and three with moments as
@@ -68,17 +63,6 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     const std::uint64_t checkpoints =
         plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
-}
-
-/// Of the weights, which a `model.from` file may have changed while its path stayed the same.
-std::uint64_t weights_fingerprint(const Graph& graph) {
-    std::uint64_t hash = hash_bytes({});
-    for (const auto& constant : graph.constants) {
-        const std::vector<float>& values = constant.second.values;
-        hash = hash_bytes(
-            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}, hash);
-    }
-    return hash;
 }
 
 bool belongs_to(const RunPlan& plan, const TrainingState& state) {
@@ -175,20 +159,6 @@ bool has_something_to_score(const RunPlan& plan) {
     return !plan.stages.empty() || (plan.test && plan.test->target_kind() != TargetKind::none);
 }
 
-void time_boards(const RunPlan& plan, Device& device, const Graph& exported, RunReport& report) {
-    const std::vector<TestCase> cases = test_cases(exported, plan.timing);
-    const auto time = [&](const TimingRequest& request, std::string_view which) {
-        BoardResult board = time_on_host(device, exported, cases, request);
-        for (const std::string& failure : board.failures)
-            report.failures.push_back(fmt::format("board '{}'{}: {}", board.name, which, failure));
-        return board;
-    };
-    report.boards.push_back(time(plan.timing, ""));
-    if (report.dense)
-        report.dense->boards.push_back(time(
-            {.runs = plan.timing.runs, .session = {.skip_zeros = false}}, ", on dense kernels"));
-}
-
 /// With no stages there is no checkpoint to show that a resumed run has the model that it began
 /// with.
 void refuse_another_model(const std::filesystem::path& model, std::string_view file) {
@@ -203,12 +173,14 @@ void refuse_another_model(const std::filesystem::path& model, std::string_view f
 }  // namespace
 
 bool needs_device(const RunPlan& plan) {
-    return has_something_to_score(plan) || !plan.config.boards.empty();
+    return has_something_to_score(plan) ||
+           std::ranges::any_of(plan.boards, runs_in_process, &Target::profile);
 }
 
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
                       bool resume, RunObserver& observer) {
     if (needs_device(plan)) check_on_device(plan, *device);
+    try_boards(plan, device, observer);
     const RunFolder folder(path, plan.config, resume, disk_bytes_needed(plan));
     observer.note(fmt::format("writing to {}", path.string()));
     const TrainingState state = plan.stages.empty()
@@ -218,7 +190,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
 
     RunReport report{.folder = path, .model = folder.model()};
     report_stages(plan, state, report, observer);
-    const PreparedExport prepared = prepare_export(state.graph, plan.config.encoding);
+    const PreparedExport prepared = prepare_export(state.graph, {plan.config.encoding});
     if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
     write_file(report.model, prepared.file);
     report.exported = prepared.result;
@@ -230,7 +202,15 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     if (report.model_sparsity > 0) report.dense = before_pruning(plan, state);
     if (has_something_to_score(plan))
         report.scores = evaluate(*device, exported, *plan.test, state.unpruned);
-    if (!plan.config.boards.empty()) time_boards(plan, *device, exported, report);
+    const std::string saved = fmt::format("\n  the model is saved in {}", path.string());
+    try {
+        time_boards(plan, device, exported, report, observer);
+    } catch (const DeviceError& error) {
+        throw DeviceError("{}{}; run the same command with --resume to time it", error.what(),
+                          saved);
+    } catch (const InputError& error) {
+        throw InputError("{}{}", error.what(), saved);
+    }
     write_file(folder.report(), run_json(report));
     return report;
 }

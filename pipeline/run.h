@@ -1,6 +1,7 @@
 // The main job: train and prune, export, then test and time the exported file.
 #pragma once
 
+#include "boards/verdict.h"
 #include "export/export.h"
 #include "pipeline/run_plan.h"
 
@@ -26,7 +27,7 @@ struct DenseBaseline {
     /// by then.
     Scores scores;
     std::optional<double> sparsity;
-    /// The exported file with every layer on its dense kernel, on each board.
+    /// The exported file with every layer on its dense kernel, on each board that has OpenCL.
     std::vector<BoardResult> boards;
 };
 

@@ -8,6 +8,7 @@
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "pipeline/model_and_data.h"
+#include "pipeline/timing.h"
 
 namespace espalier {
 namespace {
@@ -149,13 +150,9 @@ RunPlan plan_run(Config config_to_run, Purpose purpose) {
     at_place(config.places.model, [&] { serialize_onnx(plan.graph); });
     plan_stages(plan);
 
-    plan.timing = {config.timing.shapes,
-                   config.timing.runs,
-                   config.timing.budget_ms,
-                   {.tuning_folder = default_cache_folder()}};
-    const bool size_awaits_data = config.data && !plan.test && plan.timing.shapes.empty();
+    const bool size_awaits_data = config.data && !plan.test && config.timing.shapes.empty();
     if (!config.boards.empty() && !size_awaits_data)
-        at_place(config.places.timing, [&] { shapes_to_time(plan.graph, plan.timing); });
+        at_place(config.places.timing, [&] { shapes_to_time(plan.graph, config.timing.shapes); });
     return plan;
 }
 

@@ -1,7 +1,7 @@
 // A config made ready to run: its model and data loaded, and every check made that needs no device.
 #pragma once
 
-#include "boards/host.h"
+#include "boards/board.h"
 #include "pipeline/config/config.h"
 #include "sparsity/forecast.h"
 #include "trainer/stages.h"
@@ -20,7 +20,8 @@ struct RunPlan {
     std::vector<Stage> stages;
     /// One for each stage; set for those that prune.
     std::vector<std::optional<Forecast>> forecasts;
-    TimingRequest timing;
+    /// With the limits and the command of the config in their profiles.
+    std::vector<Target> boards;
     std::vector<std::string> notes;
     std::vector<std::string> warnings;
 };

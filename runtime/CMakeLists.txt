@@ -1,4 +1,22 @@
+find_program(ESPALIER_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+add_custom_command(OUTPUT pack_generated.h
+    COMMAND ${ESPALIER_FLATC} --cpp -o ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/pack.fbs
+    DEPENDS pack.fbs)
+
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp forward.cpp kernel_choice.cpp layer_weights.cpp session.cpp
-            steps.cpp timing.cpp tuning.cpp
+    SOURCES arena.cpp buffer_pool.cpp forward.cpp kernel_choice.cpp layer_weights.cpp pack.cpp
+            pack_operators.cpp session.cpp steps.cpp test_case.cpp timing.cpp tuning.cpp
     PUBLIC espalier_kernels)
+espalier_generated(runtime pack_generated.h)
+
+espalier_portable(core base graph kernels runtime)
+
+add_library(espalier_c_api SHARED c_api/espalier.cpp)
+add_library(Espalier::runtime ALIAS espalier_c_api)
+espalier_self_contained(espalier_c_api core)
+target_include_directories(espalier_c_api INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/c_api>)
+target_link_options(espalier_c_api PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
+set_target_properties(espalier_c_api PROPERTIES
+    OUTPUT_NAME espalier_runtime EXPORT_NAME runtime
+    PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/c_api/espalier.h
+    VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -53,8 +53,14 @@ KernelChoice choose_kernel(const Device& device, const ConvShape& shape,
     const auto percent = [&](ConvKernel other) {
         return 100 - 100 / weight_cost(other, device, shape);
     };
-    return {kernel, fmt::format("sparse pays above {:.0f}% zeros, or {:.0f}% in blocks of 4",
-                                percent(ConvKernel::sparse), percent(ConvKernel::sparse_block4))};
+    const auto count = [&](ConvKernel form) { return static_cast<double>(stored.at(form)); };
+    const double empty_blocks =
+        std::max(0.0, 1 - count(ConvKernel::sparse_block4) / count(ConvKernel::dense));
+    return {
+        kernel,
+        fmt::format(
+            "sparse pays above {:.0f}% zeros, or {:.0f}% in blocks of 4, of which it has {:.0f}%",
+            percent(ConvKernel::sparse), percent(ConvKernel::sparse_block4), 100 * empty_blocks)};
 }
 
 }  // namespace espalier

@@ -104,12 +104,17 @@ struct Session::Binder {
         if (!session.options_.skip_zeros) return {.dense_because = "asked for"};
         const StoredWeights stored = weights.candidates(input);
         if (stored.empty()) return {.dense_because = "depthwise has no sparse kernel"};
-        const ConvShape shape = weights.product(input);
-        if (session.options_.tune)
-            session.tuning_.remember(shape, stored, measure(weights, stored));
-        if (const auto tuned = session.tuning_.find(shape, stored))
+        TunedKernel work{tuning_name(device.info()), step.node->name, input};
+        if (session.options_.tune) {
+            work.kernel = measure(weights, stored);
+            record_kernel(session.options_.tuning, work);
+        }
+        if (const auto tuned = find_kernel(session.tuning(), work);
+            tuned && stored.contains(*tuned)) {
+            layer.tuned = true;
             return {*tuned, *tuned == ConvKernel::dense ? "measured to be faster" : ""};
-        return choose_kernel(device, shape, stored);
+        }
+        return choose_kernel(device, weights.product(input), stored);
     }
 
     Launch operator()(const OneOf<Conv, ConvTranspose, Linear> auto&) const {
@@ -117,9 +122,16 @@ struct Session::Binder {
         const KernelChoice choice = choose(weights);
         layer.zeros = weights.zero_fraction();
         layer.macs = weights.product(input).macs();
-        if (step.depthwise != nullptr)
-            layer.macs += weights_of(*step.depthwise).product(call.x().shape()).macs();
         layer.dense_because = choice.dense_because;
+        if (step.depthwise != nullptr) {
+            const LayerWeights& filters = weights_of(*step.depthwise);
+            layer.macs += filters.product(call.x().shape()).macs();
+            if (filters.zero_fraction() > 0) {
+                layer.dense_because +=
+                    fmt::format("{}{} is depthwise, which has no sparse kernel",
+                                layer.dense_because.empty() ? "" : "; ", step.depthwise->name);
+            }
+        }
         return bind(weights, choice.kernel);
     }
 
@@ -139,7 +151,7 @@ Session::Session(Device& device, Graph graph, SessionOptions options)
     : device_(device),
       graph_(std::move(graph)),
       options_(std::move(options)),
-      tuning_(device.info(), options_.tuning_folder),
+
       arena_(device) {
     fold_batch_norm(graph_);
     flush_denormal_weights(graph_);
@@ -165,6 +177,12 @@ void Session::prepare(const std::vector<Shape>& inputs) {
         plans_.clear();
         plans_.push_front(make_plan(inputs, shapes));
     }
+}
+
+void Session::reserve(const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph_, inputs);
+    arena_.place(trace_lives(graph_, shapes, plan_steps(device_, graph_, shapes)).lives,
+                 [&] { plans_.clear(); });
 }
 
 Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes& shapes) {

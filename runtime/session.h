@@ -14,9 +14,8 @@ namespace espalier {
 struct SessionOptions {
     /// Off, every layer runs dense: what the model would cost had it not been pruned.
     bool skip_zeros = true;
-    /// Where measured choices of kernel are kept. If it is empty, choices depend on the model
-    /// alone.
-    std::filesystem::path tuning_folder;
+    /// Measured choices of kernel. Those for other devices and sizes are passed over.
+    Tuning tuning;
     /// Measures them now, at each size that is run.
     bool tune = false;
 };
@@ -34,6 +33,8 @@ struct LayerTime {
     std::string dense_because;
     /// The other nodes that its kernel runs.
     std::vector<std::string> fused;
+    /// Whether its kernel was chosen by measurement.
+    bool tuned = false;
 
     /// With the zeros counted, so a sparse layer can pass the device's peak.
     double gflops() const { return ms > 0 ? 2e-6 * static_cast<double>(macs) / ms : 0; }
@@ -63,6 +64,15 @@ public:
     /// Compiles and allocates for these shapes, as the first `run` on them otherwise does.
     void prepare(const std::vector<Shape>& inputs);
 
+    /// Allocates the activations only: a quick way to learn that they do not fit.
+    void reserve(const std::vector<Shape>& inputs);
+
+    /// With batch norm folded.
+    const Graph& graph() const { return graph_; }
+
+    /// What it was given, and what it has measured since.
+    const Tuning& tuning() const { return options_.tuning; }
+
     /// Runs the layers once more on the last inputs, and returns the device's time for each that
     /// does any work.
     std::vector<LayerTime> profile();
@@ -91,7 +101,7 @@ private:
     Device& device_;
     Graph graph_;
     SessionOptions options_;
-    Tuning tuning_;
+
     std::map<std::string, LayerWeights> weights_;
     /// The constants that are used as they are, by name.
     std::map<std::string, Buffer> operands_;

@@ -1,6 +1,7 @@
 #include "runtime/timing.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/arithmetic.h"
 #include "base/stopwatch.h"
@@ -36,26 +37,41 @@ double percentile(std::vector<double> samples, int percent) {
     return *place;
 }
 
-Timing time_session(Session& session, const std::vector<Tensor>& inputs,
-                    std::optional<std::int64_t> runs) {
+Latency latency_of(const std::vector<double>& samples) {
+    constexpr std::int64_t least_to_compare = 5;
+    Latency latency{std::ssize(samples), percentile(samples, 50), percentile(samples, 95),
+                    percentile(samples, 99), percentile(samples, 100)};
+    const std::ptrdiff_t third = std::ssize(samples) / 3;
+    if (third < least_to_compare) return latency;
+    const std::vector early(samples.begin(), samples.begin() + third);
+    const std::vector late(samples.end() - third, samples.end());
+    latency.drift = percentile(late, 50) / percentile(early, 50) - 1;
+    latency.drifted =
+        std::abs(latency.drift) >= 0.1 && (percentile(late, 25) > percentile(early, 75) ||
+                                           percentile(late, 75) < percentile(early, 25));
+    return latency;
+}
+
+Timing time_session(Session& session, const TestCase& test, RunCount count) {
     Timing timing;
     const Stopwatch first;
-    timing.outputs = session.run(inputs);
+    session.prepare(shapes_of(test.inputs));
+    timing.compile_ms = first.milliseconds();
+    std::vector<Tensor> outputs = session.run(test.inputs);
     timing.first_ms = first.milliseconds();
+    timing.error = output_error(test, outputs);
 
     repeat(2, 100, 0.1,
-           [&] { session.run(inputs, timing.outputs); });  // Warms the caches and the clock.
+           [&] { session.run(test.inputs, outputs); });  // Warms the caches and the clock.
     std::vector<double> samples;
-    repeat(runs.value_or(20), runs.value_or(1000), 1.0, [&] {
-        const Stopwatch watch;
-        session.run(inputs, timing.outputs);
-        samples.push_back(watch.milliseconds());
-    });
-    timing.runs = std::ssize(samples);
-    timing.p50_ms = percentile(samples, 50);
-    timing.p95_ms = percentile(samples, 95);
-    timing.p99_ms = percentile(samples, 99);
-    timing.max_ms = percentile(samples, 100);
+    repeat(count.runs.value_or(20), count.runs.value_or(count.seconds ? most_runs : 1000),
+           count.seconds.value_or(1), [&] {
+               const Stopwatch watch;
+               session.run(test.inputs, outputs);
+               samples.push_back(watch.milliseconds());
+           });
+    timing.error = std::max(timing.error, output_error(test, outputs));
+    timing.latency = latency_of(samples);
     timing.layers = median_layer_times(session);
     timing.trace = session.profile();
     timing.memory = session.memory();

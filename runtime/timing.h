@@ -4,31 +4,52 @@
 #include <optional>
 
 #include "runtime/session.h"
+#include "runtime/test_case.h"
 
 namespace espalier {
 
-struct Timing {
-    /// Includes compiling and binding the kernels, and is no part of the other figures.
-    double first_ms = 0;
+/// With no runs, nothing was timed.
+struct Latency {
     std::int64_t runs = 0;
     double p50_ms = 0;
     double p95_ms = 0;
     double p99_ms = 0;
     double max_ms = 0;
+    /// The median of the last third of the runs over that of the first, less one.
+    double drift = 0;
+    /// Whether that is a tenth or more, with the middle halves of the two apart.
+    bool drifted = false;
+};
+
+struct Timing {
+    /// Includes compiling and binding the kernels, and is no part of the other figures.
+    double first_ms = 0;
+    /// That part of it.
+    double compile_ms = 0;
+    Latency latency;
     /// Each layer's median time on the device.
     std::vector<LayerTime> layers;
     /// The layers of one run, as they fell.
     std::vector<LayerTime> trace;
     ActivationMemory memory;
-    /// Those of the first run, for the caller to check.
-    std::vector<Tensor> outputs;
+    /// The `output_error` of the first run or the last, whichever is worse.
+    double error = 0;
+};
+
+inline constexpr std::int64_t most_runs = 1'000'000;
+
+/// With neither, there are as many runs as fit in a second, from 20 to 1000.
+struct RunCount {
+    std::optional<std::int64_t> runs;
+    std::optional<double> seconds;
 };
 
 /// The nearest-rank percentile: the least sample with at least `percent` of them at or below it.
 double percentile(std::vector<double> samples, int percent);
 
-/// Without `runs`, it makes as many as fit in a second, from 20 to 1000.
-Timing time_session(Session& session, const std::vector<Tensor>& inputs,
-                    std::optional<std::int64_t> runs);
+/// `samples` are in milliseconds, in the order in which they were taken.
+Latency latency_of(const std::vector<double>& samples);
+
+Timing time_session(Session& session, const TestCase& test, RunCount count);
 
 }  // namespace espalier

@@ -1,58 +1,35 @@
 #include "runtime/tuning.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-
-#include "base/error.h"
-#include "base/files.h"
-#include "base/hash.h"
 
 namespace espalier {
 namespace {
 
-std::string record_of(ConvKernel kernel) {
-    return fmt::format("espalier-tuning 1 {}\n", static_cast<int>(kernel));
+auto same_work_as(const TunedKernel& one) {
+    return [&](const TunedKernel& other) {
+        return one.layer == other.layer && one.input == other.input && one.device == other.device;
+    };
 }
 
 }  // namespace
 
-Tuning::Tuning(const DeviceInfo& device, std::filesystem::path folder)
-    : identity_(fmt::format("{}\n{}\n{}\n{} {} {}\n", device.platform, device.name, device.driver,
-                            kernel_shape_names.of(device.shape), device.vector_width,
-                            device.compute_units)),
-      folder_(std::move(folder)) {}
-
-std::filesystem::path Tuning::file_for(const ConvShape& shape, const StoredWeights& stored) const {
-    std::string key = fmt::format("{}{}{} {}", identity_, window_defines(shape.planes).text,
-                                  fmt::join(planes_argument(shape.planes), " "),
-                                  fmt::join(channels_argument(shape), " "));
-    for (const auto& form : stored) key += fmt::format(" {}", form.second);
-    return folder_ / fmt::format("tuning-{:016x}.txt", hash_bytes(key));
+std::string tuning_name(const DeviceInfo& device) {
+    // Packs store this text, so it never changes.
+    return fmt::format(
+        "{} ({} units, {})", device.name, device.compute_units,
+        device.shape == KernelShape::wide ? "wide" : fmt::format("vector {}", device.vector_width));
 }
 
-std::optional<ConvKernel> Tuning::find(const ConvShape& shape, const StoredWeights& stored) const {
-    if (folder_.empty()) return std::nullopt;
-    const std::filesystem::path file = file_for(shape, stored);
-    if (std::error_code missing; !std::filesystem::exists(file, missing)) return std::nullopt;
-    try {
-        const std::string record = read_file(file);
-        for (const auto& form : stored) {
-            if (record == record_of(form.first)) return form.first;
-        }
-    } catch (const InputError&) {
-        // The default choice serves.
-    }
-    return std::nullopt;
+std::optional<ConvKernel> find_kernel(const Tuning& tuning, const TunedKernel& wanted) {
+    const auto found = std::ranges::find_if(tuning, same_work_as(wanted));
+    return found == tuning.end() ? std::nullopt : std::optional(found->kernel);
 }
 
-void Tuning::remember(const ConvShape& shape, const StoredWeights& stored,
-                      ConvKernel kernel) const {
-    if (folder_.empty())
-        throw StorageError(
-            "there is no cache folder to keep the tuning in\n  set ESPALIER_CACHE to one");
-    make_folder(folder_);
-    write_file(file_for(shape, stored), record_of(kernel));
+void record_kernel(Tuning& tuning, const TunedKernel& tuned) {
+    std::erase_if(tuning, same_work_as(tuned));
+    tuning.push_back(tuned);
 }
 
 ConvKernel fastest_kernel(Device& device, const std::map<ConvKernel, Launch>& launches) {

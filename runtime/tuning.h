@@ -1,31 +1,33 @@
-// Kernels that were chosen by measurement, remembered on disk by device and layer.
+// Kernels that were chosen by measurement.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
 #include "runtime/kernel_choice.h"
 
 namespace espalier {
 
-/// A layer is known by its shape and its counts of weights, so models that share one share its
-/// choice. A file that is damaged, or from a later release, counts as missing.
-class Tuning {
-public:
-    /// With an empty `folder` it knows nothing.
-    Tuning(const DeviceInfo& device, std::filesystem::path folder);
+/// The fastest kernel for one layer of a model, at one size, on one kind of device.
+struct TunedKernel {
+    /// From `tuning_name`.
+    std::string device;
+    std::string layer;
+    Shape input;
+    ConvKernel kernel = ConvKernel::dense;
 
-    std::optional<ConvKernel> find(const ConvShape& shape, const StoredWeights& stored) const;
-
-    /// Throws StorageError.
-    void remember(const ConvShape& shape, const StoredWeights& stored, ConvKernel kernel) const;
-
-private:
-    std::filesystem::path file_for(const ConvShape& shape, const StoredWeights& stored) const;
-
-    std::string identity_;
-    std::filesystem::path folder_;
+    bool operator==(const TunedKernel&) const = default;
 };
+
+using Tuning = std::vector<TunedKernel>;
+
+/// All that a choice depends on. It leaves out the driver's version, so that a pack stays tuned.
+std::string tuning_name(const DeviceInfo& device);
+
+/// The kernel recorded for the device, layer and input of `wanted`.
+std::optional<ConvKernel> find_kernel(const Tuning& tuning, const TunedKernel& wanted);
+
+/// Replaces any earlier choice for the same device, layer and input.
+void record_kernel(Tuning& tuning, const TunedKernel& tuned);
 
 /// Runs the launches in turns. A sparse one must win clearly, since the times are noisy.
 ConvKernel fastest_kernel(Device& device, const std::map<ConvKernel, Launch>& launches);

@@ -1,3 +1,4 @@
+enable_language(C)
 find_package(GTest REQUIRED)
 
 espalier_library(test_support
@@ -16,6 +17,11 @@ endfunction()
 
 espalier_pytest(layers test_layers.py)
 espalier_pytest(cli cli COST 90)
+espalier_pytest(selftest boards/test_selftest.py COST 95)
+espalier_pytest(ssh boards/test_ssh.py COST 50)
+espalier_pytest(runner boards/test_runner.py)
+espalier_pytest(profiles boards/test_profiles.py)
+espalier_pytest(install test_install.py LABELS full RUN_SERIAL ON)
 espalier_pytest(onnxruntime peers/test_onnxruntime.py)
 espalier_pytest(foreign_onnx peers/test_foreign_onnx.py)
 espalier_pytest(pytorch_exports peers/test_pytorch_exports.py LABELS full)

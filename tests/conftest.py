@@ -11,6 +11,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PROGRAM = os.environ.get("ESPALIER", str(ROOT / "build/bin/espalier"))
 
+BUILD = Path(PROGRAM).parent.parent
+
 SMALL_CONFIG = """\
 data: {format: npy, path: data}
 model:
@@ -36,6 +38,8 @@ stages:
 
 class Espalier:
     quickstart = ROOT / "configs/quickstart.yaml"
+    build = BUILD
+    faulty_driver = BUILD / "lib/libfaulty_driver.so"
 
     def __init__(self, folder):
         self.folder = folder
@@ -110,3 +114,17 @@ def finished(tmp_path_factory):
     result = program("run", "run.yaml", "--out", "out", "--set", "boards=[host]", "--set", timing)
     (program.folder / "stdout.txt").write_text(result.stdout)
     return program.folder / "out"
+
+
+@pytest.fixture(scope="session")
+def quickstart_model(tmp_path_factory):
+    """The quickstart's network, untrained and pruned to 80%."""
+    program = Espalier(tmp_path_factory.mktemp("quickstart"))
+    split = np.random.default_rng(1).integers(0, 256, (10, 28, 28), dtype=np.uint8), np.arange(10)
+    program.write_data(split, split)
+    stage = (
+        "{iterations: 1, batch: 2, optimizer: {lr: 0}, sparsity: {target: 0.8, start_factor: 0.8}}"
+    )
+    changes = ["data={format: npy, path: data}", f"stages=[{stage}]", "boards=[]"]
+    program("run", program.quickstart, "--out", "out", *(f"--set={change}" for change in changes))
+    return program.folder / "out/model.onnx"

@@ -16,6 +16,9 @@ LAYERS = [
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 
 
+ON_BOARD = r"(base|graph|runtime|runtime/c_api|kernels_cl|boards/runner)/[^/]+$"
+
+
 def sources(folder):
     return [p for p in (ROOT / folder).rglob("*") if p.suffix in {".h", ".cpp", ".cl"}]
 
@@ -42,13 +45,15 @@ def test_a_folder_includes_only_from_layers_below_its_own():
 
 
 def test_inference_needs_nothing_that_a_board_lacks():
-    for source, included in includes("runtime") + includes("kernels_cl"):
+    for source, included in (
+        includes("runtime") + includes("kernels_cl") + includes("boards/runner")
+    ):
         if not source.startswith("kernels_cl/train/"):
-            assert re.match(r"(base|graph|runtime|kernels_cl)/[^/]+$", included), source
+            assert re.match(ON_BOARD, included), source
 
 
-def test_only_the_command_line_prints():
+def test_only_the_command_lines_print():
     printing = re.compile(r"\b(std::(cout|cerr|clog)|fmt::print|f?printf|f?puts|stdout|stderr)\b")
     for folder in LEVEL.keys() - {"cli"}:
-        for source in sources(folder):
+        for source in set(sources(folder)) - {ROOT / "boards/runner/main.cpp"}:
             assert not printing.search(re.sub(r"//.*", "", source.read_text())), source

@@ -4,26 +4,35 @@
 #include "formats/onnx.h"
 #include "formats/onnx/conventions.h"
 #include "formats/onnx/limits.h"
+#include "formats/onnx/median.h"
 #include "formats/onnx/signature.h"
 #include "formats/onnx/write_operators.h"
 #include "graph/filters.h"
+#include "graph/shapes.h"
 
 namespace espalier {
 namespace onnx_format {
 namespace {
 
 constexpr std::int64_t ir_version = 8;
-constexpr std::int64_t usual_opset = 17;
-constexpr std::int64_t dilated_average_opset = 19;
 
-bool is_dilated_average(const Node& node) {
-    const auto* pool = std::get_if<AveragePool>(&node.op);
-    return pool != nullptr && std::ranges::max(pool->window.dilation) > 1;
+std::int64_t opset_for(const Graph& graph, const OnnxOptions& options) {
+    std::int64_t opset = options.opset;
+    for (const Node& node : graph.nodes) opset = std::max(opset, least_opset(node));
+    return opset;
 }
 
-std::int64_t opset_for(const Graph& graph) {
-    return std::ranges::any_of(graph.nodes, is_dilated_average) ? dilated_average_opset
-                                                                : usual_opset;
+Signature fixed_signature(const Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    const auto axes_of = [&](const std::string& name) {
+        std::vector<Axis> axes;
+        for (const std::int64_t size : shapes.at(name)) axes.push_back({size});
+        return axes;
+    };
+    Signature signature;
+    for (const Input& input : graph.inputs) signature.inputs.push_back(axes_of(input.name));
+    for (const std::string& output : graph.outputs) signature.outputs.push_back(axes_of(output));
+    return signature;
 }
 
 void declare(onnx::ValueInfoProto& port, const std::string& name, const std::vector<Axis>& axes,
@@ -42,16 +51,18 @@ void declare(onnx::ValueInfoProto& port, const std::string& name, const std::vec
     }
 }
 
-void write_graph(onnx::GraphProto& file, const Graph& graph, Encoding encoding) {
+void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& options) {
     layer_limit.check(std::ssize(graph.nodes));
     port_limit.check(std::ssize(graph.inputs) + std::ssize(graph.outputs));
-    const Signature signature = find_signature(graph);
+    const Signature signature = options.fixed_inputs.empty()
+                                    ? find_signature(graph)
+                                    : fixed_signature(graph, options.fixed_inputs);
     file.set_name("model");
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
         declare(*file.add_input(), graph.inputs[i].name, signature.inputs[i]);
     }
 
-    PartWriter parts(graph, opset_for(graph));
+    PartWriter parts(graph, opset_for(graph, options));
     std::set<std::string> constants;
     const std::set<std::string> indices = index_tensors(graph);
     std::int64_t weights = 0;
@@ -64,9 +75,9 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, Encoding encoding) 
                 parts.add_constant(file, name, tensor, Encoding::dense);
             } else if (const auto* transposed = std::get_if<ConvTranspose>(&node.op)) {
                 parts.add_constant(file, name, swap_filter_axes(tensor, transposed->groups),
-                                   encoding);
+                                   options.encoding);
             } else {
-                parts.add_constant(file, name, tensor, encoding);
+                parts.add_constant(file, name, tensor, options.encoding);
             }
         }
         at_place(place_of(node), [&] { write_node(node, file, parts, indices); });
@@ -78,11 +89,11 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, Encoding encoding) 
     }
 }
 
-onnx::ModelProto header_for(const Graph& graph) {
+onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
     onnx::ModelProto header;
     header.set_ir_version(ir_version);
     header.set_producer_name(std::string(producer_name));
-    header.add_opset_import()->set_version(opset_for(graph));
+    header.add_opset_import()->set_version(opset_for(graph, options));
 
     std::map<std::string, std::string> metadata = graph.metadata;
     for (const Input& input : graph.inputs) {
@@ -99,12 +110,27 @@ onnx::ModelProto header_for(const Graph& graph) {
 }  // namespace
 }  // namespace onnx_format
 
+std::set<std::string> onnx_operators(const Node& node) {
+    const auto* median = std::get_if<MedianPool>(&node.op);
+    if (median == nullptr) return {std::string(type_name(node.op))};
+    std::set<std::string> types;
+    for (const onnx_format::Step& step : onnx_format::expand_median(*median))
+        types.emplace(step.type);
+    return types;
+}
+
+std::int64_t least_opset(const Node& node) {
+    const auto* average = std::get_if<AveragePool>(&node.op);
+    if (average != nullptr && std::ranges::max(average->window.dilation) > 1) return 19;
+    return type_name(node.op) == "HardSwish" ? 14 : 13;
+}
+
 std::string serialize_onnx(const Graph& graph, const OnnxOptions& options) {
     onnx::ModelProto body;
-    onnx_format::write_graph(*body.mutable_graph(), graph, options.encoding);
+    onnx_format::write_graph(*body.mutable_graph(), graph, options);
     // Joined messages parse as one. In field order the metadata would come last, and a file cut
     // short there would look whole; with the graph last, no part of a file is a model.
-    std::string bytes = onnx_format::header_for(graph).SerializeAsString();
+    std::string bytes = onnx_format::header_for(graph, options).SerializeAsString();
     body.AppendToString(&bytes);
     return bytes;
 }

@@ -1,8 +1,11 @@
 #include "pipeline/config/config.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "pipeline/config/fields.h"
 #include "pipeline/config/overrides.h"
+#include "pipeline/config/profile.h"
 #include "pipeline/config/sections.h"
 
 namespace espalier {
@@ -10,11 +13,21 @@ namespace {
 
 constexpr std::uint64_t max_config_bytes = 1'000'000;
 
-ValueType<std::string> board_name() {
-    const std::vector<std::string_view> names{"host"};
-    return converted<std::string>(
-        word_index(names), [=](std::size_t index) { return std::string(names[index]); },
-        [=](const std::string& name) { return choose(name, names); });
+void board_keys(Fields& fields, BoardChoice& choice) {
+    fields.required("board", choice.board, board_name());
+    fields.optional("host", choice.host, name_text());
+}
+
+/// A name alone, or a section with a host.
+ValueType<BoardChoice> board_choice() {
+    return {[](const Yaml& yaml) {
+                return yaml.kind == Yaml::Kind::map ? section(board_keys).read(yaml)
+                                                    : BoardChoice{board_name().read(yaml)};
+            },
+            [](const BoardChoice& choice) {
+                return choice.host ? section(board_keys).write(choice)
+                                   : board_name().write(choice.board);
+            }};
 }
 
 void data_keys(Fields& fields, DataSettings& data) {
@@ -43,7 +56,13 @@ void export_keys(Fields& fields, Encoding& encoding) {
 void timing_keys(Fields& fields, TimingSettings& timing) {
     fields.optional("shapes", timing.shapes, list_of(tensor_shape(2)));
     fields.optional("runs", timing.runs, whole_number(1, 1'000'000));
-    fields.optional("budget_ms", timing.budget_ms, number(positive));
+    fields.optional("seconds", timing.seconds, number(duration));
+    fields.check(!timing.runs || !timing.seconds, "seconds",
+                 "runs and seconds are both given\n  remove one");
+    fields.optional("budget_ms", timing.limits.budget_ms, number(positive));
+    fields.optional("max_memory", timing.limits.memory_bytes, byte_count());
+    fields.optional("max_file_size", timing.limits.file_bytes, byte_count());
+    fields.optional("command", timing.command, name_text());
 }
 
 void config_keys(Fields& fields, Config& config) {
@@ -52,14 +71,22 @@ void config_keys(Fields& fields, Config& config) {
     fields.optional("model", config.model, model_section());
     fields.optional("stages", config.stages, stage_list());
     fields.optional("export", config.encoding, section(export_keys));
-    fields.optional("boards", config.boards, list_of(board_name()));
+    fields.optional("boards", config.boards, list_of(board_choice()));
     fields.optional("timing", config.timing, section(timing_keys));
 
     fields.check(config.data || config.model, "model",
                  "the config has no model and no data\n  configs/quickstart.yaml is an example");
-    fields.check(!has_repeats(config.boards), "boards", "a board is listed twice");
-    fields.check(!config.timing.budget_ms || !config.boards.empty(), "timing",
-                 "budget_ms is given, and no board would check it\n  add `boards: [host]`");
+    const auto is_repeated = [&](const BoardChoice& choice) {
+        return std::ranges::count(config.boards, choice) > 1;
+    };
+    fields.check(std::ranges::none_of(config.boards, is_repeated), "boards",
+                 "a board is listed twice");
+    const Limits& limits = config.timing.limits;
+    fields.check(limits == Limits{} || !config.boards.empty(), "timing",
+                 fmt::format("{} is given, and no board would check it\n  add `boards: [host]`",
+                             limits.budget_ms      ? "budget_ms"
+                             : limits.memory_bytes ? "max_memory"
+                                                   : "max_file_size"));
 }
 
 const Yaml& entry_or_self(const Yaml& map, std::string_view key) {
@@ -71,6 +98,7 @@ ConfigPlaces find_places(const Yaml& root) {
     ConfigPlaces places{.file = root.source->name,
                         .data = entry_or_self(root, "data").place(),
                         .model = entry_or_self(root, "model").place(),
+                        .boards = entry_or_self(root, "boards").place(),
                         .timing = entry_or_self(root, "timing").place()};
     if (const Yaml* stages = root.find("stages")) {
         for (const Yaml& stage : stages->items) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "boards/profile.h"
 #include "data/settings.h"
 #include "formats/encoding.h"
 #include "pipeline/config/model.h"
@@ -14,11 +15,23 @@
 
 namespace espalier {
 
+struct BoardChoice {
+    /// A shipped profile's name, or the path of a file.
+    std::string board;
+    std::optional<std::string> host;
+
+    bool operator==(const BoardChoice&) const = default;
+};
+
 struct TimingSettings {
     /// With the batch axis. If there are none, the model's own shape is timed.
     std::vector<Shape> shapes;
     std::optional<std::int64_t> runs;
-    std::optional<double> budget_ms;
+    std::optional<double> seconds;
+    /// These win over each profile's.
+    Limits limits;
+    /// For the boards with a vendor's runtime.
+    std::optional<std::string> command;
 
     bool operator==(const TimingSettings&) const = default;
 };
@@ -32,6 +45,7 @@ struct ConfigPlaces {
     /// One for each stage, in both lists.
     std::vector<std::string> stages;
     std::vector<std::string> sparsity;
+    std::string boards;
     std::string timing;
 
     /// Places are no part of what a config means, so they never make two configs differ.
@@ -47,7 +61,7 @@ struct Config {
     std::optional<Graph> network;
     std::vector<StageSettings> stages;
     Encoding encoding = Encoding::sparse;
-    std::vector<std::string> boards;
+    std::vector<BoardChoice> boards;
     TimingSettings timing;
     ConfigPlaces places;
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/files.h"
 #include "pipeline/config/text.h"
 
 namespace espalier {
@@ -170,6 +171,14 @@ ValueType<bool> boolean() {
                 throw must_be(yaml, "true or false");
             },
             [](bool value) { return scalar(value ? "true" : "false"); }};
+}
+
+ValueType<std::int64_t> byte_count() {
+    return {[](const Yaml& yaml) {
+                return at_place(fmt::format("{}: {}", yaml.place(), yaml.key),
+                                [&] { return parse_bytes(yaml.text); });
+            },
+            [](std::int64_t bytes) { return scalar(std::to_string(bytes)); }};
 }
 
 ValueType<std::string> name_text() {

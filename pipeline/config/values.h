@@ -37,6 +37,8 @@ struct Range {
 
 inline constexpr Range any_value{[](double) { return true; }, "like 0.5"};
 inline constexpr Range positive{[](double x) { return x > 0; }, "above 0"};
+inline constexpr Range duration{[](double x) { return x > 0 && x <= 86400; },
+                                "of seconds, above 0 and at most 86400"};
 inline constexpr Range not_negative{[](double x) { return x >= 0; }, "of 0 or more"};
 inline constexpr Range fraction_below_one{[](double x) { return x >= 0 && x < 1; },
                                           "of 0 or more and below 1", true};
@@ -47,6 +49,9 @@ inline constexpr Range proper_fraction{[](double x) { return x > 0 && x < 1; },
 
 /// Takes 0.004, 4e-3 and 1/250, within the range of float32.
 ValueType<double> number(const Range& range);
+
+/// Takes 65536, 64kB and 2 GiB.
+ValueType<std::int64_t> byte_count();
 
 /// Takes true, yes, on and their opposites.
 ValueType<bool> boolean();

@@ -33,7 +33,7 @@ Graph conv_and_norm(const Shape& input = {1, 1, 4, 4}) {
 }
 
 Graph exported(const Graph& source) {
-    return parse_onnx(prepare_export(source, Encoding::dense).file, "model.onnx");
+    return parse_onnx(prepare_export(source, {Encoding::dense}).file, "model.onnx");
 }
 
 TEST(Export, TheFileIsFoldedKeepsItsZerosAndComputesTheSame) {
@@ -42,7 +42,7 @@ TEST(Export, TheFileIsFoldedKeepsItsZerosAndComputesTheSame) {
     Random random(2);
     const Tensor input = noise({2, 1, 12, 17}, random);
     for (const Encoding encoding : {Encoding::dense, Encoding::sparse, Encoding::packed}) {
-        export_model(source, encoding, scratch.path() / "model.onnx");
+        export_model(source, {encoding}, scratch.path() / "model.onnx");
         const Graph graph = read_onnx(scratch.path() / "model.onnx");
         EXPECT_TRUE(std::ranges::none_of(graph.nodes, &Node::is<BatchNorm>));
         EXPECT_EQ(count_zeros(graph.constants.at("conv5.weight")),
@@ -57,8 +57,8 @@ TEST(Export, ReportsTheSizesOnDisk) {
     const ScratchFolder scratch;
     const auto dense = scratch.path() / "dense.onnx";
     const auto sparse = scratch.path() / "sparse.onnx";
-    export_model(pruned_network(), Encoding::dense, dense);
-    const ExportResult result = export_model(pruned_network(), Encoding::sparse, sparse);
+    export_model(pruned_network(), {Encoding::dense}, dense);
+    const ExportResult result = export_model(pruned_network(), {Encoding::sparse}, sparse);
     EXPECT_EQ(result.bytes, std::filesystem::file_size(sparse));
     EXPECT_EQ(result.dense_bytes, std::filesystem::file_size(dense));
     EXPECT_GT(result.error, 0) << "folding rounds differently";
@@ -66,8 +66,8 @@ TEST(Export, ReportsTheSizesOnDisk) {
 }
 
 TEST(Export, ExportingAnExportChangesNoByte) {
-    const std::string first = prepare_export(pruned_network(), Encoding::packed).file;
-    EXPECT_TRUE(prepare_export(parse_onnx(first, "a.onnx"), Encoding::packed).file == first);
+    const std::string first = prepare_export(pruned_network(), {Encoding::packed}).file;
+    EXPECT_TRUE(prepare_export(parse_onnx(first, "a.onnx"), {Encoding::packed}).file == first);
 }
 
 TEST(Export, FlushesWeightsThatFoldingMakesDenormal) {
@@ -83,7 +83,7 @@ TEST(Export, ACeilModeThatDropsWindowsBecomesPaddingAtEverySize) {
     Random random(1);
     for (const Operator& pool : {Operator{MaxPool{window}}, Operator{AveragePool{window}}}) {
         const Graph source = GraphBuilder({1, 1, 5, 5}, 1).add("pool", pool).finish();
-        const std::string file = prepare_export(source, Encoding::dense).file;
+        const std::string file = prepare_export(source, {Encoding::dense}).file;
         EXPECT_THAT(file, ::testing::Not(HasSubstr("ceil_mode")));
         for (std::int64_t side = 2; side < 10; ++side) {
             const Tensor input = noise({1, 1, side, side}, random);
@@ -126,7 +126,7 @@ Graph with_ties(const Operator& last) {
 
 TEST(Export, TiesAndNaNsAfterAFoldedLayerDoNotFailTheCheck) {
     for (const Operator& last : {Operator{ArgMax{}}, Operator{Unary{Unary::sqrt}}}) {
-        const double error = prepare_export(with_ties(last), Encoding::dense).result.error;
+        const double error = prepare_export(with_ties(last), {Encoding::dense}).result.error;
         EXPECT_GT(error, 0);
         EXPECT_LT(error, 1e-6);
     }
@@ -136,7 +136,7 @@ TEST(Export, ALargeModelOfOneSizeIsCheckedLayerByLayer) {
     GraphBuilder net({1, 64, 2000, 2000}, 1);
     net.conv("conv", 64, {uniform_window(2, 3, 1, 1)}).batch_norm("norm");
     Graph source = net.add("fix", Reshape{{0, 64, 2000, 2000}}).finish();
-    EXPECT_GT(prepare_export(source, Encoding::dense).result.error, 0);
+    EXPECT_GT(prepare_export(source, {Encoding::dense}).result.error, 0);
     source.constants.at("conv.bias").values[0] = 1e9F;
     source.constants.at("norm.mean").values[0] = 1e9F;
     EXPECT_THAT(error_of<CheckFailure>([&] { exported(source); }), HasSubstr("'norm' differs"));
@@ -157,7 +157,7 @@ TEST(Export, AFailedCheckLeavesTheEarlierFileWhole) {
     source.constants.at("norm.mean").values[0] = 1e9F;
     const ScratchFolder scratch;
     const auto path = scratch.write("model.onnx", "earlier");
-    EXPECT_THAT(error_of<CheckFailure>([&] { export_model(source, Encoding::dense, path); }),
+    EXPECT_THAT(error_of<CheckFailure>([&] { export_model(source, {Encoding::dense}, path); }),
                 HasSubstr("output 'output' differs"));
     EXPECT_EQ(read_file(path), "earlier");
 }

@@ -1,2 +1,6 @@
-espalier_test(runtime SOURCES session_test.cpp LINK espalier_runtime)
+espalier_test(runtime SOURCES session_test.cpp timing_test.cpp LINK espalier_runtime)
 on_other_devices(runtime)
+espalier_test(pack SOURCES c_api_test.cpp pack_test.cpp LINK espalier_runtime Espalier::runtime)
+
+add_executable(classify ${PROJECT_SOURCE_DIR}/examples/classify/classify.c)
+target_link_libraries(classify PRIVATE Espalier::runtime)

@@ -177,24 +177,24 @@ TEST_P(Runtime, ManySizesNeedFewKernelsAndNoMoreMemory) {
     EXPECT_EQ(small.programs_compiled(), 1);
 }
 
-TEST_P(Runtime, TuningIsRememberedForOneLayerAndSizeAndDamageIsIgnored) {
+TEST_P(Runtime, TuningHoldsForOneLayerSizeAndDevice) {
     Graph graph =
         GraphBuilder({1, 32, 14, 14}, 1).conv("conv", 32, {uniform_window(2, 3, 1, 1)}).finish();
     zero_at_random(graph.constants.at("conv.weight"), 0.95, random);
-    const ScratchFolder folder;
-    Session tuned(device, graph, {.tuning_folder = folder.path(), .tune = true});
+    Session tuned(device, graph, {.tune = true});
     expect_reference_outputs(tuned, graph, {1, 32, 14, 14});
-    const std::filesystem::path file = *std::filesystem::directory_iterator(folder.path());
+    Tuning tuning = tuned.tuning();
+    ASSERT_EQ(tuning.size(), 1);
     const auto kernel_at = [&](std::int64_t batch) {
-        Session session(device, graph, {.tuning_folder = folder.path()});
+        Session session(device, graph, {.tuning = tuning});
         session.run({filled({batch, 32, 14, 14}, 1)});
         return kernels_of(session)[0];
     };
     EXPECT_EQ(kernel_at(1), kernels_of(tuned)[0]);
-    write_file(file, "espalier-tuning 1 0\n");
+    tuning[0].kernel = ConvKernel::dense;
     EXPECT_EQ(kernel_at(1), "dense");
     EXPECT_EQ(kernel_at(2), "sparse");
-    write_file(file, "espalier-tuning 2 0\n");
+    tuning[0].device = "another";
     EXPECT_EQ(kernel_at(1), "sparse");
 }
 

@@ -156,8 +156,8 @@ TEST_F(ConfigTest, EveryKeyReachesItsField) {
                                            .exclude = {"a", "b, c"}}}}));
     EXPECT_EQ(config.stages.at(1).optimizer.power, 4);
     EXPECT_EQ(config.encoding, Encoding::packed);
-    EXPECT_THAT(config.boards, ElementsAre("host"));
-    EXPECT_EQ(config.timing, (TimingSettings{{{2, 4, 12, 16}}, 9, 2.5}));
+    EXPECT_THAT(config.boards, ElementsAre(BoardChoice{"host"}));
+    EXPECT_EQ(config.timing, (TimingSettings{{{2, 4, 12, 16}}, 9, {}, {2.5}}));
     expect_round_trip(config);
 }
 

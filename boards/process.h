@@ -1,0 +1,27 @@
+// Runs another program, within a time limit.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace espalier {
+
+struct ProcessResult {
+    /// As a shell gives it: 128 and the number of a signal, and 127 if there is no such program.
+    int status = 0;
+    bool timed_out = false;
+    /// The last 64 MB of each.
+    std::string out;
+    std::string err;
+};
+
+/// The program reads `input`, and then its stdin stays open: that ends only when the time is up or
+/// this process dies, which a program can watch for. If it outlasts that, its process group is
+/// killed. With `close_input`, stdin ends after `input`.
+ProcessResult run_process(const std::vector<std::string>& arguments, double timeout_s,
+                          std::string_view input = {}, bool close_input = false);
+
+/// The last few lines, each after a line break and an indent, for a message.
+std::string quote_tail(std::string_view text);
+
+}  // namespace espalier

@@ -1,0 +1,90 @@
+// What is known about one kind of board. docs/boards.md has its YAML keys.
+#pragma once
+
+#include <filesystem>
+
+#include "export/restrictions.h"
+
+namespace espalier {
+
+enum class Transport { local, qemu, ssh };
+inline constexpr Names<Transport, 3> transport_names{{"local", "qemu", "ssh"}};
+
+enum class Architecture { x86_64, aarch64, armhf };
+inline constexpr Names<Architecture, 3> architecture_names{{"x86_64", "aarch64", "armhf"}};
+
+struct Limits {
+    /// On the 95th percentile, at every shape.
+    std::optional<double> budget_ms;
+    std::optional<std::int64_t> memory_bytes;
+    std::optional<std::int64_t> file_bytes;
+
+    /// These, and the `others` where these have none.
+    Limits before(const Limits& others) const {
+        return {budget_ms ? budget_ms : others.budget_ms,
+                memory_bytes ? memory_bytes : others.memory_bytes,
+                file_bytes ? file_bytes : others.file_bytes};
+    }
+
+    bool operator==(const Limits&) const = default;
+};
+
+/// A limit lowers what the driver reports, and never raises it.
+struct OpenClProfile {
+    /// As `choose_device` takes it.
+    std::string device;
+    std::optional<std::int64_t> work_group;
+    std::optional<std::int64_t> local_bytes;
+    std::optional<std::int64_t> memory_bytes;
+    /// What to do on a board that has no OpenCL.
+    std::string install;
+};
+
+/// Patterns are named as in a config. Of one that is in neither list, it is unknown.
+struct Patterns {
+    std::vector<std::string> pay;
+    std::vector<std::string> do_not_pay;
+};
+
+struct ProfileTiming {
+    /// For a `vendor`: a shell command that prints milliseconds.
+    std::string command;
+    /// For each command on the board.
+    double timeout_s = 300;
+};
+
+struct Profile {
+    std::string name;
+    std::string description;
+    /// What a timing measures, in words.
+    std::string processor = "its processor";
+    /// Whether Espalier has been run on such hardware.
+    bool tested = false;
+    Transport transport = Transport::ssh;
+    /// Empty for any.
+    std::vector<Architecture> architectures;
+    /// The runtime that runs the model, if it is not Espalier's.
+    std::string vendor;
+    OpenClProfile opencl;
+    Restrictions reads;
+    Patterns patterns;
+    Limits limits;
+    ProfileTiming timing;
+    /// On the board, from the login's own.
+    std::string folder = ".cache/espalier";
+    /// NAME=VALUE, for what runs on the board.
+    std::vector<std::string> environment;
+    /// In place of the runner that would be found: one that is built, or a CMake toolchain file.
+    std::optional<std::filesystem::path> runner;
+    std::optional<std::filesystem::path> toolchain;
+};
+
+struct ShippedProfile {
+    std::string_view name;
+    std::string_view yaml;
+};
+
+/// The files in boards/profiles, which the build embeds.
+const std::vector<ShippedProfile>& shipped_profiles();
+
+}  // namespace espalier

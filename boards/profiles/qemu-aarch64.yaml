@@ -1,0 +1,6 @@
+description: 64-bit ARM under qemu-user
+processor: none; it checks outputs only
+tested: false  # It is no hardware. The tests run it.
+transport: qemu
+architecture: aarch64
+timing: {timeout_s: 1800}

@@ -1,0 +1,10 @@
+description: Raspberry Pi 4 or 5
+processor: ARM cores, through PoCL  # Its GPU has one compute unit. It throttles from 80 C.
+tested: false
+architecture: [aarch64, armhf]
+opencl:
+  device: cpu
+  install: apt install pocl-opencl-icd
+patterns: {pay: [filters]}
+limits: {memory: 1 GiB}  # The smallest model. Raise it in a profile of your own.
+timing: {timeout_s: 900}

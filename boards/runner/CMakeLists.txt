@@ -1,0 +1,8 @@
+# What the runner and the host's own timing share.
+espalier_library(measuring
+    SOURCES measure.cpp report.cpp selftest.cpp selftest_cases.cpp sensors.cpp
+    PUBLIC espalier_runtime)
+espalier_portable(measuring measuring)
+
+add_executable(espalier-runner main.cpp)
+espalier_self_contained(espalier-runner core measuring)

@@ -1,0 +1,160 @@
+// espalier-runner, the program that goes to the board. Its report goes to stdout, after an error
+// too.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+
+#include "base/error.h"
+#include "boards/runner/report.h"
+#include "graph/reference.h"
+
+namespace espalier {
+namespace {
+
+constexpr const char* usage = R"(Usage:
+  espalier-runner time PACK [--runs N | --seconds S] [--tune] [--dense]
+  espalier-runner selftest
+  espalier-runner devices
+Each takes:
+  --device DEVICE      an index, a type or part of a name
+  --engine reference   do without OpenCL, as it does where there is none
+  --timeout SECONDS    end by then, whatever the driver does
+
+It prints one line of JSON. Judge a timing on the host, with `espalier time --from FILE`.
+Exit status: 0 done; 1 wrong outputs; 2 bad input; 3 no device.
+)";
+
+struct Request {
+    std::vector<std::string> words;
+    std::string device;
+    bool reference = false;
+    MeasureOptions options;
+};
+
+template <class Number>
+Number parse_positive(std::string_view flag, std::string_view text) {
+    Number value{};
+    const char* end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, value).ptr == end && value > 0 && value <= most_runs)
+        return value;
+    throw InputError("{} is '{}', and must be a number above 0 and at most {}", flag, text,
+                     most_runs);
+}
+
+Request parse_request(const std::vector<std::string>& arguments) {
+    Request request;
+    for (auto next = arguments.begin(); next != arguments.end();) {
+        const std::string& word = *next++;
+        const auto value = [&] {
+            if (next == arguments.end()) throw InputError("{} needs a value", word);
+            return *next++;
+        };
+        if (word == "--runs") {
+            request.options.count.runs = parse_positive<std::int64_t>(word, value());
+        } else if (word == "--seconds") {
+            request.options.count.seconds = parse_positive<double>(word, value());
+        } else if (word == "--tune") {
+            request.options.tune = true;
+        } else if (word == "--dense") {
+            request.options.skip_zeros = false;
+        } else if (word == "--device") {
+            request.device = value();
+        } else if (word == "--engine") {
+            request.reference = choose(value(), {"opencl", "reference"}) == 1;
+        } else if (word == "--timeout") {
+            alarm(static_cast<unsigned>(std::ceil(parse_positive<double>(word, value()))));
+        } else if (word.starts_with("--")) {
+            throw InputError("there is no flag {}\n  see `espalier-runner --help`", word);
+        } else {
+            request.words.push_back(word);
+        }
+    }
+    return request;
+}
+
+Measurement time_pack(const Request& request) {
+    Pack pack = read_pack(request.words[1]);
+    if (request.reference) return check_without_device(pack, "the reference engine was asked for");
+    std::vector<DeviceInfo> devices;
+    try {
+        devices = list_devices();
+    } catch (const NoOpenCl& error) {
+        return check_without_device(pack, error.what());
+    }
+    Device device(choose_device(devices, request.device));
+    return measure_on(device, std::move(pack), request.options);
+}
+
+RunnerReport answer(const Request& request) {
+    const std::vector<std::string>& words = request.words;
+    if (words.size() == 2 && words[0] == "time") return {.measurement = time_pack(request)};
+    if (words == std::vector<std::string>{"devices"}) return {.devices = list_devices()};
+    if (words != std::vector<std::string>{"selftest"})
+        throw InputError(
+            "give `time PACK`, `selftest` or `devices`\n  see `espalier-runner --help`");
+    if (request.reference) return {.selftest = run_selftest(nullptr)};
+    Device device(choose_device(list_devices(), request.device));
+    return {.selftest = run_selftest(&device)};
+}
+
+/// For someone who runs it by hand.
+Status summarize(const RunnerReport& report) {
+    if (report.failure) {
+        fmt::print(stderr, "error: {}\n", report.failure->message);
+        return report.failure->status;
+    }
+    bool right = true;
+    if (report.selftest) {
+        const std::vector<std::string> failures = report.selftest->failures();
+        for (const std::string& failure : failures) fmt::print(stderr, "FAIL {}\n", failure);
+        fmt::print(stderr, "{} cases, {} failures\n", report.selftest->cases.size(),
+                   failures.size());
+        right = failures.empty();
+    } else if (const auto& measured = report.measurement) {
+        fmt::print(stderr, "{}\n",
+                   measured->device ? measured->device->name : measured->no_device_because);
+        for (const ShapeResult& result : measured->shapes) {
+            const bool close = result.timing.error <= reference_tolerance;
+            fmt::print(stderr, "{}: outputs are {}; {}\n", format_shape(result.shape),
+                       close ? "right" : "WRONG",
+                       measured->device
+                           ? fmt::format("p95 is {:.3f} ms", result.timing.latency.p95_ms)
+                           : "not timed");
+            right = right && close;
+        }
+    }
+    return right ? Status::done : Status::check_failed;
+}
+
+int run_runner(const std::vector<std::string>& arguments) {
+    const auto has = [&](const char* flag) { return std::ranges::count(arguments, flag) > 0; };
+    if (has("--help") || has("-h") || has("--version")) {
+        std::fputs(has("--version") ? "espalier-runner " ESPALIER_VERSION "\n" : usage, stdout);
+        return 0;
+    }
+    fmt::print(stderr, "{}\n", started_line);
+    RunnerReport report;
+    try {
+        report = answer(parse_request(arguments));
+    } catch (const std::exception&) {
+        report.failure = current_failure();
+    }
+    const bool written =
+        std::fputs(format_report(report).c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+    if (!written) report.failure = {Status::bad_input, "cannot write the report"};
+    return static_cast<int>(summarize(report));
+}
+
+}  // namespace
+}  // namespace espalier
+
+int main(int argc, char** argv) try {
+    espalier::pin_pocl_threads();
+    return espalier::run_runner({argv + 1, argv + argc});
+} catch (const std::exception&) {
+    return static_cast<int>(espalier::Status::bad_input);  // Even stderr cannot be written.
+}

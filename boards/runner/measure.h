@@ -1,0 +1,56 @@
+// Checks and times a pack on this machine. It gives figures; verdict.h judges them.
+#pragma once
+
+#include "boards/runner/sensors.h"
+#include "runtime/pack.h"
+#include "runtime/timing.h"
+
+namespace espalier {
+
+/// `command` is a vendor's runtime, timed by the user's own command.
+enum class Engine { opencl, reference, command };
+inline constexpr Names<Engine, 3> engine_names{{"opencl", "reference", "command"}};
+
+struct MeasureOptions {
+    RunCount count;
+    bool tune = false;
+    /// As in `SessionOptions`.
+    bool skip_zeros = true;
+};
+
+struct ShapeResult {
+    /// Of the first input.
+    Shape shape;
+    Timing timing;
+    /// Of the timing.
+    Sensors before, after;
+};
+
+struct Measurement {
+    Engine engine = Engine::opencl;
+    /// Set for `Engine::opencl`.
+    std::optional<DeviceInfo> device;
+    /// Why there is none, for `Engine::reference`.
+    std::string no_device_because;
+    std::string architecture;
+    /// Its `model_identity`.
+    std::string model;
+    std::uint64_t model_bytes = 0;
+    bool skips_zeros = true;
+    std::vector<ShapeResult> shapes;
+    /// The most that the device's buffers took at once; with no device, `process_bytes`.
+    std::optional<std::int64_t> memory_bytes;
+    std::optional<std::int64_t> process_bytes;
+    /// Set if it was measured now.
+    Tuning tuning;
+};
+
+/// That of this program: x86_64, aarch64, armhf, or "other".
+std::string_view own_architecture();
+
+Measurement measure_on(Device& device, Pack pack, const MeasureOptions& options);
+
+/// Checks the outputs of the reference interpreter, and times nothing.
+Measurement check_without_device(const Pack& pack, std::string because);
+
+}  // namespace espalier

@@ -1,0 +1,24 @@
+// The small models that the self-test runs: each kernel, on shapes where drivers go wrong.
+#pragma once
+
+#include <optional>
+
+#include "graph/graph.h"
+#include "runtime/kernel_choice.h"
+
+namespace espalier {
+
+struct SelftestCase {
+    std::string name;
+    /// Its first layer is the one that is named if it fails.
+    Graph graph;
+    std::vector<Tensor> inputs;
+    /// Worked out by arithmetic. Without it, the reference interpreter gives the answer.
+    std::optional<Tensor> known;
+    /// For the layer "conv", whatever the device would choose.
+    std::optional<ConvKernel> kernel;
+};
+
+std::vector<SelftestCase> selftest_cases();
+
+}  // namespace espalier

@@ -1,0 +1,126 @@
+#include "boards/verdict.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "graph/reference.h"
+
+namespace espalier {
+namespace {
+
+std::string processor_of(const Measurement& measured, const Profile& profile) {
+    if (measured.device) return measured.device->name;
+    if (measured.engine == Engine::command)
+        return fmt::format("{} through {}, by timing.command", profile.processor, profile.vendor);
+    return fmt::format("the reference engine on {}", measured.architecture);
+}
+
+/// Empty if its times can be believed.
+std::string_view untimed_because(const BoardResult& board) {
+    if (board.emulated) return "on an emulated or simulated device";
+    return board.measured.engine == Engine::reference ? "without OpenCL" : "";
+}
+
+Check check_outputs(const ShapeResult& result) {
+    const std::string shape = format_shape(result.shape);
+    return {"outputs at " + shape, result.timing.error <= reference_tolerance,
+            fmt::format(
+                "at {} the outputs differ from the reference by {:.2g}, and the limit is {:.0e}",
+                shape, result.timing.error, reference_tolerance)};
+}
+
+Check check_budget(const ShapeResult& result, const BoardResult& board) {
+    const std::string shape = format_shape(result.shape);
+    const std::string name = "budget at " + shape;
+    if (const auto reason = untimed_because(board); !reason.empty())
+        return {name, false, fmt::format("at {} the budget cannot be judged {}", shape, reason)};
+    const double p95_ms = result.timing.latency.p95_ms;
+    const bool met = p95_ms <= *board.limits.budget_ms;
+    return {name, met,
+            fmt::format("at {} p95 is {:.3f} ms, {} the budget of {} ms", shape, p95_ms,
+                        met ? "within" : "over", *board.limits.budget_ms)};
+}
+
+Check check_baseline(const ShapeResult& result, const BoardResult& board,
+                     const Baseline& baseline) {
+    const std::string shape = format_shape(result.shape);
+    const std::string name = "baseline at " + shape;
+    if (const auto reason = untimed_because(board); !reason.empty())
+        return {name, false, fmt::format("at {} the baseline cannot be judged {}", shape, reason)};
+    if (baseline.device != board.device)
+        return {name, false,
+                fmt::format("the baseline is from another device, {}", baseline.device)};
+    const double p50_ms = result.timing.latency.p50_ms;
+    const double most_ms = baseline.most_ms(result.shape);
+    return {
+        name, p50_ms <= most_ms,
+        fmt::format("at {} p50 is {:.3f} ms; the baseline's is {:.3f}, and its noise allows {:.3f}",
+                    shape, p50_ms, baseline.at(result.shape).p50_ms, most_ms)};
+}
+
+Check check_size(const char* name, std::string_view what, std::int64_t bytes, std::int64_t limit) {
+    return {name, bytes <= limit,
+            fmt::format("{} is {}, {} the limit of {}", what, format_bytes(bytes),
+                        bytes <= limit ? "within" : "over", format_bytes(limit))};
+}
+
+std::string drift_warning(const ShapeResult& result) {
+    const double drift = result.timing.latency.drift;
+    std::string text =
+        fmt::format("at {} the time drifted: the last runs took {:.0f}% {} than the first",
+                    format_shape(result.shape), 100 * std::abs(drift), drift > 0 ? "more" : "less");
+    if (result.before.celsius && result.after.celsius)
+        text += fmt::format(", from {:.0f} C to {:.0f} C", *result.before.celsius,
+                            *result.after.celsius);
+    return text + "\n  the board may be throttling or busy; --seconds gives a longer timing";
+}
+
+}  // namespace
+
+std::vector<std::string> BoardResult::failures() const {
+    std::vector<std::string> failed;
+    for (const Check& check : checks) {
+        if (!check.passed) failed.push_back(check.detail);
+    }
+    return failed;
+}
+
+BoardResult judge(Measurement measurement, const Profile& profile,
+                  const std::optional<Baseline>& baseline) {
+    BoardResult board{.name = profile.name,
+                      .device = processor_of(measurement, profile),
+                      .emulated = profile.transport == Transport::qemu ||
+                                  (measurement.device && is_simulated(*measurement.device)),
+
+                      .limits = profile.limits,
+                      .measured = std::move(measurement)};
+    const Measurement& measured = board.measured;
+    for (const ShapeResult& result : measured.shapes) {
+        if (measured.engine != Engine::command) board.checks.push_back(check_outputs(result));
+        if (board.limits.budget_ms) board.checks.push_back(check_budget(result, board));
+        if (baseline) board.checks.push_back(check_baseline(result, board, *baseline));
+        if (result.timing.latency.drifted) board.warnings.push_back(drift_warning(result));
+    }
+    if (board.limits.memory_bytes && measured.memory_bytes)
+        board.checks.push_back(check_size("memory", "peak memory", *measured.memory_bytes,
+                                          *board.limits.memory_bytes));
+    if (board.limits.file_bytes)
+        board.checks.push_back(check_size("file size", "the model's file",
+                                          static_cast<std::int64_t>(measured.model_bytes),
+                                          *board.limits.file_bytes));
+
+    if (!measured.skips_zeros) board.warnings.emplace_back("every layer ran on its dense kernel");
+    if (profile.transport == Transport::qemu) {
+        board.warnings.emplace_back(
+            "an emulated board checks outputs with the reference engine, and times nothing\n  for "
+            "a time, give a real --board and its --host");
+    } else if (measured.engine == Engine::reference) {
+        board.warnings.push_back(fmt::format(
+            "outputs were checked with the reference engine, and nothing was timed: {}{}",
+            measured.no_device_because,
+            profile.opencl.install.empty() ? "" : "\n  on this board: " + profile.opencl.install));
+    }
+    return board;
+}
+
+}  // namespace espalier

@@ -1,0 +1,32 @@
+// Holds a measurement to its limits.
+#pragma once
+
+#include "boards/baseline.h"
+#include "boards/profile.h"
+#include "boards/runner/check.h"
+#include "boards/runner/measure.h"
+
+namespace espalier {
+
+struct BoardResult {
+    std::string name;
+    /// The processor that ran the model.
+    std::string device;
+    /// Its times, if any, say nothing about any hardware.
+    bool emulated = false;
+
+    Limits limits;
+    Measurement measured;
+    std::vector<Check> checks;
+    /// What the user should know, and that fails nothing.
+    std::vector<std::string> warnings;
+
+    /// The details of the checks that failed.
+    std::vector<std::string> failures() const;
+};
+
+/// The limits are the profile's.
+BoardResult judge(Measurement measured, const Profile& profile,
+                  const std::optional<Baseline>& baseline = {});
+
+}  // namespace espalier

@@ -1,0 +1,81 @@
+// The commands that read or write a config.
+#include "cli/commands.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "cli/flag_values.h"
+#include "cli/progress.h"
+#include "cli/scores.h"
+#include "cli/text.h"
+#include "pipeline/convert/convert.h"
+#include "pipeline/evaluation.h"
+#include "pipeline/json.h"
+#include "pipeline/run_boards.h"
+#include "pipeline/run_folder.h"
+#include "trainer/evaluate.h"
+
+namespace espalier {
+
+void run_command(const Flags& flags) {
+    const Purpose purpose = flags.dry_run ? Purpose::forecast : Purpose::run;
+    RunPlan plan = plan_run(load_config(flags.config, flags.overrides), purpose);
+    plan_boards(plan, flags.host);
+    for (const std::string& note : plan.notes) print_message("note: " + note);
+    warn_of(plan.warnings);
+    check_boards(plan, purpose);
+    if (flags.dry_run) {
+        print_result(flags.json ? forecast_json(plan) : forecast_text(plan));
+        fail_if_any(check_targets(plan));
+        return;
+    }
+    warn_of(check_targets(plan));
+    Progress progress;
+    const auto folder = choose_run_folder(
+        flags.out.empty() ? std::nullopt : std::optional<std::filesystem::path>(flags.out),
+        plan.config, flags.resume);
+    if (flags.resume && flags.out.empty() && !std::filesystem::exists(folder)) {
+        progress.warn(
+            "no run under runs/ has this config and these --set flags, so a new one starts");
+    }
+    const std::unique_ptr<Device> device = needs_device(plan) ? open_device(flags.device) : nullptr;
+    const RunReport report = execute_run(plan, device.get(), folder, flags.resume, progress);
+    print_result(flags.json ? run_json(report) : run_text(report));
+    fail_if_any(report.failures);
+}
+
+void eval_command(const Flags& flags) {
+    const Config config = load_config(flags.config, flags.overrides);
+    const ModelFile file = completed_by(config, model_file(flags));
+    refuse_fillers(file);
+    const EvaluationPlan plan = plan_evaluation(file, config);
+    warn_of(plan.warnings);
+    const Scores scores = at_place(flags.model, [&] {
+        return evaluate(*open_device(flags.device), plan.graph, plan.test, plan.unpruned);
+    });
+    print_result(flags.json ? eval_json(scores, plan.test.size())
+                            : eval_text(scores, plan.test.size()));
+    if (scores.agreement) print_message(agreement_note);
+}
+
+void convert_command(const Flags& flags) {
+    for (const auto& input : {std::optional(flags.solver), flags.net, flags.weights}) {
+        if (input) refuse_to_overwrite(flags.out, *input);
+    }
+    const Conversion conversion = convert_solver(
+        {flags.solver, flags.net, flags.weights, flags.out, parse_shapes(flags.input_shapes)});
+    std::error_code missing;
+    if (!flags.force && std::filesystem::exists(flags.out, missing) &&
+        read_file(flags.out) != conversion.yaml) {
+        throw InputError(
+            "{}: it holds something else, which would be lost\n"
+            "  write to another file, or add --force",
+            flags.out);
+    }
+    write_file(flags.out, conversion.yaml);
+    std::string text;
+    for (const std::string& note : conversion.notes) text += note + '\n';
+    print_result(flags.json ? convert_json(flags.out, conversion.notes)
+                            : printable(fmt::format("{}config: {}\n", text, flags.out)));
+}
+
+}  // namespace espalier

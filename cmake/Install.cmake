@@ -1,0 +1,60 @@
+# What `cmake --install` and CPack put where. The build folder has the same shape, so that
+# bin/espalier finds the runners and the sources in the same way in both.
+
+include(CMakePackageConfigHelpers)
+
+install(TARGETS espalier-runner)
+install(TARGETS espalier_c_api EXPORT Espalier INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Espalier)
+install(EXPORT Espalier NAMESPACE Espalier:: FILE EspalierConfig.cmake DESTINATION ${package})
+write_basic_package_version_file(EspalierConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/EspalierConfigVersion.cmake DESTINATION ${package})
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/espalier.pc.in espalier.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/espalier.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+if(ESPALIER_RUNTIME_ONLY)
+    return()
+endif()
+
+install(TARGETS espalier)
+install(DIRECTORY configs examples DESTINATION share/espalier)
+install(DIRECTORY docs DESTINATION share/doc/espalier)
+install(FILES README.md DESTINATION share/doc/espalier)
+install(FILES LICENSE DESTINATION share/doc/espalier RENAME copyright)
+
+# For building a runner with a vendor's SDK.
+install(DIRECTORY base boards cmake graph kernels_cl runtime DESTINATION share/espalier/source)
+install(FILES CMakeLists.txt DESTINATION share/espalier/source)
+# In the build folder it is a file that names them: a link would make a loop.
+file(WRITE ${PROJECT_BINARY_DIR}/share/espalier/source ${PROJECT_SOURCE_DIR})
+
+include(ExternalProject)
+foreach(architecture ${ESPALIER_RUNNERS})
+    set(folder share/espalier/boards/${architecture})
+    ExternalProject_Add(runner_${architecture}
+        SOURCE_DIR ${PROJECT_SOURCE_DIR}
+        PREFIX cross/${architecture}
+        INSTALL_DIR ${PROJECT_BINARY_DIR}/${folder}
+        CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/cmake/toolchains/${architecture}.cmake
+                   -DESPALIER_RUNTIME_ONLY=ON -DCMAKE_INSTALL_PREFIX=<INSTALL_DIR>
+                   -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER
+                   -DCMAKE_COMPILE_WARNING_AS_ERROR=${CMAKE_COMPILE_WARNING_AS_ERROR}
+        BUILD_ALWAYS ON)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/${folder}/ DESTINATION ${folder} USE_SOURCE_PERMISSIONS)
+endforeach()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME espalier)
+set(CPACK_PACKAGE_CONTACT "The Espalier project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "It trains with OpenCL, prunes on a schedule, exports sparse ONNX, and checks\non the board that the model is right and meets its deadline.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+# dpkg-shlibdeps cannot read the ARM files, so the libraries are listed; a test compares the two.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.36), libgcc-s1, libstdc++6 (>= 12), libclblast1, libfmt9, \
+libjpeg62-turbo, libonnx1, libpng16-16, libprotobuf32, libyaml-cpp0.7, zlib1g, \
+ocl-icd-libopencl1 | libopencl1, pocl-opencl-icd | opencl-icd, openssh-client")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "qemu-user, libc6-arm64-cross, libc6-armhf-cross")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "dataset-fashion-mnist")
+include(CPack)

@@ -1,0 +1,34 @@
+// The OpenCL library, opened at run time, so that a board needs no particular one to link against.
+#pragma once
+
+#include <CL/cl.h>
+
+namespace espalier {
+
+/// All are in OpenCL 1.1.
+#define ESPALIER_OPENCL_FUNCTIONS(EACH)                                                            \
+    EACH(clBuildProgram)                                                                           \
+    EACH(clCreateBuffer)                                                                           \
+    EACH(clCreateCommandQueue) EACH(clCreateContext) EACH(clCreateKernel)                          \
+        EACH(clCreateProgramWithBinary) EACH(clCreateProgramWithSource) EACH(clCreateSubBuffer)    \
+            EACH(clEnqueueNDRangeKernel) EACH(clEnqueueReadBuffer) EACH(clEnqueueWriteBuffer)      \
+                EACH(clFinish) EACH(clGetDeviceIDs) EACH(clGetDeviceInfo)                          \
+                    EACH(clGetEventProfilingInfo) EACH(clGetKernelWorkGroupInfo)                   \
+                        EACH(clGetPlatformIDs) EACH(clGetPlatformInfo) EACH(clGetProgramBuildInfo) \
+                            EACH(clGetProgramInfo) EACH(clReleaseCommandQueue)                     \
+                                EACH(clReleaseContext) EACH(clReleaseEvent) EACH(clReleaseKernel)  \
+                                    EACH(clReleaseMemObject) EACH(clReleaseProgram)                \
+                                        EACH(clSetKernelArg)
+
+struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
+#define ESPALIER_DECLARE(name) decltype(&::name) name;
+    ESPALIER_OPENCL_FUNCTIONS(ESPALIER_DECLARE)
+#undef ESPALIER_DECLARE
+};
+
+/// The library that ESPALIER_OPENCL names; else one that the process already has; else the first of
+/// the usual names. Throws NoOpenCl if there is none, and DeviceError if it is not whole.
+const Driver& opencl();
+
+}  // namespace espalier

@@ -1,0 +1,191 @@
+#include "pipeline/timing.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "boards/tuning_store.h"
+#include "boards/vendor.h"
+#include "pipeline/board_export.h"
+#include "pipeline/config/text.h"
+
+namespace espalier {
+namespace {
+
+Measurement measure_vendor(const Candidate& model, const Target& target, RunCount count,
+                           const Notify& notify) {
+    Measurement measured{.engine = Engine::command, .model = model_identity(model.graph())};
+    for (const std::vector<Shape>& inputs : model.shapes()) {
+        const BoardFile file = export_for(target.profile, model.file(), model.graph(), inputs);
+        measured.model_bytes = std::max<std::uint64_t>(measured.model_bytes, file.bytes.size());
+        if (!target.profile.timing.command.empty())
+            measured.shapes.push_back(
+                time_by_command(target, file.bytes, file.extension, inputs[0], count, notify));
+    }
+    return measured;
+}
+
+Measurement measure_here(Candidate& model, Device& device, const MeasureOptions& options) {
+    // The reference interpreter could take minutes over a size that the device then refuses.
+    for (const std::vector<Shape>& inputs : model.shapes())
+        Session(device, model.graph()).reserve(inputs);
+    return measure_on(device, model.pack(), options);
+}
+
+/// The verdict matters more than the tuning.
+void try_to_remember(const Measurement& measured, const Notify& notify) try {
+    remember_tuning(measured.model, measured.tuning);
+} catch (const StorageError& error) {
+    notify(fmt::format("warning: the tuning is lost: {}", error.what()));
+}
+
+void check_model(const Measurement& measured, const Candidate& model) {
+    if (measured.model != model_identity(model.graph()))
+        throw InputError("it is the timing of another model\n  pack this one, and run it again");
+    for (const std::vector<Shape>& inputs : model.shapes()) {
+        if (std::ranges::count(measured.shapes, inputs[0], &ShapeResult::shape) == 0)
+            throw InputError(
+                "it has no timing at {}\n  give the --shape that the pack was made with",
+                format_shape(inputs[0]));
+    }
+}
+
+void check_origin(const Measurement& measured, const Profile& profile) {
+    const auto is_its = [&](Architecture architecture) {
+        return architecture_names.of(architecture) == measured.architecture;
+    };
+    if (!profile.architectures.empty() && std::ranges::none_of(profile.architectures, is_its))
+        throw InputError("it is from {}, which board '{}' is not\n  leave out --board",
+                         measured.architecture, profile.name);
+    if (measured.device && !profile.opencl.device.empty() &&
+        !matches(*measured.device, profile.opencl.device)) {
+        throw InputError(
+            "it timed {}, and board '{}' means its {}\n  give the runner --device '{}'",
+            measured.device->name, profile.name, profile.processor, profile.opencl.device);
+    }
+}
+
+}  // namespace
+
+std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph,
+                                               const std::vector<Shape>& shapes) {
+    if (shapes.empty()) {
+        try {
+            return {native_input_shapes(graph)};
+        } catch (const InputError& error) {
+            throw InputError("{}\n  give a size to time, with --shape or a config's timing.shapes",
+                             error.what());
+        }
+    }
+    const auto inputs = std::ssize(graph.inputs);
+    if (std::ssize(shapes) % inputs != 0) {
+        throw InputError(
+            "the model has {} inputs, and the number of shapes is {}\n"
+            "  give one for each input, in the model's order, and then again for each further size",
+            inputs, shapes.size());
+    }
+    std::vector<std::vector<Shape>> timings;
+    for (auto first = shapes.begin(); first != shapes.end(); first += inputs) {
+        at_place(fmt::format("shape {}", format_shape(*first)),
+                 [&] { infer_shapes(graph, timings.emplace_back(first, first + inputs)); });
+    }
+    return timings;
+}
+
+void check_host(const Target& target) {
+    const Profile& profile = target.profile;
+    if (target.host.empty()) {
+        if (profile.transport != Transport::ssh || !profile.vendor.empty()) return;
+        throw InputError(
+            "board '{}' is reached through ssh, and has no host\n  add --host NAME, with a name "
+            "that `ssh NAME` takes",
+            profile.name);
+    }
+    check_host_name(target.host);
+    if (profile.transport != Transport::ssh)
+        throw InputError(
+            "board '{}' is on this machine, and takes no host\n  for one that ssh reaches, use the "
+            "board `linux`",
+            profile.name);
+}
+
+void check_limits(const Profile& profile) {
+    if (profile.vendor.empty()) return;
+    if (profile.limits.budget_ms && profile.timing.command.empty()) {
+        throw InputError(
+            "board '{}' runs {}, which Espalier cannot time, so it refuses a budget\n"
+            "  give a timing.command, or --command, that prints milliseconds",
+            profile.name, profile.vendor);
+    }
+    if (profile.limits.memory_bytes)
+        throw InputError(
+            "board '{}' runs {}, whose memory Espalier cannot measure\n  remove the limit on "
+            "memory",
+            profile.name, profile.vendor);
+}
+
+void add_remembered_tuning(LoadedModel& model) {
+    for (const TunedKernel& tuned : remembered_tuning(model_identity(model.graph)))
+        record_kernel(model.tuning, tuned);
+}
+
+Candidate::Candidate(ModelFile file, LoadedModel model, const std::vector<Shape>& shapes)
+    : file_(std::move(file)),
+      pack_{std::move(model.graph), std::move(model.tests), std::move(model.tuning),
+            stored_bytes(file_)} {
+    if (!shapes.empty()) pack_.tests.clear();
+    for (const TestCase& test : pack_.tests) shapes_.push_back(shapes_of(test.inputs));
+    if (shapes_.empty()) shapes_ = shapes_to_time(graph(), shapes);
+}
+
+const Pack& Candidate::pack() {
+    while (pack_.tests.size() < shapes_.size())
+        pack_.tests.push_back(make_test_case(graph(), shapes_[pack_.tests.size()]));
+    return pack_;
+}
+
+Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
+                              const MeasureOptions& options, const Notify& notify) {
+    if (!target.profile.vendor.empty()) return measure_vendor(model, target, options.count, notify);
+    Measurement measured;
+    const std::string& selector = target.profile.opencl.device;
+    if (runs_in_process(target.profile)) {
+        std::optional<Device> other;
+        if (!selector.empty() && !matches(device->info(), selector))
+            other.emplace(choose_device(list_devices(), selector));
+        measured = measure_here(model, other ? *other : *device, options);
+    } else {
+        const Board board(target, notify);
+        measured = board.measure(model.pack(), options);
+    }
+    try_to_remember(measured, notify);
+    return measured;
+}
+
+Measurement read_measurement(const std::filesystem::path& file, const Profile& profile,
+                             const Candidate* model, const Notify& notify) {
+    constexpr std::uint64_t most_bytes = 100'000'000;
+    const std::string text = normalize_text(read_file(file, most_bytes));
+    return at_place(file.string(), [&] {
+        if (ends_unfinished(text))
+            throw DeviceError(
+                "{}: the runner's last run did not finish\n  look at the end of the log, and run "
+                "it again",
+                file.string());
+        RunnerReport report = find_report(text).value_or(RunnerReport{});
+        if (report.failure && report.failure->status == Status::unavailable)
+            throw DeviceError("{}: the runner failed: {}", file.string(), report.failure->message);
+        if (report.failure) throw InputError("the runner failed: {}", report.failure->message);
+        if (!report.measurement)
+            throw InputError("it holds no timing\n  save what `espalier-runner time PACK` prints");
+        check_origin(*report.measurement, profile);
+        if (model != nullptr) {
+            check_model(*report.measurement, *model);
+            report.measurement->model_bytes = stored_bytes(model->file());
+        }
+        try_to_remember(*report.measurement, notify);
+        return std::move(*report.measurement);
+    });
+}
+
+}  // namespace espalier

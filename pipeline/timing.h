@@ -1,0 +1,53 @@
+// From a model and a board to a verdict, by whichever way that board is timed.
+#pragma once
+
+#include "boards/board.h"
+#include "boards/verdict.h"
+#include "pipeline/model_file.h"
+
+namespace espalier {
+
+/// The input shapes of each timing. `shapes` has one for each input in turn; with none, the model's
+/// own are timed. Throws InputError if one does not fit.
+std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph,
+                                               const std::vector<Shape>& shapes);
+
+/// Throws InputError if the board needs a host and has none, or has one that it cannot use.
+void check_host(const Target& target);
+
+/// Throws InputError if it has a limit that nothing could check.
+void check_limits(const Profile& profile);
+
+/// Adds the tuning that is remembered for the model. A pack is run as it is, and should not get
+/// this.
+void add_remembered_tuning(LoadedModel& model);
+
+/// A model with the sizes to check it at. Its pack is made once, when it is first needed.
+class Candidate {
+public:
+    /// A pack's own tests serve, unless there are `shapes`.
+    Candidate(ModelFile file, LoadedModel model, const std::vector<Shape>& shapes);
+
+    const ModelFile& file() const { return file_; }
+    const Graph& graph() const { return pack_.graph; }
+    const std::vector<std::vector<Shape>>& shapes() const { return shapes_; }
+
+    const Pack& pack();
+
+private:
+    ModelFile file_;
+    Pack pack_;
+    std::vector<std::vector<Shape>> shapes_;
+};
+
+/// `device` is needed where the board `runs_in_process`. Any tuning that it measures is remembered.
+Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
+                              const MeasureOptions& options, const Notify& notify);
+
+/// What the runner printed, when it was run by hand. It must be from such a board as `profile`'s,
+/// and of `model` at all its shapes, unless that is null. Throws InputError, or the error that the
+/// runner met.
+Measurement read_measurement(const std::filesystem::path& file, const Profile& profile,
+                             const Candidate* model, const Notify& notify);
+
+}  // namespace espalier

@@ -1,0 +1,201 @@
+#include "runtime/c_api/espalier.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/status.h"
+#include "graph/reference.h"
+#include "graph/shapes.h"
+#include "runtime/pack.h"
+#include "runtime/session.h"
+
+namespace espalier {
+namespace {
+
+std::vector<Tensor> outputs_for(const Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    std::vector<Tensor> outputs;
+    outputs.reserve(graph.outputs.size());
+    for (const std::string& name : graph.outputs) outputs.push_back(filled(shapes.at(name), 0));
+    return outputs;
+}
+
+class OpenModel {
+public:
+    OpenModel(Pack pack, std::string_view selector)
+        : tests_(std::move(pack.tests)), metadata_(pack.graph.metadata) {
+        for (const Input& input : pack.graph.inputs) input_names_.push_back(input.name);
+        output_names_ = pack.graph.outputs;
+        for (const Tensor& input : tests_[0].inputs) inputs_.push_back(filled(input.shape, 0));
+        outputs_ = outputs_for(pack.graph, shapes_of(inputs_));
+        publish();
+        if (selector == "reference") {
+            reference_ = std::move(pack.graph);
+            return;
+        }
+        device_ = std::make_unique<Device>(choose_device(list_devices(), selector));
+        session_ = std::make_unique<Session>(*device_, std::move(pack.graph),
+                                             SessionOptions{.tuning = std::move(pack.tuning)});
+        session_->prepare(shapes_of(inputs_));
+    }
+
+    const espalier_tensor* input(std::size_t index) const {
+        return index < inputs_.size() ? &input_views_[index] : nullptr;
+    }
+    const espalier_tensor* output(std::size_t index) const {
+        return index < output_views_.size() ? &output_views_[index] : nullptr;
+    }
+    const char* device_name() const { return device_ ? device_->info().name.c_str() : "reference"; }
+
+    const char* metadata(const char* key) const {
+        const auto found = metadata_.find(key);
+        return found == metadata_.end() ? nullptr : found->second.c_str();
+    }
+
+    void set_shape(std::size_t index, const Shape& shape) {
+        if (index >= inputs_.size())
+            throw InputError("there is no input {}: the model has {}", index, inputs_.size());
+        Tensor input = filled(shape, 0);
+        std::vector<Shape> shapes = shapes_of(inputs_);
+        shapes[index] = shape;
+        try {
+            outputs_ = outputs_for(session_ ? session_->graph() : reference_, shapes);
+        } catch (const InputError&) {
+            if (inputs_.size() == 1 || shape.size() != inputs_[index].shape.size()) throw;
+            outputs_.assign(outputs_.size(), {});
+        }
+        inputs_[index] = std::move(input);
+        publish();
+    }
+
+    void run() try {
+        if (session_) {
+            session_->run(inputs_, outputs_);
+        } else {
+            outputs_ = run_reference(reference_, inputs_);
+        }
+        publish();
+    } catch (...) {
+        publish();  // Some outputs may have moved.
+        throw;
+    }
+
+    void check() {
+        for (const TestCase& test : tests_) {
+            const double error = session_ ? output_error(test, session_->run(test.inputs))
+                                          : reference_error(reference_, test);
+            if (error <= reference_tolerance) continue;
+            throw CheckFailure(
+                "at {} the outputs of {} differ from the reference by {:.2g}, and the limit is "
+                "{:.0e}\n"
+                "  run `espalier-runner selftest` to find the kernel",
+                format_shape(test.inputs[0].shape), device_name(), error, reference_tolerance);
+        }
+    }
+
+private:
+    void publish() {
+        const auto describe = [](const std::vector<std::string>& names,
+                                 std::vector<Tensor>& tensors,
+                                 std::vector<espalier_tensor>& views) {
+            views.resize(names.size());
+            for (std::size_t i = 0; i < names.size(); ++i) {
+                auto& [shape, values] = tensors[i];
+                views[i] = {names[i].c_str(), shape.size(), shape.data(), values.size(),
+                            values.data()};
+            }
+        };
+        describe(input_names_, inputs_, input_views_);
+        describe(output_names_, outputs_, output_views_);
+    }
+
+    std::vector<TestCase> tests_;
+    std::map<std::string, std::string> metadata_;
+    std::vector<std::string> input_names_, output_names_;
+    std::vector<Tensor> inputs_, outputs_;
+    std::vector<espalier_tensor> input_views_, output_views_;
+    /// Empty where there is a session.
+    Graph reference_;
+    std::unique_ptr<Device> device_;
+    std::unique_ptr<Session> session_;
+};
+
+thread_local std::string last_error;
+
+/// No exception may reach a caller in C.
+template <class Work>
+espalier_status guarded(std::initializer_list<const void*> required, Work work) try {
+    if (std::ranges::count(required, nullptr) > 0) throw InputError("an argument is NULL");
+    work();
+    return ESPALIER_OK;
+} catch (const std::exception&) {
+    Failure failure = current_failure();
+    last_error = std::move(failure.message);
+    return static_cast<espalier_status>(failure.status);
+}
+
+}  // namespace
+}  // namespace espalier
+
+struct espalier_model : espalier::OpenModel {  // NOLINT(readability-identifier-naming)
+    espalier_model(espalier::Pack pack, const char* device)
+        : OpenModel(std::move(pack), device == nullptr ? "" : device) {}
+};
+
+using espalier::guarded;
+
+espalier_status espalier_open(const char* path, const char* device, espalier_model** model) {
+    if (model != nullptr) *model = nullptr;
+    return guarded({path, model},
+                   [&] { *model = new espalier_model(espalier::read_pack(path), device); });
+}
+
+espalier_status espalier_open_memory(const void* bytes, size_t size, const char* device,
+                                     espalier_model** model) {
+    if (model != nullptr) *model = nullptr;
+    return guarded({bytes, model}, [&] {
+        *model = new espalier_model(espalier::parse_pack({static_cast<const char*>(bytes), size}),
+                                    device);
+    });
+}
+
+void espalier_close(espalier_model* model) {
+    delete model;
+}
+
+const espalier_tensor* espalier_input(const espalier_model* model, size_t index) {
+    return model == nullptr ? nullptr : model->input(index);
+}
+
+const espalier_tensor* espalier_output(const espalier_model* model, size_t index) {
+    return model == nullptr ? nullptr : model->output(index);
+}
+
+espalier_status espalier_set_shape(espalier_model* model, size_t index, const int64_t* shape,
+                                   size_t rank) {
+    return guarded({model, shape}, [&] { model->set_shape(index, {shape, shape + rank}); });
+}
+
+espalier_status espalier_run(espalier_model* model) {
+    return guarded({model}, [&] { model->run(); });
+}
+
+espalier_status espalier_check(espalier_model* model) {
+    return guarded({model}, [&] { model->check(); });
+}
+
+const char* espalier_device_name(const espalier_model* model) {
+    return model == nullptr ? "" : model->device_name();
+}
+
+const char* espalier_metadata(const espalier_model* model, const char* key) {
+    return model == nullptr || key == nullptr ? nullptr : model->metadata(key);
+}
+
+const char* espalier_error() {
+    return espalier::last_error.c_str();
+}
+
+const char* espalier_version() {
+    return ESPALIER_VERSION;
+}

@@ -1,0 +1,91 @@
+/* Runs an Espalier pack from C or C++.
+ *
+ * A model belongs to one thread at a time; different models may run on different threads. Tensors
+ * are float32 in row-major order, with the batch axis first and channels second. */
+#ifndef ESPALIER_H
+#define ESPALIER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define ESPALIER_API __attribute__((visibility("default")))
+#else
+#define ESPALIER_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(readability-identifier-naming) */
+
+/* The same numbers as the commands' exit statuses. After any but ESPALIER_OK, see espalier_error.
+ */
+typedef enum {
+    ESPALIER_OK = 0,
+    ESPALIER_CHECK_FAILED = 1,
+    ESPALIER_BAD_INPUT = 2,
+    ESPALIER_DEVICE_ERROR = 3
+} espalier_status;
+
+typedef struct espalier_model espalier_model;
+
+/* The model owns all of it. `shape` and `data` may move at the next espalier_set_shape, and an
+ * output's `data` at the next espalier_run. Later releases may add fields at the end. */
+typedef struct {
+    const char* name;
+    size_t rank;
+    const int64_t* shape;
+    size_t size; /* the product of the shape */
+    float* data;
+} espalier_tensor;
+
+/* NOLINTEND(readability-identifier-naming) */
+
+/* Verifies the pack, opens the device, and compiles for the pack's first shapes. `device` is an
+ * index, a type or part of a name. NULL prefers a GPU or accelerator to a CPU. "reference" is the
+ * slow interpreter, which needs no OpenCL. On failure *model is NULL. */
+ESPALIER_API espalier_status espalier_open(const char* path, const char* device,
+                                           espalier_model** model);
+
+/* The same for a pack in memory, which is not needed once this returns. */
+ESPALIER_API espalier_status espalier_open_memory(const void* bytes, size_t size,
+                                                  const char* device, espalier_model** model);
+
+/* Takes NULL too. */
+ESPALIER_API void espalier_close(espalier_model* model);
+
+/* In the model's order; NULL past the last. Fill an input's `data` before a run, and read an
+ * output's after it. */
+ESPALIER_API const espalier_tensor* espalier_input(const espalier_model* model, size_t index);
+ESPALIER_API const espalier_tensor* espalier_output(const espalier_model* model, size_t index);
+
+/* Gives an input another shape, and sets its values to zero; on failure nothing changes. The
+ * outputs get their new shapes too. Several inputs may misfit for a while: the outputs then have
+ * size 0, and a run fails. */
+ESPALIER_API espalier_status espalier_set_shape(espalier_model* model, size_t index,
+                                                const int64_t* shape, size_t rank);
+
+/* Returns once the outputs are there. The first run at a new shape takes longer. */
+ESPALIER_API espalier_status espalier_run(espalier_model* model);
+
+/* Runs the pack's own tests: ESPALIER_CHECK_FAILED if this device's outputs are wrong. The inputs
+ * and outputs keep their values. */
+ESPALIER_API espalier_status espalier_check(espalier_model* model);
+
+ESPALIER_API const char* espalier_device_name(const espalier_model* model);
+
+/* Text that travels with the model, such as how to normalise its input; NULL if there is none. */
+ESPALIER_API const char* espalier_metadata(const espalier_model* model, const char* key);
+
+/* What went wrong in this thread's last call that failed, and the remedy. Never NULL. */
+ESPALIER_API const char* espalier_error(void);
+
+ESPALIER_API const char* espalier_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

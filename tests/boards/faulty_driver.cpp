@@ -1,0 +1,71 @@
+// An OpenCL library that passes everything on to the real one, but for the fault that the variable
+// FAULT names. Tests give its path as ESPALIER_OPENCL.
+//   kernel    the convolution's bias is doubled
+//   hang      reading a result never returns, and it says so in the file `hanging`
+//   crash     reading a result ends the process
+//   old       it claims OpenCL C 1.1, and refuses to build anything newer
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <string>
+
+namespace {
+
+bool has_fault(std::string_view name) {
+    const char* fault = std::getenv("FAULT");
+    return fault != nullptr && fault == name;
+}
+
+template <class Function>
+Function real(Function, const char* name) {
+    return reinterpret_cast<Function>(dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name));
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** strings,
+                                     const size_t* lengths, cl_int* status) {
+    std::string source = strings[0];
+    const std::string right = "bias[channel] : 0.0f)";
+    if (const std::size_t at = source.find(right); has_fault("kernel") && at != std::string::npos)
+        source.insert(at, "2 * ");
+    const char* text = source.c_str();
+    return real(clCreateProgramWithSource, __func__)(context, count, &text, lengths, status);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                           size_t size, void* to, cl_uint waits, const cl_event* list,
+                           cl_event* event) {
+    if (has_fault("crash")) std::raise(SIGKILL);
+    if (has_fault("hang")) std::ofstream("hanging").close();
+    while (has_fault("hang")) pause();
+    return real(clEnqueueReadBuffer, __func__)(queue, buffer, blocking, offset, size, to, waits,
+                                               list, event);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
+                       size_t* needed) {
+    const cl_int status = real(clGetDeviceInfo, __func__)(device, name, size, value, needed);
+    const std::string_view version = "OpenCL C 1.1";
+    if (has_fault("old") && name == CL_DEVICE_OPENCL_C_VERSION && size > version.size())
+        std::memcpy(value, version.data(), version.size());
+    return status;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
+                      const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
+                      void* data) {
+    if (has_fault("old") && std::strstr(options, "-cl-std=CL1.1") == nullptr)
+        return CL_INVALID_BUILD_OPTIONS;
+    return real(clBuildProgram, __func__)(program, count, devices, options, notify, data);
+}
+
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,67 @@
+"""`espalier selftest` on devices that are small, old or broken."""
+
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+SMALL = {"POCL_MAX_WORK_GROUP_SIZE": "64", "POCL_MEMORY_LIMIT": "1", "ESPALIER_MEMORY": "32MB"}
+KERNELS = Path(__file__).parent.parent.parent / "docs/commands.md"
+
+
+def faulty(espalier, fault):
+    """It has a cache of its own, so that no broken kernel is kept."""
+    return {
+        "ESPALIER_OPENCL": str(espalier.faulty_driver),
+        "FAULT": fault,
+        "ESPALIER_CACHE": "cache",
+    }
+
+
+@pytest.mark.parametrize("shape", ["vector", "wide"])
+def test_every_kernel_passes_on_a_small_device_with_opencl_c_1_1(espalier, shape):
+    small = SMALL | {"ESPALIER_KERNELS": shape, "ESPALIER_LOCAL_MEMORY": "32KiB"}
+    result = espalier.json("selftest", env=small | faulty(espalier, "old"))
+    assert result["passed"] and result["sizes"]["large_ms"] > result["sizes"]["small_ms"]
+    assert (
+        sum("gives 7" in case["name"] or "gives 3" in case["name"] for case in result["cases"]) == 2
+    )
+
+    table = KERNELS.read_text().partition("| kernel | runs |")[2].partition("\n\n")[0]
+    documented = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]*", table, re.M))))
+    tested = {kernel for case in result["cases"] for kernel in case["kernels"]}
+    assert documented - tested == ({"depthwise"} if shape == "wide" else set())
+
+
+def test_a_broken_kernel_is_caught_and_described(espalier):
+    env = (
+        SMALL
+        | {"ESPALIER_KERNELS": "wide", "ESPALIER_OPENCL_C": "1.1"}
+        | faulty(espalier, "kernel")
+    )
+    out = espalier("selftest", "--junit", "out.xml", env=env, status=1).stdout
+    assert re.search(
+        r"Conv on 3x5x7x17 \(odd tails; dense\): at \[[\d, ]+\] expected \S+, and got \S+", out
+    )
+    assert re.search(r"FAIL on host \(.*Portable Computing Language \d", out)
+    cases = ElementTree.parse(espalier.folder / "out.xml").findall(".//testcase")
+    failed = {case.get("name").split()[0] for case in cases if case.find("failure") is not None}
+    assert failed == {"Conv", "Gemm"}
+
+
+@pytest.mark.parametrize(
+    ("env", "shape", "numbers"),
+    [
+        (
+            {"POCL_MEMORY_LIMIT": "1"},
+            "1x1x4000x4000",
+            r"a buffer of 1.0 GB, and .* allows 268.4 MB",
+        ),
+        ({"ESPALIER_MEMORY": "1MB"}, "64x1x28x28", r"a buffer of \d\.\d MB, and .* allows 1.0 MB"),
+    ],
+)
+def test_a_model_that_is_too_large_is_refused_with_the_numbers(
+    espalier, quickstart_model, env, shape, numbers
+):
+    assert re.search(numbers, espalier.error("time", quickstart_model, "--shape", shape, env=env))

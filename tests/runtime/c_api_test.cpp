@@ -1,0 +1,75 @@
+#include <espalier.h>
+
+#include "graph/builder.h"
+#include "graph/reference.h"
+#include "runtime/pack.h"
+#include "tests/support/expect.h"
+
+namespace espalier {
+namespace {
+
+Pack small_pack() {
+    Graph graph = GraphBuilder({1, 3, 5, 5}, 1).conv("conv", 7, {uniform_window(2, 3)}).finish();
+    graph.metadata["key"] = "value";
+    return {graph, {make_test_case(graph, {{1, 3, 5, 5}})}};
+}
+
+std::shared_ptr<espalier_model> open(const Pack& pack, const char* device) {
+    const std::string bytes = serialize_pack(pack);
+    espalier_model* model = nullptr;
+    EXPECT_EQ(espalier_open_memory(bytes.data(), bytes.size(), device, &model), ESPALIER_OK)
+        << espalier_error();
+    return {model, espalier_close};
+}
+
+Tensor copy_of(const espalier_tensor* tensor) {
+    return {{tensor->shape, tensor->shape + tensor->rank},
+            {tensor->data, tensor->data + tensor->size}};
+}
+
+TEST(CApi, RunsAtEachShapeOnBothEngines) {
+    const Pack pack = small_pack();
+    Random random(1);
+    for (const char* device : {"", "reference"}) {
+        const auto model = open(pack, device);
+        EXPECT_EQ(copy_of(espalier_output(model.get(), 0)).shape, (Shape{1, 7, 3, 3}));
+        EXPECT_STREQ(espalier_metadata(model.get(), "key"), "value");
+        for (const Shape& shape : {Shape{2, 3, 9, 4}, Shape{1, 3, 3, 3}}) {
+            ASSERT_EQ(espalier_set_shape(model.get(), 0, shape.data(), 4), ESPALIER_OK);
+            EXPECT_EQ(espalier_output(model.get(), 0)->size,
+                      shape[0] * 7 * (shape[2] - 2) * (shape[3] - 2));
+            const Tensor x = noise(shape, random);
+            std::ranges::copy(x.values, espalier_input(model.get(), 0)->data);
+            ASSERT_EQ(espalier_run(model.get()), ESPALIER_OK);
+            EXPECT_EQ(espalier_check(model.get()), ESPALIER_OK);
+            EXPECT_TRUE(close_to(copy_of(espalier_output(model.get(), 0)),
+                                 run_reference(pack.graph, {x})[0]));
+        }
+    }
+}
+
+TEST(CApi, SaysWhatIsWrongAndStaysUsable) {
+    Pack pack = small_pack();
+    pack.tests[0].expected[0].values[0] += 1;
+    const auto model = open(pack, nullptr);
+    EXPECT_EQ(espalier_check(model.get()), ESPALIER_CHECK_FAILED);
+    const Shape misfit{1, 4, 5, 5};
+    EXPECT_EQ(espalier_set_shape(model.get(), 0, misfit.data(), 4), ESPALIER_BAD_INPUT);
+    EXPECT_THAT(espalier_error(), HasSubstr("layer 'conv'"));
+    EXPECT_EQ(espalier_set_shape(model.get(), 1, misfit.data(), 4), ESPALIER_BAD_INPUT);
+    EXPECT_EQ(espalier_input(model.get(), 1), nullptr);
+    EXPECT_EQ(espalier_run(nullptr), ESPALIER_BAD_INPUT);
+    EXPECT_EQ(espalier_run(model.get()), ESPALIER_OK);
+
+    espalier_model* other = model.get();
+    EXPECT_EQ(espalier_open("absent.pack", nullptr, &other), ESPALIER_BAD_INPUT);
+    EXPECT_EQ(other, nullptr);
+    const std::string bytes = serialize_pack(pack);
+    EXPECT_EQ(espalier_open_memory(bytes.data(), bytes.size() - 1, nullptr, &other),
+              ESPALIER_BAD_INPUT);
+    EXPECT_EQ(espalier_open_memory(bytes.data(), bytes.size(), "no such device", &other),
+              ESPALIER_DEVICE_ERROR);
+}
+
+}  // namespace
+}  // namespace espalier

@@ -1,0 +1,129 @@
+"""Installs, from the .deb and from a git URL, and uses each outside the checkout. The git URL gives
+the last commit on main."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+JOBS = len(os.sched_getaffinity(0))
+
+
+def run(*command, cwd=None, **env):
+    result = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=os.environ | env, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+    return result.stdout
+
+
+def do_the_main_job(prefix, folder, boards):
+    program = prefix / "bin/espalier"
+    out = run(
+        program,
+        "run",
+        "run.yaml",
+        "--out",
+        "out",
+        "--set",
+        f"boards=[{', '.join(boards)}]",
+        cwd=folder,
+    )
+    assert out.count("PASS on") == len(boards)
+    run(program, "pack", "out/model.onnx", "-o", "model.pack", cwd=folder)
+    run(prefix / "bin/espalier-runner", "time", "model.pack", "--runs", 1, cwd=folder)
+
+
+def build_example(source, folder, *flags):
+    run(
+        "cmake",
+        "-G",
+        "Ninja",
+        "-S",
+        source,
+        "-B",
+        folder / "example",
+        "-DCMAKE_BUILD_TYPE=Release",
+        *flags,
+    )
+    run("cmake", "--build", folder / "example", "--parallel", JOBS)
+    return folder / "example/classify"
+
+
+def check_example(program, folder):
+    x, y = (np.load(folder / f"data/test_{part}.npy")[:10] for part in "xy")
+    (x / 255).astype(np.float32).tofile(folder / "x.raw")
+    printed = run(program, "model.pack", "x.raw", 10, cwd=folder)
+    assert [int(line.split()[0]) for line in printed.splitlines()] == list(y)
+
+
+@pytest.fixture(scope="module")
+def deb():
+    return run(ROOT / "scripts/package").strip()
+
+
+def test_the_deb_does_the_main_job_and_serves_other_projects(espalier, deb):
+    folder = espalier.folder
+    run("dpkg-deb", "--extract", deb, folder / "root")
+    prefix = folder / "root/usr"
+    do_the_main_job(prefix, folder, ["host", "qemu-aarch64", "qemu-armhf"])
+    example = prefix / "share/espalier/examples/classify"
+    check_example(build_example(example, folder, f"-DCMAKE_PREFIX_PATH={prefix}"), folder)
+
+    (config,) = prefix.glob("lib/**/pkgconfig/espalier.pc")
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", config))
+    run(
+        "cc",
+        example / "classify.c",
+        "-o",
+        folder / "plain",
+        *flags,
+        f"-Wl,-rpath,{config.parent.parent}",
+    )
+    check_example(folder / "plain", folder)
+
+    toolchain = folder / "sdk.cmake"
+    toolchain.write_text(
+        (ROOT / "cmake/toolchains/armhf.cmake").read_text()
+        + "set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)\n"
+    )
+    time = ["time", "model.pack", "--board", "qemu-armhf", "--toolchain", toolchain]
+    assert "PASS" in run(
+        prefix / "bin/espalier", *time, cwd=folder, ESPALIER_CACHE=str(folder / "cache")
+    )
+
+
+def test_the_deb_depends_on_every_library_that_it_loads(espalier, deb):
+    run("apt-get", "install", "--simulate", deb)
+    depends = re.findall(r"[a-z][\w.+-]+", run("dpkg-deb", "--field", deb, "Depends"))
+    owned = run(
+        "dpkg",
+        "--listfiles",
+        *(name for name in depends if name not in ("libopencl1", "opencl-icd")),
+    )
+    for library in re.findall(
+        r"NEEDED.*\[(.*)\]", run("readelf", "-d", espalier.build / "bin/espalier")
+    ):
+        assert f"/{library}\n" in owned
+
+
+def test_a_git_url_installs_and_serves_fetchcontent(espalier):
+    folder = espalier.folder
+    url = ROOT.as_uri()
+    run("git", "clone", "--branch", "main", url, folder / "clone")
+    run("cmake", "--preset", "release", "-DESPALIER_TESTS=OFF", cwd=folder / "clone")
+    run("cmake", "--build", folder / "clone/build", "--parallel", JOBS)
+    run("cmake", "--install", folder / "clone/build", "--prefix", folder / "prefix")
+    run("rm", "-rf", folder / "clone")
+    do_the_main_job(folder / "prefix", folder, ["host"])
+    check_example(
+        build_example(
+            folder / "prefix/share/espalier/examples/classify", folder, f"-DESPALIER_GIT={url}"
+        ),
+        folder,
+    )
