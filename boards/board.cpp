@@ -20,17 +20,6 @@ std::vector<std::string> limiting_variables(const OpenClProfile& opencl) {
     return variables;
 }
 
-Architecture architecture_of(const Profile& profile, const Shell& shell) {
-    if (profile.transport == Transport::qemu) return profile.architectures.at(0);
-    const Architecture found = shell.architecture();
-    if (profile.architectures.empty() || std::ranges::count(profile.architectures, found) > 0)
-        return found;
-    throw DeviceError(
-        "{}: it is {}, and the profile is for {}\n  check --host, or use --board linux",
-        shell.label(), architecture_names.of(found),
-        architecture_names.of(profile.architectures[0]));
-}
-
 }  // namespace
 
 bool runs_in_process(const Profile& profile) {
@@ -43,8 +32,10 @@ Board::Board(const Target& target, const Notify& notify)
     : profile_(target.profile), shell_(profile_, target.host, notify) {
     const bool any_processor =
         (profile_.runner || profile_.toolchain) && profile_.architectures.empty();
-    const Architecture architecture =
-        any_processor ? Architecture{} : architecture_of(profile_, shell_);
+    const Architecture architecture = profile_.transport == Transport::qemu
+                                          ? profile_.architectures.at(0)
+                                      : any_processor ? Architecture{}
+                                                      : shell_.architecture();
     if (profile_.transport == Transport::qemu) command_ = emulator_for(architecture);
     const std::filesystem::path runner = find_runner(profile_, architecture, notify);
     std::string bytes = read_file(runner);
@@ -85,7 +76,8 @@ RunnerReport Board::ask(std::vector<std::string> request, double extra_s) const 
             shell_.label(), strsignal(result.status - 128), quote_tail(result.err));
     }
     throw DeviceError(
-        "{}: the runner gave no report (status {}){}\n  it needs glibc 2.36, and a folder that "
+        "{}: the runner gave no report (status {}){}\n  it must be for this processor, and needs "
+        "glibc 2.36 and a folder that "
         "allows programs; "
         "for an older system, build it with --toolchain",
         shell_.label(), result.status, quote_tail(result.err));

@@ -6,13 +6,6 @@
 
 namespace espalier {
 
-/// A profile, and where the board is.
-struct Target {
-    Profile profile;
-    /// As ssh takes it; empty for this machine.
-    std::string host;
-};
-
 /// Whether the work can be done in this process, on the device that it opens anyway.
 bool runs_in_process(const Profile& profile);
 

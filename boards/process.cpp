@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -138,7 +139,10 @@ std::string quote_tail(std::string_view text) {
         text = text.substr(0, text.find_last_not_of("\r\n ") + 1);
         if (text.empty()) break;
         const std::size_t start = text.rfind('\n') + 1;
-        tail.insert(0, fmt::format("\n  > {}", text.substr(start, longest_line)));
+        std::string line(text.substr(start, longest_line));
+        std::ranges::replace_if(
+            line, [](unsigned char byte) { return byte < ' '; }, ' ');
+        tail.insert(0, "\n  > " + line);
         text = text.substr(0, start);
     }
     return tail;

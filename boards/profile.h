@@ -79,6 +79,13 @@ struct Profile {
     std::optional<std::filesystem::path> toolchain;
 };
 
+/// A profile, and where the board is.
+struct Target {
+    Profile profile;
+    /// As ssh takes it; empty for this machine.
+    std::string host;
+};
+
 struct ShippedProfile {
     std::string_view name;
     std::string_view yaml;

@@ -157,7 +157,18 @@ Architecture Shell::architecture() const {
                    "/lib/ld-linux-aarch64.so.1 ] || [ $machine != aarch64 ]; "
                    "then echo espalier: armhf; else echo espalier: aarch64; fi;; esac");
     for (const std::string_view name : architecture_names.words) {
-        if (has_line(found.out, name)) return architecture_names.parse(name);
+        if (!has_line(found.out, name)) continue;
+        const std::vector<Architecture>& wanted = profile_.architectures;
+        const Architecture its = architecture_names.parse(name);
+        if (wanted.empty() || std::ranges::count(wanted, its) > 0) return its;
+        throw DeviceError(
+            "{}: it is {}, and the profile is for {}\n  check --host, or use --board linux", label_,
+            name, architecture_names.of(wanted[0]));
+    }
+    if (found.status != 0) {
+        throw DeviceError(
+            "{}: no shell could be started{}\n  check that ssh is installed, and any ESPALIER_SSH",
+            label_, quote_tail(found.err));
     }
     throw DeviceError(
         "{}: it is not known to be x86-64 or ARM Linux{}\n  check that `ssh {} uname -m` works; "

@@ -38,7 +38,7 @@ public:
     Placed place(std::string_view bytes, std::string_view extension,
                  bool even_if_there = false) const;
 
-    /// That of its programs, which may be older than its kernel's.
+    /// That of its programs, which may be older than its kernel's. It must be one of the profile's.
     Architecture architecture() const;
 
     /// "board 'rk3588' at NAME", for messages.

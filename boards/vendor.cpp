@@ -26,7 +26,7 @@ ShapeResult time_by_command(const Target& target, std::string_view model,
                             std::string_view extension, const Shape& shape, RunCount count,
                             const Notify& notify) {
     const Shell shell(target.profile, target.host, notify);
-    if (target.host.empty()) notify("there is no host, so timing.command runs on this machine");
+    if (!target.host.empty() && !target.profile.architectures.empty()) shell.architecture();
     std::vector variables{"ESPALIER_MODEL=" + shell.place(model, extension).path,
                           "ESPALIER_SHAPE=" + format_shape(shape)};
     if (count.runs) variables.push_back(fmt::format("ESPALIER_RUNS={}", *count.runs));

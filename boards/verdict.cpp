@@ -8,11 +8,14 @@
 namespace espalier {
 namespace {
 
-std::string processor_of(const Measurement& measured, const Profile& profile) {
+std::string processor_of(const Measurement& measured, const Target& target) {
     if (measured.device) return measured.device->name;
-    if (measured.engine == Engine::command)
-        return fmt::format("{} through {}, by timing.command", profile.processor, profile.vendor);
-    return fmt::format("the reference engine on {}", measured.architecture);
+    if (measured.engine == Engine::reference)
+        return fmt::format("the reference engine on {}", measured.architecture);
+    return fmt::format("{} through {}{}", target.profile.processor, target.profile.vendor,
+                       measured.shapes.empty() ? ""
+                       : target.host.empty()   ? ", says timing.command on this machine"
+                                               : ", says timing.command");
 }
 
 /// Empty if its times can be believed.
@@ -85,10 +88,13 @@ std::vector<std::string> BoardResult::failures() const {
     return failed;
 }
 
-BoardResult judge(Measurement measurement, const Profile& profile,
+BoardResult judge(Measurement measurement, const Target& target,
                   const std::optional<Baseline>& baseline) {
+    constexpr std::int64_t least_for_p95 = 20;
+    const Profile& profile = target.profile;
     BoardResult board{.name = profile.name,
-                      .device = processor_of(measurement, profile),
+                      .host = target.host,
+                      .device = processor_of(measurement, target),
                       .emulated = profile.transport == Transport::qemu ||
                                   (measurement.device && is_simulated(*measurement.device)),
 
@@ -99,6 +105,12 @@ BoardResult judge(Measurement measurement, const Profile& profile,
         if (measured.engine != Engine::command) board.checks.push_back(check_outputs(result));
         if (board.limits.budget_ms) board.checks.push_back(check_budget(result, board));
         if (baseline) board.checks.push_back(check_baseline(result, board, *baseline));
+        if (const std::int64_t runs = result.timing.latency.runs;
+            board.limits.budget_ms && runs > 0 && runs < least_for_p95) {
+            board.warnings.push_back(fmt::format(
+                "at {} p95 is just the slowest run, since there were {} and it takes {}",
+                format_shape(result.shape), runs, least_for_p95));
+        }
         if (result.timing.latency.drifted) board.warnings.push_back(drift_warning(result));
     }
     if (board.limits.memory_bytes && measured.memory_bytes)

@@ -10,6 +10,7 @@ namespace espalier {
 
 struct BoardResult {
     std::string name;
+    std::string host;
     /// The processor that ran the model.
     std::string device;
     /// Its times, if any, say nothing about any hardware.
@@ -21,12 +22,15 @@ struct BoardResult {
     /// What the user should know, and that fails nothing.
     std::vector<std::string> warnings;
 
+    /// "rk3588 at NAME".
+    std::string label() const { return host.empty() ? name : name + " at " + host; }
+
     /// The details of the checks that failed.
     std::vector<std::string> failures() const;
 };
 
 /// The limits are the profile's.
-BoardResult judge(Measurement measured, const Profile& profile,
+BoardResult judge(Measurement measured, const Target& target,
                   const std::optional<Baseline>& baseline = {});
 
 }  // namespace espalier

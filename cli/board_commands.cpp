@@ -35,17 +35,19 @@ Target opencl_target_of(const Flags& flags) {
     return {profile, flags.host};
 }
 
-/// A CI server would otherwise find no file, or an old one that passed. After bad input the name
-/// may be the mistake, so only an .xml is written.
+/// A CI server would otherwise find no file, or an old one that passed. Until the model has been
+/// read the name might be one of its files, so only an .xml is written.
 template <class Work>
 auto with_errors_in_junit(const Flags& flags, Work work) {
+    const auto record = [&](std::string_view message) {
+        if (flags.junit && has_extension(*flags.junit, ".xml"))
+            write_file(*flags.junit, junit_error_xml(flags.board.value_or("espalier"), message));
+    };
+    record("it was stopped before its end");
     try {
         return work();
     } catch (const Error& error) {
-        if (flags.junit && (has_extension(*flags.junit, ".xml") ||
-                            current_failure().status == Status::unavailable))
-            write_file(*flags.junit,
-                       junit_error_xml(flags.board.value_or("espalier"), error.what()));
+        record(error.what());
         throw;
     }
 }
@@ -87,7 +89,7 @@ Measurement measurement_on_board(const Flags& flags, const std::optional<Baselin
     if (!profile.vendor.empty() && profile.timing.command.empty()) {
         throw InputError(
             "board '{}' runs {}, which Espalier cannot time\n  give a --command that prints "
-            "milliseconds",
+            "milliseconds; `espalier inspect --board` needs none",
             profile.name, profile.vendor);
     }
     if (!profile.vendor.empty() && (flags.tune || flags.trace || flags.seconds))
@@ -114,7 +116,7 @@ BoardResult verdict_of(const Flags& flags) {
     }
     return judge(
         flags.from ? measurement_from_file(flags, profile) : measurement_on_board(flags, baseline),
-        profile, baseline);
+        {profile, flags.host}, baseline);
 }
 
 }  // namespace
@@ -122,14 +124,14 @@ BoardResult verdict_of(const Flags& flags) {
 void time_command(const Flags& flags) {
     check_output_files(flags);
     const BoardResult board = with_errors_in_junit(flags, [&] { return verdict_of(flags); });
-    if (flags.tune && board.measured.tuning.empty())
+    if (flags.tune && board.measured.device && board.measured.tuning.empty())
         notify("there was nothing to tune: no layer has zeros that a kernel could skip");
     warn_of(board.warnings);
     print_result(flags.json ? time_json(board) : time_text(board));
     if (flags.trace) write_file(*flags.trace, trace_json(board));
     if (flags.junit)
         write_file(*flags.junit,
-                   junit_xml(fmt::format("{} ({})", board.name, board.device), board.checks));
+                   junit_xml(fmt::format("{} ({})", board.label(), board.device), board.checks));
     fail_if_any(board.failures());
 }
 
@@ -159,7 +161,10 @@ void selftest_command(const Flags& flags) {
     check_output_files(flags);
     const Profile& profile = target.profile;
     const Selftest selftest = with_errors_in_junit(flags, [&] {
-        notify("the first self-test on a device compiles every kernel, and takes a minute or more");
+        if (profile.transport != Transport::qemu)
+            notify(
+                "the first self-test on a device compiles every kernel, and takes a minute or "
+                "more");
         return runs_in_process(profile) ? run_selftest(open_device(profile.opencl.device).get())
                                         : Board(target, notify).selftest();
     });

@@ -1,6 +1,8 @@
 #include "cli/board_text.h"
 
 #include <fmt/format.h>
+#include <algorithm>
+
 #include "base/files.h"
 #include "cli/console.h"
 #include "cli/table.h"
@@ -67,11 +69,14 @@ std::string shape_text(const ShapeResult& result, Engine engine) {
 
 std::string what_passed(const BoardResult& board) {
     const Measurement& measured = board.measured;
-    if (measured.shapes.empty()) return "its file is written; nothing was run";
+    if (measured.shapes.empty()) return "its file is written";
     const char* outputs =
         measured.engine == Engine::command ? "outputs are not checked" : "outputs are right";
     if (board.limits.budget_ms)
         return fmt::format("{}, and p95 is within {} ms", outputs, *board.limits.budget_ms);
+    const auto is_baseline = [](const Check& check) { return check.name.starts_with("baseline"); };
+    if (std::ranges::any_of(board.checks, is_baseline))
+        return fmt::format("{}, and it is no slower than the baseline", outputs);
     return fmt::format(
         "{}; {}", outputs,
         measured.engine == Engine::reference ? "nothing was timed" : "no budget was set");
@@ -81,8 +86,11 @@ std::string what_passed(const BoardResult& board) {
 
 std::string verdict_text(const BoardResult& board) {
     const std::vector<std::string> failures = board.failures();
-    return printable(fmt::format("{} on {} ({}{}): {}\n", failures.empty() ? "PASS" : "FAIL",
-                                 board.name, board.device, board.emulated ? ", emulated" : "",
+    return printable(fmt::format("{} on {} ({}{}): {}\n",
+                                 !failures.empty()               ? "FAIL"
+                                 : board.measured.shapes.empty() ? "NOT RUN"
+                                                                 : "PASS",
+                                 board.label(), board.device, board.emulated ? ", emulated" : "",
                                  failures.empty() ? what_passed(board) : failures[0]));
 }
 
@@ -97,8 +105,8 @@ std::string time_text(const BoardResult& board) {
                             format_bytes(measured.process_bytes.value_or(0)));
     }
     for (const Check& check : board.checks) {
-        if (!check.name.starts_with("outputs") || !check.passed)
-            text += fmt::format("{}: {}\n", check.passed ? "ok" : "failed", check.detail);
+        if (check.passed && !check.name.starts_with("outputs"))
+            text += fmt::format("ok: {}\n", check.detail);
     }
     if (!measured.tuning.empty())
         text += fmt::format("kernels tuned: {}; this model's packs will hold them\n",

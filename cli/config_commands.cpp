@@ -19,7 +19,7 @@ namespace espalier {
 void run_command(const Flags& flags) {
     const Purpose purpose = flags.dry_run ? Purpose::forecast : Purpose::run;
     RunPlan plan = plan_run(load_config(flags.config, flags.overrides), purpose);
-    plan_boards(plan, flags.host);
+    plan_boards(plan, flags.host, purpose);
     for (const std::string& note : plan.notes) print_message("note: " + note);
     warn_of(plan.warnings);
     check_boards(plan, purpose);

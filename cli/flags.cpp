@@ -25,6 +25,7 @@ public:
         add_time();
         add_board_commands();
         add_convert();
+        refuse_empty_values();
     }
 
     std::optional<Flags> parse(int argc, const char* const* argv) {
@@ -51,6 +52,18 @@ public:
     }
 
 private:
+    /// A script's variable that is not set must not switch a check off.
+    void refuse_empty_values() {
+        const auto is_given = [](const std::string& value) {
+            return value.empty() ? "its value is empty" : "";
+        };
+        for (CLI::App* sub : app_.get_subcommands([](const CLI::App*) { return true; })) {
+            for (CLI::Option* option : sub->get_options()) {
+                if (option->get_expected_min() > 0) option->check(is_given);
+            }
+        }
+    }
+
     void check_numbers() const {
         if (flags_.runs && (*flags_.runs < 1 || *flags_.runs > most_runs))
             throw InputError("--runs is {}, and must be from 1 to {}", *flags_.runs, most_runs);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <utility>
 #include "base/error.h"
 #include "base/files.h"
 
@@ -107,6 +108,10 @@ void export_command(const Flags& flags) {
                             flags.out);
     });
     print_result(flags.json ? export_json(flags.out, result) : export_text(flags.out, result));
+    if (const auto limit = profile.limits.file_bytes;
+        limit && std::cmp_greater(result.bytes, *limit))
+        throw CheckFailure("{}: it is {}, and board '{}' has a limit of {}", flags.out,
+                           format_bytes(result.bytes), profile.name, format_bytes(*limit));
 }
 
 void infer_command(const Flags& flags) {

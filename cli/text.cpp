@@ -25,7 +25,7 @@ void add_time_rows(const std::vector<BoardResult>& boards, const std::vector<Boa
             const double ms = shapes[i].timing.latency.p50_ms;
             TableRow& row = rows.emplace_back(
                 TableRow{fmt::format("ms at {}{}", format_shape(shapes[i].shape),
-                                     boards.size() > 1 ? " on " + board.name : ""),
+                                     boards.size() > 1 ? " on " + board.label() : ""),
                          "-", format_ms(ms)});
             if (unpruned == nullptr) continue;
             const double dense_ms = unpruned->measured.shapes[i].timing.latency.p50_ms;

@@ -67,7 +67,8 @@ std::vector<std::string> obstacles_to(const Restrictions& restrictions, const Gr
         std::vector<std::string> reasons;
         const std::set<std::string> operators = onnx_operators(node);
         for (const std::string& lacking : restrictions.without) {
-            if (operators.contains(lacking)) reasons.push_back("it needs the operator " + lacking);
+            if (std::ranges::count(operators, lower_case(lacking), lower_case) > 0)
+                reasons.push_back("it needs the operator " + lacking);
         }
         if (restrictions.opset && least_opset(node) > *restrictions.opset)
             reasons.push_back(fmt::format("it needs opset {}, and the limit is {}",

@@ -159,8 +159,9 @@ DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, std::string_vie
         if (matches(device, selector)) return device;
         listing += fmt::format("\n  {}: {}", device.index, label_of(device));
     }
-    throw DeviceError("no OpenCL device matches '{}'; give an index or part of a name:{}", selector,
-                      listing);
+    throw DeviceError(
+        "no OpenCL device matches '{}'; give --device an index, a type or part of a name:{}",
+        selector, listing);
 }
 
 }  // namespace espalier

@@ -48,8 +48,15 @@ BoardFile export_for(const Profile& profile, const ModelFile& file, const Graph&
         return {prepare_export(graph, onnx_options_for(profile, graph, std::nullopt, inputs)).file,
                 ".onnx"};
     check_readable(profile, graph);
-    const CaffeExport plan = at_place(fmt::format("board '{}' reads Caffe files", profile.name),
-                                      [&] { return plan_caffe_export(file); });
+    CaffeExport plan;
+    try {
+        plan = plan_caffe_export(file);
+    } catch (const InputError&) {
+        throw InputError(
+            "board '{}' reads Caffe files, and this model is not known to come from one\n"
+            "  if it does, name that .caffemodel with --weights, and export it",
+            profile.name);
+    }
     return {caffemodel_with_weights(plan.source, load_model(plan.model).graph), ".caffemodel"};
 }
 

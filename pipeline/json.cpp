@@ -84,6 +84,7 @@ Json driver_of(const std::optional<DeviceInfo>& device) {
 Json board_object(const BoardResult& board) {
     const Measurement& measured = board.measured;
     return {{"name", board.name},
+            {"host", board.host.empty() ? Json() : Json(board.host)},
             {"device", board.device},
             {"driver", driver_of(measured.device)},
             {"engine", engine_names.of(measured.engine)},

@@ -51,7 +51,7 @@ std::filesystem::path file_for_board(const std::filesystem::path& model, std::st
 
 }  // namespace
 
-void plan_boards(RunPlan& plan, const std::string& host) {
+void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
     const TimingSettings& timing = plan.config.timing;
     bool host_used = false;
     bool command_used = false;
@@ -70,6 +70,16 @@ void plan_boards(RunPlan& plan, const std::string& host) {
             command_used = true;
         }
         weigh_patterns(plan, profile);
+        if (profile.transport == Transport::qemu && profile.limits.budget_ms) {
+            plan.warnings.push_back(fmt::format(
+                "{}: board '{}' is emulated, and will fail the budget\n"
+                "  for a budget on some boards only, put it in their profiles' `limits`",
+                plan.config.places.timing, profile.name));
+        }
+        if (purpose == Purpose::forecast && target.host.empty() &&
+            profile.transport == Transport::ssh && profile.vendor.empty())
+            plan.notes.push_back(fmt::format(
+                "board '{}' has no host; the run itself will need --host", profile.name));
     }
     if (!host.empty() && !host_used)
         throw InputError(
@@ -134,10 +144,11 @@ void time_boards(const RunPlan& plan, Device* device, const Graph& exported, Run
         const auto time = [&](const Profile& judged_as, bool skip_zeros) {
             const MeasureOptions options{.count = {timing.runs, timing.seconds},
                                          .skip_zeros = skip_zeros};
-            BoardResult board = judge(
-                measure_candidate(model, target, device, options, notes_to(observer)), judged_as);
+            BoardResult board =
+                judge(measure_candidate(model, target, device, options, notes_to(observer)),
+                      {judged_as, target.host});
             for (const std::string& failure : board.failures())
-                report.failures.push_back(fmt::format("board '{}'{}: {}", board.name,
+                report.failures.push_back(fmt::format("board '{}'{}: {}", board.label(),
                                                       skip_zeros ? "" : ", on dense kernels",
                                                       failure));
             return board;
@@ -152,7 +163,7 @@ void time_boards(const RunPlan& plan, Device* device, const Graph& exported, Run
         }
         const BoardResult& board = report.boards.emplace_back(time(profile, true));
         for (const std::string& warning : board.warnings)
-            observer.warn(fmt::format("board '{}': {}", board.name, warning));
+            observer.warn(fmt::format("board '{}': {}", board.label(), warning));
         profile.limits = {};
         if (report.dense && board.measured.engine == Engine::opencl)
             report.dense->boards.push_back(time(profile, false));

@@ -7,7 +7,7 @@ namespace espalier {
 
 /// Fills `plan.boards`, and warns of a pattern that will not pay on one. `host` serves those that
 /// need one and name none. Throws InputError.
-void plan_boards(RunPlan& plan, const std::string& host);
+void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose);
 
 /// Throws InputError if a board cannot take the model or its limits or, for a run, has no host.
 void check_boards(const RunPlan& plan, Purpose purpose);

@@ -60,8 +60,8 @@ void check_origin(const Measurement& measured, const Profile& profile) {
     if (measured.device && !profile.opencl.device.empty() &&
         !matches(*measured.device, profile.opencl.device)) {
         throw InputError(
-            "it timed {}, and board '{}' means its {}\n  give the runner --device '{}'",
-            measured.device->name, profile.name, profile.processor, profile.opencl.device);
+            "it timed {}, and the device asked for is '{}'\n  give the runner that as --device",
+            measured.device->name, profile.opencl.device);
     }
 }
 
@@ -114,7 +114,7 @@ void check_limits(const Profile& profile) {
     if (profile.limits.budget_ms && profile.timing.command.empty()) {
         throw InputError(
             "board '{}' runs {}, which Espalier cannot time, so it refuses a budget\n"
-            "  give a timing.command, or --command, that prints milliseconds",
+            "  give a command that prints milliseconds: timing.command, or to `time` --command",
             profile.name, profile.vendor);
     }
     if (profile.limits.memory_bytes)
@@ -177,7 +177,8 @@ Measurement read_measurement(const std::filesystem::path& file, const Profile& p
             throw DeviceError("{}: the runner failed: {}", file.string(), report.failure->message);
         if (report.failure) throw InputError("the runner failed: {}", report.failure->message);
         if (!report.measurement)
-            throw InputError("it holds no timing\n  save what `espalier-runner time PACK` prints");
+            throw InputError(
+                "it holds no timing by the runner\n  save what `espalier-runner time PACK` prints");
         check_origin(*report.measurement, profile);
         if (model != nullptr) {
             check_model(*report.measurement, *model);

@@ -23,7 +23,7 @@ TEST(Verdict, EachLimitHoldsAtItsValueAndFailsJustBelow) {
     std::vector<double> samples(95, 8);
     samples.insert(samples.begin() + 50, 5, 100);
     const auto failures = [&](const Limits& limits) {
-        return judge(measurement_of(samples), {.limits = limits}).failures();
+        return judge(measurement_of(samples), {{.limits = limits}}).failures();
     };
     EXPECT_THAT(failures({8, 5000, 1000}), ElementsAre());
     EXPECT_THAT(failures({7.99, 4999, 999}),
@@ -31,7 +31,7 @@ TEST(Verdict, EachLimitHoldsAtItsValueAndFailsJustBelow) {
 }
 
 TEST(Verdict, OnlyARealDeviceCanMeetABudget) {
-    const Profile real{.limits = {1e9}};
+    const Target real{{.limits = {1e9}}};
     Measurement simulated = measurement_of({1});
     simulated.device->platform = "Oclgrind";
     Measurement bare = measurement_of({1});
@@ -40,7 +40,7 @@ TEST(Verdict, OnlyARealDeviceCanMeetABudget) {
     EXPECT_THAT(judge(simulated, real).failures(), ElementsAre(HasSubstr("simulated")));
     EXPECT_THAT(judge(bare, real).failures(), ElementsAre(HasSubstr("without OpenCL")));
     EXPECT_THAT(
-        judge(measurement_of({1}), {.transport = Transport::qemu, .limits = {1e9}}).failures(),
+        judge(measurement_of({1}), {{.transport = Transport::qemu, .limits = {1e9}}}).failures(),
         ElementsAre(HasSubstr("emulated")));
 }
 

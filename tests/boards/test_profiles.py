@@ -53,6 +53,11 @@ def test_no_board_has_a_default_host(espalier, finished):
     assert "--host" in espalier.error("run", "run.yaml", "--set", "boards=rk3588")
 
 
+@pytest.mark.parametrize("flag", ["--host", "--budget-ms", "--runs", "--tolerance", "--command"])
+def test_an_empty_value_never_switches_a_check_off(espalier, finished, flag):
+    assert "empty" in espalier.error("time", finished / "model.onnx", flag, "")
+
+
 def test_a_flag_wins_over_a_profiles_limit(espalier, finished):
     (espalier.folder / "a&b.yaml").write_text(
         "extends: host\nlimits: {memory: 1kB, file_size: 1kB}"
@@ -140,7 +145,7 @@ def test_a_vendor_is_timed_by_the_users_command(espalier, finished):
     result = espalier.json(*time, command, "--budget-ms", 19)
     (shape,) = result["shapes"]
     assert (shape["p50_ms"], shape["p95_ms"], shape["error"]) == (10, 19, None)
-    assert result["device"] == "Ampere GPU through TensorRT, by timing.command"
+    assert result["device"] == "Ampere GPU through TensorRT, says timing.command on this machine"
     assert all(
         node.op_type != "Constant" for node in onnx.load(espalier.folder / "got.onnx").graph.node
     )

@@ -39,7 +39,7 @@ def with_fault(espalier, fault):
 def test_a_budget_is_met_or_missed_and_files_are_sent_once(espalier, board, time):
     first = espalier(*time, "--budget-ms", 1e6)
     device = espalier.json("devices", "--host", "board")["devices"][0]["name"]
-    assert f"PASS on linux ({device})" in first.stdout
+    assert f"PASS on linux at board ({device})" in first.stdout
     assert first.stderr.count("sending") == 2
 
     second = espalier(*time, "--budget-ms", 1e-4, "--json", "--junit", "out.xml", status=1)
@@ -57,7 +57,7 @@ def test_a_budget_is_met_or_missed_and_files_are_sent_once(espalier, board, time
 
 def test_wrong_outputs_fail_whatever_the_time(espalier, time):
     out = espalier(*time, *with_fault(espalier, "kernel"), "--budget-ms", 1e6, status=1).stdout
-    assert "FAIL on mine" in out and "outputs differ" in out.splitlines()[-1]
+    assert "FAIL on mine at board" in out and "outputs differ" in out.splitlines()[-1]
 
 
 def test_a_board_without_opencl_checks_outputs_and_fails_a_budget(espalier, time):
@@ -78,7 +78,7 @@ def test_a_refused_connection(espalier, board, time):
 
 @pytest.mark.parametrize("ending", ["cut", "interrupt", "kill"])
 def test_a_run_that_is_ended_midway_leaves_nothing_running(espalier, board, time, ending):
-    process = espalier.start(*time, *with_fault(espalier, "hang"))
+    process = espalier.start(*time, *with_fault(espalier, "hang"), "--junit", "out.xml")
     wait_until((board.home / "hanging").exists, seconds=120)
     assert any(".runner" in command for command in board.processes())
     if ending == "cut":
@@ -87,6 +87,7 @@ def test_a_run_that_is_ended_midway_leaves_nothing_running(espalier, board, time
         process.send_signal(signal.SIGINT if ending == "interrupt" else signal.SIGKILL)
     _, err = process.communicate(timeout=30)
     assert process.returncode == {"cut": 3, "interrupt": 130, "kill": -9}[ending]
+    assert ElementTree.parse(espalier.folder / "out.xml").find(".//error") is not None
     assert ending != "cut" or "connection failed during the runner" in err
 
 

@@ -32,7 +32,8 @@ TEST(Device, RefusesMoreMemoryThanItHasAndReusesWhatIsFreed) {
     Device device(info);
     EXPECT_THAT(error_of([&] { device.allocate(1001); }), HasSubstr("a buffer of 4.0 kB"));
     Buffer first = device.allocate(1000);
-    EXPECT_THAT(error_of([&] { device.allocate(1000); }), HasSubstr("more than the 6.0 kB"));
+    EXPECT_THAT(error_of([&] { device.allocate(1000); }),
+                AllOf(HasSubstr("at least 8.0 kB"), HasSubstr("has 6.0 kB")));
     first = {};
     EXPECT_EQ(device.allocate(1000).size, 1000);
 }
