@@ -6,6 +6,7 @@ last and the depthwise ones, with the same share of zeros in each output channel
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnx
@@ -35,7 +36,7 @@ class Builder:
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
 
-    def node(self, op: str, inputs: list[str], channels: int, **attributes: object) -> Tensor:
+    def node(self, op: str, inputs: list[str], channels: int, **attributes: Any) -> Tensor:
         name = f"{op.lower()}{sum(node.op_type == op for node in self.nodes) + 1}"
         self.nodes.append(helper.make_node(op, inputs, [name], name, **attributes))
         return Tensor(name, channels)

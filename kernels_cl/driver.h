@@ -6,19 +6,17 @@
 namespace espalier {
 
 /// All are in OpenCL 1.1.
-#define ESPALIER_OPENCL_FUNCTIONS(EACH)                                                            \
-    EACH(clBuildProgram)                                                                           \
-    EACH(clCreateBuffer)                                                                           \
-    EACH(clCreateCommandQueue) EACH(clCreateContext) EACH(clCreateKernel)                          \
-        EACH(clCreateProgramWithBinary) EACH(clCreateProgramWithSource) EACH(clCreateSubBuffer)    \
-            EACH(clEnqueueNDRangeKernel) EACH(clEnqueueReadBuffer) EACH(clEnqueueWriteBuffer)      \
-                EACH(clFinish) EACH(clGetDeviceIDs) EACH(clGetDeviceInfo)                          \
-                    EACH(clGetEventProfilingInfo) EACH(clGetKernelWorkGroupInfo)                   \
-                        EACH(clGetPlatformIDs) EACH(clGetPlatformInfo) EACH(clGetProgramBuildInfo) \
-                            EACH(clGetProgramInfo) EACH(clReleaseCommandQueue)                     \
-                                EACH(clReleaseContext) EACH(clReleaseEvent) EACH(clReleaseKernel)  \
-                                    EACH(clReleaseMemObject) EACH(clReleaseProgram)                \
-                                        EACH(clSetKernelArg)
+// clang-format off
+#define ESPALIER_OPENCL_FUNCTIONS(EACH) \
+    EACH(clBuildProgram) EACH(clCreateBuffer) EACH(clCreateCommandQueue) EACH(clCreateContext) \
+    EACH(clCreateKernel) EACH(clCreateProgramWithBinary) EACH(clCreateProgramWithSource) \
+    EACH(clCreateSubBuffer) EACH(clEnqueueNDRangeKernel) EACH(clEnqueueReadBuffer) \
+    EACH(clEnqueueWriteBuffer) EACH(clFinish) EACH(clGetDeviceIDs) EACH(clGetDeviceInfo) \
+    EACH(clGetEventProfilingInfo) EACH(clGetKernelWorkGroupInfo) EACH(clGetPlatformIDs) \
+    EACH(clGetPlatformInfo) EACH(clGetProgramBuildInfo) EACH(clGetProgramInfo) \
+    EACH(clReleaseCommandQueue) EACH(clReleaseContext) EACH(clReleaseEvent) \
+    EACH(clReleaseKernel) EACH(clReleaseMemObject) EACH(clReleaseProgram) EACH(clSetKernelArg)
+// clang-format on
 
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
