@@ -84,8 +84,8 @@ RunnerReport Board::ask(std::vector<std::string> request, double extra_s) const 
 }
 
 template <class Part>
-Part Board::part_of(RunnerReport report, std::optional<Part> RunnerReport::*part) const {
-    if (report.*part) return std::move(*(report.*part));
+Part Board::part_of(const RunnerReport& report, std::optional<Part> RunnerReport::*part) const {
+    if (report.*part) return *(report.*part);
     const Failure failure =
         report.failure.value_or(Failure{.message = "the runner answered another question"});
     if (failure.status == Status::bad_input)
@@ -114,7 +114,7 @@ Measurement Board::measure(const Pack& pack, const MeasureOptions& options) cons
         shell_.place(bytes, ".pack", true);  // The board's copy has been damaged.
         report = ask(request, extra_s);
     }
-    return part_of(std::move(report), &RunnerReport::measurement);
+    return part_of(report, &RunnerReport::measurement);
 }
 
 Selftest Board::selftest() const {

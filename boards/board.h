@@ -27,7 +27,7 @@ public:
 private:
     RunnerReport ask(std::vector<std::string> request, double extra_s = 0) const;
     template <class Part>
-    Part part_of(RunnerReport report, std::optional<Part> RunnerReport::*part) const;
+    Part part_of(const RunnerReport& report, std::optional<Part> RunnerReport::*part) const;
 
     const Profile& profile_;
     Shell shell_;

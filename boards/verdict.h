@@ -30,7 +30,7 @@ struct BoardResult {
 };
 
 /// The limits are the profile's.
-BoardResult judge(Measurement measured, const Target& target,
+BoardResult judge(Measurement measurement, const Target& target,
                   const std::optional<Baseline>& baseline = {});
 
 }  // namespace espalier
