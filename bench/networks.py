@@ -6,7 +6,6 @@ last and the depthwise ones, with the same share of zeros in each output channel
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import onnx
@@ -36,9 +35,10 @@ class Builder:
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
 
-    def node(self, op: str, inputs: list[str], channels: int, **attributes: Any) -> Tensor:
+    def node(self, op: str, inputs: list[str], channels: int, **attributes: object) -> Tensor:
         name = f"{op.lower()}{sum(node.op_type == op for node in self.nodes) + 1}"
-        self.nodes.append(helper.make_node(op, inputs, [name], name, **attributes))
+        self.nodes.append(helper.make_node(op, inputs, [name], name))
+        self.nodes[-1].attribute.extend(helper.make_attribute(*item) for item in attributes.items())
         return Tensor(name, channels)
 
     def constant(self, values: np.ndarray) -> str:

@@ -1,5 +1,6 @@
 """`espalier selftest` on devices that are small, old or broken."""
 
+import json
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -22,8 +23,12 @@ def faulty(espalier, fault):
 @pytest.mark.parametrize("shape", ["vector", "wide"])
 def test_every_kernel_passes_on_a_small_device_with_opencl_c_1_1(espalier, shape):
     small = SMALL | {"ESPALIER_KERNELS": shape, "ESPALIER_LOCAL_MEMORY": "32KiB"}
-    result = espalier.json("selftest", env=small | faulty(espalier, "old"))
-    assert result["passed"] and result["sizes"]["large_ms"] > result["sizes"]["small_ms"]
+    process = espalier.start("selftest", "--json", env=small | faulty(espalier, "old"))
+    result = json.loads(process.communicate()[0])
+    assert all(case["passed"] for case in result["cases"]), result["failures"]
+    # What the clock says is the machine's affair; that the verdict follows it is ours.
+    in_order = result["sizes"]["small_again_ms"] <= 2 * result["sizes"]["small_ms"]
+    assert (result["passed"], process.returncode) == (in_order, 0 if in_order else 1)
     assert (
         sum("gives 7" in case["name"] or "gives 3" in case["name"] for case in result["cases"]) == 2
     )
