@@ -30,8 +30,10 @@ INLINE void add_sources(floatv* phases, const __global float* dy, int size, int 
         UNROLL_TAPS for (int kx = 0; kx < KERNEL_X; ++kx) {
             const int left = column - SHIFT_OF(kx);
             const ptrdiff_t at = (ptrdiff_t)sources->starts[i] + column - SHIFT_OF(kx);
+            // Oclgrind 21.10 misreads a vector's `clamp` to scalar bounds.
+            const intv index = (int)at + LANE;
             floatv seen = meets == THE_TENSORS_ENDS
-                              ? gather(dy, clamp((int)at + LANE, 0, size - 1), 0.0f)
+                              ? gather(dy, index < size ? index : (intv)-1, 0.0f)
                               : LOAD(dy + at);
             if (meets != ITS_ROW) seen = within(left + LANE, width) ? seen : ZERO;
             phases[PHASE_OF(kx)] += sources->taps[i][kx] * seen;
