@@ -17,12 +17,6 @@ void notify(const std::string& text) {
     print_message(text);
 }
 
-Target target_of(const Flags& flags) {
-    Target target{profile_of(flags), flags.host};
-    check_host(target);
-    return target;
-}
-
 /// For the commands that need Espalier's own runtime.
 Target opencl_target_of(const Flags& flags) {
     const Profile profile = profile_of(flags);
@@ -80,10 +74,11 @@ Measurement measurement_from_file(const Flags& flags, const Profile& profile) {
     return read_measurement(*flags.from, profile, model ? &*model : nullptr, notify);
 }
 
-Measurement measurement_on_board(const Flags& flags, const std::optional<Baseline>& baseline) {
+Measurement measurement_on_board(const Flags& flags, const Target& target,
+                                 const std::optional<Baseline>& baseline) {
     if (flags.model.empty())
         throw InputError("MODEL is required, or --from\n  see `espalier time --help`");
-    const Target target = target_of(flags);
+    check_host(target);
     const Profile& profile = target.profile;
     check_limits(profile);
     if (!profile.vendor.empty() && profile.timing.command.empty()) {
@@ -108,15 +103,16 @@ Measurement measurement_on_board(const Flags& flags, const std::optional<Baselin
 }
 
 BoardResult verdict_of(const Flags& flags) {
-    const Profile profile = flags.from ? opencl_target_of(flags).profile : profile_of(flags);
+    const Target target =
+        flags.from ? opencl_target_of(flags) : Target{profile_of(flags), flags.host};
     std::optional<Baseline> baseline;
     if (flags.baseline) {
-        baseline = read_baseline(*flags.baseline, profile.name);
+        baseline = read_baseline(*flags.baseline, target.profile.name);
         if (flags.tolerance_percent) baseline->tolerance = *flags.tolerance_percent / 100;
     }
-    return judge(
-        flags.from ? measurement_from_file(flags, profile) : measurement_on_board(flags, baseline),
-        {profile, flags.host}, baseline);
+    return judge(flags.from ? measurement_from_file(flags, target.profile)
+                            : measurement_on_board(flags, target, baseline),
+                 target, baseline);
 }
 
 }  // namespace

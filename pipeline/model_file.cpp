@@ -44,14 +44,17 @@ LoadedModel read_model(const ModelFile& file) {
             "docs/pytorch.md shows how",
             path.string());
     }
-    const bool packed = holds_pack(path, bytes);
-    if (!packed && !holds_checkpoint(path, bytes))
+    Graph graph;
+    if (holds_pack(path, bytes)) {
+        Pack pack = at_place(path.string(), [&] { return parse_pack(bytes); });
+        if (file.outputs.empty())
+            return {std::move(pack.graph), {}, std::move(pack.tests), std::move(pack.tuning)};
+        graph = std::move(pack.graph);
+    } else if (holds_checkpoint(path, bytes)) {
+        graph = parse_checkpoint(bytes, path).graph;
+    } else {
         return {parse_onnx(bytes, path, {file.outputs, file.inputs})};
-    if (packed && file.outputs.empty()) {
-        Pack pack = read_pack(path);
-        return {std::move(pack.graph), {}, std::move(pack.tests), std::move(pack.tuning)};
     }
-    Graph graph = packed ? read_pack(path).graph : parse_checkpoint(bytes, path).graph;
     if (!file.outputs.empty()) at_place(path.string(), [&] { cut_at(graph, file.outputs); });
     return {std::move(graph)};
 }

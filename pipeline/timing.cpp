@@ -25,11 +25,10 @@ Measurement measure_vendor(const Candidate& model, const Target& target, RunCoun
     return measured;
 }
 
-Measurement measure_here(Candidate& model, Device& device, const MeasureOptions& options) {
-    // The reference interpreter could take minutes over a size that the device then refuses.
-    for (const std::vector<Shape>& inputs : model.shapes())
-        Session(device, model.graph()).reserve(inputs);
-    return measure_on(device, model.pack(), options);
+/// The reference interpreter could take minutes over a size that the device then refuses.
+void check_room(const Candidate& model, Device& device) {
+    Session session(device, model.graph());
+    for (const std::vector<Shape>& inputs : model.shapes()) session.reserve(inputs);
 }
 
 /// The verdict matters more than the tuning.
@@ -153,7 +152,9 @@ Measurement measure_candidate(Candidate& model, const Target& target, Device* de
         std::optional<Device> other;
         if (!selector.empty() && !matches(device->info(), selector))
             other.emplace(choose_device(list_devices(), selector));
-        measured = measure_here(model, other ? *other : *device, options);
+        Device& timed = other ? *other : *device;
+        check_room(model, timed);
+        measured = measure_on(timed, model.pack(), options);
     } else {
         const Board board(target, notify);
         measured = board.measure(model.pack(), options);

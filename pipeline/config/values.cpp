@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <optional>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "pipeline/config/text.h"
 
@@ -87,8 +87,8 @@ Yaml write_number(double value) {
 
 fs::path expand_home(const Yaml& yaml) {
     if (yaml.text != "~" && !yaml.text.starts_with("~/")) return yaml.text;
-    const char* home = std::getenv("HOME");
-    if (home == nullptr || *home == '\0') {
+    const std::string home = environment("HOME");
+    if (home.empty()) {
         throw yaml.error("{} starts with ~, and HOME is not set\n  write the whole path", yaml.key);
     }
     return home + yaml.text.substr(1);
