@@ -7,7 +7,6 @@ docs/performance.md.
 
 import argparse
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -17,7 +16,7 @@ import onnx
 import onnxruntime
 
 from bench import chart
-from bench.loaded import LoadedModel
+from bench.loaded import LoadedModel, LoadedPeer
 from bench.networks import NETWORKS, Zeros, build
 from bench.page import table, write_section
 from bench.racing import ROOT, default_device, espalier, median_ratio, race
@@ -47,29 +46,14 @@ def measure(name: str, zeros: Zeros, folder: Path, threads: int, rounds: int) ->
     model = folder / "model.onnx"
     onnx.save(build(name, zeros), model)
     x = np.random.default_rng(2).uniform(-1, 1, NETWORKS[name][1]).astype(np.float32)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Its threads would go on spinning after a run, on the cores that we need.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    peer = onnxruntime.InferenceSession(model, options)
-    np.save(folder / "x.npy", x)
-    espalier("infer", model, "--input", folder / "x.npy", "--output", folder / "y.npy")
-    (expected,) = peer.run(None, {"input": x})
-    tolerance = 1e-4 * abs(expected).max()
-    np.testing.assert_allclose(np.load(folder / "y.npy"), expected, rtol=0, atol=tolerance)
+    peer = LoadedPeer(model, x, threads)
+    peer.check_ours(folder)
     macs = espalier("inspect", model)["macs"]
-
-    def theirs() -> float:
-        times = []
-        for _ in range(RUNS):
-            start = time.perf_counter()
-            peer.run(None, {"input": x})
-            times.append(1000 * (time.perf_counter() - start))
-        return median(times)
-
     with LoadedModel(model) as ours:
         first_ms, peak, arena_ratio = map(ours.ask, ("first", "peak", "arena"))
-        ms = race({"ours": lambda: ours.median_ms(RUNS), "theirs": theirs}, rounds)
+        ms = race(
+            {"ours": lambda: ours.median_ms(RUNS), "theirs": lambda: peer.median_ms(RUNS)}, rounds
+        )
     ratio = median_ratio(ms["theirs"], ms["ours"])
     ours_ms = median(ms["ours"])
     gigaflops = 2e-6 * macs / ours_ms

@@ -1,10 +1,15 @@
-"""A model that stays loaded in a process of its own, so that it can take turns with another."""
+"""Models that stay loaded, in Espalier and in ONNX Runtime, so that they can take turns."""
 
 import subprocess
+import time
 from pathlib import Path
+from statistics import median
 from typing import Self
 
-from bench.racing import ROOT
+import numpy as np
+import onnxruntime
+
+from bench.racing import ROOT, espalier
 
 
 class LoadedModel:
@@ -28,3 +33,30 @@ class LoadedModel:
 
     def median_ms(self, runs: int) -> float:
         return self.ask("run", runs)
+
+
+class LoadedPeer:
+    def __init__(self, model: Path, x: np.ndarray, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Its threads would go on spinning after a run, on the cores that we need.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.session = onnxruntime.InferenceSession(model, options)
+        self.model = model
+        self.x = x
+
+    def check_ours(self, folder: Path) -> None:
+        """Fails unless Espalier gives the same outputs."""
+        np.save(folder / "x.npy", self.x)
+        espalier("infer", self.model, "--input", folder / "x.npy", "--output", folder / "y.npy")
+        (expected,) = self.session.run(None, {"input": self.x})
+        tolerance = 1e-4 * abs(expected).max()
+        np.testing.assert_allclose(np.load(folder / "y.npy"), expected, rtol=0, atol=tolerance)
+
+    def median_ms(self, runs: int) -> float:
+        times = []
+        for _ in range(runs):
+            start = time.perf_counter()
+            self.session.run(None, {"input": self.x})
+            times.append(1000 * (time.perf_counter() - start))
+        return median(times)

@@ -12,10 +12,11 @@ ROOT = Path(__file__).parent.parent
 PROGRAM = str(ROOT / "build/bin/espalier")
 
 
-def espalier(*arguments: object) -> dict[str, Any]:
+def espalier(*arguments: object, may_fail: bool = False) -> dict[str, Any]:
+    """With `may_fail`, a failed check is a result like any other."""
     command = [PROGRAM, *map(str, arguments), "--json"]
     result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode != 0:
+    if result.returncode not in ((0, 1) if may_fail else (0,)):
         raise SystemExit(result.stderr)
     return json.loads(result.stdout)
 

@@ -44,7 +44,7 @@ Fit fit_on(const Profile& profile, const Graph& graph, const std::vector<Shape>&
     return fit;
 }
 
-Payoff payoff_of(const Profile& profile, std::string_view pattern) {
+Payoff payoff_of(const Profile& profile, const Pattern& pattern) {
     if (std::ranges::count(profile.patterns.pay, pattern) > 0) return Payoff::pays;
     return std::ranges::count(profile.patterns.do_not_pay, pattern) > 0 ? Payoff::does_not_pay
                                                                         : Payoff::unknown;

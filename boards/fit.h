@@ -19,6 +19,6 @@ Fit fit_on(const Profile& profile, const Graph& graph, const std::vector<Shape>&
 
 enum class Payoff { pays, unknown, does_not_pay };
 
-Payoff payoff_of(const Profile& profile, std::string_view pattern);
+Payoff payoff_of(const Profile& profile, const Pattern& pattern);
 
 }  // namespace espalier

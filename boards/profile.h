@@ -1,9 +1,11 @@
 // What is known about one kind of board. docs/boards.md has its YAML keys.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 
 #include "export/restrictions.h"
+#include "sparsity/settings.h"
 
 namespace espalier {
 
@@ -18,12 +20,20 @@ struct Limits {
     std::optional<double> budget_ms;
     std::optional<std::int64_t> memory_bytes;
     std::optional<std::int64_t> file_bytes;
+    /// What a stage pruned for: a budget at the first shape only.
+    std::optional<double> first_budget_ms;
+
+    std::optional<double> budget_at(std::size_t shape) const {
+        if (shape > 0 || !first_budget_ms) return budget_ms;
+        return std::min(*first_budget_ms, budget_ms.value_or(*first_budget_ms));
+    }
 
     /// These, and the `others` where these have none.
     Limits before(const Limits& others) const {
         return {budget_ms ? budget_ms : others.budget_ms,
                 memory_bytes ? memory_bytes : others.memory_bytes,
-                file_bytes ? file_bytes : others.file_bytes};
+                file_bytes ? file_bytes : others.file_bytes,
+                first_budget_ms ? first_budget_ms : others.first_budget_ms};
     }
 
     bool operator==(const Limits&) const = default;
@@ -40,10 +50,10 @@ struct OpenClProfile {
     std::string install;
 };
 
-/// Patterns are named as in a config. Of one that is in neither list, it is unknown.
+/// Of one that is in neither list, it is unknown.
 struct Patterns {
-    std::vector<std::string> pay;
-    std::vector<std::string> do_not_pay;
+    std::vector<Pattern> pay;
+    std::vector<Pattern> do_not_pay;
 };
 
 struct ProfileTiming {
@@ -68,6 +78,8 @@ struct Profile {
     OpenClProfile opencl;
     Restrictions reads;
     Patterns patterns;
+    /// In floats. `pattern: filters` leaves multiples of it.
+    std::int64_t vector_width = default_vector_width;
     Limits limits;
     ProfileTiming timing;
     /// On the board, from the login's own.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "graph/reference.h"
 
 namespace espalier {
 namespace {
@@ -26,22 +25,22 @@ std::string_view untimed_because(const BoardResult& board) {
 
 Check check_outputs(const ShapeResult& result) {
     const std::string shape = format_shape(result.shape);
-    return {"outputs at " + shape, result.timing.error <= reference_tolerance,
+    return {"outputs at " + shape, result.timing.error <= result.timing.allowed_error(),
             fmt::format(
                 "at {} the outputs differ from the reference by {:.2g}, and the limit is {:.0e}",
-                shape, result.timing.error, reference_tolerance)};
+                shape, result.timing.error, result.timing.allowed_error())};
 }
 
-Check check_budget(const ShapeResult& result, const BoardResult& board) {
+Check check_budget(const ShapeResult& result, const BoardResult& board, double budget_ms) {
     const std::string shape = format_shape(result.shape);
     const std::string name = "budget at " + shape;
     if (const auto reason = untimed_because(board); !reason.empty())
         return {name, false, fmt::format("at {} the budget cannot be judged {}", shape, reason)};
     const double p95_ms = result.timing.latency.p95_ms;
-    const bool met = p95_ms <= *board.limits.budget_ms;
+    const bool met = p95_ms <= budget_ms;
     return {name, met,
             fmt::format("at {} p95 is {:.3f} ms, {} the budget of {} ms", shape, p95_ms,
-                        met ? "within" : "over", *board.limits.budget_ms)};
+                        met ? "within" : "over", budget_ms)};
 }
 
 Check check_baseline(const ShapeResult& result, const BoardResult& board,
@@ -103,10 +102,11 @@ BoardResult judge(Measurement measurement, const Target& target,
     const Measurement& measured = board.measured;
     for (const ShapeResult& result : measured.shapes) {
         if (measured.engine != Engine::command) board.checks.push_back(check_outputs(result));
-        if (board.limits.budget_ms) board.checks.push_back(check_budget(result, board));
+        const auto budget_ms = board.limits.budget_at(&result - measured.shapes.data());
+        if (budget_ms) board.checks.push_back(check_budget(result, board, *budget_ms));
         if (baseline) board.checks.push_back(check_baseline(result, board, *baseline));
         if (const std::int64_t runs = result.timing.latency.runs;
-            board.limits.budget_ms && runs > 0 && runs < least_for_p95) {
+            budget_ms && runs > 0 && runs < least_for_p95) {
             board.warnings.push_back(fmt::format(
                 "at {} p95 is just the slowest run, since there were {} and it takes {}",
                 format_shape(result.shape), runs, least_for_p95));

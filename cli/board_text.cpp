@@ -72,6 +72,12 @@ std::string what_passed(const BoardResult& board) {
     if (measured.shapes.empty()) return "its file is written";
     const char* outputs =
         measured.engine == Engine::command ? "outputs are not checked" : "outputs are right";
+    if (board.limits.first_budget_ms) {
+        return fmt::format("{}, and p95 at {} is {} ms, within {}", outputs,
+                           format_shape(measured.shapes[0].shape),
+                           format_ms(measured.shapes[0].timing.latency.p95_ms),
+                           *board.limits.budget_at(0));
+    }
     if (board.limits.budget_ms)
         return fmt::format("{}, and p95 is within {} ms", outputs, *board.limits.budget_ms);
     const auto is_baseline = [](const Check& check) { return check.name.starts_with("baseline"); };

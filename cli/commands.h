@@ -9,6 +9,7 @@ namespace espalier {
 // In config_commands.cpp.
 void run_command(const Flags& flags);
 void eval_command(const Flags& flags);
+void sensitivity_command(const Flags& flags);
 void convert_command(const Flags& flags);
 
 // In model_commands.cpp.

@@ -5,21 +5,36 @@
 #include "base/files.h"
 #include "cli/flag_values.h"
 #include "cli/progress.h"
-#include "cli/scores.h"
 #include "cli/text.h"
 #include "pipeline/convert/convert.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/json.h"
 #include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
+#include "pipeline/score_text.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
+namespace {
+
+/// That of the flags, or else the one that the config's budget is for, or else its first.
+Target board_to_time(const Flags& flags, const Config& config) {
+    const std::vector<BoardChoice> boards = boards_of(config);
+    Target target{profile_of(flags), flags.host};
+    if (!flags.board && !boards.empty())
+        target = target_for(boards[budget_board(config)], config, flags.host);
+    if (config.timing.command) target.profile.timing.command = *config.timing.command;
+    if (!flags.host.empty()) target.host = flags.host;
+    check_host(target);
+    check_can_time_trials(target.profile);
+    return target;
+}
+
+}  // namespace
 
 void run_command(const Flags& flags) {
     const Purpose purpose = flags.dry_run ? Purpose::forecast : Purpose::run;
-    RunPlan plan = plan_run(load_config(flags.config, flags.overrides), purpose);
-    plan_boards(plan, flags.host, purpose);
+    const RunPlan plan = plan_run(load_config(flags.config, flags.overrides), flags.host, purpose);
     for (const std::string& note : plan.notes) print_message("note: " + note);
     warn_of(plan.warnings);
     check_boards(plan, purpose);
@@ -55,6 +70,24 @@ void eval_command(const Flags& flags) {
     print_result(flags.json ? eval_json(scores, plan.test.size())
                             : eval_text(scores, plan.test.size()));
     if (scores.agreement) print_message(agreement_note);
+}
+
+void sensitivity_command(const Flags& flags) {
+    const Config config = load_config(flags.config, flags.overrides);
+    SensitivityRequest request{.sparsities = flags.sparsities,
+                               .samples = flags.samples,
+                               .board = board_to_time(flags, config)};
+    if (flags.pattern)
+        request.pattern = at_place("--pattern", [&] { return parse_pattern(*flags.pattern); });
+    const ModelFile file = completed_by(config, model_file(flags));
+    refuse_fillers(file);
+    const EvaluationPlan plan = plan_evaluation(file, config, Reference::itself);
+    warn_of(plan.warnings);
+    const Sensitivity result = at_place(flags.model, [&] {
+        return measure_sensitivity(plan, config, request, *open_device(flags.device),
+                                   [](const std::string& text) { print_message(text); });
+    });
+    print_result(flags.json ? sensitivity_json(result) : sensitivity_text(result));
 }
 
 void convert_command(const Flags& flags) {

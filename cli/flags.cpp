@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "runtime/timing.h"
+#include "sparsity/settings.h"
 
 namespace espalier {
 namespace {
@@ -22,6 +23,7 @@ public:
         app_.footer(footer);
         add_run();
         add_file_commands();
+        add_sensitivity();
         add_time();
         add_board_commands();
         add_convert();
@@ -72,6 +74,10 @@ private:
             throw InputError("{} is {}, and must be a number above 0 and at most {:g}", flag,
                              *value, most);
         };
+        if (flags_.samples < 1)
+            throw InputError("--samples is {}, and must be 1 or more", flags_.samples);
+        for (const double sparsity : flags_.sparsities)
+            check("--sparsity", sparsity, deepest_budget_target);
         constexpr double day_s = 86400;
         check("--budget-ms", flags_.budget_ms, 1e12);
         check("--tolerance", flags_.tolerance_percent, 1e4);
@@ -185,11 +191,34 @@ private:
 
         CLI::App& eval = add(eval_command, "eval", "Score a model on a config's test data");
         add_sized_model(eval);
-        eval.add_option("--config", flags_.config, "A YAML file with a `data` section")
+        add_data_config(eval);
+        add_device(eval);
+    }
+
+    void add_data_config(CLI::App& sub) {
+        sub.add_option("--config", flags_.config, "A YAML file with a `data` section")
             ->required()
             ->type_name("CONFIG");
-        add_overrides(eval);
-        add_device(eval);
+        add_overrides(sub);
+    }
+
+    void add_sensitivity() {
+        CLI::App& sub = add(sensitivity_command, "sensitivity",
+                            "Show what pruning each layer costs in score and gains in time");
+        add_sized_model(sub);
+        add_data_config(sub);
+        sub.add_option("--pattern", flags_.pattern,
+                       "By default that of the config's first stage that prunes")
+            ->type_name("NAME");
+        sub.add_option("--sparsity", flags_.sparsities, "The sparsities to try")
+            ->type_name("0.5,0.9")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+        sub.add_option("--samples", flags_.samples, "Score on at most this many; by default 2000")
+            ->type_name("N");
+        add_board(sub, "By default the config's, or else this machine");
+        add_host(sub);
+        add_device(sub);
     }
 
     void add_board(CLI::App& sub, const std::string& purpose) {

@@ -50,6 +50,9 @@ struct Flags {
     std::vector<std::string> shapes;
     std::optional<std::int64_t> runs;
     std::optional<double> budget_ms;
+    std::optional<std::string> pattern;
+    std::vector<double> sparsities;
+    std::int64_t samples = 2000;
 };
 
 /// Returns nothing after printing --help or --version. Throws InputError.

@@ -10,7 +10,8 @@
 #include <utility>
 
 #include "base/arithmetic.h"
-#include "cli/scores.h"
+#include "cli/table.h"
+#include "pipeline/score_text.h"
 
 namespace espalier {
 namespace {

@@ -7,73 +7,76 @@
 #include "base/files.h"
 #include "cli/board_text.h"
 #include "cli/console.h"
-#include "cli/scores.h"
+#include "cli/table.h"
+#include "pipeline/run_folder.h"
+#include "pipeline/score_text.h"
 
 namespace espalier {
 namespace {
 
-/// `dense` has the boards with OpenCL, in the same order.
-void add_time_rows(const std::vector<BoardResult>& boards, const std::vector<BoardResult>& dense,
-                   std::vector<TableRow>& rows) {
-    auto next_dense = dense.begin();
-    for (const BoardResult& board : boards) {
-        const BoardResult* unpruned =
-            board.measured.engine == Engine::opencl && next_dense != dense.end() ? &*next_dense++
-                                                                                 : nullptr;
-        const std::vector<ShapeResult>& shapes = board.measured.shapes;
-        for (std::size_t i = 0; i < shapes.size() && shapes[i].timing.latency.runs > 0; ++i) {
-            const double ms = shapes[i].timing.latency.p50_ms;
-            TableRow& row = rows.emplace_back(
-                TableRow{fmt::format("ms at {}{}", format_shape(shapes[i].shape),
-                                     boards.size() > 1 ? " on " + board.label() : ""),
-                         "-", format_ms(ms)});
-            if (unpruned == nullptr) continue;
-            const double dense_ms = unpruned->measured.shapes[i].timing.latency.p50_ms;
-            row[1] = format_ms(dense_ms);
-            row.push_back(fmt::format("{:.2f}x as fast", dense_ms / ms));
-        }
-    }
+std::string fate_text(const PlannedLayer& layer, const SparsitySettings& settings) {
+    if (!layer.pruned()) return "no: " + layer.skip_reason;
+    const std::string remark = layer.remark.empty() ? "" : ", but " + layer.remark;
+    if (layer.own_target && settings.pattern.kind != Pattern::n_of_m)
+        return fmt::format("to {}{}{}", settings.budget ? "at most " : "",
+                           format_percent(*layer.own_target), remark);
+    return (settings.preset == Preset::jacinto && layer.factor_scale < 1 ? "yes, at half the factor"
+                                                                         : "yes") +
+           remark;
 }
 
-std::vector<TableRow> comparison_rows(const RunReport& report, const DenseBaseline& dense) {
-    const ExportResult& file = report.exported;
-    std::vector<TableRow> rows = score_rows(dense.scores, report.scores);
-    rows.insert(rows.begin(), {"", "dense", "pruned"});
-    rows.push_back({"sparsity", dense.sparsity ? format_percent(*dense.sparsity) : "-",
-                    format_percent(report.sparsity),
-                    format_percent(report.model_sparsity) + " of all weights"});
-    rows.push_back({"bytes", format_count(file.dense_bytes), format_count(file.bytes),
-                    file.bytes == file.dense_bytes
-                        ? "stored dense"
-                        : fmt::format("{:.2f}x smaller", static_cast<double>(file.dense_bytes) /
-                                                             static_cast<double>(file.bytes))});
-    add_time_rows(report.boards, dense.boards, rows);
-    return rows;
+std::string layers_text(const PruningPlan& plan, const Forecast& forecast) {
+    std::vector<TableRow> rows{
+        {"layer", plan.removes_filters() ? "channels" : "weights", "pruned"}};
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const PlannedLayer& layer = plan.layers[i];
+        rows.push_back({layer.name,
+                        !plan.removes_filters() ? format_count(layer.weights())
+                        : forecast.channels[i] == layer.outputs
+                            ? std::to_string(layer.outputs)
+                            : fmt::format("{} to {}", layer.outputs, forecast.channels[i]),
+                        fate_text(layer, plan.settings)});
+    }
+    return format_table(rows, "lrl", "  ");
+}
+
+std::string goal_text(const PruningPlan& plan, const Forecast& forecast) {
+    const SparsitySettings& settings = plan.settings;
+    const std::string pattern =
+        name_of(settings.pattern) +
+        (plan.removes_filters() ? fmt::format(", in multiples of {}", *settings.round_to) : "");
+    if (settings.budget) {
+        return fmt::format(
+            "  the targets for {} ms ({}) are chosen on the board as the stage begins\n"
+            "  these are the deepest that it may choose\n",
+            settings.budget->ms, pattern);
+    }
+    const auto shares_target = [](const PlannedLayer& layer) {
+        return layer.pruned() && !layer.own_target;
+    };
+    const bool all_own =
+        !settings.layers.empty() && std::ranges::none_of(plan.layers, shares_target);
+    std::string text =
+        fmt::format("  {} ({}) is {}\n",
+                    all_own ? "each layer's target" : "target " + format_percent(settings.target),
+                    pattern, forecast.reachable ? "within reach" : "out of reach");
+    if (forecast.reachable && (settings.threshold_maxratio || settings.threshold_value_max))
+        text += "  a threshold may hold some weights back, which only training can tell\n";
+    if (plan.removes_filters() && settings.scope == Scope::global)
+        text +=
+            "  at global scope the weights decide which layers lose more; this is an even share\n";
+    return text;
 }
 
 std::string pruning_text(const PruningPlan& plan, const Forecast& forecast) {
-    std::vector<TableRow> layers{{"layer", "weights", "pruned"}};
-    for (const PlannedLayer& layer : plan.layers) {
-        layers.push_back({layer.name, format_count(layer.weights()),
-                          !layer.pruned()          ? "no: " + layer.skip_reason
-                          : layer.factor_scale < 1 ? "yes, at half the factor"
-                                                   : "yes"});
-    }
-    std::vector<TableRow> steps{{"step", "iteration", "factor", "sparsity"}};
+    std::vector<TableRow> steps{
+        {"step", "iteration", "factor", plan.removes_filters() ? "removed" : "sparsity"}};
     for (const PruningStep& step : forecast.steps) {
         steps.push_back({std::to_string(steps.size() - 1), std::to_string(step.iteration),
                          fmt::format("{:.3f}", step.factor), format_percent(step.sparsity)});
     }
-    std::string text =
-        fmt::format("\n{}\n{}\n  target {} ({}) is {}\n", format_table(layers, "lrl", "  "),
-                    format_table(steps, "rrrr", "  "), format_percent(plan.settings.target),
-                    pattern_names.of(plan.settings.pattern),
-                    forecast.reachable ? "within reach" : "out of reach");
-    if (forecast.reachable &&
-        (plan.settings.threshold_maxratio || plan.settings.threshold_value_max)) {
-        text += "  a threshold may hold some weights back, which only training can tell\n";
-    }
-    return text;
+    return fmt::format("\n{}\n{}\n{}", layers_text(plan, forecast),
+                       format_table(steps, "rrrr", "  "), goal_text(plan, forecast));
 }
 
 std::string signature_text(const Inspection& inspection) {
@@ -124,15 +127,14 @@ std::string fit_text(const Fit& fit) {
 }  // namespace
 
 std::string run_text(const RunReport& report) {
-    std::vector<TableRow> rows = comparison_rows(report, report.dense.value_or(DenseBaseline{}));
-    if (!report.dense) {
-        for (TableRow& row : rows) row = {row[0], row[2]};
-        rows.erase(rows.begin());
-    }
-    std::string text = '\n' + format_table(rows, "lrrl") + '\n';
+    std::string text = '\n' + format_table(summary_rows(report), "lrrl") + '\n';
     if (report.scores.agreement) text += fmt::format("{}\n", agreement_note);
+    if (const auto& floor = report.accuracy_floor)
+        text += fmt::format("{}: {}\n", floor->passed ? "PASS" : "FAIL", floor->detail);
     for (const BoardResult& board : report.boards) text += verdict_text(board);
-    return text + printable(fmt::format("model: {}\n", report.model.string()));
+    return text +
+           printable(fmt::format("report: {}\nmodel: {}\n", RunFiles(report.folder).page().string(),
+                                 report.model.string()));
 }
 
 std::string forecast_text(const RunPlan& plan) {
@@ -172,6 +174,41 @@ std::string inspect_text(const Inspection& inspection, bool all_layers) {
 
 std::string eval_text(const Scores& scores, std::int64_t samples) {
     return fmt::format("{} on {} test samples\n", scores_text(scores), format_count(samples));
+}
+
+std::string sensitivity_text(const Sensitivity& result) {
+    constexpr double noticeable = 0.02;
+    const Metric& metric = *result.metric;
+    bool any_off_target = false;
+    const auto table = [&](const auto& cell) {
+        std::vector<TableRow> rows{{"layer", "weights"}};
+        for (const Sensitivity::Level& level : result.layers[0].levels)
+            rows[0].push_back(fmt::format("{:g}% ", 100 * level.target));
+        for (const Sensitivity::Layer& layer : result.layers) {
+            TableRow& row = rows.emplace_back(TableRow{layer.name, format_count(layer.weights)});
+            for (const Sensitivity::Level& level : layer.levels) {
+                const bool off_target = std::abs(level.sparsity - level.target) > noticeable;
+                row.push_back(cell(level) + (off_target ? '*' : ' '));
+                any_off_target = any_off_target || off_target;
+            }
+        }
+        return format_table(rows, 'l' + std::string(rows[0].size() - 1, 'r'), "  ");
+    };
+    const std::string losses = table([&](const Sensitivity::Level& level) {
+        const double loss = metric.loss(result.score, level.score);
+        return metric.is_fraction ? fmt::format("{:.2f}", 100 * loss) : fmt::format("{:.2g}", loss);
+    });
+    const std::string gains =
+        table([](const Sensitivity::Level& level) { return format_ms(level.gain_ms); });
+    return printable(fmt::format(
+        "each layer pruned alone ({}), with no training\n\n{} {}, from {} on {} samples\n{}\n"
+        "ms gained, from {} at {} on board '{}'\n{}{}",
+        name_of(result.pattern), metric.name, metric.is_fraction ? "lost, in points" : "added",
+        format_score(metric, result.score), format_count(result.samples), losses,
+        format_ms(result.ms), format_shape(result.shape), result.board, gains,
+        any_off_target
+            ? "\n* the layer's shape or its zeros gave another sparsity, which --json shows\n"
+            : ""));
 }
 
 std::string export_text(const std::filesystem::path& path, const ExportResult& result) {

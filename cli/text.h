@@ -3,6 +3,7 @@
 
 #include "pipeline/inspection.h"
 #include "pipeline/run.h"
+#include "pipeline/sensitivity.h"
 
 namespace espalier {
 
@@ -11,6 +12,7 @@ std::string forecast_text(const RunPlan& plan);
 /// Unless `all_layers`, a long model's layers without weights are only counted.
 std::string inspect_text(const Inspection& inspection, bool all_layers);
 std::string eval_text(const Scores& scores, std::int64_t samples);
+std::string sensitivity_text(const Sensitivity& result);
 std::string export_text(const std::filesystem::path& path, const ExportResult& result);
 
 }  // namespace espalier

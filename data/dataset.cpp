@@ -171,6 +171,7 @@ Dataset::Dataset(const Samples& samples, const DataSettings& settings, const Dat
 }
 
 std::int64_t Dataset::size() const {
+    if (!drawn_.empty()) return std::ssize(drawn_);
     const auto& tile_ends = contents_->tile_ends;
     return tile_ends.empty() ? contents_->inputs[0].column->size() : tile_ends.back();
 }
@@ -196,7 +197,8 @@ void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
     const Contents& data = *contents_;
     std::vector<View> views;
     views.reserve(indices.size());
-    for (const std::int64_t index : indices) views.push_back(data.view(index, augmentation));
+    for (const std::int64_t index : indices)
+        views.push_back(data.view(drawn_.empty() ? index : drawn_[index], augmentation));
 
     batch.inputs.resize(data.inputs.size());
     for (std::size_t i = 0; i < data.inputs.size(); ++i) {
@@ -218,6 +220,15 @@ void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
             ignore_overlap(view.tile, std::span(batch.labels).subspan(start));
         }
     }
+}
+
+Dataset Dataset::drawn(std::int64_t count) const {
+    if (count >= size()) return *this;
+    Dataset part = *this;
+    part.drawn_ = epoch_order(size(), Random(1));
+    part.drawn_.resize(count);
+    for (std::int64_t& index : part.drawn_) index = drawn_.empty() ? index : drawn_[index];
+    return part;
 }
 
 std::uint64_t Dataset::fingerprint() const {
@@ -277,7 +288,12 @@ void Dataset::check_fits(const std::vector<Shape>& inputs) const {
 Dataset load_dataset(const DataSettings& settings, const DataRequest& request) {
     const bool arrays = settings.format == DataFormat::idx || settings.format == DataFormat::npy ||
                         settings.format == DataFormat::cifar;
-    return {arrays ? load_arrays(settings, request) : load_images(settings, request), settings,
+    DataRequest stored = request;
+    if (settings.validation && request.split == Split::test) {
+        stored.split = Split::train;
+        stored.held_out = true;
+    }
+    return {arrays ? load_arrays(settings, stored) : load_images(settings, stored), settings,
             request};
 }
 

@@ -43,6 +43,8 @@ struct DataRequest {
     Wanted wanted = Wanted::any;
     /// Draws the test split, where the data has none.
     std::uint64_t seed = 1;
+    /// With `Split::train`: the samples that `DataSettings::validation` holds out.
+    bool held_out = false;
 };
 
 struct Samples;
@@ -72,6 +74,9 @@ public:
     void fill(std::span<const std::int64_t> indices, Batch& batch,
               std::optional<Random> augmentation = std::nullopt) const;
 
+    /// At most `count` of the samples, and always the same ones.
+    Dataset drawn(std::int64_t count) const;
+
     /// A checksum of what is stored, before normalisation.
     std::uint64_t fingerprint() const;
 
@@ -87,6 +92,8 @@ private:
     struct Contents;
 
     std::shared_ptr<const Contents> contents_;
+    /// Empty for all.
+    std::vector<std::int64_t> drawn_;
     std::int64_t classes_ = std::numeric_limits<std::int32_t>::max();
 };
 

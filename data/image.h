@@ -24,4 +24,7 @@ Raster decode_picture(std::string_view bytes, std::int64_t channels);
 /// and for JPEG.
 Raster decode_mask(std::string_view bytes);
 
+/// A PNG file of `pixels`, which are bytes of 1 to 4 `channels`, a pixel and then a row at a time.
+std::string encode_png(std::string_view pixels, std::int64_t width, std::int64_t channels);
+
 }  // namespace espalier

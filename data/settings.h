@@ -29,6 +29,9 @@ struct DataSettings {
     /// natural order of their names. At most one is set; with neither, a tenth is drawn.
     std::optional<double> test_fraction;
     std::optional<std::int64_t> test_last;
+    /// Holds this share of the training samples out, and scores on those in place of the test
+    /// split.
+    std::optional<double> validation;
     /// A stored label or mask value that is neither trained on nor scored.
     std::optional<std::int64_t> ignore_label;
     /// From stored mask values to classes. If it is empty, a value is its class.

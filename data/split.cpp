@@ -34,16 +34,16 @@ std::int64_t count_test_samples(std::int64_t count, const DataSettings& settings
     return std::clamp<std::int64_t>(std::llround(fraction * count), 1, count - 1);
 }
 
-}  // namespace
-
-std::vector<std::int64_t> all_rows(std::int64_t count) {
-    std::vector<std::int64_t> rows(count);
-    std::iota(rows.begin(), rows.end(), 0);
+/// The last `count` of `rows` or else the others, in rising order.
+std::vector<std::int64_t> one_side(std::vector<std::int64_t> rows, std::int64_t count, bool last) {
+    rows.erase(last ? rows.begin() : rows.end() - count, last ? rows.end() - count : rows.end());
+    std::ranges::sort(rows);
     return rows;
 }
 
-std::vector<std::int64_t> split_rows(std::int64_t count, bool own, const DataSettings& settings,
-                                     const DataRequest& request) {
+std::vector<std::int64_t> train_or_test_rows(std::int64_t count, bool own,
+                                             const DataSettings& settings,
+                                             const DataRequest& request) {
     std::vector<std::int64_t> rows = all_rows(count);
     if (own) {
         if (!settings.test_last && !settings.test_fraction) return rows;
@@ -54,13 +54,33 @@ std::vector<std::int64_t> split_rows(std::int64_t count, bool own, const DataSet
     const std::int64_t tested =
         at_place(settings.path.string(), [&] { return count_test_samples(count, settings); });
     if (!settings.test_last) Random(request.seed).branch(split_purpose).shuffle(rows);
-    if (request.split == Split::train) {
-        rows.resize(count - tested);
-    } else {
-        rows.erase(rows.begin(), rows.end() - tested);
-    }
-    std::ranges::sort(rows);
+    return one_side(std::move(rows), tested, request.split == Split::test);
+}
+
+}  // namespace
+
+std::vector<std::int64_t> all_rows(std::int64_t count) {
+    std::vector<std::int64_t> rows(count);
+    std::iota(rows.begin(), rows.end(), 0);
     return rows;
+}
+
+std::vector<std::int64_t> split_rows(std::int64_t count, bool own, const DataSettings& settings,
+                                     const DataRequest& request) {
+    std::vector<std::int64_t> rows = train_or_test_rows(count, own, settings, request);
+    if (!settings.validation) return rows;
+    const std::int64_t size = std::ssize(rows);
+    if (size < 2) {
+        throw InputError(
+            "{}: has one training sample, and none to hold out\n  remove data.validation",
+            settings.path.string());
+    }
+    // With no seed in it, a run holds out what the run that trained its model did.
+    Random(split_purpose).shuffle(rows);
+    return one_side(
+        std::move(rows),
+        std::clamp<std::int64_t>(std::llround(*settings.validation * size), 1, size - 1),
+        request.held_out);
 }
 
 }  // namespace espalier

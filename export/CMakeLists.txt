@@ -1,1 +1,3 @@
-espalier_library(export SOURCES compare.cpp export.cpp restrictions.cpp PUBLIC espalier_formats)
+espalier_library(export
+    SOURCES compare.cpp export.cpp histogram.cpp quantize.cpp restrictions.cpp
+    PUBLIC espalier_formats)

@@ -79,8 +79,8 @@ bool is_touchy(const Node& node) {
     const auto* unary = std::get_if<Unary>(&node.op);
     const auto* binary = std::get_if<Binary>(&node.op);
     return node.is<ArgMax>() ||
-           (unary != nullptr &&
-            (unary->function == Unary::exp || unary->function == Unary::sqrt)) ||
+           (unary != nullptr && (unary->function == Unary::exp || unary->function == Unary::sqrt ||
+                                 unary->function == Unary::quantize)) ||
            (binary != nullptr &&
             (binary->function == Binary::div || binary->function == Binary::pow));
 }

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "export/compare.h"
 #include "formats/onnx.h"
+#include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 
@@ -48,17 +49,6 @@ void replace_ceil_mode(Window& window) {
     window.ceil_mode = false;
 }
 
-Graph without_dropout(Graph graph) {
-    for (Node& node : graph.nodes) {
-        if (!node.is<Dropout>()) continue;
-        node.op = Identity{};
-        for (Node& reader : graph.nodes)
-            std::ranges::replace(reader.inputs, node.outputs[0], node.inputs[0]);
-    }
-    remove_unused(graph);
-    return graph;
-}
-
 /// A Resize that keeps some sizes would otherwise be written with operators on shapes.
 void fix_sizes(Graph& graph, const std::vector<Shape>& inputs) {
     const Shapes shapes = infer_shapes(graph, inputs);
@@ -74,6 +64,7 @@ Graph ready_to_ship(Graph graph) {
     fold_batch_norm(graph);
     refuse_non_finite(graph, "the batch norm after it has a negative variance, or is too large");
     flush_denormal_weights(graph);
+    drop_stale_scales(graph);
     for (Node& node : graph.nodes) {
         if (auto* max = std::get_if<MaxPool>(&node.op)) replace_ceil_mode(max->window);
         auto* average = std::get_if<AveragePool>(&node.op);
@@ -95,21 +86,22 @@ Graph read_back(std::string_view file) {
 PreparedExport prepare_export(const Graph& source, const OnnxOptions& options) {
     // This comes first because it also validates the graph, which the rewrites take for granted.
     workable_input_shapes(source);
-    Graph inference = without_dropout(source);
+    Graph inference = bypassing(source, [](const Node& node) { return node.is<Dropout>(); });
     if (!options.fixed_inputs.empty()) fix_sizes(inference, options.fixed_inputs);
-    const Graph shipped = ready_to_ship(inference);
+    Graph shipped = ready_to_ship(inference);
 
     PreparedExport prepared{.file = serialize_onnx(shipped, options)};
     check_onnx(prepared.file);
     if (read_back(prepared.file) != shipped)
         throw CheckFailure("the exported model reads back as another one; nothing was written");
-    prepared.result = {.bytes = prepared.file.size(),
-                       .dense_bytes = options.encoding == Encoding::dense
-                                          ? prepared.file.size()
-                                          : serialize_onnx(shipped, {Encoding::dense, options.opset,
-                                                                     options.fixed_inputs})
-                                                .size(),
-                       .error = compare_with_source(shipped, inference)};
+    const bool plain = options.encoding == Encoding::dense && !is_quantized(shipped);
+    const OnnxOptions dense{Encoding::dense, options.opset, options.fixed_inputs};
+    prepared.result = {
+        .bytes = prepared.file.size(),
+        .dense_bytes = plain ? prepared.file.size()
+                             : serialize_onnx(without_quantization(shipped), dense).size(),
+        .error = compare_with_source(shipped, inference)};
+    prepared.graph = std::move(shipped);
     return prepared;
 }
 

@@ -13,7 +13,7 @@ namespace espalier {
 struct ExportResult {
     /// The size of the file.
     std::uint64_t bytes = 0;
-    /// The size that it would have in the dense encoding.
+    /// The size that it would have in the dense encoding, as floats.
     std::uint64_t dense_bytes = 0;
     /// The largest `relative_error` that `compare_with_source` found.
     double error = 0;
@@ -23,6 +23,8 @@ struct PreparedExport {
     /// The contents of the ONNX file.
     std::string file;
     ExportResult result;
+    /// What the file holds.
+    Graph graph;
 };
 
 /// Drops dropout, folds batch norm, flushes denormal weights and serializes; then runs ONNX's

@@ -44,6 +44,9 @@ std::set<std::filesystem::path> external_onnx_files(std::string_view bytes,
 /// not valid, or too large for one file.
 std::string serialize_onnx(const Graph& graph, const OnnxOptions& options = {});
 
+/// What the layer's weight and bias take in a file.
+std::uint64_t stored_layer_bytes(const Graph& graph, const Node& layer, Encoding encoding);
+
 /// The operators that a node is written as, and the oldest opset that has them.
 std::set<std::string> onnx_operators(const Node& node);
 std::int64_t least_opset(const Node& node);

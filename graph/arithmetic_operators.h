@@ -19,11 +19,24 @@ struct Relu {
 ///   clip          clamp(x, alpha, beta); either may be infinite
 ///   hard_sigmoid  clamp(alpha * x + beta, 0, 1)
 ///   hard_swish    x * clamp(x / 6 + 1 / 2, 0, 1)
+///   quantize      alpha * clamp(round(x / alpha), beta, beta + 255), with ties to even: ONNX's
+///                 QuantizeLinear to 8 bits and then DequantizeLinear. Its gradient is 1.
 /// NaN stays NaN, and a clamp has no gradient at its ends.
 struct Unary {
-    enum Function { leaky_relu, clip, sigmoid, hard_sigmoid, hard_swish, tanh, exp, sqrt };
-    static constexpr Names<Function, 8> types{
-        {"LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Exp", "Sqrt"}};
+    enum Function {
+        leaky_relu,
+        clip,
+        sigmoid,
+        hard_sigmoid,
+        hard_swish,
+        tanh,
+        exp,
+        sqrt,
+        quantize
+    };
+    static constexpr Names<Function, 9> types{{"LeakyRelu", "Clip", "Sigmoid", "HardSigmoid",
+                                               "HardSwish", "Tanh", "Exp", "Sqrt",
+                                               "QuantizeLinear"}};
 
     Function function = sigmoid;
     float alpha = 0;

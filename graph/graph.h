@@ -43,6 +43,9 @@ struct Graph {
     std::map<std::string, Tensor> constants;
     /// Text that travels with the model, such as how its input is normalised.
     std::map<std::string, std::string> metadata;
+    /// For the weights and biases that are stored as integers: what 1 stands for, in all of the
+    /// constant or in each of its output channels. `constants` holds the products.
+    std::map<std::string, std::vector<float>> scales;
 
     bool operator==(const Graph&) const = default;
 };

@@ -75,6 +75,9 @@ double apply(const Unary& op, double x) {
             return std::tanh(x);
         case Unary::exp:
             return std::exp(x);
+        case Unary::quantize:  // ONNX divides in float, and that decides a near tie.
+            return op.alpha *
+                   clamp(std::nearbyint(static_cast<float>(x) / op.alpha), op.beta, op.beta + 255);
         case Unary::sqrt:
             break;
     }

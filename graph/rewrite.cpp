@@ -66,6 +66,17 @@ void cut_at(Graph& graph, const std::vector<std::string>& names) {
     std::erase_if(graph.inputs, [&](const Input& input) { return !readings.contains(input.name); });
 }
 
+Graph bypassing(Graph graph, bool (*chosen)(const Node&)) {
+    for (Node& node : graph.nodes) {
+        if (!chosen(node)) continue;
+        node.op = Identity{};
+        for (Node& reader : graph.nodes)
+            std::ranges::replace(reader.inputs, node.outputs[0], node.inputs[0]);
+    }
+    remove_unused(graph);
+    return graph;
+}
+
 ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm) {
     const auto values = [&](std::size_t input) -> const std::vector<float>& {
         return graph.constants.at(batch_norm.inputs.at(input)).values;

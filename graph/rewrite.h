@@ -12,6 +12,10 @@ void remove_unused(Graph& graph);
 /// names a tensor or else a layer. Throws InputError, with the nearest name.
 void cut_at(Graph& graph, const std::vector<std::string>& names);
 
+/// The graph without the nodes that are `chosen`, whose readers get their input instead. One that
+/// makes an output becomes an Identity.
+Graph bypassing(Graph graph, bool (*chosen)(const Node&));
+
 /// A batch norm with its statistics fixed is y = x * scale + shift, with one pair a channel.
 struct ChannelScaling {
     std::vector<double> scale;

@@ -13,6 +13,7 @@ enum {
     TANH,
     EXP,
     SQRT,
+    QUANTIZE,
     ADD,
     SUB,
     MUL,
@@ -61,6 +62,8 @@ INLINE floatv evaluate(Function f, floatv a, floatv b) {
             return exp(a);
         case SQRT:
             return sqrt(a);
+        case QUANTIZE:
+            return f.alpha * limited(rint(a / f.alpha), f.beta, f.beta + 255.0f);
         case ADD:
             return a + b;
         case SUB:

@@ -59,7 +59,7 @@ ModelFile completed_by(const Config& config, ModelFile file) {
     return file;
 }
 
-EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config) {
+EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Reference reference) {
     LoadedModel model = load_model(file);
     const bool only_images = config.data && config.data->format == DataFormat::images;
     Dataset test = only_images ? load_data_for(model.graph, config, Split::test, Wanted::nothing)
@@ -69,6 +69,10 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config) {
         plan.warnings.push_back(*warning);
 
     const bool unlabelled = plan.test.target_kind() == TargetKind::none;
+    if (reference == Reference::itself) {
+        if (unlabelled) plan.unpruned = plan.graph;
+        return plan;
+    }
     if (unlabelled && !names_a_file(config)) {
         throw InputError(
             "{}: the data has no targets, and there is no model to compare outputs with\n"

@@ -73,12 +73,17 @@ Json shape_object(const ShapeResult& result, Engine engine) {
             {"before", sensors_object(result.before)},
             {"after", sensors_object(result.after)},
             {"error", engine == Engine::command ? Json() : Json(timing.error)},
+            {"allowed_error", engine == Engine::command ? Json() : Json(timing.allowed_error())},
             {"activation_bytes", if_ours(timing.memory.arena_bytes)},
             {"layers", array_of(timing.layers, layer_object)}};
 }
 
 Json driver_of(const std::optional<DeviceInfo>& device) {
     return device ? Json(device->platform + ' ' + device->driver) : Json();
+}
+
+Json check_object(const Check& check) {
+    return {{"name", check.name}, {"passed", check.passed}, {"detail", check.detail}};
 }
 
 Json board_object(const BoardResult& board) {
@@ -93,18 +98,16 @@ Json board_object(const BoardResult& board) {
             {"passed", board.failures().empty()},
             {"failures", board.failures()},
             {"warnings", board.warnings},
-            {"checks", array_of(board.checks,
-                                [](const Check& check) {
-                                    return Json{{"name", check.name},
-                                                {"passed", check.passed},
-                                                {"detail", check.detail}};
-                                })},
+            {"checks", array_of(board.checks, check_object)},
             {"budget_ms", or_null(board.limits.budget_ms)},
             {"memory_bytes", or_null(measured.memory_bytes)},
             {"process_bytes", or_null(measured.process_bytes)},
             {"file_bytes", measured.model_bytes},
             {"shapes", array_of(measured.shapes, [&](const ShapeResult& result) {
-                 return shape_object(result, measured.engine);
+                 Json shape = shape_object(result, measured.engine);
+                 shape["budget_ms"] =
+                     or_null(board.limits.budget_at(&result - measured.shapes.data()));
+                 return shape;
              })}};
 }
 
@@ -116,19 +119,21 @@ Json fit_object(const Fit& fit) {
 }
 
 Json profile_object(const Profile& profile) {
-    return {
-        {"name", profile.name},
-        {"description", profile.description},
-        {"processor", profile.processor},
-        {"vendor", profile.vendor.empty() ? Json() : Json(profile.vendor)},
-        {"tested", profile.tested},
-        {"transport", transport_names.of(profile.transport)},
-        {"architectures",
-         array_of(profile.architectures,
-                  [](Architecture value) { return architecture_names.of(value); })},
-        {"encodings", array_of(profile.reads.encodings,
-                               [](Encoding value) { return encoding_names.of(value); })},
-        {"patterns", {{"pay", profile.patterns.pay}, {"do_not_pay", profile.patterns.do_not_pay}}}};
+    return {{"name", profile.name},
+            {"description", profile.description},
+            {"processor", profile.processor},
+            {"vendor", profile.vendor.empty() ? Json() : Json(profile.vendor)},
+            {"tested", profile.tested},
+            {"transport", transport_names.of(profile.transport)},
+            {"architectures",
+             array_of(profile.architectures,
+                      [](Architecture value) { return architecture_names.of(value); })},
+            {"encodings", array_of(profile.reads.encodings,
+                                   [](Encoding value) { return encoding_names.of(value); })},
+            {"patterns",
+             {{"pay", array_of(profile.patterns.pay, name_of)},
+              {"do_not_pay", array_of(profile.patterns.do_not_pay, name_of)}}},
+            {"vector_width", profile.vector_width}};
 }
 
 Json export_object(const std::filesystem::path& path, const ExportResult& result) {
@@ -147,6 +152,17 @@ Json stage_object(const StageReport& stage) {
                        stage.result.scores);
 }
 
+Json layer_report_object(const LayerReport& layer) {
+    return {{"name", layer.name},   {"shape", layer.shape}, {"dense_shape", layer.dense_shape},
+            {"zeros", layer.zeros}, {"bytes", layer.bytes}, {"dense_bytes", layer.dense_bytes}};
+}
+
+Json budget_object(const BudgetReport& budget) {
+    Json targets = Json::object();
+    for (const LayerTarget& own : budget.targets) targets[own.layers] = own.target;
+    return {{"budget_ms", budget.ms}, {"board", budget.board}, {"layers", targets}};
+}
+
 Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast) {
     Json object{{"name", stage.settings.name},
                 {"iterations", stage.iterations},
@@ -154,11 +170,17 @@ Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast
                 {"layers", Json::array()},
                 {"steps", Json::array()}};
     if (!forecast) return object;
-    object["layers"] = array_of(stage.pruning->layers, [](const PlannedLayer& layer) {
+    const std::vector<PlannedLayer>& layers = stage.pruning->layers;
+    object["layers"] = array_of(layers, [&](const PlannedLayer& layer) {
         return Json{{"name", layer.name},
                     {"weights", layer.weights()},
                     {"pruned", layer.pruned()},
-                    {"reason", layer.skip_reason}};
+                    {"reason", layer.pruned() ? layer.remark : layer.skip_reason},
+                    {"target", or_null(layer.own_target)},
+                    {"channels", layer.outputs},
+                    {"channels_left", forecast->channels.empty()
+                                          ? layer.outputs
+                                          : forecast->channels[&layer - layers.data()]}};
     });
     object["steps"] = array_of(forecast->steps, [](const PruningStep& step) {
         return Json{
@@ -173,20 +195,27 @@ Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast
 std::string run_json(const RunReport& report) {
     Json exported = with_scores(export_object(report.model, report.exported), report.scores);
     exported["sparsity"] = report.model_sparsity;
+    exported["float"] =
+        report.float_scores ? with_scores(Json::object(), *report.float_scores) : Json();
+    exported["layers"] = array_of(report.layers, layer_report_object);
     Json dense;
     if (report.dense) {
         dense = with_scores({{"sparsity", or_null(report.dense->sparsity)},
                              {"boards", array_of(report.dense->boards, board_object)}},
                             report.dense->scores);
     }
-    return text_of({{"version", 1},
-                    {"passed", report.failures.empty()},
-                    {"failures", report.failures},
-                    {"folder", report.folder.string()},
-                    {"stages", array_of(report.stages, stage_object)},
-                    {"export", exported},
-                    {"boards", array_of(report.boards, board_object)},
-                    {"dense", dense}});
+    return text_of(
+        {{"version", 1},
+         {"passed", report.failures.empty()},
+         {"failures", report.failures},
+         {"folder", report.folder.string()},
+         {"stages", array_of(report.stages, stage_object)},
+         {"export", exported},
+         {"boards", array_of(report.boards, board_object)},
+         {"dense", dense},
+         {"metric", report.metric != nullptr ? Json(report.metric->key) : Json()},
+         {"accuracy_floor", report.accuracy_floor ? check_object(*report.accuracy_floor) : Json()},
+         {"budget", report.budget ? budget_object(*report.budget) : Json()}});
 }
 
 std::string forecast_json(const RunPlan& plan) {
@@ -235,6 +264,29 @@ std::string infer_json(const std::vector<std::string>& names, const std::vector<
 
 std::string eval_json(const Scores& scores, std::int64_t samples) {
     return text_of(with_scores({{"samples", samples}}, scores));
+}
+
+std::string sensitivity_json(const Sensitivity& result) {
+    const auto level_object = [&](const Sensitivity::Level& level) {
+        return Json{{"target", level.target},
+                    {"sparsity", level.sparsity},
+                    {"score", level.score},
+                    {"loss", result.metric->loss(result.score, level.score)},
+                    {"gain_ms", level.gain_ms}};
+    };
+    const auto one_layer = [&](const Sensitivity::Layer& layer) {
+        return Json{{"name", layer.name},
+                    {"weights", layer.weights},
+                    {"levels", array_of(layer.levels, level_object)}};
+    };
+    return text_of({{"metric", result.metric->key},
+                    {"pattern", name_of(result.pattern)},
+                    {"samples", result.samples},
+                    {"board", result.board},
+                    {"shape", result.shape},
+                    {"score", result.score},
+                    {"ms", result.ms},
+                    {"layers", array_of(result.layers, one_layer)}});
 }
 
 std::string convert_json(const std::filesystem::path& path, const std::vector<std::string>& notes) {

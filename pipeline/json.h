@@ -5,6 +5,7 @@
 #include "pipeline/caffe_export.h"
 #include "pipeline/inspection.h"
 #include "pipeline/run.h"
+#include "pipeline/sensitivity.h"
 
 namespace espalier {
 
@@ -17,6 +18,7 @@ std::string caffe_export_json(const std::filesystem::path& path, const CaffeExpo
 std::string infer_json(const std::vector<std::string>& names, const std::vector<std::string>& paths,
                        const std::vector<Shape>& shapes);
 std::string eval_json(const Scores& scores, std::int64_t samples);
+std::string sensitivity_json(const Sensitivity& result);
 std::string convert_json(const std::filesystem::path& path, const std::vector<std::string>& notes);
 std::string time_json(const BoardResult& board);
 /// In the Trace Event format, which Perfetto opens: a track for each shape.

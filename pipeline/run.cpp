@@ -6,9 +6,14 @@
 #include "base/files.h"
 
 #include "formats/onnx.h"
+#include "graph/quantization.h"
 #include "graph/summary.h"
+#include "pipeline/accuracy_floor.h"
+#include "pipeline/budget.h"
+#include "pipeline/calibration.h"
 #include "pipeline/json.h"
 #include "pipeline/metrics.h"
+#include "pipeline/report/page.h"
 #include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
 #include "trainer/checkpoint_folder.h"
@@ -52,33 +57,42 @@ void check_on_device(const RunPlan& plan, Device& device) {
 }
 
 /// The exported model, a checkpoint with masks for each stage's end, and three with moments as
-/// well: the two that are kept and one being written. Under `match` each holds a second model.
+/// well: the two that are kept and one being written. Each may hold the unpruned model too.
 std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     constexpr std::uint64_t small_files = 32 << 10;
     std::uint64_t values = 0;
     for (const auto& constant : plan.graph.constants) values += constant.second.values.size();
-    const bool matches = std::ranges::any_of(
-        plan.config.stages, [](const StageSettings& stage) { return stage.loss == Loss::match; });
-    const std::uint64_t weights = matches ? 9 : 5;
+    const std::uint64_t weights =
+        std::ranges::any_of(plan.config.stages, &StageSettings::needs_unpruned) ? 9 : 5;
     const std::uint64_t checkpoints =
         plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
 }
 
+bool removes_filters(const RunPlan& plan, std::size_t stages) {
+    return std::ranges::any_of(std::span(plan.config.stages).first(stages),
+                               &StageSettings::removes_filters);
+}
+
 bool belongs_to(const RunPlan& plan, const TrainingState& state) {
+    const std::size_t stage = state.results.size();
+    if (stage > plan.stages.size()) return false;
     const auto same_shape = [](const auto& left, const auto& right) {
         return left.first == right.first && left.second.shape == right.second.shape;
     };
-    const std::size_t stage = state.results.size();
+    const auto in_a_stage = [&](const auto& record) {
+        return record.stage >= 0 && record.stage < std::ssize(plan.stages);
+    };
+    const Graph& whole =
+        removes_filters(plan, stage) && state.unpruned ? *state.unpruned : state.graph;
     const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
     return state.start_fingerprint == weights_fingerprint(plan.graph) &&
-           state.graph.nodes == plan.graph.nodes &&
-           std::ranges::equal(state.graph.constants, plan.graph.constants, same_shape) &&
-           stage <= plan.stages.size() && state.progress.iteration >= 0 &&
-           state.progress.iteration < iterations && state.progress.pruning.steps >= 0 &&
-           std::ranges::all_of(state.history, [&](const EpochRecord& record) {
-               return record.stage >= 0 && record.stage < std::ssize(plan.stages);
-           });
+           whole.nodes == plan.graph.nodes &&
+           std::ranges::equal(whole.constants, plan.graph.constants, same_shape) &&
+           state.progress.iteration >= 0 && state.progress.iteration < iterations &&
+           state.progress.pruning.steps >= 0 && std::ranges::all_of(state.history, in_a_stage) &&
+           std::ranges::all_of(state.losses, in_a_stage) &&
+           std::ranges::all_of(state.steps, in_a_stage);
 }
 
 TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool resume,
@@ -112,11 +126,19 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
                            bool resume, RunObserver& observer) {
     TrainingState state = starting_state(plan, folder, resume, observer);
     MetricsWriter writer(plan, folder, observer);
+    TrainingJob job{device,      *plan.train,      *plan.test,
+                    plan.stages, plan.config.seed, folder.checkpoints()};
+    job.choose_targets = [&](const TrainingState& now) {
+        observer.set_training(false);
+        if (observer.stop_requested())
+            throw Interrupted("interrupted between two stages, and saved");
+        std::vector<LayerTarget> targets = choose_targets(plan, now, device, observer);
+        observer.set_training(true);
+        return targets;
+    };
     observer.set_training(true);
     try {
-        train(
-            {device, *plan.train, *plan.test, plan.stages, plan.config.seed, folder.checkpoints()},
-            state, writer);
+        train(job, state, writer);
         observer.set_training(false);
         if (observer.stop_requested())
             throw Interrupted("interrupted after the last stage, and saved");
@@ -127,26 +149,36 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
     return state;
 }
 
-void report_stages(const RunPlan& plan, const TrainingState& state, RunReport& report,
-                   RunObserver& observer) {
+void report_training(const RunPlan& plan, const TrainingState& state, RunReport& report,
+                     RunObserver& observer) {
     for (std::size_t i = 0; i < state.results.size(); ++i) {
         const StageResult& result = state.results[i];
-        report.stages.push_back({plan.stages[i].settings.name, plan.stages[i].iterations, result});
+        const StageSettings& settings = plan.stages[i].settings;
+        report.stages.push_back({settings.name, plan.stages[i].iterations, result});
+        report.sparsity = result.sparsity;
+        if (settings.sparsity) report.counts_filters = settings.removes_filters();
         if (!result.shortfall.empty())
             report.failures.push_back(about_pruning(plan, i, result.shortfall));
-        if (!result.nearly_empty_layers.empty()) {
-            observer.warn(about_pruning(
-                plan, i,
-                "left these layers nearly empty: " + list_briefly(result.nearly_empty_layers)));
-        }
+        if (result.nearly_empty_layers.empty()) continue;
+        observer.warn(report.warnings.emplace_back(about_pruning(
+            plan, i,
+            "left these layers nearly empty: " + list_briefly(result.nearly_empty_layers))));
+    }
+    report.tests = state.history;
+    report.losses = state.losses;
+    report.steps = state.steps;
+    if (plan.budget && state.chosen_targets) {
+        const Profile& board = plan.boards[plan.budget->board].profile;
+        report.budget = {*board.limits.first_budget_ms, board.name, *state.chosen_targets};
     }
 }
 
-DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state) {
+DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state,
+                             const RunReport& report) {
     DenseBaseline dense;
     const auto pruning = std::ranges::find_if(
         plan.stages, [](const Stage& stage) { return stage.pruning.has_value(); });
-    if (pruning == plan.stages.end()) return dense;
+    if (pruning == plan.stages.end()) return {report.float_scores.value_or(Scores{})};
     for (const EpochRecord& record : state.history) {
         if (record.stage < pruning - plan.stages.begin() ||
             (record.epoch == 0 && plan.config.model->from))
@@ -156,7 +188,7 @@ DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state) {
 }
 
 bool has_something_to_score(const RunPlan& plan) {
-    return !plan.stages.empty() || (plan.test && plan.test->target_kind() != TargetKind::none);
+    return plan.train || (plan.test && plan.test->target_kind() != TargetKind::none);
 }
 
 /// With no stages there is no checkpoint to show that a resumed run has the model that it began
@@ -170,6 +202,44 @@ void refuse_another_model(const std::filesystem::path& model, std::string_view f
     }
 }
 
+/// Writes the model's file. Returns the graph that it is set beside, folded as that is.
+Graph write_model(const RunPlan& plan, Device* device, const TrainingState& state,
+                  RunReport& report) {
+    const ExportSettings& settings = plan.config.exported;
+    PreparedExport prepared = prepare_export(state.graph, {settings.encoding});
+    Graph dense = without_quantization(std::move(prepared.graph));
+    if (settings.quantizes()) {
+        const ExportResult floats = prepared.result;
+        prepared =
+            prepare_export(at_place(plan.config.places.exported,
+                                    [&] {
+                                        return calibrate_and_quantize(*device, dense, *plan.train,
+                                                                      settings.quantization);
+                                    }),
+                           {settings.encoding});
+        prepared.result = {prepared.result.bytes, floats.dense_bytes, floats.error};
+    }
+    if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
+    write_file(report.model, prepared.file);
+    report.exported = prepared.result;
+    if (!removes_filters(plan, plan.stages.size())) return dense;
+    PreparedExport whole = prepare_export(state.unpruned.value(), {Encoding::dense});
+    report.exported.dense_bytes = whole.result.bytes;
+    return std::move(whole.graph);
+}
+
+void score_model(const RunPlan& plan, Device& device, const TrainingState& state,
+                 const Graph& exported, RunReport& report) {
+    std::optional<Graph> reference;
+    if (scores_agreement(plan.stages, *plan.test))
+        reference = plan.stages.empty() ? state.graph : state.unpruned;
+    report.metric = &own_metric(plan.test->target_kind());
+    report.scores = evaluate(device, exported, *plan.test, reference);
+    if (!plan.config.exported.quantizes()) return;
+    report.float_scores = plan.stages.empty() ? evaluate(device, state.graph, *plan.test, reference)
+                                              : state.results.back().scores;
+}
+
 }  // namespace
 
 bool needs_device(const RunPlan& plan) {
@@ -181,6 +251,8 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
                       bool resume, RunObserver& observer) {
     if (needs_device(plan)) check_on_device(plan, *device);
     try_boards(plan, device, observer);
+    if (plan.budget && !(resume && !list_checkpoints(RunFiles(path).checkpoints()).empty()))
+        check_budget_can_be_met(plan, *device, observer);
     const RunFolder folder(path, plan.config, resume, disk_bytes_needed(plan));
     observer.note(fmt::format("writing to {}", path.string()));
     const TrainingState state = plan.stages.empty()
@@ -189,28 +261,35 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     write_file(folder.metrics(), metrics_csv(plan.stages, state.history));
 
     RunReport report{.folder = path, .model = folder.model()};
-    report_stages(plan, state, report, observer);
-    const PreparedExport prepared = prepare_export(state.graph, {plan.config.encoding});
-    if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
-    write_file(report.model, prepared.file);
-    report.exported = prepared.result;
+    report_training(plan, state, report, observer);
+    const Graph dense = write_model(plan, device, state, report);
 
     // From here on, what is measured is the file.
     const Graph exported = read_onnx(report.model);
+    report.layers = compare_layers(exported, dense, plan.config.exported.encoding);
     report.model_sparsity = weight_sparsity(exported);
-    report.sparsity = state.results.empty() ? report.model_sparsity : state.results.back().sparsity;
-    if (report.model_sparsity > 0) report.dense = before_pruning(plan, state);
-    if (has_something_to_score(plan))
-        report.scores = evaluate(*device, exported, *plan.test, state.unpruned);
+    if (plan.stages.empty()) report.sparsity = report.model_sparsity;
+    if (has_something_to_score(plan)) score_model(plan, *device, state, exported, report);
+    const auto prunes = [](const Stage& stage) { return stage.pruning.has_value(); };
+    if (report.model_sparsity > 0 || report.float_scores ||
+        std::ranges::any_of(plan.stages, prunes))
+        report.dense = before_pruning(plan, state, report);
+    if (plan.config.accuracy_floor) {
+        const Check& floor =
+            report.accuracy_floor.emplace(judge_floor(*plan.config.accuracy_floor, report));
+        if (!floor.passed)
+            report.failures.push_back(plan.config.places.accuracy_floor + ": " + floor.detail);
+    }
     const std::string saved = fmt::format("\n  the model is saved in {}", path.string());
     try {
-        time_boards(plan, device, exported, report, observer);
+        time_boards(plan, device, exported, dense, report, observer);
     } catch (const DeviceError& error) {
         throw DeviceError("{}{}; run the same command with --resume to time it", error.what(),
                           saved);
     } catch (const InputError& error) {
         throw InputError("{}{}", error.what(), saved);
     }
+    write_file(folder.page(), run_page(report, exported));
     write_file(folder.report(), run_json(report));
     return report;
 }

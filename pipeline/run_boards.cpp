@@ -11,35 +11,30 @@
 #include "pipeline/board_export.h"
 #include "pipeline/config/profile.h"
 #include "pipeline/timing.h"
+#include "pipeline/trials.h"
 
 namespace espalier {
 namespace {
 
 std::string what_pays(const Profile& profile) {
-    const std::vector<std::string>& paying = profile.patterns.pay;
-    if (paying.empty()) return {};
-    const bool offered = std::ranges::find_first_of(paying, pattern_names.words) != paying.end();
-    return fmt::format("\n  what pays there: {}{}", fmt::join(paying, ", "),
-                       offered ? "" : "; Espalier does not prune in such a pattern");
+    std::vector<std::string> names;
+    std::ranges::transform(profile.patterns.pay, std::back_inserter(names), name_of);
+    return names.empty() ? "" : fmt::format("\n  what pays there: {}", fmt::join(names, ", "));
 }
 
-void weigh_patterns(RunPlan& plan, const Profile& profile) {
+void weigh_patterns_on(RunPlan& plan, const Profile& profile) {
     for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         if (!plan.stages[i].pruning) continue;
-        const std::string_view pattern = pattern_names.of(plan.stages[i].pruning->settings.pattern);
+        const Pattern& pattern = plan.stages[i].pruning->settings.pattern;
         const Payoff payoff = payoff_of(profile, pattern);
         if (payoff == Payoff::pays) continue;
         const bool known = payoff == Payoff::does_not_pay;
         plan.warnings.push_back(about_pruning(
             plan, i,
-            fmt::format("prunes with pattern {}, which {} on board '{}'{}", pattern,
+            fmt::format("prunes with pattern {}, which {} on board '{}'{}", name_of(pattern),
                         known ? "will not make the model faster" : "is not known to pay",
                         profile.name, known ? what_pays(profile) : "")));
     }
-}
-
-Notify notes_to(RunObserver& observer) {
-    return [&](const std::string& text) { observer.note(text); };
 }
 
 /// A profile's name is the user's text, and must not lead out of the run's folder.
@@ -51,25 +46,40 @@ std::filesystem::path file_for_board(const std::filesystem::path& model, std::st
 
 }  // namespace
 
+std::vector<BoardChoice> boards_of(const Config& config) {
+    std::vector<BoardChoice> boards = config.boards;
+    if (const auto stage = config.budget_stage(); stage && budget_board(config) == boards.size()) {
+        const std::string& named = config.stages[*stage].sparsity->budget->board;
+        boards.push_back({named.empty() ? "host" : named});
+    }
+    return boards;
+}
+
+std::size_t budget_board(const Config& config) {
+    const auto stage = config.budget_stage();
+    const std::string named = stage ? config.stages[*stage].sparsity->budget->board : "";
+    return named.empty() ? 0
+                         : std::ranges::find(config.boards, named, &BoardChoice::board) -
+                               config.boards.begin();
+}
+
+Target target_for(const BoardChoice& choice, const Config& config, const std::string& host) {
+    Profile profile = at_place(config.places.boards, [&] { return load_profile(choice.board); });
+    profile.limits = config.timing.limits.before(profile.limits);
+    if (config.timing.command && !profile.vendor.empty())
+        profile.timing.command = *config.timing.command;
+    return {profile, choice.host.value_or(profile.transport == Transport::ssh ? host : "")};
+}
+
 void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
     const TimingSettings& timing = plan.config.timing;
     bool host_used = false;
     bool command_used = false;
-    for (const BoardChoice& choice : plan.config.boards) {
-        Target& target = plan.boards.emplace_back(
-            Target{at_place(plan.config.places.boards, [&] { return load_profile(choice.board); }),
-                   choice.host.value_or("")});
-        Profile& profile = target.profile;
-        if (!choice.host && profile.transport == Transport::ssh) {
-            target.host = host;
-            host_used = true;
-        }
-        profile.limits = timing.limits.before(profile.limits);
-        if (timing.command && !profile.vendor.empty()) {
-            profile.timing.command = *timing.command;
-            command_used = true;
-        }
-        weigh_patterns(plan, profile);
+    for (const BoardChoice& choice : boards_of(plan.config)) {
+        const Target& target = plan.boards.emplace_back(target_for(choice, plan.config, host));
+        const Profile& profile = target.profile;
+        host_used = host_used || (!choice.host && profile.transport == Transport::ssh);
+        command_used = command_used || !profile.vendor.empty();
         if (profile.transport == Transport::qemu && profile.limits.budget_ms) {
             plan.warnings.push_back(fmt::format(
                 "{}: board '{}' is emulated, and will fail the budget\n"
@@ -91,6 +101,26 @@ void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
             "boards` lists them",
             plan.config.places.timing);
     }
+    if (const auto stage = plan.config.budget_stage()) {
+        plan.budget = {*stage, budget_board(plan.config)};
+        Profile& profile = plan.boards[plan.budget->board].profile;
+        profile.limits.first_budget_ms = plan.config.stages[*stage].sparsity->budget->ms;
+        at_place(plan.config.places.sparsity[*stage], [&] { check_can_time_trials(profile); });
+    }
+}
+
+std::int64_t widest_vectors(const std::vector<Target>& boards) {
+    std::int64_t widest = boards.empty() ? default_vector_width : 1;
+    for (const Target& target : boards) widest = std::max(widest, target.profile.vector_width);
+    return widest;
+}
+
+void weigh_patterns(RunPlan& plan) {
+    for (const Target& target : plan.boards) weigh_patterns_on(plan, target.profile);
+}
+
+Notify notes_to(RunObserver& observer) {
+    return [&](const std::string& text) { observer.note(text); };
 }
 
 void check_boards(const RunPlan& plan, Purpose purpose) {
@@ -105,6 +135,12 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
                 (!from || has_extension(*from, ".onnx")))
                 throw InputError(
                     "board '{}' reads Caffe files, and this model does not come from one",
+                    profile.name);
+            if (profile.reads.format == ModelFormat::caffe &&
+                std::ranges::any_of(plan.config.stages, &StageSettings::removes_filters))
+                throw InputError(
+                    "board '{}' gets a copy of the .caffemodel, whose shapes cannot change\n  use "
+                    "a pattern other than filters",
                     profile.name);
         });
     }
@@ -124,7 +160,7 @@ void try_boards(const RunPlan& plan, Device* device, RunObserver& observer) {
             try {
                 Board(target, notes_to(observer)).try_device();
             } catch (const NoOpenCl& error) {
-                if (target.profile.limits.budget_ms) throw;
+                if (target.profile.limits.budget_at(0)) throw;
                 observer.warn(error.what());
             }
         } else if (!target.host.empty()) {
@@ -133,19 +169,22 @@ void try_boards(const RunPlan& plan, Device* device, RunObserver& observer) {
     }
 }
 
-void time_boards(const RunPlan& plan, Device* device, const Graph& exported, RunReport& report,
-                 RunObserver& observer) {
+void time_boards(const RunPlan& plan, Device* device, const Graph& exported, const Graph& dense,
+                 RunReport& report, RunObserver& observer) {
     if (plan.boards.empty()) return;
     const TimingSettings& timing = plan.config.timing;
     Candidate model({report.model},
                     {.graph = exported, .tuning = remembered_tuning(model_identity(exported))},
                     timing.shapes);
+    std::optional<Candidate> other;
+    if (report.dense && dense != exported) other.emplace(dense, timing.shapes);
     for (const Target& target : plan.boards) {
         const auto time = [&](const Profile& judged_as, bool skip_zeros) {
             const MeasureOptions options{.count = {timing.runs, timing.seconds},
                                          .skip_zeros = skip_zeros};
             BoardResult board =
-                judge(measure_candidate(model, target, device, options, notes_to(observer)),
+                judge(measure_candidate(other && !skip_zeros ? *other : model, target, device,
+                                        options, notes_to(observer)),
                       {judged_as, target.host});
             for (const std::string& failure : board.failures())
                 report.failures.push_back(fmt::format("board '{}'{}: {}", board.label(),

@@ -53,8 +53,8 @@ std::string first_difference(const fs::path& saved, const Config& config) {
 
 void refuse_if_taken(const fs::path& folder, const Config& config, bool resume) {
     const RunFiles run(folder);
-    const std::array files{run.config(), run.model(), run.report(), run.metrics(),
-                           run.checkpoints()};
+    const std::array files{run.config(), run.model(),   run.report(),
+                           run.page(),   run.metrics(), run.checkpoints()};
     const auto* const found = std::ranges::find_if(files, is_there);
     if (found == files.end()) return;
     if (!holds_run_of(folder, config)) {

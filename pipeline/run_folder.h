@@ -22,6 +22,7 @@ public:
     std::filesystem::path config() const { return path_ / "config.yaml"; }
     std::filesystem::path model() const { return path_ / "model.onnx"; }
     std::filesystem::path report() const { return path_ / "report.json"; }
+    std::filesystem::path page() const { return path_ / "report.html"; }
     std::filesystem::path metrics() const { return path_ / "metrics.csv"; }
     std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
 

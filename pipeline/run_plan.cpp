@@ -5,10 +5,14 @@
 #include "base/error.h"
 #include "data/layout.h"
 #include "formats/onnx.h"
+#include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
+#include "pipeline/accuracy_floor.h"
 #include "pipeline/model_and_data.h"
+#include "pipeline/run_boards.h"
 #include "pipeline/timing.h"
+#include "sparsity/filters.h"
 
 namespace espalier {
 namespace {
@@ -16,6 +20,10 @@ namespace {
 bool is_missing(const std::filesystem::path& path) {
     std::error_code ignored;
     return std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found;
+}
+
+bool reworks_the_weights(const Config& config) {
+    return !config.stages.empty() || config.exported.quantizes();
 }
 
 void load_starting_model(RunPlan& plan, Purpose purpose) {
@@ -41,6 +49,11 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
     plan.graph = std::move(model.graph);
     remove_unused(plan.graph);
     plan.warnings = std::move(model.warnings);
+    if (is_quantized(plan.graph) && reworks_the_weights(config)) {
+        plan.graph = without_quantization(std::move(plan.graph));
+        plan.notes.push_back(fmt::format("{}: the model is quantized, and is taken back to floats",
+                                         config.places.model));
+    }
     if (config.model->keep_zeros && !has_only_fillers(file))
         plan.masks = masks_from_zeros(plan.graph);
 }
@@ -72,7 +85,7 @@ void record_normalization(RunPlan& plan) {
 void load_data(RunPlan& plan) {
     const Config& config = plan.config;
     const Wanted wanted = targets_wanted(config);
-    if (!config.stages.empty()) {
+    if (reworks_the_weights(config)) {
         plan.train = load_data_for(plan.graph, config, Split::train,
                                    wanted == Wanted::any ? Wanted::nothing : wanted);
     }
@@ -96,7 +109,10 @@ void go_without_data(RunPlan& plan, Purpose purpose) {
                                                 : "add `data: {format: folder, path: FOLDER}`";
     if (purpose == Purpose::run) {
         throw InputError("{}{}\n  {}", absence,
-                         config.stages.empty() ? "" : ", and stages need data", remedy);
+                         !config.stages.empty()        ? ", and stages need data"
+                         : config.exported.quantizes() ? ", and int8 is calibrated on data"
+                                                       : "",
+                         remedy);
     }
     for (const StageSettings& stage : config.stages) {
         if (stage.epochs == 0) continue;
@@ -109,25 +125,47 @@ void go_without_data(RunPlan& plan, Purpose purpose) {
     plan.notes.push_back(absence + "; the run itself will need data");
 }
 
+/// The forecast of a budget is of the deepest pruning that it may choose. The stages after it are
+/// forecast as if it chose none, and so hold whatever it does.
 void plan_stages(RunPlan& plan) {
     if (plan.config.stages.empty()) return;
-    const Graph graph = graph_at_training_size(plan);
+    Graph graph = graph_at_training_size(plan);
     const auto samples = plan.train ? std::optional(plan.train->size()) : std::nullopt;
     Masks masks = plan.masks;
     for (std::size_t i = 0; i < plan.config.stages.size(); ++i) {
-        const Stage& stage = plan.stages.emplace_back(at_place(place_of_stage(plan.config, i), [&] {
-            return plan_stage(plan.config.stages[i], graph, samples);
-        }));
+        StageSettings settings = plan.config.stages[i];
+        if (settings.sparsity) settings.sparsity->vector_width = widest_vectors(plan.boards);
+        const Stage& stage = plan.stages.emplace_back(at_place(
+            place_of_stage(plan.config, i), [&] { return plan_stage(settings, graph, samples); }));
         std::optional<Forecast>& expected = plan.forecasts.emplace_back();
         if (!stage.pruning) continue;
         expected = forecast(*stage.pruning, masks, stage.epoch_length_if_used());
+        if (settings.has_budget()) {
+            plan.budget->graph = graph;
+            plan.budget->masks = masks;
+            continue;
+        }
         masks = std::move(expected->masks_after);
+        if (settings.removes_filters()) remove_masked_filters(*stage.pruning, graph, masks);
     }
+}
+
+void warn_of_untrained_teacher(RunPlan& plan) {
+    const std::vector<StageSettings>& stages = plan.config.stages;
+    const auto distills = [](const StageSettings& stage) { return stage.distill.has_value(); };
+    if (plan.config.model->from || std::ranges::none_of(stages, distills) ||
+        !(stages[0].sparsity || stages[0].distill))
+        return;
+    plan.warnings.push_back(
+        fmt::format("{}: distill would learn from the untrained model that this stage begins "
+                    "with\n  put a stage "
+                    "before it that trains the dense model",
+                    place_of_stage(plan.config, 0)));
 }
 
 }  // namespace
 
-RunPlan plan_run(Config config_to_run, Purpose purpose) {
+RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose) {
     RunPlan plan{std::move(config_to_run)};
     const Config& config = plan.config;
     if (!config.model) {
@@ -142,16 +180,20 @@ RunPlan plan_run(Config config_to_run, Purpose purpose) {
     }
     if (config.data && !is_missing(config.data->path)) {
         load_data(plan);
-    } else if (config.data || !config.stages.empty()) {
+    } else if (config.data || reworks_the_weights(config)) {
         go_without_data(plan, purpose);
     }
     // A model that is past the file format's limits is refused now, and not at its first
     // checkpoint.
     at_place(config.places.model, [&] { serialize_onnx(plan.graph); });
+    plan_boards(plan, host, purpose);
     plan_stages(plan);
+    weigh_patterns(plan);
+    warn_of_untrained_teacher(plan);
+    check_floor_can_be_judged(plan);
 
     const bool size_awaits_data = config.data && !plan.test && config.timing.shapes.empty();
-    if (!config.boards.empty() && !size_awaits_data)
+    if (!plan.boards.empty() && !size_awaits_data)
         at_place(config.places.timing, [&] { shapes_to_time(plan.graph, config.timing.shapes); });
     return plan;
 }
@@ -175,7 +217,11 @@ std::vector<std::string> check_targets(const RunPlan& plan) {
     for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         const std::optional<Forecast>& expected = plan.forecasts[i];
         if (!expected || expected->reachable) continue;
-        warnings.push_back(about_pruning(plan, i, expected->explanation));
+        std::string explanation = expected->explanation;
+        if (plan.stages[i].settings.has_budget())
+            explanation.replace(0, explanation.find('\n'),
+                                "cannot finish the ramp that a budget may need");
+        warnings.push_back(about_pruning(plan, i, explanation));
         if (plan.stages[i].pruning->settings.preset != Preset::jacinto)
             throw InputError("{}", warnings.back());
     }

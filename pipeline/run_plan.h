@@ -8,12 +8,21 @@
 
 namespace espalier {
 
+struct BudgetPlan {
+    std::size_t stage = 0;
+    /// Among the plan's.
+    std::size_t board = 0;
+    /// The stage will start with these shapes, and with as many zeros.
+    Graph graph;
+    Masks masks;
+};
+
 struct RunPlan {
     Config config;
     /// Before any training. Its inputs have the sizes that it was made with, or else the data's.
     Graph graph;
     Masks masks;
-    /// Loaded if there are stages.
+    /// Loaded if there are stages, or int8 to calibrate.
     std::optional<Dataset> train;
     /// Loaded if the config has data.
     std::optional<Dataset> test;
@@ -22,6 +31,8 @@ struct RunPlan {
     std::vector<std::optional<Forecast>> forecasts;
     /// With the limits and the command of the config in their profiles.
     std::vector<Target> boards;
+    /// Set if a stage has a budget.
+    std::optional<BudgetPlan> budget;
     std::vector<std::string> notes;
     std::vector<std::string> warnings;
 };
@@ -30,8 +41,9 @@ struct RunPlan {
 /// cannot be run.
 enum class Purpose { run, forecast };
 
-/// Throws InputError. A target that cannot be reached is left for `check_targets`.
-RunPlan plan_run(Config config, Purpose purpose);
+/// `host` serves the boards that need one and name none. Throws InputError. A target that cannot be
+/// reached is left for `check_targets`.
+RunPlan plan_run(Config config, const std::string& host, Purpose purpose);
 
 /// The plan's graph, with the input sizes that it trains at.
 Graph graph_at_training_size(const RunPlan& plan);

@@ -110,7 +110,7 @@ void check_host(const Target& target) {
 
 void check_limits(const Profile& profile) {
     if (profile.vendor.empty()) return;
-    if (profile.limits.budget_ms && profile.timing.command.empty()) {
+    if (profile.limits.budget_at(0) && profile.timing.command.empty()) {
         throw InputError(
             "board '{}' runs {}, which Espalier cannot time, so it refuses a budget\n"
             "  give a command that prints milliseconds: timing.command, or to `time` --command",
@@ -136,6 +136,9 @@ Candidate::Candidate(ModelFile file, LoadedModel model, const std::vector<Shape>
     for (const TestCase& test : pack_.tests) shapes_.push_back(shapes_of(test.inputs));
     if (shapes_.empty()) shapes_ = shapes_to_time(graph(), shapes);
 }
+
+Candidate::Candidate(Graph graph, const std::vector<Shape>& shapes)
+    : pack_{std::move(graph)}, shapes_(shapes_to_time(pack_.graph, shapes)) {}
 
 const Pack& Candidate::pack() {
     while (pack_.tests.size() < shapes_.size())

@@ -28,6 +28,9 @@ public:
     /// A pack's own tests serve, unless there are `shapes`.
     Candidate(ModelFile file, LoadedModel model, const std::vector<Shape>& shapes);
 
+    /// For a model that has no file.
+    Candidate(Graph graph, const std::vector<Shape>& shapes);
+
     const ModelFile& file() const { return file_; }
     const Graph& graph() const { return pack_.graph; }
     const std::vector<std::vector<Shape>>& shapes() const { return shapes_; }

@@ -127,7 +127,8 @@ PackWriter::Offset<stored::TestCase> PackWriter::part(const TestCase& test) {
     const auto inputs = each(test.inputs);
     const auto expected = each(test.expected);
     return stored::CreateTestCase(file_, inputs, expected, test.two_samples,
-                                  file_.CreateVector(test.index_outputs));
+                                  file_.CreateVector(test.index_outputs),
+                                  test.tolerance.value_or(0));
 }
 
 template <class Number>
@@ -205,7 +206,8 @@ Graph restore_graph(const stored::Pack& saved) {
 TestCase restore_test(const stored::TestCase& saved) {
     return {restore_each(saved.inputs(), restore_tensor),
             restore_each(saved.expected(), restore_tensor), saved.two_samples(),
-            numbers_of(saved.index_outputs())};
+            numbers_of(saved.index_outputs()),
+            saved.tolerance() > 0 ? std::optional(saved.tolerance()) : std::nullopt};
 }
 
 TunedKernel restore_tuned(const stored::TunedKernel& saved) {

@@ -52,7 +52,7 @@ public:
     }
 
     void operator()(Unary& op) {
-        choice("function", op.function, Unary::sqrt);
+        choice("function", op.function, Unary::quantize);
         field("alpha", op.alpha);
         field("beta", op.beta);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/quantization.h"
 #include "kernels_cl/direct_conv.h"
 #include "kernels_cl/packed_conv.h"
 
@@ -120,6 +121,14 @@ private:
             return;
         }
         absorb(step, *next);
+        if (rounds(*next)) absorb_rounded_relu(step, *next);
+    }
+
+    /// An int8 model rounds again after the ReLU, which changes nothing.
+    void absorb_rounded_relu(Step& step, const Node& rounding) {
+        absorb_relu(step);
+        const Node* next = sole_reader(graph_, step.output);
+        if (next != nullptr && next->op == rounding.op) absorb(step, *next);
     }
 
     /// ONNX spells it x * Sigmoid(x).

@@ -6,11 +6,15 @@
 
 #include "base/error.h"
 #include "graph/axes.h"
+#include "graph/quantization.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
 
 namespace espalier {
 namespace {
+
+/// Noise may saturate an int8 model, which says nothing about its rounding.
+constexpr double loosest_tolerance = 0.1;
 
 /// A batch of that size, in the order that `two_samples` describes.
 Tensor from_first_two(const Tensor& tensor, std::int64_t batch) {
@@ -138,6 +142,24 @@ double worst_error(const TestCase& test, const std::vector<Tensor>& outputs, std
     return error;
 }
 
+/// Two runs that each round their own way are up to twice as far apart as either is from none.
+void allow_for_rounding(const Graph& graph, TestCase& test) {
+    const Graph plain = without_quantization(graph);
+    TestCase unrounded{.inputs = test.inputs, .two_samples = test.two_samples};
+    expect_outputs(plain, unrounded);
+    double error = 0;
+    for (std::size_t i = 0; i < test.expected.size(); ++i) {
+        if (std::ranges::count(test.index_outputs, static_cast<std::int64_t>(i)) == 0) {
+            error = std::max(error, relative_error(unrounded.expected[i], test.expected[i]));
+            continue;
+        }
+        std::vector<float>& indices = test.expected[i].values;
+        std::ranges::transform(indices, unrounded.expected[i].values, indices.begin(),
+                               [](float one, float other) { return one == other ? one : -1; });
+    }
+    test.tolerance = std::clamp(2 * error, reference_tolerance, loosest_tolerance);
+}
+
 }  // namespace
 
 TestCase make_test_case(const Graph& graph, const std::vector<Shape>& shapes) {
@@ -148,6 +170,7 @@ TestCase make_test_case(const Graph& graph, const std::vector<Shape>& shapes) {
         if (test.two_samples) input = from_first_two(input, shape[0]);
     }
     expect_outputs(graph, test);
+    if (std::ranges::any_of(graph.nodes, rounds)) allow_for_rounding(graph, test);
     return test;
 }
 

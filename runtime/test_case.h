@@ -1,6 +1,8 @@
 // Seeded inputs with the outputs that the reference interpreter expects of them.
 #pragma once
 
+#include <optional>
+
 #include "graph/graph.h"
 
 namespace espalier {
@@ -15,6 +17,9 @@ struct TestCase {
     /// The outputs that hold an ArgMax's indices. In them -1 stands for a near tie, which rounding
     /// may decide either way.
     Shape index_outputs;
+    /// Set for a model that rounds its activations. A sum that is a hair off can round the other
+    /// way, and later layers spread that, up to about what all the rounding does to the outputs.
+    std::optional<double> tolerance;
 
     bool operator==(const TestCase&) const = default;
 };

@@ -53,7 +53,7 @@ Latency latency_of(const std::vector<double>& samples) {
 }
 
 Timing time_session(Session& session, const TestCase& test, RunCount count) {
-    Timing timing;
+    Timing timing{.tolerance = test.tolerance};
     const Stopwatch first;
     session.prepare(shapes_of(test.inputs));
     timing.compile_ms = first.milliseconds();

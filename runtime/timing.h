@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "graph/reference.h"
 #include "runtime/session.h"
 #include "runtime/test_case.h"
 
@@ -34,6 +35,10 @@ struct Timing {
     ActivationMemory memory;
     /// The `output_error` of the first run or the last, whichever is worse.
     double error = 0;
+    /// The test case's.
+    std::optional<double> tolerance;
+
+    double allowed_error() const { return tolerance.value_or(reference_tolerance); }
 };
 
 inline constexpr std::int64_t most_runs = 1'000'000;

@@ -1,4 +1,5 @@
 espalier_library(sparsity
-    SOURCES census.cpp forecast.cpp layers.cpp magnitude.cpp masks.cpp obstacles.cpp outcome.cpp
-            plan.cpp schedule.cpp steps.cpp
+    SOURCES allocation.cpp census.cpp families.cpp filters.cpp forecast.cpp layers.cpp magnitude.cpp
+            masks.cpp obstacles.cpp outcome.cpp pattern.cpp plan.cpp remove_bundles.cpp schedule.cpp
+            steps.cpp tally.cpp trace_channels.cpp
     PUBLIC espalier_graph)

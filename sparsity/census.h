@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "sparsity/filters.h"
 #include "sparsity/magnitude.h"
 #include "sparsity/steps.h"
 
@@ -25,14 +26,19 @@ private:
     using Profile = std::array<std::int64_t, most_row_channels + 1>;
 
     struct Layer {
-        const PlannedLayer* planned;
         /// How many rows have each profile.
         std::map<Profile, std::int64_t> rows;
+        std::int64_t zeros = 0;
+        /// Those that count towards a step: under N:M, not all need.
+        std::int64_t useful_zeros = 0;
     };
 
-    Preset preset_;
+    std::int64_t zeros_by_rows(const PlannedLayer& planned, double factor) const;
+
+    const PruningPlan& plan_;
     Tally at_start_;
-    std::vector<Layer> pruned_layers_;
+    std::map<const PlannedLayer*, Layer> counted_;
+    Cuts cuts_;
 };
 
 }  // namespace espalier

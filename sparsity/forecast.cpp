@@ -7,16 +7,24 @@
 namespace espalier {
 namespace {
 
-/// Prunes stand-in weights that are all equal, so the emptiest blocks go first, as in the census.
-Masks masks_after(const PruningPlan& plan, Masks masks, double factor) {
-    SparsitySettings uncapped = plan.settings;
-    uncapped.threshold_maxratio.reset();
-    uncapped.threshold_value_max.reset();
+/// Prunes stand-in weights that are nearly equal, so the emptiest blocks go first, as in the
+/// census. They rise a little along each filter, so that a wider scope takes from all filters
+/// alike.
+Masks masks_after(PruningPlan plan, Masks masks, double factor) {
+    constexpr double rise = 0.01;
+    plan.settings.threshold_maxratio.reset();
+    plan.settings.threshold_value_max.reset();
+    if (plan.removes_filters()) plan.settings.scope = Scope::layer;
+    Graph stand_in;
     for (const PlannedLayer& layer : plan.layers) {
-        if (!layer.pruned()) continue;
-        std::vector<float> ones(layer.weights(), 1.0F);
-        prune_layer(layer, uncapped, factor, ones, mask_for(layer, masks));
+        std::vector<float>& weights = stand_in.constants[layer.weight].values;
+        for (std::int64_t i = 0; i < layer.weights(); ++i) {
+            weights.push_back(
+                static_cast<float>(1 + rise * static_cast<double>(i % layer.filter_size) /
+                                           static_cast<double>(layer.filter_size)));
+        }
     }
+    prune_to(plan, factor, stand_in, masks);
     return masks;
 }
 
@@ -38,6 +46,10 @@ Forecast forecast(const PruningPlan& plan, const Masks& masks,
 
     const Tally end = census.after(plan.ramp, progress.steps);
     result.sparsity = end.sparsity();
+    if (plan.removes_filters()) {
+        const double factor = result.steps.empty() ? 0 : result.steps.back().factor;
+        result.channels = channels_left(plan, even_cuts(plan, cuts_made(plan, masks), factor));
+    }
     result.reachable = end.meets(plan.settings.target);
     if (!result.reachable) {
         result.explanation = fmt::format("cannot reach target {}{}", plan.settings.target,

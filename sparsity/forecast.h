@@ -6,7 +6,8 @@
 namespace espalier {
 
 /// Exact unless a cap holds weights back, which only training can tell. For `block4` on top of
-/// zeros that are not in whole blocks, the sparsities are lower bounds.
+/// zeros that are not in whole blocks or beyond `scope: channel`, the sparsities are lower bounds.
+/// For `filters` at global scope they are those of layer scope.
 struct Forecast {
     std::vector<PruningStep> steps;
     /// At the stage's end.
@@ -17,6 +18,8 @@ struct Forecast {
     std::string explanation;
     /// For the next stage's forecast, and nothing else: the counts are right, the places made up.
     Masks masks_after;
+    /// Under `filters`, the output channels that each of the plan's layers ends with.
+    std::vector<std::int64_t> channels;
 };
 
 /// `masks` are those that the stage starts with. Given `iterations_per_epoch`, a remedy that

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/error.h"
+#include "graph/rewrite.h"
 
 namespace espalier {
 namespace {
@@ -77,7 +79,8 @@ PlannedLayer describe(const Node& node, const Shape& weight) {
             .weight = weight_name(node),
             .outputs = weight.at(0),
             .filter_size = element_count(weight) / weight.at(0),
-            .groups = groups};
+            .groups = groups,
+            .inputs = weight.at(1)};
 }
 
 bool feeds_softmax(const Graph& graph, const Node& node, bool softmax_loss) {
@@ -105,12 +108,31 @@ void apply_jacinto_rule(const Node& node, const Shape& weight, PlannedLayer& lay
     }
 }
 
+std::map<std::string, double> own_targets(const Graph& graph, const SparsitySettings& settings) {
+    std::map<std::string, double> targets;
+    for (const LayerTarget& entry : settings.layers) {
+        for (const std::string& name : named_layers(graph, "layers", {entry.layers}))
+            targets[name] = entry.target;
+    }
+    return targets;
+}
+
+void apply_runs(const Pattern& pattern, PlannedLayer& layer) {
+    if (layer.inputs % pattern.run == 0) {
+        layer.own_target = pattern.fixed_sparsity();
+    } else {
+        layer.skip_reason = fmt::format("{} does not divide its {} input channels{}", pattern.run,
+                                        layer.inputs, layer.groups > 1 ? " a group" : "");
+    }
+}
+
 }  // namespace
 
 std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings,
                                         bool softmax_loss) {
     const NameSet included = named_layers(graph, "include", settings.include);
     const NameSet excluded = named_layers(graph, "exclude", settings.exclude);
+    const std::map<std::string, double> targets = own_targets(graph, settings);
     const NameSet first = first_layers(graph);
     const NameSet last = last_layers(graph);
     const bool jacinto = settings.preset == Preset::jacinto;
@@ -120,8 +142,12 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
         if (!has_learnt_weights(graph, node)) continue;
         const Shape& weight = graph.constants.at(weight_name(node)).shape;
         PlannedLayer layer = describe(node, weight);
+        const auto own = targets.find(node.name);
         if (excluded.contains(node.name)) {
-            layer.skip_reason = "excluded";
+            layer.skip_reason = excluded_by_name;
+        } else if (own != targets.end()) {
+            layer.own_target = own->second;
+            if (own->second == 0) layer.skip_reason = "its target is 0";
         } else if (!included.empty() && !included.contains(node.name)) {
             layer.skip_reason = "not included";
         } else if (jacinto) {
@@ -131,15 +157,26 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
                 layer.skip_reason = "first layer";
             } else if (last.contains(node.name)) {
                 layer.skip_reason = "last layer before an output";
-            } else if (layer.groups > 1 && weight.at(1) == 1) {
+            } else if (layer.depthwise()) {
                 layer.skip_reason = "depthwise";
             }
         }
+        if (layer.pruned() && settings.pattern.kind == Pattern::n_of_m)
+            apply_runs(settings.pattern, layer);
         layer.counted =
             jacinto ? node.is<Conv>() && !feeds_softmax(graph, node, softmax_loss) : layer.pruned();
         layers.push_back(std::move(layer));
     }
     return layers;
+}
+
+std::vector<double> batch_norm_gains(const Graph& graph, const PlannedLayer& layer) {
+    const auto node = std::ranges::find(graph.nodes, layer.name, &Node::name);
+    const Node* next = node == graph.nodes.end() ? nullptr : sole_reader(graph, node->outputs[0]);
+    std::vector<double> gains(layer.outputs, 1);
+    if (next != nullptr && next->is<BatchNorm>()) gains = channel_scaling(graph, *next).scale;
+    for (double& gain : gains) gain = std::abs(gain);
+    return gains;
 }
 
 std::string list_briefly(const std::vector<std::string>& items) {

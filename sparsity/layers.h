@@ -23,16 +23,31 @@ struct PlannedLayer {
     bool counted = false;
     /// The layer is pruned to this times a step's factor.
     double factor_scale = 1;
+    /// Set if it must meet a target by itself. The other layers meet the plan's together.
+    std::optional<double> own_target;
+    /// Of one group.
+    std::int64_t inputs = 0;
+    /// Under `filters`: why some of the channels of a pruned layer stay.
+    std::string remark;
 
     bool pruned() const { return skip_reason.empty(); }
+    bool depthwise() const { return groups > 1 && inputs == 1; }
     std::int64_t weights() const { return outputs * filter_size; }
+    std::int64_t taps() const { return filter_size / inputs; }
 };
 
 /// Every convolution and linear layer, in the graph's order. Throws InputError if an entry of
-/// `include` or `exclude` matches none of them. `softmax_loss` says that a softmax, which the graph
-/// lacks, reads its outputs.
+/// `include`, `exclude` or `layers` matches none of them. `softmax_loss` says that a softmax, which
+/// the graph lacks, reads its outputs.
 std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettings& settings,
                                         bool softmax_loss = false);
+
+/// The skip reason of a layer that the settings leave out by name.
+inline constexpr std::string_view excluded_by_name = "excluded";
+
+/// For each output channel, the size of the factor that the batch norm after the layer applies; 1
+/// where there is none. Times this, the weights of different channels and layers can be compared.
+std::vector<double> batch_norm_gains(const Graph& graph, const PlannedLayer& layer);
 
 /// The first few items with commas between, and how many more there are: for messages.
 std::string list_briefly(const std::vector<std::string>& items);

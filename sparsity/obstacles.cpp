@@ -43,6 +43,11 @@ std::string nothing_to_prune(const PruningPlan& plan) {
     for (const PlannedLayer& layer : plan.layers) {
         reasons.push_back(fmt::format("{} ({})", layer.name, layer.skip_reason));
     }
+    if (plan.removes_filters() || plan.settings.pattern.kind == Pattern::n_of_m) {
+        return fmt::format(
+            "\n  no layer is pruned: {}\n  name other layers in include, or use another pattern",
+            list_briefly(reasons));
+    }
     return fmt::format("\n  no layer is pruned: {}\n  {}name the layers to prune in include{}",
                        list_briefly(reasons),
                        plan.settings.preset == Preset::jacinto ? "drop the preset, and " : "",
@@ -54,17 +59,31 @@ std::string filters_too_small(const PruningPlan& plan, const Census& census) {
     bool others = false;
     for (const PlannedLayer& layer : plan.layers) {
         if (!layer.pruned()) continue;
-        if (count_up(plan.settings.target, layer.filter_size) < layer.filter_size) {
+        const double target = layer.own_target.value_or(plan.settings.target);
+        if (count_up(target, layer.filter_size) < layer.filter_size) {
             others = true;
         } else {
             small.push_back(fmt::format("{} (1 of {})", layer.name, layer.filter_size));
         }
     }
-    return fmt::format(
-        "\n  it stops at {}, because each output channel keeps a weight: {}{}",
-        format_short_of(ceiling(plan.ramp, census), plan.settings.target), list_briefly(small),
-        lower_target_or(plan, census,
-                        others ? "exclude those layers" : "include layers with larger filters"));
+    return fmt::format("\n  it stops at {}, because each output channel keeps a weight: {}{}",
+                       format_short_of(ceiling(plan.ramp, census), plan.settings.target),
+                       list_briefly(small),
+                       lower_target_or(plan, census,
+                                       !plan.settings.layers.empty()
+                                           ? "give those layers lower targets of their own"
+                                       : others ? "exclude those layers"
+                                                : "include layers with larger filters"));
+}
+
+std::string too_few_channels(const PruningPlan& plan, const Census& census) {
+    const std::int64_t round_to = plan.settings.round_to.value();
+    const std::string other = round_to > 1 ? fmt::format("set round_to to {}", round_to / 2)
+                              : plan.settings.layers.empty() ? "include layers with more channels"
+                                                             : "lower the targets in layers";
+    return fmt::format("\n  it stops at {}, because each layer keeps a multiple of {} channels{}",
+                       format_short_of(ceiling(plan.ramp, census), plan.settings.target), round_to,
+                       lower_target_or(plan, census, other));
 }
 
 std::string jacinto_ceiling(const PruningPlan& plan, const Census& census) {
@@ -105,6 +124,7 @@ std::string ceiling_too_low(const PruningPlan& plan, const Census& census) {
             "\n  step_factor is 0, so the factor stays at {}\n  set step_factor above 0",
             settings.start_factor);
     }
+    if (plan.removes_filters()) return too_few_channels(plan, census);
     return settings.preset == Preset::jacinto ? jacinto_ceiling(plan, census)
                                               : filters_too_small(plan, census);
 }
@@ -182,7 +202,8 @@ std::string describe_obstacles(const PruningPlan& plan, const Census& census,
 std::string format_short_of(const Tally& tally, double target) {
     constexpr int most_decimals = 12;
     int decimals = 3;
-    while (decimals < most_decimals && target - tally.sparsity() <= std::pow(10, -decimals) / 2) {
+    while (decimals < most_decimals && !tally.own_unmet &&
+           target - tally.sparsity() <= std::pow(10, -decimals) / 2) {
         ++decimals;
     }
     return fmt::format("{:.{}f}", tally.sparsity(), decimals);

@@ -26,20 +26,18 @@ struct Survivors {
     double ratio = 0;
 };
 
-std::optional<Survivors> find_survivors(const PlannedLayer& layer, const SparsitySettings& settings,
-                                        double factor, const Tensor& weight, const Mask& mask) {
-    const std::int64_t count = units_to_prune(layer, settings.preset, factor);
-    Survivors most;
-    bool any = false;
-    for (const Row& row : rows_of(layer, settings.pattern)) {
-        const Candidates candidates = find_candidates(layer, row, count, weight.values, mask);
-        if (candidates.units.empty()) continue;
-        any = true;
-        const double value = std::ranges::max(candidates.units, {}, &Unit::magnitude).magnitude;
-        most.value = std::max(most.value, value);
-        if (value > 0) most.ratio = std::max(most.ratio, value / candidates.row_largest);
-    }
-    return any ? std::optional(most) : std::nullopt;
+std::map<std::string, Survivors> find_survivors(const PruningPlan& plan, double factor,
+                                                const Graph& graph, const Masks& masks) {
+    std::map<std::string, Survivors> survivors;
+    for_each_candidate(plan, factor, graph, masks,
+                       [&](const PlannedLayer& layer, const Unit& unit) {
+                           Survivors& most = survivors[layer.name];
+                           const double value = unit.magnitude;
+                           most.value = std::max(most.value, value);
+                           if (value > 0)
+                               most.ratio = std::max(most.ratio, value / unit.row_largest);
+                       });
+    return survivors;
 }
 
 /// The next number above `value` that has two significant digits.
@@ -54,24 +52,24 @@ std::string describe_caps(const PruningPlan& plan, double factor, const Graph& g
                           const Masks& masks) {
     Blame ratio{"threshold_maxratio", plan.settings.threshold_maxratio};
     Blame value{"threshold_value_max", plan.settings.threshold_value_max};
+    if (!ratio.cap && !value.cap) return {};
+    const std::map<std::string, Survivors> all = find_survivors(plan, factor, graph, masks);
     for (const PlannedLayer& layer : plan.layers) {
-        if (!layer.pruned()) continue;
-        const auto survivors = find_survivors(
-            layer, plan.settings, factor, graph.constants.at(layer.weight), masks.at(layer.weight));
-        if (!survivors) continue;
+        if (!all.contains(layer.name)) continue;
+        const Survivors& survivors = all.at(layer.name);
         const auto excess = [](const Blame& blame, double needed) {
             return blame.cap ? needed / *blame.cap : -1;
         };
-        const double to_blame = std::min(
-            std::max(excess(ratio, survivors->ratio), excess(value, survivors->value)), 1.0);
+        const double to_blame =
+            std::min(std::max(excess(ratio, survivors.ratio), excess(value, survivors.value)), 1.0);
         const auto charge = [&](Blame& blame, double needed) {
             if (!blame.cap || excess(blame, needed) < to_blame) return;
             const Tally own{count_pruned(layer, masks), layer.weights()};
             blame.layers.push_back(fmt::format("{} at {:.3f}", layer.name, own.sparsity()));
             blame.needed = std::max({blame.needed, needed, *blame.cap});
         };
-        charge(ratio, survivors->ratio);
-        charge(value, survivors->value);
+        charge(ratio, survivors.ratio);
+        charge(value, survivors.value);
     }
 
     std::string text;
@@ -96,7 +94,7 @@ PruningOutcome assess_pruning(const PruningPlan& plan, const PruningProgress& pr
     PruningOutcome outcome{.sparsity = end.sparsity(), .met = end.meets(plan.settings.target)};
     for (const PlannedLayer& layer : plan.layers) {
         const std::int64_t live = layer.weights() - count_pruned(layer, masks);
-        if (live < count_up(nearly_empty_density, layer.weights())) {
+        if (!plan.removes_filters() && live < count_up(nearly_empty_density, layer.weights())) {
             outcome.nearly_empty.push_back(layer.name);
         }
     }

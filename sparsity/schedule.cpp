@@ -40,6 +40,7 @@ void check_cap(std::string_view key, std::optional<double> cap) {
 
 void check_ranges(const SparsitySettings& settings) {
     check_fraction("target", settings.target);
+    for (const LayerTarget& own : settings.layers) check_fraction(own.layers, own.target);
     check_fraction("start_factor", settings.start_factor);
     check_iterations("start_iter", settings.start_iter, 0);
     check_iterations("step_iter", settings.step_iter.value_or(1), 1);
@@ -66,6 +67,13 @@ std::vector<double> step_factors(const SparsitySettings& settings) {
         const double factor = without_noise(settings.start_factor + k * step);
         if (factor >= without_noise(settings.target)) break;
         factors.push_back(factor);
+    }
+    if (settings.schedule == Schedule::cubic) {
+        const auto steps = static_cast<double>(factors.size());
+        for (std::size_t k = 1; k < factors.size(); ++k) {
+            const double left = 1 - static_cast<double>(k) / steps;
+            factors[k] = without_noise(std::lerp(settings.target, factors[0], left * left * left));
+        }
     }
     factors.push_back(settings.target);
     return factors;

@@ -1,5 +1,6 @@
 #include "sparsity/steps.h"
 
+#include "sparsity/filters.h"
 #include "sparsity/magnitude.h"
 
 namespace espalier {
@@ -15,31 +16,49 @@ bool step_due(const PruningPlan& plan, const PruningProgress& progress, std::int
 std::optional<PruningStep> take_step(const PruningPlan& plan, PruningProgress& progress,
                                      std::int64_t iteration, Graph& graph, Masks& masks) {
     return advance(plan, progress, iteration, tally(plan, masks), [&](double factor) {
-        bool held_back = false;
-        for (const PlannedLayer& layer : plan.layers) {
-            if (!layer.pruned()) continue;
-            held_back |=
-                prune_layer(layer, plan.settings, factor, graph.constants.at(layer.weight).values,
-                            mask_for(layer, masks));
-        }
+        const bool held_back = prune_to(plan, factor, graph, masks);
         return Pruned{tally(plan, masks), held_back};
     });
 }
 
-double Tally::sparsity() const {
-    return weights == 0 ? 0 : static_cast<double>(zeros) / static_cast<double>(weights);
-}
-
-bool Tally::meets(double target) const {
-    return target == 0 || (weights > 0 && zeros >= count_up(target, weights));
+bool prune_to(const PruningPlan& plan, double factor, Graph& graph, Masks& masks) {
+    if (plan.removes_filters()) {
+        mask_filters(plan, factor, graph, masks);
+        return false;
+    }
+    for (const PlannedLayer& layer : plan.layers) {
+        if (layer.pruned()) mask_for(layer, masks);
+    }
+    bool held_back = false;
+    for_each_candidate(plan, factor, graph, masks,
+                       [&](const PlannedLayer& layer, const Unit& unit) {
+                           held_back = held_back || unit.capped;
+                           if (unit.capped) return;
+                           std::vector<float>& weights = graph.constants.at(layer.weight).values;
+                           Mask& mask = masks.at(layer.weight);
+                           for (std::int64_t channel = 0; channel < unit.channels; ++channel) {
+                               mask[unit.first + channel * layer.filter_size] = 0;
+                               weights[unit.first + channel * layer.filter_size] = 0;
+                           }
+                       });
+    return held_back;
 }
 
 Tally tally(const PruningPlan& plan, const Masks& masks) {
+    if (plan.removes_filters()) return tally_filters(plan, cuts_made(plan, masks));
+    const Pattern& pattern = plan.settings.pattern;
     Tally total;
     for (const PlannedLayer& layer : plan.layers) {
         if (!layer.counted) continue;
-        total.zeros += count_pruned(layer, masks);
-        total.weights += layer.weights();
+        const std::int64_t zeros = count_pruned(layer, masks);
+        if (layer.own_target) {
+            const std::int64_t useful =
+                pattern.kind == Pattern::n_of_m ? zeros_within_runs(layer, pattern, masks) : zeros;
+            total.add_own(zeros, layer.weights(),
+                          useful >= count_up(*layer.own_target, layer.weights()));
+        } else {
+            total.add(zeros, layer.weights());
+        }
     }
     return total;
 }

@@ -9,6 +9,7 @@
 
 #include "sparsity/masks.h"
 #include "sparsity/plan.h"
+#include "sparsity/tally.h"
 
 namespace espalier {
 
@@ -33,19 +34,15 @@ struct PruningStep {
 bool step_due(const PruningPlan& plan, const PruningProgress& progress, std::int64_t iteration);
 
 /// Zeroes weights and clears their masks, adding masks that are missing. It touches only the layers
-/// that the plan prunes. Returns nothing if no step is due, or none turns out to be needed.
+/// that the plan prunes and, under `filters`, those that read them. Returns nothing if no step is
+/// due, or none turns out to be needed.
 std::optional<PruningStep> take_step(const PruningPlan& plan, PruningProgress& progress,
                                      std::int64_t iteration, Graph& graph, Masks& masks);
 
-/// Pruned weights and all weights, over the layers that a plan counts.
-struct Tally {
-    std::int64_t zeros = 0;
-    std::int64_t weights = 0;
+/// One step to `factor`, whenever it may be due. Returns whether a cap held a weight back.
+bool prune_to(const PruningPlan& plan, double factor, Graph& graph, Masks& masks);
 
-    double sparsity() const;
-    bool meets(double target) const;
-};
-
+/// Over the layers that the plan counts.
 Tally tally(const PruningPlan& plan, const Masks& masks);
 
 /// What came of pruning every layer to one factor.

@@ -53,6 +53,41 @@ Scores scores_of(const auto& record) {
             given(entry.has_agreement(), entry.agreement())};
 }
 
+void store_course(const TrainingState& state, stored::Checkpoint& message) {
+    for (const LossPoint& point : state.losses) {
+        stored::LossPoint& entry = *message.add_losses();
+        entry.set_stage(point.stage);
+        entry.set_iteration(point.iteration);
+        entry.set_updates(point.updates);
+        entry.set_loss(point.loss);
+    }
+    for (const auto& [stage, step] : state.steps) {
+        stored::StepRecord& entry = *message.add_steps();
+        entry.set_stage(stage);
+        entry.set_iteration(step.iteration);
+        entry.set_factor(step.factor);
+        entry.set_sparsity(step.sparsity);
+    }
+    if (!state.chosen_targets) return;
+    stored::LayerTargets& targets = *message.mutable_chosen_targets();
+    for (const LayerTarget& chosen : *state.chosen_targets) {
+        stored::LayerTargets::Entry& entry = *targets.add_entries();
+        entry.set_layer(chosen.layers);
+        entry.set_target(chosen.target);
+    }
+}
+
+void restore_course(const stored::Checkpoint& message, TrainingState& state) {
+    for (const stored::LossPoint& entry : message.losses())
+        state.losses.push_back({entry.stage(), entry.iteration(), entry.updates(), entry.loss()});
+    for (const stored::StepRecord& entry : message.steps())
+        state.steps.push_back(
+            {entry.stage(), {entry.iteration(), entry.factor(), entry.sparsity()}});
+    if (message.has_chosen_targets()) state.chosen_targets.emplace();
+    for (const stored::LayerTargets::Entry& entry : message.chosen_targets().entries())
+        state.chosen_targets->push_back({entry.layer(), entry.target()});
+}
+
 stored::Checkpoint to_message(const TrainingState& state) {
     stored::Checkpoint message;
     message.set_model(serialize_onnx(state.graph));
@@ -91,6 +126,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
     message.set_loss_sum(progress.loss_sum);
     message.set_seconds(progress.seconds);
     if (state.unpruned) message.set_unpruned_model(serialize_onnx(*state.unpruned));
+    store_course(state, message);
     return message;
 }
 
@@ -119,6 +155,7 @@ TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
                        restore(message.second_moments(), state.graph)},
                       message.loss_sum(),
                       message.seconds()};
+    restore_course(message, state);
     return state;
 }
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/arithmetic.h"
 #include "base/error.h"
-#include "data/batch_queue.h"
 #include "graph/shapes.h"
 #include "runtime/session.h"
+#include "trainer/batches.h"
 #include "trainer/objective.h"
 
 namespace espalier {
@@ -15,49 +14,6 @@ namespace {
 
 Loss loss_for(TargetKind kind) {
     return kind == TargetKind::values ? Loss::mse : Loss::cross_entropy;
-}
-
-/// Whether the graph takes that many samples at once, and keeps them on each output's first axis.
-bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch) {
-    try {
-        const Shapes shapes = infer_shapes(graph, data.input_shapes(batch));
-        return std::ranges::all_of(graph.outputs, [&](const std::string& output) {
-            return !shapes.at(output).empty() && shapes.at(output)[0] == batch;
-        });
-    } catch (const InputError&) {
-        return false;
-    }
-}
-
-/// Enough samples to fill the vectors, and few enough that the largest tensor stays near 4 MB.
-std::int64_t evaluation_batch(const Graph& graph, const Dataset& data) {
-    std::int64_t largest = 1;
-    for (const auto& [name, shape] : infer_shapes(graph, data.input_shapes(1))) {
-        if (!graph.constants.contains(name)) largest = std::max(largest, element_count(shape));
-    }
-    const std::int64_t batch =
-        std::min(data.size(), std::clamp<std::int64_t>((1 << 20) / largest, 1, 64));
-    return takes_batch(graph, data, batch) ? batch : 1;
-}
-
-/// Calls `visit(batch, share)` so that each sample counts once. The last batch is filled up with
-/// repeats, so that one set of kernels serves all: `share(n)` is how many of the n values of a
-/// whole batch count.
-void for_each_batch(const Graph& graph, const Dataset& data, const auto& visit) {
-    const std::int64_t size = evaluation_batch(graph, data);
-    const std::int64_t batches = divide_up(data.size(), size);
-    BatchQueue queue(0, batches, [&](std::int64_t number, Batch& batch) {
-        std::vector<std::int64_t> indices(size);
-        for (std::int64_t i = 0; i < size; ++i)
-            indices[i] = std::min(number * size + i, data.size() - 1);
-        data.fill(indices, batch);
-    });
-    for (std::int64_t number = 0; number < batches; ++number) {
-        const std::int64_t samples = std::min(size, data.size() - number * size);
-        visit(queue.next(), [&](std::size_t values) {
-            return static_cast<std::int64_t>(values) / size * samples;
-        });
-    }
 }
 
 /// The class of one sample or pixel; negative if a logit is NaN.
@@ -80,7 +36,7 @@ void score_classes(Device& device, const Graph& graph, const Dataset& data, Scor
     };
     std::vector<Counts> classes;
     Session session(device, graph);
-    for_each_batch(graph, data, [&](const Batch& batch, const auto& share) {
+    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
         const Tensor logits = session.run(batch.inputs)[0];
         const std::int64_t plane = plane_size(logits.shape);
         classes.resize(logits.shape[1]);
@@ -128,7 +84,7 @@ struct Distance {
 double root_mean_square_error(Device& device, const Graph& graph, const Dataset& data) {
     Distance distance;
     Session session(device, graph);
-    for_each_batch(graph, data, [&](const Batch& batch, const auto& share) {
+    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
         distance.add(session.run(batch.inputs)[0], batch.targets,
                      share(batch.targets.values.size()));
     });
@@ -139,7 +95,7 @@ double agreement(Device& device, const Graph& graph, const Graph& unpruned, cons
     std::vector<Distance> distances(graph.outputs.size());
     Session session(device, graph);
     Session teacher(device, unpruned);
-    for_each_batch(graph, data, [&](const Batch& batch, const auto& share) {
+    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
         const std::vector<Tensor> outputs = session.run(batch.inputs);
         const std::vector<Tensor> goals = teacher.run(batch.inputs);
         if (shapes_of(outputs) != shapes_of(goals))
@@ -197,6 +153,14 @@ void check_data(const Graph& graph, Dataset& data) {
                      "pad the convolutions and upsample to the input's size, or use loss: match");
     }
     data.limit_labels(output[1]);
+}
+
+const Metric& own_metric(TargetKind targets) {
+    const auto field = targets == TargetKind::classes  ? &Scores::accuracy
+                       : targets == TargetKind::masks  ? &Scores::mean_iou
+                       : targets == TargetKind::values ? &Scores::rmse
+                                                       : &Scores::agreement;
+    return *std::ranges::find(all_metrics, field, &Metric::field);
 }
 
 Scores evaluate(Device& device, const Graph& graph, const Dataset& data,

@@ -12,6 +12,9 @@ namespace espalier {
 /// From then on the data refuses a label that the model has no logit for.
 void check_data(const Graph& graph, Dataset& data);
 
+/// The one that a model is judged by on such data.
+const Metric& own_metric(TargetKind targets);
+
 /// Gives `agreement` if there is an `unpruned` model. The first of equal logits wins.
 Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
                 const std::optional<Graph>& unpruned = std::nullopt);

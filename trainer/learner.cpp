@@ -21,7 +21,7 @@ Learner::Learner(Device& device, const Graph& trained, const std::vector<Shape>&
       loss_(settings.loss),
       optimizer_(settings.optimizer),
       parameters_(device, trained, selection, settings),
-      passes_(bind_passes(device, trained, inputs, loss_, selection, parameters_)) {}
+      passes_(bind_passes(device, trained, inputs, settings, selection, parameters_)) {}
 
 void Learner::start(const Graph& graph, const Masks& masks, const Moments& moments) {
     parameters_.write(graph, masks);
@@ -51,20 +51,23 @@ double Learner::update(std::int64_t iteration, std::int64_t iterations) {
 }
 
 void Learner::write_targets(const Batch& batch, const std::vector<Goal>& goals) {
-    for (std::size_t i = 0; i < passes_.terms.size(); ++i) {
-        const LossTerm& term = passes_.terms[i];
-        auto divisor = static_cast<double>(term.buffers.targets.size);
-        if (loss_ == Loss::cross_entropy) {
-            device_.write(term.buffers.targets, batch.labels);
+    std::size_t next_goal = 0;
+    for (const LossTerm& term : passes_.terms) {
+        const Buffer& targets = term.buffers.targets;
+        auto divisor = static_cast<double>(targets.size);
+        if (term.taught) {
+            const Goal& goal = goals.at(next_goal++);
+            write_activation(device_, targets, goal.values);
+            divisor /=
+                loss_ == Loss::cross_entropy ? static_cast<double>(term.shape[1]) : goal.weight;
+        } else if (loss_ == Loss::cross_entropy) {
+            device_.write(targets, batch.labels);
             divisor = std::max(1.0, divisor - static_cast<double>(
                                                   std::ranges::count(batch.labels, ignored_label)));
-        } else if (loss_ == Loss::match) {
-            write_activation(device_, term.buffers.targets, goals.at(i).values);
-            divisor /= goals[i].weight;
         } else {
-            write_activation(device_, term.buffers.targets, {term.shape, batch.targets.values});
+            write_activation(device_, targets, {term.shape, batch.targets.values});
         }
-        device_.write(term.buffers.weight, std::vector{static_cast<float>(1 / divisor)});
+        device_.write(term.buffers.weight, std::vector{static_cast<float>(term.share / divisor)});
     }
 }
 

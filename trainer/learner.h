@@ -6,7 +6,7 @@
 
 namespace espalier {
 
-/// What a tensor should be under `match`, and the factor on its mean squared error.
+/// What a teacher gives for a tensor, and the factor on the mean distance from that.
 struct Goal {
     Tensor values;
     double weight = 1;
@@ -21,7 +21,7 @@ public:
     void start(const Graph& graph, const Masks& masks, const Moments& moments = {});
 
     /// Adds a batch's gradient to those since the last update. `seed` decides what dropout drops.
-    /// Under `match` there is a goal for each output of `graph_for_loss`.
+    /// With a teacher there is a goal for each output of `graph_for_loss`.
     void present(const Batch& batch, std::uint64_t seed = 0, const std::vector<Goal>& goals = {});
 
     /// Makes the update that follows `iteration` earlier ones in a stage of `iterations`, and

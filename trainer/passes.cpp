@@ -63,23 +63,33 @@ struct Forward {
     }
 };
 
-Launch bind_loss(Device& device, Loss loss, const Operand& y, const Buffer& gradient,
-                 Passes& passes) {
-    const Rows classes = channel_rows(y.shape());
+/// The terms of one output, with no buffers yet.
+std::vector<LossTerm> terms_for(const StageSettings& settings, const Shape& output) {
+    if (!settings.distill) return {{.shape = output, .taught = settings.loss == Loss::match}};
+    const double weight = settings.distill->weight;
+    return {{.shape = output, .share = 1 - weight},
+            {.shape = output, .taught = true, .share = weight}};
+}
+
+Launch bind_loss(Device& device, const StageSettings& settings, const Buffer& y,
+                 const Buffer& gradient, LossTerm& term) {
+    const Rows classes = channel_rows(term.shape);
+    const bool classifies = settings.loss == Loss::cross_entropy;
     const std::int64_t targets =
-        loss == Loss::cross_entropy ? classes.length : element_count(y.shape());
-    const LossBuffers buffers{device.allocate(targets), device.allocate(1),
-                              device.allocate(loss_parts)};
-    passes.terms.push_back({y.shape(), buffers});
-    if (loss == Loss::cross_entropy)
-        return cross_entropy(device, classes, y.buffer, buffers, gradient);
-    return distance_loss(device, targets, loss == Loss::l1, y.buffer, buffers, gradient);
+        classifies && !term.taught ? classes.length : element_count(term.shape);
+    term.buffers = {device.allocate(targets), device.allocate(1), device.allocate(loss_parts)};
+    if (!classifies)
+        return distance_loss(device, targets, settings.loss == Loss::l1, y, term.buffers, gradient);
+    if (!term.taught) return cross_entropy(device, classes, y, term.buffers, gradient);
+    return soft_divergence(device, classes, static_cast<float>(settings.distill->temperature), y,
+                           term.buffers, gradient);
 }
 
 }  // namespace
 
-Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs, Loss loss,
-                   const Selection& selection, const Parameters& parameters) {
+Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
+                   const StageSettings& settings, const Selection& selection,
+                   const Parameters& parameters) {
     const Shapes shapes = infer_shapes(graph, inputs);
     Passes passes;
     std::map<std::string, Operand> tensors;
@@ -97,7 +107,7 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
         const Shape& shape = shapes.at(fused.output);
         Site site{node, fused.relu, fused.output};
         for (const std::string& name : node.inputs) site.inputs.push_back(tensors.at(name));
-        const bool drops = node.is<Dropout>() && loss != Loss::match;
+        const bool drops = node.is<Dropout>() && settings.loss != Loss::match;
         site.shared = !drops && shares_buffer(node.op, site.x().shape(), shape);
         site.fixed = selection.fixed_norms.contains(node.name);
         site.number = std::ssize(sites);
@@ -115,9 +125,13 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
     BackwardPass backward(device, pool, parameters, sites, passes.launches);
     for (const std::string& output : graph.outputs) {
         const std::int64_t size = element_count(shapes.at(output));
-        Lease gradient = pool.take(size);
-        passes.launches.push_back(bind_loss(device, loss, tensors.at(output), *gradient, passes));
-        backward.give(output, size, std::move(gradient));
+        for (LossTerm& term : terms_for(settings, shapes.at(output))) {
+            Lease gradient = pool.take(size);
+            passes.launches.push_back(
+                bind_loss(device, settings, tensors.at(output).buffer, *gradient, term));
+            passes.terms.push_back(term);
+            backward.give(output, size, std::move(gradient));
+        }
     }
     for (auto site = sites.rbegin(); site != sites.rend(); ++site)
         at_place(place_of(site->node), [&] { backward.step_back(*site); });

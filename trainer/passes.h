@@ -10,11 +10,15 @@ namespace espalier {
 struct LossTerm {
     Shape shape;
     LossBuffers buffers;
+    /// Its targets are a teacher's, and not the data's.
+    bool taught = false;
+    /// Of the whole loss.
+    double share = 1;
 };
 
 struct Passes {
     std::vector<Buffer> inputs;
-    /// One for each output; the loss is their sum.
+    /// One for each output, or two under `distill`; the loss is their sum.
     std::vector<LossTerm> terms;
     /// One integer, from which dropout draws; empty if nothing does.
     Buffer seed;
@@ -23,7 +27,8 @@ struct Passes {
 };
 
 /// `graph` comes from `graph_for_loss`. Throws InputError.
-Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs, Loss loss,
-                   const Selection& selection, const Parameters& parameters);
+Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
+                   const StageSettings& settings, const Selection& selection,
+                   const Parameters& parameters);
 
 }  // namespace espalier

@@ -1,7 +1,9 @@
 // How good a model is on held-out data.
 #pragma once
 
+#include <array>
 #include <optional>
+#include <string_view>
 
 namespace espalier {
 
@@ -18,5 +20,24 @@ struct Scores {
 
     bool operator==(const Scores&) const = default;
 };
+
+struct Metric {
+    /// For people, and in JSON.
+    std::string_view name;
+    std::string_view key;
+    std::optional<double> Scores::*field;
+    /// Otherwise it is an error, and less is better.
+    bool is_fraction = true;
+
+    /// How much worse `after` is.
+    double loss(double before, double after) const {
+        return is_fraction ? before - after : after - before;
+    }
+};
+
+inline constexpr std::array all_metrics{Metric{"accuracy", "accuracy", &Scores::accuracy},
+                                        Metric{"mean IoU", "mean_iou", &Scores::mean_iou},
+                                        Metric{"RMSE", "rmse", &Scores::rmse, false},
+                                        Metric{"agreement", "agreement", &Scores::agreement}};
 
 }  // namespace espalier

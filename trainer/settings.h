@@ -80,6 +80,15 @@ struct OptimizerSettings {
     bool operator==(const OptimizerSettings&) const = default;
 };
 
+/// The loss is 1 - `weight` times that of the targets, and `weight` times the same loss against the
+/// unpruned model's output. For classes that is `soft_divergence`.
+struct Distillation {
+    double weight = 0.5;
+    double temperature = 2;
+
+    bool operator==(const Distillation&) const = default;
+};
+
 /// Exactly one of `epochs` and `iterations` is above 0.
 struct StageSettings {
     std::string name;
@@ -101,6 +110,12 @@ struct StageSettings {
     /// first goes by the clock and the second is not shown.
     std::int64_t display = 0;
     std::int64_t display_sparsity = 0;
+    std::optional<Distillation> distill;
+
+    bool has_teacher() const { return loss == Loss::match || distill; }
+    bool has_budget() const { return sparsity && sparsity->budget; }
+    bool removes_filters() const { return sparsity && sparsity->pattern == Pattern::filters; }
+    bool needs_unpruned() const { return has_teacher() || removes_filters(); }
 
     bool operator==(const StageSettings&) const = default;
 };

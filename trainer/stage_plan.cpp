@@ -76,10 +76,17 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
         check_something_trains(trained, selection, settings);
         if (settings.batch == 1) check_batch_of_one(trained, selection);
     }
-    const bool softmax_loss = settings.loss == Loss::cross_entropy && graph.outputs.size() == 1;
-    if (settings.sparsity)
-        stage.pruning = plan_pruning(graph, *settings.sparsity, stage.iterations, softmax_loss);
+    if (settings.sparsity) stage.pruning = plan_stage_pruning(stage, graph);
     return stage;
+}
+
+PruningPlan plan_stage_pruning(const Stage& stage, const Graph& graph,
+                               const std::optional<std::vector<LayerTarget>>& chosen) {
+    SparsitySettings sparsity = stage.settings.sparsity.value();
+    if (sparsity.budget) sparsity.layers = chosen ? *chosen : deepest_targets(graph, sparsity);
+    const bool softmax_loss =
+        stage.settings.loss == Loss::cross_entropy && graph.outputs.size() == 1;
+    return plan_pruning(graph, sparsity, stage.iterations, softmax_loss);
 }
 
 void check_trainable(Device& device, const Graph& graph, const StageSettings& settings) {

@@ -27,6 +27,11 @@ struct Stage {
 Stage plan_stage(const StageSettings& settings, const Graph& graph,
                  std::optional<std::int64_t> samples);
 
+/// The stage's pruning, for the graph that it starts with. A budget goes by the `chosen` targets
+/// or, until there are any, by the deepest that it could choose.
+PruningPlan plan_stage_pruning(const Stage& stage, const Graph& graph,
+                               const std::optional<std::vector<LayerTarget>>& chosen = {});
+
 /// Throws whatever training on the device would, but without touching the memory that it would
 /// fill. If the device has too little, the message gives a batch that fits.
 void check_trainable(Device& device, const Graph& graph, const StageSettings& settings);

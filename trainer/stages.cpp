@@ -10,6 +10,7 @@
 #include "base/stopwatch.h"
 #include "data/batch_queue.h"
 #include "graph/summary.h"
+#include "sparsity/filters.h"
 #include "sparsity/outcome.h"
 #include "trainer/checkpoint_folder.h"
 #include "trainer/evaluate.h"
@@ -57,6 +58,25 @@ private:
     std::vector<std::int64_t> order_;
 };
 
+/// Earlier stages may have removed filters, and a budget's targets depend on the weights, so the
+/// pruning is planned again.
+Stage current_stage(const TrainingJob& job, TrainingState& state) {
+    Stage stage = job.stages[state.results.size()];
+    if (!stage.pruning) return stage;
+    if (stage.settings.has_budget() && !state.chosen_targets)
+        state.chosen_targets = job.choose_targets(state);
+    stage.pruning = plan_stage_pruning(stage, state.graph, state.chosen_targets);
+    return stage;
+}
+
+void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, TrainingState& state) {
+    const auto needs_it = [](const Stage& any) { return any.settings.needs_unpruned(); };
+    const bool from_now = stage.pruning || stage.settings.has_teacher();
+    if (!state.unpruned && (job.test.target_kind() == TargetKind::none ||
+                            (from_now && std::ranges::any_of(job.stages, needs_it))))
+        state.unpruned = state.graph;
+}
+
 /// Runs the current stage of `state` to its end. While it trains, the weights in `state.graph` are
 /// stale until `fetch_weights`.
 class StageRun {
@@ -67,20 +87,16 @@ public:
           progress_(state.progress),
           observer_(observer),
           index_(std::ssize(state.results)),
-          stage_(job.stages[index_]),
+          stage_(current_stage(job, state)),
           random_(Random(job.seed).branch(index_)) {
         const StageSettings& settings = stage_.settings;
-        const auto matches = [](const Stage& stage) { return stage.settings.loss == Loss::match; };
-        const bool unlabelled = job.test.target_kind() == TargetKind::none;
-        const bool compared = unlabelled || std::ranges::any_of(job.stages, matches);
-        if (compared && !state.unpruned && (unlabelled || stage_.pruning || matches(stage_)))
-            state.unpruned = state.graph;
+        keep_unpruned_if_needed(job, stage_, state);
         if (settings.optimizer.lr > 0) {
             learner_.emplace(job.device, state.graph, job.train.input_shapes(settings.batch),
                              settings);
             learner_->start(state.graph, state.masks, progress_.moments);
-            if (matches(stage_))
-                teacher_.emplace(job.device, *state.unpruned, job.train, settings.batch);
+            if (settings.has_teacher())
+                teacher_.emplace(job.device, *state.unpruned, job.train, settings);
             batches_.emplace(progress_.iteration * settings.accumulate,
                              stage_.iterations * settings.accumulate,
                              BatchMaker(job.train, stage_, random_));
@@ -148,11 +164,22 @@ private:
     }
 
     double measure_sparsity() const {
-        for (std::int64_t i = index_; i >= 0; --i) {
-            if (const auto& plan = job_.stages[i].pruning)
-                return tally(*plan, state_.masks).sparsity();
-        }
-        return weight_sparsity(state_.graph);
+        if (stage_.pruning) return tally(*stage_.pruning, state_.masks).sparsity();
+        const auto prunes = [](const Stage& stage) { return stage.pruning.has_value(); };
+        return std::any_of(job_.stages.begin(), job_.stages.begin() + index_, prunes)
+                   ? state_.results.back().sparsity
+                   : weight_sparsity(state_.graph);
+    }
+
+    void record_loss(double loss) {
+        constexpr std::int64_t most_points = 200;
+        std::vector<LossPoint>& losses = state_.losses;
+        if (progress_.iteration % divide_up(stage_.iterations, most_points) == 0 || losses.empty())
+            losses.push_back({index_});
+        LossPoint& point = losses.back();
+        point.iteration = progress_.iteration + 1;
+        point.loss += (loss - point.loss) / static_cast<double>(++point.updates);
+        progress_.loss_sum += loss;
     }
 
     double update() {
@@ -167,7 +194,7 @@ private:
         }
         const double loss = learner_->update(progress_.iteration, stage_.iterations);
         if (!std::isfinite(loss)) diverged("the loss is");
-        progress_.loss_sum += loss;
+        record_loss(loss);
         progress_.seconds += watch.seconds();
         return loss;
     }
@@ -193,8 +220,9 @@ private:
         if (!stage_.pruning || !step_due(*stage_.pruning, progress_.pruning, progress_.iteration))
             return;
         fetch_weights();
-        take_step(*stage_.pruning, progress_.pruning, progress_.iteration, state_.graph,
-                  state_.masks);
+        if (const auto step = take_step(*stage_.pruning, progress_.pruning, progress_.iteration,
+                                        state_.graph, state_.masks))
+            state_.steps.push_back({index_, *step});
         if (learner_) learner_->parameters().write(state_.graph, state_.masks);
         sparsity_ = measure_sparsity();
     }
@@ -204,7 +232,9 @@ private:
         state_.history.push_back(
             {index_, divide_up(progress_.iteration, stage_.iterations_per_epoch),
              progress_.iteration, loss, last_rate(),
-             evaluate(job_.device, state_.graph, job_.test, state_.unpruned), sparsity_});
+             evaluate(job_.device, state_.graph, job_.test,
+                      scores_agreement(job_.stages, job_.test) ? state_.unpruned : std::nullopt),
+             sparsity_});
         observer_.epoch_done(stage_, state_);
     }
 
@@ -236,6 +266,8 @@ private:
                                stage_.epoch_length_if_used());
             result.shortfall = std::move(outcome.explanation);
             result.nearly_empty_layers = std::move(outcome.nearly_empty);
+            if (stage_.pruning->removes_filters())
+                remove_masked_filters(*stage_.pruning, state_.graph, state_.masks);
         }
         state_.results.push_back(std::move(result));
         progress_ = {};
@@ -248,7 +280,7 @@ private:
     StageProgress& progress_;
     TrainingObserver& observer_;
     std::int64_t index_;
-    const Stage& stage_;
+    const Stage stage_;
     Random random_;
     /// Absent at `lr: 0`, which prunes and changes nothing else, not even batch norm's statistics.
     std::optional<Learner> learner_;
@@ -259,6 +291,11 @@ private:
 };
 
 }  // namespace
+
+bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test) {
+    const auto matches = [](const Stage& stage) { return stage.settings.loss == Loss::match; };
+    return test.target_kind() == TargetKind::none || std::ranges::any_of(stages, matches);
+}
 
 void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer) {
     while (state.results.size() < job.stages.size()) StageRun(job, state, observer).run();

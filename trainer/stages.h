@@ -39,7 +39,12 @@ struct TrainingJob {
     std::uint64_t seed;
     std::filesystem::path checkpoints;
     double seconds_between_checkpoints = 60;
+    /// Asked as the stage that has a budget begins.
+    std::function<std::vector<LayerTarget>(const TrainingState&)> choose_targets;
 };
+
+/// Whether a run's scores include the `agreement` with its unpruned model.
+bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test);
 
 /// Takes `state` from wherever it is to the end of the last stage; the result does not depend on
 /// where it was stopped on the way. Throws CheckFailure if training diverges, and Interrupted,

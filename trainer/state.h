@@ -21,6 +21,19 @@ struct EpochRecord {
     double sparsity = 0;
 };
 
+/// The mean loss of the `updates` that end at `iteration`.
+struct LossPoint {
+    std::int64_t stage = 0;
+    std::int64_t iteration = 0;
+    std::int64_t updates = 0;
+    double loss = 0;
+};
+
+struct StepRecord {
+    std::int64_t stage = 0;
+    PruningStep step;
+};
+
 struct StageResult {
     Scores scores;
     double sparsity = 0;
@@ -51,9 +64,14 @@ struct TrainingState {
     std::vector<StageResult> results;
     StageProgress progress;
     std::vector<EpochRecord> history;
-    /// What `match` trains towards: the model as the first stage that prunes or matches found it.
-    /// Kept only in a run that has such a loss, or no targets.
+    /// The model as the first stage that prunes or has a teacher found it. Kept only in a run that
+    /// has a teacher or no targets, or that removes filters.
     std::optional<Graph> unpruned;
+    /// At most a few hundred points a stage.
+    std::vector<LossPoint> losses;
+    std::vector<StepRecord> steps;
+    /// For the stage that has a budget, once it has begun.
+    std::optional<std::vector<LayerTarget>> chosen_targets;
 };
 
 }  // namespace espalier

@@ -52,8 +52,11 @@ std::vector<double> weights_of(const Graph& graph, const std::vector<Spread>& sp
 
 }  // namespace
 
-Teacher::Teacher(Device& device, const Graph& unpruned, const Dataset& data, std::int64_t batch)
-    : session_(device, graph_for_loss(unpruned, Loss::match)) {
+Teacher::Teacher(Device& device, const Graph& unpruned, const Dataset& data,
+                 const StageSettings& settings)
+    : session_(device, graph_for_loss(unpruned, settings.loss)), weights_{1} {
+    if (settings.loss != Loss::match) return;
+    const std::int64_t batch = settings.batch;
     const std::int64_t samples = round_up(std::min(measured_samples, data.size()), batch);
     std::vector<Spread> outputs;
     std::vector<std::int64_t> indices(batch);

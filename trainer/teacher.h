@@ -1,4 +1,4 @@
-// The unpruned model, whose outputs `match` trains towards.
+// The unpruned model, whose outputs `match` and `distill` train towards.
 #pragma once
 
 #include "runtime/session.h"
@@ -8,9 +8,10 @@ namespace espalier {
 
 class Teacher {
 public:
-    /// Measures each matched part's standard deviation on some of `data`, in batches of `batch`.
+    /// Under `match` it measures each part's standard deviation on some of `data`.
     /// Throws InputError if an output is not finite there.
-    Teacher(Device& device, const Graph& unpruned, const Dataset& data, std::int64_t batch);
+    Teacher(Device& device, const Graph& unpruned, const Dataset& data,
+            const StageSettings& settings);
 
     std::vector<Goal> goals(const Batch& batch);
 

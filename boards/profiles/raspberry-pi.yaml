@@ -6,5 +6,6 @@ opencl:
   device: cpu
   install: apt install pocl-opencl-icd
 patterns: {pay: [filters]}
+vector_width: 4  # NEON
 limits: {memory: 1 GiB}  # The smallest model. Raise it in a profile of your own.
 timing: {timeout_s: 900}

@@ -118,7 +118,7 @@ Status summarize(const RunnerReport& report) {
         fmt::print(stderr, "{}\n",
                    measured->device ? measured->device->name : measured->no_device_because);
         for (const ShapeResult& result : measured->shapes) {
-            const bool close = result.timing.error <= reference_tolerance;
+            const bool close = result.timing.error <= result.timing.allowed_error();
             fmt::print(stderr, "{}: outputs are {}; {}\n", format_shape(result.shape),
                        close ? "right" : "WRONG",
                        measured->device

@@ -51,7 +51,8 @@ Measurement check_without_device(const Pack& pack, std::string because) {
     result.no_device_because = std::move(because);
     for (const TestCase& test : pack.tests)
         result.shapes.push_back(
-            {test.inputs[0].shape, {.error = reference_error(pack.graph, test)}});
+            {test.inputs[0].shape,
+             {.error = reference_error(pack.graph, test), .tolerance = test.tolerance}});
     result.memory_bytes = result.process_bytes = peak_process_bytes();
     return result;
 }

@@ -53,7 +53,7 @@ STORED(Sensors, celsius, cpu_mhz, gpu_mhz)
 STORED(LayerTime, name, kernel, ms, start_ms, zeros, macs, dense_because, fused, tuned)
 STORED(ActivationMemory, arena_bytes, live_bytes)
 STORED(Latency, runs, p50_ms, p95_ms, p99_ms, max_ms, drift, drifted)
-STORED(Timing, first_ms, compile_ms, latency, layers, trace, memory, error)
+STORED(Timing, first_ms, compile_ms, latency, layers, trace, memory, error, tolerance)
 STORED(ShapeResult, shape, timing, before, after)
 STORED(TunedKernel, device, layer, input, kernel)
 STORED(Measurement, engine, device, no_device_because, architecture, model, model_bytes,

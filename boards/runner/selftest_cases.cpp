@@ -123,6 +123,7 @@ private:
                                               Unary{Unary::hard_swish},
                                               Unary{Unary::tanh},
                                               Unary{Unary::exp},
+                                              Unary{Unary::quantize, 0x1p-8F, -128},
                                               Softmax{1},
                                               Softmax{-1, true},
                                               ReduceMean{{1}},

@@ -4,7 +4,6 @@
 
 #include "formats/onnx/limits.h"
 #include "formats/onnx/packed.h"
-#include "formats/onnx/tensors.h"
 
 namespace espalier::onnx_format {
 namespace {
@@ -78,6 +77,10 @@ bool Constants::equals(const std::string& name, const Literal& literal) const {
            decode_integers(*tensor, folder_) == literal.values;
 }
 
+bool Constants::has_type(const std::string& name, TensorProto::DataType type) const {
+    return dense(name) != nullptr && dense(name)->data_type() == type;
+}
+
 bool Constants::holds_floats(const std::string& name) const {
     const TensorProto* tensor = dense(name);
     return tensor != nullptr ? tensor->data_type() == TensorProto::FLOAT : !is_worked_out(name);
@@ -100,20 +103,19 @@ Shape Constants::shape(const std::string& name) const {
     return at_place(place_of(name), [&] { return std::visit(shape_of, sources_.at(name)); });
 }
 
-Tensor Constants::floats(const std::string& name) {
+Tensor Constants::floats(const std::string& name, Decoder decoder) {
     const Shape sizes = shape(name);
     const Source& source = sources_.at(name);
     return at_place(place_of(name), [&]() -> Tensor {
         weight_limit.check(weights_ += stored_count(sizes));
-        if (const TensorProto* tensor = dense(name))
-            return {sizes, decode_floats(*tensor, folder_)};
+        if (const TensorProto* tensor = dense(name)) return {sizes, decoder(*tensor, folder_)};
         if (const auto* sparse = std::get_if<const onnx::SparseTensorProto*>(&source))
-            return decode_sparse(**sparse, folder_);
+            return decode_sparse(**sparse, folder_, decoder);
         if (const auto* packed = std::get_if<Packed>(&source)) {
             const std::vector<std::int64_t> mask = decode_integers(*packed->mask, folder_);
-            return unpack({{mask.begin(), mask.end()}, decode_floats(*packed->values, folder_)},
-                          sizes);
+            return unpack({{mask.begin(), mask.end()}, decoder(*packed->values, folder_)}, sizes);
         }
+        if (is_worked_out(name)) return as_floats(*std::get<const Numbers*>(source));
         return *std::get<const Tensor*>(source);
     });
 }

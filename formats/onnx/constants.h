@@ -11,6 +11,7 @@
 
 #include "formats/onnx/expansion.h"
 #include "formats/onnx/numbers.h"
+#include "formats/onnx/tensors.h"
 
 namespace espalier::onnx_format {
 
@@ -35,10 +36,12 @@ public:
     /// Whether it does come from there, and so must be read as `numbers`.
     bool is_worked_out(const std::string& name) const;
     Shape shape(const std::string& name) const;
+    /// Whether it is stored as a plain tensor of that type.
+    bool has_type(const std::string& name, onnx::TensorProto::DataType type) const;
     bool equals(const std::string& name, const Literal& literal) const;
 
     /// Each call makes a copy, which counts towards the limit on weights.
-    Tensor floats(const std::string& name);
+    Tensor floats(const std::string& name, Decoder decoder = decode_floats);
     /// A list, such as a shape or some axes.
     Shape integers(const std::string& name);
     Numbers numbers(const std::string& name);

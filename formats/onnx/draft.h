@@ -35,6 +35,13 @@ private:
     std::map<std::string, int> copies_;
 };
 
+struct Rounded {
+    std::string source;
+    float scale;
+    float zero_point;
+    float lowest_level;
+};
+
 struct Draft {
     Constants constants;
     std::int64_t opset = 0;
@@ -51,6 +58,10 @@ struct Draft {
     /// What the casts that export puts after indices make, and the indices themselves.
     std::map<std::string, std::string> casts = {};
     std::map<std::string, Sequence> sequences = {};
+    /// What each QuantizeLinear of an activation makes. Only a DequantizeLinear may read it.
+    std::map<std::string, Rounded> rounded = {};
+    /// Of the constants that a DequantizeLinear makes.
+    std::map<std::string, std::vector<float>> scales = {};
     /// What unsupported nodes make, and those after them; and whether that follows the input's
     /// values, not just its shape.
     std::map<std::string, bool> unreachable = {};

@@ -133,6 +133,7 @@ ProbedShape NodeReader::shape(const Feed& feed) const {
     if (draft_.constants.contains(feed.name))
         return same_at_every_probe(draft_.constants.shape(feed.name));
     if (draft_.sequences.contains(feed.name)) throw Unsupported("of a sequence");
+    if (draft_.rounded.contains(feed.name)) throw Unsupported("on 8-bit integers");
     return draft_.shapes.at(feed.name);
 }
 
@@ -232,6 +233,10 @@ void NodeReader::pass_on_as_floats() {
     }
 }
 
+const std::string& NodeReader::output() const {
+    return node_.output(0);
+}
+
 const std::string& NodeReader::constant_name(int index) const {
     if (is_constant(index)) return node_.input(index);
     const auto unreachable = draft_.unreachable.find(node_.input(index));
@@ -267,7 +272,9 @@ void NodeReader::emit(const std::string& layer, const Operator& op, std::vector<
     for (Feed& feed : feeds) {
         if (is_fixed(feed)) {
             Tensor value = feed.value ? std::move(*feed.value) : floats(feed.name);
+            const auto scales = draft_.scales.find(feed.name);
             feed.name = draft_.tensor_names.claim(feed.name);
+            if (scales != draft_.scales.end()) draft_.graph.scales[feed.name] = scales->second;
             draft_.graph.constants[feed.name] = std::move(value);
         }
         const auto cast = draft_.casts.find(feed.name);

@@ -99,6 +99,10 @@ public:
     /// Makes the output the first input, as floats.
     void pass_on_as_floats();
 
+    /// For the readers of QuantizeLinear and DequantizeLinear, which hand values to one another.
+    Draft& draft() { return draft_; }
+    const std::string& output() const;
+
 private:
     const std::string& constant_name(int index) const;
     Numbers settled(Numbers numbers);
@@ -136,6 +140,7 @@ std::vector<OperatorReader> layer_readers();
 std::vector<OperatorReader> arithmetic_readers();
 std::vector<OperatorReader> reshaping_readers();
 std::vector<OperatorReader> moving_readers();
+std::vector<OperatorReader> quantization_readers();
 std::vector<OperatorReader> shape_arithmetic_readers();
 
 }  // namespace espalier::onnx_format

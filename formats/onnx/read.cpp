@@ -12,6 +12,7 @@
 #include "formats/onnx/selection.h"
 #include "formats/onnx/simplify.h"
 #include "formats/onnx/tensors.h"
+#include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 
@@ -54,7 +55,7 @@ const OperatorReader* reader_of(const NodeProto& node) {
     static const std::map<std::string_view, OperatorReader> readers = [] {
         std::map<std::string_view, OperatorReader> all;
         for (const auto family : {layer_readers, arithmetic_readers, reshaping_readers,
-                                  moving_readers, shape_arithmetic_readers}) {
+                                  moving_readers, quantization_readers, shape_arithmetic_readers}) {
             for (const OperatorReader& reader : family()) all.emplace(reader.type, reader);
         }
         return all;
@@ -110,6 +111,7 @@ public:
             simplify(graph, shapes);
             reduce_batch_to_one(graph);
         }
+        drop_stale_scales(graph);
         layer_limit.check(std::ssize(graph.nodes));
         return std::move(graph);
     }
@@ -197,7 +199,7 @@ private:
         for (const std::string& name : inputs) {
             if (!name.empty() && !draft_.constants.contains(name) &&
                 !draft_.shapes.contains(name) && !draft_.sequences.contains(name) &&
-                !draft_.unreachable.contains(name)) {
+                !draft_.rounded.contains(name) && !draft_.unreachable.contains(name)) {
                 throw InputError("nothing before it makes its input '{}'", name);
             }
         }
@@ -270,6 +272,7 @@ private:
         for (const std::string& name : draft_.graph.outputs) {
             if (draft_.constants.contains(name))
                 refusal_.note("an output that is a constant", name);
+            if (draft_.rounded.contains(name)) refusal_.note("an output of 8-bit integers", name);
             cut_.insert(name);
         }
         if (refusal_.empty()) return;

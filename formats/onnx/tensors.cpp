@@ -193,9 +193,24 @@ std::vector<std::int64_t> decode_integers(const TensorProto& tensor, const fs::p
     }
 }
 
-Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const fs::path& folder) {
+std::vector<float> decode_levels(const TensorProto& tensor, const fs::path& folder) {
+    const auto floats = [](const auto& values) {
+        return std::vector<float>(values.begin(), values.end());
+    };
+    if (tensor.data_type() == TensorProto::FLOAT) return decode_floats(tensor, folder);
+    if (tensor.data_type() == TensorProto::INT8)
+        return floats(decode<std::int8_t>(tensor, tensor.int32_data(), folder));
+    if (tensor.data_type() == TensorProto::UINT8 || tensor.data_type() == TensorProto::INT32)
+        return floats(decode_integers(tensor, folder));
+    throw InputError(
+        "its elements are {}\n  quantize the model to int8 or uint8, or leave it in float32",
+        element_type_name(tensor.data_type()));
+}
+
+Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const fs::path& folder,
+                     Decoder decoder) {
     const Shape shape = stored_shape(sparse.dims());
-    const std::vector<float> values = decode_floats(sparse.values(), folder);
+    const std::vector<float> values = decoder(sparse.values(), folder);
     const std::vector<std::int64_t> places =
         flat_indices(sparse, shape, std::ssize(values), folder);
     Tensor tensor = filled(shape, 0);

@@ -30,6 +30,14 @@ std::vector<double> decode_doubles(const onnx::TensorProto& tensor,
 /// Takes int64, int32, uint8 and bool.
 std::vector<std::int64_t> decode_integers(const onnx::TensorProto& tensor,
                                           const std::filesystem::path& folder);
-Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const std::filesystem::path& folder);
+/// Takes int8, uint8 and int32, and float32 too.
+std::vector<float> decode_levels(const onnx::TensorProto& tensor,
+                                 const std::filesystem::path& folder);
+
+/// One of those that give floats.
+using Decoder = std::vector<float> (*)(const onnx::TensorProto&, const std::filesystem::path&);
+
+Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const std::filesystem::path& folder,
+                     Decoder decoder);
 
 }  // namespace espalier::onnx_format

@@ -8,6 +8,7 @@
 #include "formats/onnx/signature.h"
 #include "formats/onnx/write_operators.h"
 #include "graph/filters.h"
+#include "graph/quantization.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -51,6 +52,22 @@ void declare(onnx::ValueInfoProto& port, const std::string& name, const std::vec
     }
 }
 
+void write_constant(onnx::GraphProto& file, PartWriter& parts, const Graph& graph, const Node& node,
+                    std::size_t input, Encoding encoding) {
+    const std::string& name = node.inputs[input];
+    const bool is_weight = has_weights(node) && input == 1;
+    const auto* transposed = is_weight ? std::get_if<ConvTranspose>(&node.op) : nullptr;
+    const std::optional<Tensor> levels = levels_of(graph, node, input);
+    const Tensor& held = levels ? *levels : graph.constants.at(name);
+    const Tensor swapped =
+        transposed != nullptr ? swap_filter_axes(held, transposed->groups) : Tensor{};
+    const Tensor& stored = transposed != nullptr ? swapped : held;
+    if (!is_weight) encoding = Encoding::dense;
+    if (!levels) return parts.add_constant(file, name, stored, encoding);
+    parts.add_quantized(file, name, stored, graph.scales.at(name), transposed != nullptr ? 1 : 0,
+                        encoding);
+}
+
 void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& options) {
     layer_limit.check(std::ssize(graph.nodes));
     port_limit.check(std::ssize(graph.inputs) + std::ssize(graph.outputs));
@@ -67,18 +84,11 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& 
     const std::set<std::string> indices = index_tensors(graph);
     std::int64_t weights = 0;
     for (const Node& node : graph.nodes) {
-        for (const std::string& name : node.inputs) {
+        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+            const std::string& name = node.inputs[i];
             if (!graph.constants.contains(name) || !constants.insert(name).second) continue;
-            const Tensor& tensor = graph.constants.at(name);
-            weight_limit.check(weights += std::ssize(tensor.values));
-            if (!has_weights(node) || name != weight_name(node)) {
-                parts.add_constant(file, name, tensor, Encoding::dense);
-            } else if (const auto* transposed = std::get_if<ConvTranspose>(&node.op)) {
-                parts.add_constant(file, name, swap_filter_axes(tensor, transposed->groups),
-                                   options.encoding);
-            } else {
-                parts.add_constant(file, name, tensor, options.encoding);
-            }
+            weight_limit.check(weights += std::ssize(graph.constants.at(name).values));
+            write_constant(file, parts, graph, node, i, options.encoding);
         }
         at_place(place_of(node), [&] { write_node(node, file, parts, indices); });
         node_limit.check(file.node_size());
@@ -111,12 +121,21 @@ onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
 }  // namespace onnx_format
 
 std::set<std::string> onnx_operators(const Node& node) {
+    if (rounds(node)) return {"QuantizeLinear", "DequantizeLinear"};
     const auto* median = std::get_if<MedianPool>(&node.op);
     if (median == nullptr) return {std::string(type_name(node.op))};
     std::set<std::string> types;
     for (const onnx_format::Step& step : onnx_format::expand_median(*median))
         types.emplace(step.type);
     return types;
+}
+
+std::uint64_t stored_layer_bytes(const Graph& graph, const Node& layer, Encoding encoding) {
+    onnx::GraphProto file;
+    onnx_format::PartWriter parts(graph, OnnxOptions{}.opset);
+    for (std::size_t i = 1; i < layer.inputs.size(); ++i)
+        onnx_format::write_constant(file, parts, graph, layer, i, encoding);
+    return file.ByteSizeLong();
 }
 
 std::int64_t least_opset(const Node& node) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "formats/onnx/conventions.h"
+#include "graph/quantization.h"
 
 namespace espalier::onnx_format {
 namespace {
@@ -108,7 +109,18 @@ struct WriteNode {
         parts.add_expansion(file, {pool}, node.inputs, node.outputs[0]).set_name(node.name);
     }
 
+    void round_trip(const Unary& op) const {
+        const std::string scale = real(op.alpha);
+        const std::string zero = parts.zero_points(file, {}, lowest_int8_level - op.beta);
+        const std::string levels =
+            parts.add_step(file, "QuantizeLinear", {node.inputs[0], scale, zero}).output(0);
+        NodeProto& back = parts.add_step(file, "DequantizeLinear", {levels, scale, zero});
+        back.set_name(node.name);
+        back.set_output(0, node.outputs[0]);
+    }
+
     void operator()(const Unary& op) const {
+        if (op.function == Unary::quantize) return round_trip(op);
         if (op.function == Unary::clip) {
             plain({real(op.alpha), real(op.beta)});
             return;

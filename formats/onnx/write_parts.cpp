@@ -35,12 +35,25 @@ TensorProto& add_initializer(onnx::GraphProto& file, const std::string& name,
     return tensor;
 }
 
-void set_floats(TensorProto& tensor, const std::vector<float>& values) {
-    tensor.set_raw_data(values.data(), values.size() * sizeof(float));
+template <class Stored>
+void set_raw(TensorProto& tensor, const std::vector<Stored>& values) {
+    tensor.set_raw_data(values.data(), values.size() * sizeof(Stored));
+}
+
+/// As the tensor's own type: float, int8 or int32.
+void set_values(TensorProto& tensor, const std::vector<float>& values) {
+    if (tensor.data_type() == TensorProto::INT8) {
+        set_raw(tensor, std::vector<std::int8_t>(values.begin(), values.end()));
+    } else if (tensor.data_type() == TensorProto::INT32) {
+        set_raw(tensor, std::vector<std::int32_t>(values.begin(), values.end()));
+    } else {
+        set_raw(tensor, values);
+    }
 }
 
 /// Indices go in `int64_data`, whose varints take two or three bytes where `raw_data` takes eight.
-void add_sparse(onnx::GraphProto& file, const std::string& name, const Tensor& tensor) {
+void add_sparse(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
+                TensorProto::DataType type) {
     onnx::NodeProto& node = *file.add_node();
     node.set_op_type("Constant");
     node.add_output(name);
@@ -57,8 +70,8 @@ void add_sparse(onnx::GraphProto& file, const std::string& name, const Tensor& t
         sparse.mutable_indices()->add_int64_data(i);
     }
     describe(*sparse.mutable_indices(), TensorProto::INT64, {std::ssize(values)});
-    describe(*sparse.mutable_values(), TensorProto::FLOAT, {std::ssize(values)});
-    set_floats(*sparse.mutable_values(), values);
+    describe(*sparse.mutable_values(), type, {std::ssize(values)});
+    set_values(*sparse.mutable_values(), values);
 }
 
 }  // namespace
@@ -89,16 +102,16 @@ PartWriter::PartWriter(const Graph& graph, std::int64_t opset) : opset_(opset) {
 }
 
 void PartWriter::add_constant(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
-                              Encoding encoding) {
+                              Encoding encoding, Element type) {
     onnx::GraphProto dense;
-    set_floats(add_initializer(dense, name, TensorProto::FLOAT, tensor.shape), tensor.values);
+    set_values(add_initializer(dense, name, type, tensor.shape), tensor.values);
     if (encoding != Encoding::dense) {
         const Issued before = issued_;
         onnx::GraphProto encoded;
         if (encoding == Encoding::sparse) {
-            add_sparse(encoded, name, tensor);
+            add_sparse(encoded, name, tensor, type);
         } else {
-            add_packed(encoded, name, tensor);
+            add_packed(encoded, name, tensor, type);
         }
         if (encoded.ByteSizeLong() < dense.ByteSizeLong()) {
             file.MergeFrom(encoded);
@@ -107,6 +120,27 @@ void PartWriter::add_constant(onnx::GraphProto& file, const std::string& name, c
         issued_ = before;
     }
     file.add_initializer()->Swap(dense.mutable_initializer(0));
+}
+
+void PartWriter::add_quantized(onnx::GraphProto& file, const std::string& name,
+                               const Tensor& levels, const std::vector<float>& scales,
+                               std::int64_t axis, Encoding encoding) {
+    const bool is_bias = levels.shape.size() == 1;
+    const Shape shape = scales.size() == 1 ? Shape{} : Shape{std::ssize(scales)};
+    std::vector inputs{new_name()};
+    add_constant(file, inputs[0], levels, encoding,
+                 is_bias ? TensorProto::INT32 : TensorProto::INT8);
+    inputs.push_back(add_floats(file, {shape, scales}));
+    if (!is_bias) inputs.push_back(zero_points(file, shape));
+    onnx::NodeProto& node = add_step(file, "DequantizeLinear", inputs);
+    node.set_output(0, name);
+    if (!shape.empty()) add_attribute(node, "axis", axis);
+}
+
+std::string PartWriter::zero_points(onnx::GraphProto& file, const Shape& shape, float value) {
+    std::string name = new_name();
+    add_constant(file, name, filled(shape, value), Encoding::dense, TensorProto::INT8);
+    return name;
 }
 
 onnx::NodeProto& PartWriter::add_expansion(onnx::GraphProto& file, const Tag& tag,
@@ -179,14 +213,14 @@ std::string PartWriter::literal_name(onnx::GraphProto& file, const Literal& lite
     return name;
 }
 
-void PartWriter::add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor) {
+void PartWriter::add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
+                            Element type) {
     const PackedData data = pack(tensor);
     const std::string mask = new_name();
     const std::string values = new_name();
     add_initializer(file, mask, TensorProto::UINT8, {std::ssize(data.mask), 1})
         .set_raw_data(data.mask);
-    set_floats(add_initializer(file, values, TensorProto::FLOAT, {std::ssize(data.values)}),
-               data.values);
+    set_values(add_initializer(file, values, type, {std::ssize(data.values)}), data.values);
     add_expansion(file, {PackedWeight{tensor.shape}}, {mask, values}, name);
 }
 

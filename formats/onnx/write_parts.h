@@ -19,6 +19,8 @@ void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& va
 /// Keeps expansions small: their tensors get short names, and they share equal literals.
 class PartWriter {
 public:
+    using Element = onnx::TensorProto::DataType;
+
     /// The names that it makes up avoid those in `graph`.
     PartWriter(const Graph& graph, std::int64_t opset);
 
@@ -26,7 +28,16 @@ public:
 
     /// Falls back on the dense encoding where `encoding` would take no fewer bytes.
     void add_constant(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
-                      Encoding encoding);
+                      Encoding encoding, Element type = onnx::TensorProto::FLOAT);
+
+    /// Makes `name` a DequantizeLinear of `levels`, which are int8 for a weight and int32 for a
+    /// bias. `scales` are one, or one for each index on `axis`.
+    void add_quantized(onnx::GraphProto& file, const std::string& name, const Tensor& levels,
+                       const std::vector<float>& scales, std::int64_t axis, Encoding encoding);
+
+    /// The zero points of int8 values, all alike. It returns the tensor's name. None is shared,
+    /// since ONNX Runtime rewrites each for its own layer.
+    std::string zero_points(onnx::GraphProto& file, const Shape& shape, float value = 0);
 
     /// Returns the last node, which has the tag and makes `output`.
     onnx::NodeProto& add_expansion(onnx::GraphProto& file, const Tag& tag,
@@ -49,7 +60,8 @@ private:
     };
 
     std::string new_name();
-    void add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor);
+    void add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
+                    Element type);
 
     std::int64_t opset_;
     std::set<std::string> taken_;

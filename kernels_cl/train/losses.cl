@@ -35,6 +35,46 @@ __kernel void cross_entropy(const __global float* logits, const __global int* la
     if (TEAM_RANK == 0) parts[get_group_id(0)] = sum * *weight;
 }
 
+// The logarithm of the sum of exp(x / temperature) over the classes, for `count` samples.
+INLINE floatv log_partition(const __global float* x, int samples, int classes, int count,
+                            float temperature) {
+    floatv largest = -INFINITY;
+    for (int c = 0; c < classes; ++c)
+        largest = fmax(largest, load_up_to(x + c * samples, count) / temperature);
+    floatv total = ZERO;
+    for (int c = 0; c < classes; ++c)
+        total += exp(load_up_to(x + c * samples, count) / temperature - largest);
+    return largest + log(total);
+}
+
+// Hinton's distillation loss: the temperature's square times the Kullback-Leibler divergence of the
+// softened logits from the `teacher`'s. Both are classes x samples.
+__kernel void soft_divergence(const __global float* logits, const __global float* teacher,
+                              const __global float* weight, __global float* gradients,
+                              __global float* parts, int samples, int piece, int classes,
+                              float temperature) {
+    __local float room[MAX_TEAM];
+    const int first = get_group_id(0) * piece;
+    const int taken = min(piece, samples - first);
+    floatv share = ZERO;
+    FOR_SHARE(i, taken) {
+        const int count = taken - i;
+        const floatv own_total =
+            log_partition(logits + first + i, samples, classes, count, temperature);
+        const floatv goal_total =
+            log_partition(teacher + first + i, samples, classes, count, temperature);
+        for (int c = 0; c < classes; ++c) {
+            const int at = c * samples + first + i;
+            const floatv own = load_up_to(logits + at, count) / temperature - own_total;
+            const floatv goal = load_up_to(teacher + at, count) / temperature - goal_total;
+            share += LANE < count ? exp(goal) * (goal - own) : ZERO;
+            store_up_to((exp(own) - exp(goal)) * (temperature * *weight), gradients + at, count);
+        }
+    }
+    const float sum = team_sum(share, room);
+    if (TEAM_RANK == 0) parts[get_group_id(0)] = sum * temperature * temperature * *weight;
+}
+
 // The sum of (y - target)^2, or of its `absolute` value.
 __kernel void distance_loss(const __global float* y, const __global float* targets,
                             const __global float* weight, __global float* gradients,

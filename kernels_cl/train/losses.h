@@ -20,6 +20,10 @@ struct LossBuffers {
 Launch cross_entropy(Device& device, Rows classes, const Buffer& logits, const LossBuffers& buffers,
                      const Buffer& gradient);
 
+/// The targets are a teacher's logits, and both are divided by `temperature`.
+Launch soft_divergence(Device& device, Rows classes, float temperature, const Buffer& logits,
+                       const LossBuffers& buffers, const Buffer& gradient);
+
 /// Squared differences, or `absolute` ones.
 Launch distance_loss(Device& device, std::int64_t size, bool absolute, const Buffer& y,
                      const LossBuffers& buffers, const Buffer& gradient);

@@ -45,12 +45,39 @@ void data_keys(Fields& fields, DataSettings& data) {
     fields.optional("test_last", data.test_last, whole_number(1));
     fields.check(!data.test_fraction || !data.test_last, "test_last",
                  "test_fraction and test_last are both given\n  remove one, or set it to null");
+    fields.optional("validation", data.validation, number(proper_fraction));
     fields.optional("ignore_label", data.ignore_label, whole_number(-max_count));
     fields.if_any("classes", data.classes, number_map(whole_number(-max_count), whole_number(0)));
 }
 
-void export_keys(Fields& fields, Encoding& encoding) {
-    fields.optional("encoding", encoding, one_of(encoding_names), Config{}.encoding);
+void export_keys(Fields& fields, ExportSettings& exported) {
+    Quantization& quantization = exported.quantization;
+    fields.optional("encoding", exported.encoding, one_of(encoding_names));
+    fields.optional("quantize", quantization.precision, one_of(precision_names));
+    fields.only_if(exported.quantizes(), "quantize: int8", [&] {
+        fields.optional("per_channel", quantization.per_channel, boolean());
+        fields.optional("power_of_two", quantization.power_of_two, boolean());
+        fields.optional("calibration_samples", quantization.calibration_samples, whole_number(1));
+    });
+}
+
+constexpr Range score{[](double x) { return x >= 0; }, "of 0 or more", true};
+
+void drop_keys(Fields& fields, AccuracyFloor& floor) {
+    floor.relative = true;
+    fields.required("drop", floor.value, number(score));
+}
+
+/// A score, or a section with the most that may be lost.
+ValueType<AccuracyFloor> accuracy_floor() {
+    return {[](const Yaml& yaml) {
+                return yaml.kind == Yaml::Kind::map ? section(drop_keys).read(yaml)
+                                                    : AccuracyFloor{number(score).read(yaml)};
+            },
+            [](const AccuracyFloor& floor) {
+                return floor.relative ? section(drop_keys).write(floor)
+                                      : number(score).write(floor.value);
+            }};
 }
 
 void timing_keys(Fields& fields, TimingSettings& timing) {
@@ -70,7 +97,8 @@ void config_keys(Fields& fields, Config& config) {
     fields.optional("data", config.data, section(data_keys));
     fields.optional("model", config.model, model_section());
     fields.optional("stages", config.stages, stage_list());
-    fields.optional("export", config.encoding, section(export_keys));
+    fields.optional("export", config.exported, section(export_keys));
+    fields.optional("accuracy_floor", config.accuracy_floor, accuracy_floor());
     fields.optional("boards", config.boards, list_of(board_choice()));
     fields.optional("timing", config.timing, section(timing_keys));
 
@@ -82,7 +110,7 @@ void config_keys(Fields& fields, Config& config) {
     fields.check(std::ranges::none_of(config.boards, is_repeated), "boards",
                  "a board is listed twice");
     const Limits& limits = config.timing.limits;
-    fields.check(limits == Limits{} || !config.boards.empty(), "timing",
+    fields.check(limits == Limits{} || !config.boards.empty() || config.budget_stage(), "timing",
                  fmt::format("{} is given, and no board would check it\n  add `boards: [host]`",
                              limits.budget_ms      ? "budget_ms"
                              : limits.memory_bytes ? "max_memory"
@@ -99,7 +127,9 @@ ConfigPlaces find_places(const Yaml& root) {
                         .data = entry_or_self(root, "data").place(),
                         .model = entry_or_self(root, "model").place(),
                         .boards = entry_or_self(root, "boards").place(),
-                        .timing = entry_or_self(root, "timing").place()};
+                        .timing = entry_or_self(root, "timing").place(),
+                        .exported = entry_or_self(root, "export").place(),
+                        .accuracy_floor = entry_or_self(root, "accuracy_floor").place()};
     if (const Yaml* stages = root.find("stages")) {
         for (const Yaml& stage : stages->items) {
             places.stages.push_back(stage.place());
@@ -118,6 +148,12 @@ NetworkPlaces network_places(const Yaml& model) {
 }
 
 }  // namespace
+
+std::optional<std::size_t> Config::budget_stage() const {
+    const auto found = std::ranges::find_if(stages, &StageSettings::has_budget);
+    return found == stages.end() ? std::nullopt
+                                 : std::optional<std::size_t>(found - stages.begin());
+}
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
     return parse_config(read_file(path, max_config_bytes), path, overrides);

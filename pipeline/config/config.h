@@ -9,6 +9,7 @@
 
 #include "boards/profile.h"
 #include "data/settings.h"
+#include "export/quantize.h"
 #include "formats/encoding.h"
 #include "pipeline/config/model.h"
 #include "trainer/settings.h"
@@ -21,6 +22,23 @@ struct BoardChoice {
     std::optional<std::string> host;
 
     bool operator==(const BoardChoice&) const = default;
+};
+
+struct ExportSettings {
+    Encoding encoding = Encoding::sparse;
+    Quantization quantization;
+
+    bool quantizes() const { return quantization.precision != Precision::none; }
+    bool operator==(const ExportSettings&) const = default;
+};
+
+/// In the run's own metric: the worst score that passes or, if `relative`, the most that may be
+/// lost.
+struct AccuracyFloor {
+    double value = 0;
+    bool relative = false;
+
+    bool operator==(const AccuracyFloor&) const = default;
 };
 
 struct TimingSettings {
@@ -47,6 +65,8 @@ struct ConfigPlaces {
     std::vector<std::string> sparsity;
     std::string boards;
     std::string timing;
+    std::string exported;
+    std::string accuracy_floor;
 
     /// Places are no part of what a config means, so they never make two configs differ.
     bool operator==(const ConfigPlaces&) const { return true; }
@@ -60,10 +80,14 @@ struct Config {
     /// Built from `seed`, if the model is given as layers.
     std::optional<Graph> network;
     std::vector<StageSettings> stages;
-    Encoding encoding = Encoding::sparse;
+    ExportSettings exported;
+    std::optional<AccuracyFloor> accuracy_floor;
     std::vector<BoardChoice> boards;
     TimingSettings timing;
     ConfigPlaces places;
+
+    /// The index of the stage that has a budget; no more than one has.
+    std::optional<std::size_t> budget_stage() const;
 
     bool operator==(const Config&) const = default;
 };

@@ -51,6 +51,16 @@ bool Fields::either(std::string_view first, std::string_view second, bool first_
     return one != nullptr;
 }
 
+bool Fields::gives_way(std::string_view key, std::string_view rival) {
+    if (input_ == nullptr) return false;
+    const Yaml* own = find_given(key);
+    const Yaml* other = find_given(rival);
+    if (own == nullptr || other == nullptr || own->source->is_flag || !other->source->is_flag)
+        return false;
+    known_.emplace_back(key);
+    return true;
+}
+
 void Fields::check(bool holds, std::string_view key, std::string_view message) {
     if (holds || input_ == nullptr || !fault_.empty()) return;
     const Yaml* entry = input_->find(key);

@@ -56,6 +56,9 @@ public:
     /// flag's choice replaces the file's. When writing, the answer is `first_is_set`.
     bool either(std::string_view first, std::string_view second, bool first_is_set);
 
+    /// Whether the file gives `key` and a flag gives `rival`, which then replaces it.
+    bool gives_way(std::string_view key, std::string_view rival);
+
     /// Unless `holds`, reports `message` at the place of `key`.
     void check(bool holds, std::string_view key, std::string_view message);
 

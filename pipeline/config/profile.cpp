@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "pipeline/config/fields.h"
+#include "pipeline/config/sections.h"
 
 namespace espalier {
 namespace {
@@ -27,12 +28,6 @@ const ShippedProfile& shipped_profile(const std::string& board) {
     }
 }
 
-ValueType<std::string> one_word_of(const std::vector<std::string_view>& words) {
-    return converted<std::string>(
-        word_index(words), [=](std::size_t index) { return std::string(words[index]); },
-        [=](const std::string& word) { return choose(word, words); });
-}
-
 void opencl_keys(Fields& fields, OpenClProfile& opencl) {
     fields.optional("device", opencl.device, name_text());
     fields.optional("work_group", opencl.work_group, whole_number(1));
@@ -51,7 +46,7 @@ void reads_keys(Fields& fields, Restrictions& reads) {
 }
 
 void patterns_keys(Fields& fields, Patterns& patterns) {
-    const auto list = list_of(one_word_of({"unstructured", "block4", "2:4", "filters"}));
+    const auto list = list_of(pattern_name());
     fields.optional("pay", patterns.pay, list);
     fields.optional("do_not_pay", patterns.do_not_pay, list);
 }
@@ -86,6 +81,7 @@ void profile_keys(Fields& fields, Profile& profile) {
     fields.optional("opencl", profile.opencl, section(opencl_keys));
     fields.optional("reads", profile.reads, section(reads_keys));
     fields.optional("patterns", profile.patterns, section(patterns_keys));
+    fields.optional("vector_width", profile.vector_width, whole_number(1, 1024));
     fields.optional("limits", profile.limits, section(limits_keys));
     fields.optional("timing", profile.timing, section(timing_keys));
     fields.optional("folder", profile.folder, name_text());

@@ -13,6 +13,10 @@ ValueType<ModelSettings> model_section();
 /// Once read, every stage has a name of its own.
 ValueType<std::vector<StageSettings>> stage_list();
 
+ValueType<SparsitySettings> sparsity_section();
+
+ValueType<Pattern> pattern_name();
+
 /// The name of the item of `stages` at `index`: the one given, or stage1, stage2...
 std::string stage_name(const Yaml& stage, std::size_t index);
 

@@ -1,4 +1,4 @@
-// The keys of a stage, and of its optimizer and sparsity sections.
+// The keys of a stage, and of its optimizer and distill sections.
 #include <algorithm>
 #include <set>
 
@@ -69,24 +69,27 @@ void optimizer_keys(Fields& fields, OptimizerSettings& optimizer) {
     fields.if_any("multipliers", optimizer.multipliers, list_of(section(multiplier_keys)));
 }
 
-void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
-    fields.required("target", sparsity.target, number(fraction_below_one));
-    fields.optional("preset", sparsity.preset, one_of(preset_names));
-    fields.optional("schedule", sparsity.schedule, one_of(schedule_names));
-    fields.optional("scope", sparsity.scope, one_of(scope_names));
-    fields.optional("pattern", sparsity.pattern, one_of(pattern_names));
-    fields.optional("start_iter", sparsity.start_iter, whole_number(0));
-    fields.optional("step_iter", sparsity.step_iter, whole_number(1));
-    fields.optional("start_factor", sparsity.start_factor, number(fraction_below_one));
-    fields.optional("step_factor", sparsity.step_factor, number(fraction_below_one));
-    fields.optional("threshold_maxratio", sparsity.threshold_maxratio, number(fraction_above_zero));
-    fields.optional("threshold_value_max", sparsity.threshold_value_max, number(positive));
-    fields.only_if(sparsity.preset == Preset::jacinto, "preset: jacinto", [&] {
-        fields.optional("itr_increment_bfr_applying", sparsity.itr_increment_bfr_applying,
-                        boolean());
-    });
-    fields.optional("include", sparsity.include, list_of(name_text()));
-    fields.optional("exclude", sparsity.exclude, list_of(name_text()));
+constexpr Range share{[](double x) { return x >= 0 && x <= 1; }, "from 0 to 1", true};
+
+void distill_keys(Fields& fields, Distillation& distill) {
+    fields.optional("weight", distill.weight, number(share));
+    fields.optional("temperature", distill.temperature, number(positive));
+}
+
+/// A section, or a boolean for the defaults or for none.
+ValueType<std::optional<Distillation>> distillation() {
+    return {[](const Yaml& yaml) -> std::optional<Distillation> {
+                if (yaml.kind == Yaml::Kind::map) return section(distill_keys).read(yaml);
+                try {
+                    return boolean().read(yaml) ? std::optional(Distillation{}) : std::nullopt;
+                } catch (const InputError& error) {
+                    throw InputError("{}\n  or a section like {{weight: 0.5, temperature: 2}}",
+                                     error.what());
+                }
+            },
+            [](const std::optional<Distillation>& distill) {
+                return distill ? section(distill_keys).write(*distill) : boolean().write(false);
+            }};
 }
 
 void stage_keys(Fields& fields, StageSettings& stage) {
@@ -105,7 +108,11 @@ void stage_keys(Fields& fields, StageSettings& stage) {
     fields.optional("display", stage.display, whole_number(0));
     fields.optional("display_sparsity", stage.display_sparsity, whole_number(0));
     fields.required("optimizer", stage.optimizer, section(optimizer_keys));
-    fields.optional("sparsity", stage.sparsity, section(sparsity_keys));
+    fields.optional("distill", stage.distill, distillation());
+    fields.check(!stage.distill || stage.loss != Loss::match, "distill",
+                 "distill adds the unpruned model to the targets, and loss: match has no targets\n"
+                 "  remove one of them");
+    fields.optional("sparsity", stage.sparsity, sparsity_section());
 }
 
 std::vector<StageSettings> read_stages(const Yaml& list) {
@@ -121,6 +128,11 @@ std::vector<StageSettings> read_stages(const Yaml& list) {
             throw(name != nullptr ? name : item)
                 ->error("two stages are named {}\n  give each a name of its own",
                         excerpt(stage.name));
+        }
+        if (stage.has_budget() && std::ranges::any_of(stages, &StageSettings::has_budget)) {
+            throw item->find("sparsity")
+                ->error(
+                    "two stages have a budget_ms\n  give the earlier one a target in its place");
         }
         stages.push_back(std::move(stage));
     }

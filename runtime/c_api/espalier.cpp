@@ -84,12 +84,13 @@ public:
         for (const TestCase& test : tests_) {
             const double error = session_ ? output_error(test, session_->run(test.inputs))
                                           : reference_error(reference_, test);
-            if (error <= reference_tolerance) continue;
+            const double allowed = test.tolerance.value_or(reference_tolerance);
+            if (error <= allowed) continue;
             throw CheckFailure(
                 "at {} the outputs of {} differ from the reference by {:.2g}, and the limit is "
                 "{:.0e}\n"
                 "  run `espalier-runner selftest` to find the kernel",
-                format_shape(test.inputs[0].shape), device_name(), error, reference_tolerance);
+                format_shape(test.inputs[0].shape), device_name(), error, allowed);
         }
     }
 

@@ -253,7 +253,15 @@ TEST_F(Files, DrawnSplitIsDisjointCompleteAndFollowsTheSeed) {
     EXPECT_EQ(members(Split::test).size(), 2);
     EXPECT_NE(members(Split::test, 1), members(Split::test, 2));
 
+    std::vector<std::int32_t> training = members(Split::train);
+    settings.validation = 1.0 / 3;
+    std::vector<std::int32_t> both = members(Split::test);
+    EXPECT_EQ(both.size(), 6);
+    for (const std::int32_t member : members(Split::train)) both.push_back(member);
+    EXPECT_THAT(both, ::testing::UnorderedElementsAreArray(training));
     settings.test_last = 3;
+    EXPECT_EQ(members(Split::test, 1), members(Split::test, 2));
+    settings.validation.reset();
     EXPECT_THAT(members(Split::test), ElementsAre(17, 18, 19));
     settings.test_last = 20;
     EXPECT_THAT(error_of([&] { members(Split::train); }), HasSubstr("between 1 and 19"));

@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from bench.checkpoints import constants_after
 from tests.peers import torch_models
-from tests.peers.checkpoints import constants_after
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

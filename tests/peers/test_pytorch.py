@@ -7,18 +7,7 @@ import pytest
 import torch
 
 from bench import torch_peer
-from tests.peers.checkpoints import constants_after
-
-
-def state_after(run, stage):
-    """A checkpoint's constants under PyTorch's names."""
-    roles = {"weight": "weight", "bias": "bias", "mean": "running_mean", "variance": "running_var"}
-    state = {}
-    for name, tensor in constants_after(run, stage).items():
-        layer, _, role = name.rpartition(".")
-        if role in roles:
-            state[f"{layer.replace('.', '_')}.{roles[role]}"] = tensor
-    return state
+from bench.checkpoints import state_after
 
 
 # Adam divides by the gradient's size, so with a tiny eps it turns rounding errors into whole steps.

@@ -6,6 +6,7 @@ import torch
 import torchvision
 from torch.nn import functional
 
+from tests.peers.filters_peer import assert_removal_is_exact
 from tests.peers.onnx_peer import assert_matches
 from tests.peers.torch_models import Yolo, export, with_statistics
 
@@ -75,3 +76,11 @@ def test_padding_and_interpolation(espalier, dynamo):
     shape = (3, 11, 14)
     source = export(Functional().eval(), shape, espalier.folder / "net.onnx", dynamo, (0,))
     assert_matches(espalier, source, shape)
+
+
+@pytest.mark.parametrize("name", ["resnet18", "mobilenet_v3_small", "resnext50_32x4d", "yolo"])
+def test_with_filters_removed(espalier, dynamo, name):
+    shape = (3, 96, 128)
+    model = Yolo(16) if name == "yolo" else torchvision.models.get_model(name)
+    source = export(with_statistics(model, shape), shape, espalier.folder / "net.onnx", dynamo)
+    assert_removal_is_exact(espalier, source, shape)

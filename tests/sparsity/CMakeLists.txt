@@ -1,3 +1,3 @@
 espalier_test(sparsity
-    SOURCES jacinto_logs_test.cpp plan_test.cpp steps_test.cpp
+    SOURCES filters_test.cpp jacinto_logs_test.cpp plan_test.cpp scopes_test.cpp steps_test.cpp
     LINK espalier_caffe espalier_sparsity)

@@ -268,5 +268,55 @@ TEST(Trainable, ABatchThatIsTooLargeIsRefusedWithOneThatFits) {
                 AllOf(HasSubstr("too little device memory"), HasSubstr("a batch of 64 would fit")));
 }
 
+/// With only a bias in play, the logits are that bias, and its gradient is the loss's own.
+TEST_P(Learning, DistillationMixesTheLabelsLossWithTheSoftenedTeachers) {
+    constexpr std::int64_t samples = 37;
+    const std::vector<float> logits{1, -2, 0.5F};
+    GraphBuilder net({1, 1}, 1);
+    net.linear("only", 3).constant(1).values = logits;
+    Random draw(4);
+    const Tensor teacher = noise({samples, 3}, draw, 200);
+    const auto log_chance = [](const float* row, int c, double temperature) {
+        double sum = 0;
+        for (int k = 0; k < 3; ++k) sum += std::exp((row[k] - row[c]) / temperature);
+        return -std::log(sum);
+    };
+    Batch zeros{{filled({samples, 1}, 0)}};
+    double loss = 0;
+    Tensor gradient = filled({3}, 0);
+    for (std::int64_t i = 0; i < samples; ++i) {
+        zeros.labels.push_back(static_cast<std::int32_t>(i % 3));
+        for (int c = 0; c < 3; ++c) {
+            const double label = c == i % 3 ? 1 : 0;
+            const double hard = log_chance(logits.data(), c, 1);
+            const double soft = log_chance(logits.data(), c, 4);
+            const double goal = log_chance(&teacher.values[3 * i], c, 4);
+            loss += (0.25 * -label * hard + 0.75 * 16 * std::exp(goal) * (goal - soft)) / samples;
+            gradient.values[c] +=
+                (0.25 * (std::exp(hard) - label) + 0.75 * 4 * (std::exp(soft) - std::exp(goal))) /
+                samples;
+        }
+    }
+    Learner learner(device, net.finish(), {{samples, 1}},
+                    {.optimizer = {.lr = 1}, .distill = Distillation{0.75, 4}});
+    learner.start(net.finish(), {});
+    learner.present(zeros, 0, {{teacher}});
+    EXPECT_TRUE(
+        close_to({{3}, learner.parameters().read_gradients().at("only.bias")}, gradient, 1e-4));
+    EXPECT_NEAR(learner.update(0, 1), loss, 1e-4 * loss);
+}
+
+TEST_P(Learning, DistillationOfValuesMixesTwoSquaredErrors) {
+    GraphBuilder net({1, 1}, 1);
+    net.linear("only", 1).constant(1).values = {1};
+    Learner learner(device, net.finish(), {{2, 1}},
+                    {.loss = Loss::mse, .optimizer = {.lr = 1}, .distill = Distillation{0.75}});
+    learner.start(net.finish(), {});
+    learner.present({{filled({2, 1}, 0)}, {}, filled({2, 1}, 3)}, 0, {{filled({2, 1}, 0)}});
+    EXPECT_THAT(learner.parameters().read_gradients().at("only.bias"),
+                ElementsAre(0.25F * -4 + 0.75F * 2));
+    EXPECT_EQ(learner.update(0, 1), 0.25 * 4 + 0.75 * 1);
+}
+
 }  // namespace
 }  // namespace espalier

@@ -120,7 +120,12 @@ TEST_P(Training, EndsWithTheSameBitsWhereverItIsStopped) {
     StageSettings matched = polish;
     matched.loss = Loss::match;
     matched.accumulate = 2;
-    const std::vector<Stage> stages = plan({dense, prune, matched});
+    StageSettings narrowed = prune;
+    narrowed.iterations = 5;
+    narrowed.distill.emplace();
+    narrowed.sparsity = {
+        .target = 0.4, .pattern = Pattern::filters, .step_factor = 0.2, .include = {"*"}};
+    const std::vector<Stage> stages = plan({dense, prune, narrowed, matched});
     const std::string whole = comparable(train_through(stages));
     EXPECT_NE(comparable(train_through(stages, 2)), whole);
     for (const std::int64_t interval : {1, 5}) {

@@ -155,7 +155,7 @@ TEST_F(ConfigTest, EveryKeyReachesItsField) {
                                            .include = {"conv*"},
                                            .exclude = {"a", "b, c"}}}}));
     EXPECT_EQ(config.stages.at(1).optimizer.power, 4);
-    EXPECT_EQ(config.encoding, Encoding::packed);
+    EXPECT_EQ(config.exported.encoding, Encoding::packed);
     EXPECT_THAT(config.boards, ElementsAre(BoardChoice{"host"}));
     EXPECT_EQ(config.timing, (TimingSettings{{{2, 4, 12, 16}}, 9, {}, {2.5}}));
     expect_round_trip(config);
@@ -244,7 +244,7 @@ TEST_F(ConfigTest, DataAloneOrAModelAloneIsEnough) {
     const Config config = load("model: {from: nets/../a.onnx, input: [3, 8, 8]}\nexport: {}");
     EXPECT_EQ(config.model, (ModelSettings{folder.path() / "a.onnx", true, Shape{3, 8, 8}}));
     EXPECT_FALSE(config.network);
-    EXPECT_EQ(config.encoding, Encoding::sparse);
+    EXPECT_EQ(config.exported.encoding, Encoding::sparse);
     expect_round_trip(config);
     EXPECT_THAT(fault("# nothing\n"), HasSubstr("run.yaml:1: the config has no model and no data"));
 }

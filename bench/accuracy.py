@@ -1,0 +1,112 @@
+"""What the recipes in configs/fashion lose against dense training, int8 and PyTorch's pruning.
+
+Each figure is on Fashion-MNIST's test set, for three seeds from one dense checkpoint. With --write,
+the tables go into docs/recipes.md.
+"""
+
+import json
+from statistics import mean
+
+import numpy as np
+import onnxruntime
+import torch
+from torch.nn.utils import prune
+
+from bench import fashion_mnist, torch_peer
+from bench.checkpoints import state_after
+from bench.page import table, write_section
+from bench.racing import ROOT, espalier
+from bench.recipes import SEEDS, Recipes, parse_arguments, percents
+
+AIMS = {"block4": "0.6", "sparse90": "1.0", "sparse95": ""}
+BATCH = 64
+
+
+def prune_in_pytorch(recipes: Recipes, seed: int) -> float:
+    """Global magnitude on the layers, at the iterations and with the optimiser of sparse95.yaml."""
+    saved = recipes.folder / f"pytorch-{seed}.json"
+    if saved.exists():
+        return float(json.loads(saved.read_text()))
+    config = recipes.folder / f"sparse95-{seed}/config.yaml"
+    (stage,) = espalier("run", config, "--dry-run")["stages"]
+    factors = {step["iteration"]: step["factor"] for step in stage["steps"]}
+    iterations = stage["iterations"]
+
+    torch.manual_seed(seed)
+    network = torch_peer.reference_network()
+    network.load_state_dict(state_after(recipes.dense, "dense"))
+    weights = [(getattr(network, layer["name"]), "weight") for layer in stage["layers"] if layer["pruned"]]
+    optimizer = torch.optim.SGD(network.parameters(), @LR@, momentum=0.9, weight_decay=@WD@)
+    rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda i: 1 - i / iterations)
+    images, labels = (torch.from_numpy(array) for array in fashion_mnist.load("train"))
+    epoch = len(labels) // BATCH
+    order = torch.cat([torch.randperm(len(labels))[: epoch * BATCH] for _ in range(iterations // epoch)])
+    done = 0.0
+    for i, batch in enumerate(order.view(-1, BATCH)):
+        if factors.get(i, 0) > done:
+            # Its amount is a share of the weights that are left.
+            prune.global_unstructured(weights, prune.L1Unstructured, amount=(factors[i] - done) / (1 - done))
+            done = factors[i]
+        torch_peer.train_step(network, optimizer, images[batch], labels[batch])
+        rates.step()
+
+    images, labels = (torch.from_numpy(array) for array in fashion_mnist.load("t10k"))
+    with torch.no_grad():
+        guesses = torch.cat([network.eval()(part).argmax(1) for part in images.split(250)])
+    zeros = torch.cat([layer.weight.flatten() == 0 for layer, _ in weights]).float().mean()
+    if abs(zeros - 0.95) > 1e-3:
+        raise SystemExit(f"PyTorch ended at {zeros:.4f} zeros")
+    accuracy = int((guesses == labels).sum()) / len(labels)
+    saved.write_text(json.dumps(accuracy))
+    return accuracy
+
+
+def pruning_table(recipes: Recipes) -> str:
+    dense = recipes.accuracies("unpruned", "block4", "stages.prune.sparsity=null")
+    results = {f"`{name}.yaml`": recipes.accuracies(name, name) for name in AIMS}
+    results["`torch.nn.utils.prune` to 95%"] = [prune_in_pytorch(recipes, seed) for seed in SEEDS]
+    rows = [["no pruning", percents(dense), "", ""]]
+    for (name, accuracies), aim in zip(results.items(), [*AIMS.values(), ""], strict=True):
+        rows.append([name, percents(accuracies), f"{100 * (mean(dense) - mean(accuracies)):.2f}", aim])
+    return table(["recipe", "accuracy", "points lost", "aim"], rows)
+
+
+def int8_row(recipes: Recipes, form: str, settings: str) -> list[str]:
+    images, labels = fashion_mnist.load("t10k")
+    np.save(recipes.folder / "x.npy", images)
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    losses, peer_losses, agreements = [], [], []
+    for seed in SEEDS:
+        source = recipes.run("block4", "block4", seed)["export"]
+        changes = [f"model.from={source['path']}", f"export={{quantize: int8, encoding: packed{settings}}}"]
+        name = f"int8-{form.replace(' ', '-').replace(',', '')}-{seed}"
+        exported = recipes.finish(name, ROOT / "configs/fashion/int8.yaml", *changes)["export"]
+        espalier("infer", exported["path"], "--input", recipes.folder / "x.npy", "--output", recipes.folder / "y.npy")
+        ours = np.load(recipes.folder / "y.npy").argmax(1)
+        peer = onnxruntime.InferenceSession(exported["path"], options)
+        theirs = np.concatenate([peer.run(None, {"input": part})[0] for part in np.split(images, 40)]).argmax(1)
+        losses.append(100 * (source["accuracy"] - exported["accuracy"]))
+        peer_losses.append(100 * (source["accuracy"] - (theirs == labels).mean()))
+        agreements.append((ours == theirs).mean())
+    return [form, f"{mean(losses):.2f}", f"{mean(peer_losses):.2f}", f"{mean(agreements):.2%}", f"{exported['bytes']:,}"]
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
+    recipes = Recipes(arguments.folder)
+    text = pruning_table(recipes)
+    forms = {
+        "per channel": "",
+        "per tensor": ", per_channel: false",
+        "per tensor, powers of two": ", per_channel: false, power_of_two: true",
+    }
+    heading = ["`block4.yaml` in int8", "more points lost", "in ONNX Runtime", "same class in both", "packed bytes"]
+    text += "\n" + table(heading, [int8_row(recipes, *form) for form in forms.items()])
+    print(text)
+    if arguments.write:
+        write_section("accuracy", text, "recipes")
+
+
+if __name__ == "__main__":
+    main()

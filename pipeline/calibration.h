@@ -1,0 +1,17 @@
+// Runs a float model on data, to make an int8 one of it.
+#pragma once
+
+#include "data/dataset.h"
+#include "export/quantize.h"
+#include "kernels_cl/device.h"
+
+namespace espalier {
+
+/// `graph` has its batch norms folded. Throws InputError if an activation is not finite.
+Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& data,
+                             const Quantization& settings);
+
+/// The same layers with made-up scales, which take the same time to run.
+Graph quantize_for_timing(Graph graph, const Quantization& settings);
+
+}  // namespace espalier

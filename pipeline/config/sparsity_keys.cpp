@@ -1,0 +1,132 @@
+// The keys of a stage's sparsity section.
+#include <cmath>
+
+#include "pipeline/config/fields.h"
+#include "pipeline/config/profile.h"
+#include "pipeline/config/sections.h"
+#include "pipeline/config/text.h"
+
+namespace espalier {
+namespace {
+
+/// Takes {conv2: 0.5, "block*": 0.9}, in order.
+ValueType<std::vector<LayerTarget>> layer_targets() {
+    return {[](const Yaml& yaml) {
+                if (yaml.kind != Yaml::Kind::map) {
+                    throw yaml.error(
+                        "layers is {}, and must give each layer its target\n  write it like "
+                        "{{conv2: 0.5}}; "
+                        "to only choose layers, use include",
+                        describe_value(yaml));
+                }
+                std::vector<LayerTarget> targets;
+                for (const Yaml& entry : yaml.items) {
+                    if (entry.kind != Yaml::Kind::null)
+                        targets.push_back({entry.key, number(fraction_below_one).read(entry)});
+                }
+                return targets;
+            },
+            [](const std::vector<LayerTarget>& targets) {
+                Yaml yaml{.kind = Yaml::Kind::map};
+                for (const LayerTarget& own : targets)
+                    yaml.items.emplace_back(number(fraction_below_one).write(own.target)).key =
+                        quote(own.layers);
+                return yaml;
+            }};
+}
+
+void budget_keys(Fields& fields, SparsitySettings& sparsity) {
+    std::optional<double> ms;
+    std::optional<std::string> board;
+    if (sparsity.budget) ms = sparsity.budget->ms;
+    if (sparsity.budget && !sparsity.budget->board.empty()) board = sparsity.budget->board;
+    fields.optional("budget_ms", ms, number(positive));
+    fields.only_if(ms.has_value(), "budget_ms",
+                   [&] { fields.optional("board", board, board_name()); });
+    if (ms) sparsity.budget = {*ms, board.value_or("")};
+}
+
+/// How far to prune: to a target, to the layers' own, to a budget, or as far as N:M goes.
+void goal_keys(Fields& fields, SparsitySettings& sparsity) {
+    const Pattern& pattern = sparsity.pattern;
+    if (pattern.kind == Pattern::n_of_m) {
+        constexpr double rounding = 0.005;
+        double target = sparsity.target = pattern.fixed_sparsity();
+        if (!fields.gives_way("target", "pattern"))
+            fields.optional("target", target, number(fraction_below_one));
+        fields.check(std::abs(target - sparsity.target) < rounding, "target",
+                     fmt::format("target is {}, and pattern {} always gives {:.3g}\n  remove "
+                                 "target, or set it to null",
+                                 target, name_of(pattern), sparsity.target));
+    }
+    const bool free = pattern.kind != Pattern::n_of_m && sparsity.preset == Preset::none;
+    fields.only_if(free, "no preset, and a pattern other than N:M", [&] {
+        if (fields.gives_way("budget_ms", "target")) {
+            fields.gives_way("board", "target");
+        } else {
+            budget_keys(fields, sparsity);
+        }
+        fields.only_if(!sparsity.budget, "no budget_ms, which chooses them",
+                       [&] { fields.if_any("layers", sparsity.layers, layer_targets()); });
+    });
+    if (pattern.kind == Pattern::n_of_m || fields.gives_way("target", "budget_ms")) return;
+    fields.only_if(!sparsity.budget, "no budget_ms, which takes its place", [&] {
+        if (sparsity.layers.empty())
+            return fields.required("target", sparsity.target, number(fraction_below_one));
+        fields.optional("target", sparsity.target, number(fraction_below_one));
+    });
+}
+
+void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
+    fields.optional("preset", sparsity.preset, one_of(preset_names));
+    fields.optional("pattern", sparsity.pattern, pattern_name());
+    goal_keys(fields, sparsity);
+    const bool filters = sparsity.pattern == Pattern::filters;
+    const bool in_runs = sparsity.pattern.kind == Pattern::n_of_m;
+    fields.optional("schedule", sparsity.schedule, one_of(schedule_names));
+    fields.only_if(!in_runs, "a pattern other than N:M",
+                   [&] { fields.optional("scope", sparsity.scope, one_of(scope_names)); });
+    fields.check(
+        sparsity.preset == Preset::none ||
+            (sparsity.schedule == Schedule::step && sparsity.scope == Scope::channel && !filters &&
+             !in_runs),
+        "preset",
+        "TI's rule has no cubic schedule, wider scope, N:M or filters\n  remove the preset");
+    fields.only_if(filters, "pattern: filters",
+                   [&] { fields.optional("round_to", sparsity.round_to, whole_number(1, 1024)); });
+    fields.optional("start_iter", sparsity.start_iter, whole_number(0));
+    fields.optional("step_iter", sparsity.step_iter, whole_number(1));
+    fields.optional("start_factor", sparsity.start_factor, number(fraction_below_one));
+    fields.optional("step_factor", sparsity.step_factor, number(fraction_below_one));
+    fields.only_if(!filters, "a pattern other than filters", [&] {
+        fields.optional("threshold_maxratio", sparsity.threshold_maxratio,
+                        number(fraction_above_zero));
+        fields.optional("threshold_value_max", sparsity.threshold_value_max, number(positive));
+    });
+    fields.only_if(sparsity.preset == Preset::jacinto, "preset: jacinto", [&] {
+        fields.optional("itr_increment_bfr_applying", sparsity.itr_increment_bfr_applying,
+                        boolean());
+    });
+    fields.optional("include", sparsity.include, list_of(name_text()));
+    fields.optional("exclude", sparsity.exclude, list_of(name_text()));
+}
+
+}  // namespace
+
+ValueType<SparsitySettings> sparsity_section() {
+    return section(sparsity_keys);
+}
+
+ValueType<Pattern> pattern_name() {
+    return {[](const Yaml& yaml) {
+                return at_place(yaml.place() + ": " + yaml.key,
+                                [&] { return parse_pattern(yaml.text); });
+            },
+            [](const Pattern& pattern) {
+                Yaml written = name_text().write(name_of(pattern));
+                written.quoted = pattern.kind == Pattern::n_of_m;  // To YAML 1.1, 2:4 is 124.
+                return written;
+            }};
+}
+
+}  // namespace espalier

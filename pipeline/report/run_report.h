@@ -1,0 +1,86 @@
+// All that a finished run has to say, for the terminal, report.json and report.html.
+#pragma once
+
+#include "boards/verdict.h"
+#include "export/export.h"
+#include "pipeline/figures.h"
+#include "trainer/state.h"
+
+namespace espalier {
+
+struct StageReport {
+    std::string name;
+    std::int64_t iterations = 0;
+    StageResult result;
+};
+
+/// What the pruned model is set beside: the same model in floats or, if it has lost filters, the
+/// one that it was cut from.
+struct DenseBaseline {
+    /// Just before the first stage that prunes, or else before int8. Unset if there is neither, or
+    /// if nothing had been trained by then.
+    Scores scores;
+    std::optional<double> sparsity;
+    /// With every layer on its dense kernel, on each board that has OpenCL.
+    std::vector<BoardResult> boards;
+};
+
+/// A layer with weights, as exported and in the dense baseline.
+struct LayerReport {
+    std::string name;
+    Shape shape, dense_shape;
+    std::int64_t zeros = 0;
+    std::uint64_t bytes = 0, dense_bytes = 0;
+};
+
+struct BudgetReport {
+    double ms = 0;
+    std::string board;
+    std::vector<LayerTarget> targets;
+};
+
+struct RunReport {
+    std::filesystem::path folder;
+    std::vector<StageReport> stages;
+    std::vector<EpochRecord> tests;
+    std::vector<LossPoint> losses;
+    std::vector<StepRecord> steps;
+
+    std::filesystem::path model;
+    ExportResult exported;
+    std::vector<LayerReport> layers;
+    /// Of the exported file, read back.
+    Scores scores;
+    /// Of the model before int8; set if it was quantized.
+    std::optional<Scores> float_scores;
+    /// The one that the run is judged by; null if nothing was scored.
+    const Metric* metric = nullptr;
+    /// As the last stage measures it, and over all weights.
+    double sparsity = 0;
+    double model_sparsity = 0;
+    /// Whether the first of those counts filters.
+    bool counts_filters = false;
+
+    std::vector<BoardResult> boards;
+    /// Unset if the model is dense, whole and float.
+    std::optional<DenseBaseline> dense;
+    std::optional<BudgetReport> budget;
+    std::optional<Check> accuracy_floor;
+    /// The checks that failed. The model is saved all the same.
+    std::vector<std::string> failures;
+    std::vector<std::string> warnings;
+
+    /// The dense timing on the same board, if there is one.
+    const BoardResult* dense_on(const BoardResult& board) const;
+};
+
+/// Each of `exported`'s layers with weights. `dense` has the same layers, and no batch norm to
+/// fold.
+std::vector<LayerReport> compare_layers(const Graph& exported, const Graph& dense,
+                                        Encoding encoding);
+
+/// A figure's name, its dense and pruned values and a remark, under a heading. With no dense
+/// baseline there are only names and values.
+std::vector<TableRow> summary_rows(const RunReport& report);
+
+}  // namespace espalier

@@ -1,0 +1,33 @@
+#include "sparsity/tally.h"
+
+#include <cmath>
+
+namespace espalier {
+
+std::int64_t count_up(double fraction, std::int64_t count) {
+    constexpr double noise = 1e-14;
+    return std::llround(std::ceil(fraction * static_cast<double>(count) * (1 - noise)));
+}
+
+void Tally::add(std::int64_t more_zeros, std::int64_t more_weights) {
+    zeros += more_zeros;
+    weights += more_weights;
+}
+
+void Tally::add_own(std::int64_t more_zeros, std::int64_t more_weights, bool met) {
+    add(more_zeros, more_weights);
+    own_zeros += more_zeros;
+    own_weights += more_weights;
+    own_unmet = own_unmet || !met;
+}
+
+double Tally::sparsity() const {
+    return weights == 0 ? 0 : static_cast<double>(zeros) / static_cast<double>(weights);
+}
+
+bool Tally::meets(double target) const {
+    return target == 0 || (weights > 0 && !own_unmet &&
+                           zeros - own_zeros >= count_up(target, weights - own_weights));
+}
+
+}  // namespace espalier

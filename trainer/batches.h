@@ -1,0 +1,28 @@
+// Goes through a data set in batches that suit a model's inference.
+#pragma once
+
+#include <functional>
+
+#include "data/dataset.h"
+#include "graph/graph.h"
+
+namespace espalier {
+
+/// Whether the graph takes that many samples at once, and keeps them on each output's first axis.
+bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch);
+
+/// The last batch is filled up with repeats, so that one set of kernels serves all.
+struct BatchShare {
+    std::int64_t samples;
+    std::int64_t size;
+
+    /// How many of the `values` of a whole batch count.
+    std::int64_t operator()(std::size_t values) const {
+        return static_cast<std::int64_t>(values) / size * samples;
+    }
+};
+
+void for_each_batch(const Graph& graph, const Dataset& data,
+                    const std::function<void(const Batch&, BatchShare)>& visit);
+
+}  // namespace espalier
