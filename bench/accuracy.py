@@ -35,17 +35,23 @@ def prune_in_pytorch(recipes: Recipes, seed: int) -> float:
     torch.manual_seed(seed)
     network = torch_peer.reference_network()
     network.load_state_dict(state_after(recipes.dense, "dense"))
-    weights = [(getattr(network, layer["name"]), "weight") for layer in stage["layers"] if layer["pruned"]]
-    optimizer = torch.optim.SGD(network.parameters(), @LR@, momentum=0.9, weight_decay=@WD@)
+    weights = [
+        (getattr(network, layer["name"]), "weight") for layer in stage["layers"] if layer["pruned"]
+    ]
+    optimizer = torch.optim.SGD(network.parameters(), 0.1, momentum=0.9, weight_decay=1e-4)
     rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda i: 1 - i / iterations)
     images, labels = (torch.from_numpy(array) for array in fashion_mnist.load("train"))
     epoch = len(labels) // BATCH
-    order = torch.cat([torch.randperm(len(labels))[: epoch * BATCH] for _ in range(iterations // epoch)])
+    order = torch.cat(
+        [torch.randperm(len(labels))[: epoch * BATCH] for _ in range(iterations // epoch)]
+    )
     done = 0.0
     for i, batch in enumerate(order.view(-1, BATCH)):
         if factors.get(i, 0) > done:
             # Its amount is a share of the weights that are left.
-            prune.global_unstructured(weights, prune.L1Unstructured, amount=(factors[i] - done) / (1 - done))
+            prune.global_unstructured(
+                weights, prune.L1Unstructured, amount=(factors[i] - done) / (1 - done)
+            )
             done = factors[i]
         torch_peer.train_step(network, optimizer, images[batch], labels[batch])
         rates.step()
@@ -67,7 +73,9 @@ def pruning_table(recipes: Recipes) -> str:
     results["`torch.nn.utils.prune` to 95%"] = [prune_in_pytorch(recipes, seed) for seed in SEEDS]
     rows = [["no pruning", percents(dense), "", ""]]
     for (name, accuracies), aim in zip(results.items(), [*AIMS.values(), ""], strict=True):
-        rows.append([name, percents(accuracies), f"{100 * (mean(dense) - mean(accuracies)):.2f}", aim])
+        rows.append(
+            [name, percents(accuracies), f"{100 * (mean(dense) - mean(accuracies)):.2f}", aim]
+        )
     return table(["recipe", "accuracy", "points lost", "aim"], rows)
 
 
@@ -79,17 +87,35 @@ def int8_row(recipes: Recipes, form: str, settings: str) -> list[str]:
     losses, peer_losses, agreements = [], [], []
     for seed in SEEDS:
         source = recipes.run("block4", "block4", seed)["export"]
-        changes = [f"model.from={source['path']}", f"export={{quantize: int8, encoding: packed{settings}}}"]
+        changes = [
+            f"model.from={source['path']}",
+            f"export={{quantize: int8, encoding: packed{settings}}}",
+        ]
         name = f"int8-{form.replace(' ', '-').replace(',', '')}-{seed}"
         exported = recipes.finish(name, ROOT / "configs/fashion/int8.yaml", *changes)["export"]
-        espalier("infer", exported["path"], "--input", recipes.folder / "x.npy", "--output", recipes.folder / "y.npy")
+        espalier(
+            "infer",
+            exported["path"],
+            "--input",
+            recipes.folder / "x.npy",
+            "--output",
+            recipes.folder / "y.npy",
+        )
         ours = np.load(recipes.folder / "y.npy").argmax(1)
         peer = onnxruntime.InferenceSession(exported["path"], options)
-        theirs = np.concatenate([peer.run(None, {"input": part})[0] for part in np.split(images, 40)]).argmax(1)
+        theirs = np.concatenate(
+            [peer.run(None, {"input": part})[0] for part in np.split(images, 40)]
+        ).argmax(1)
         losses.append(100 * (source["accuracy"] - exported["accuracy"]))
         peer_losses.append(100 * (source["accuracy"] - (theirs == labels).mean()))
         agreements.append((ours == theirs).mean())
-    return [form, f"{mean(losses):.2f}", f"{mean(peer_losses):.2f}", f"{mean(agreements):.2%}", f"{exported['bytes']:,}"]
+    return [
+        form,
+        f"{mean(losses):.2f}",
+        f"{mean(peer_losses):.2f}",
+        f"{mean(agreements):.2%}",
+        f"{exported['bytes']:,}",
+    ]
 
 
 def main() -> None:
@@ -101,7 +127,13 @@ def main() -> None:
         "per tensor": ", per_channel: false",
         "per tensor, powers of two": ", per_channel: false, power_of_two: true",
     }
-    heading = ["`block4.yaml` in int8", "more points lost", "in ONNX Runtime", "same class in both", "packed bytes"]
+    heading = [
+        "`block4.yaml` in int8",
+        "more points lost",
+        "in ONNX Runtime",
+        "same class in both",
+        "packed bytes",
+    ]
     text += "\n" + table(heading, [int8_row(recipes, *form) for form in forms.items()])
     print(text)
     if arguments.write:

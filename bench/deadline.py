@@ -89,7 +89,8 @@ def main() -> None:
         "its time",
         "its accuracy",
     ]
-    text = f"{table(heading, rows)}\nThe budget's mean accuracy less the uniform one's is {mean(gains):+.2f} points.\n"
+    text = table(heading, rows)
+    text += f"\nThe budget's mean accuracy less the uniform one's is {mean(gains):+.2f} points.\n"
     print(text)
     if arguments.write:
         write_section("deadline", text, "recipes")

@@ -26,7 +26,8 @@ def prune(folder: Path, name: str, sparsity: str, export: str) -> dict[str, Any]
     (folder / f"{name}.yaml").write_text(f"""
 data: {{format: npy, path: .}}
 model: {{from: whole.onnx}}
-stages: [{{iterations: 1, batch: 1, optimizer: {{lr: 0}}, sparsity: {{{sparsity}, start_factor: 0.9}}}}]
+stages:
+  - {{iterations: 1, batch: 1, optimizer: {{lr: 0}}, sparsity: {{{sparsity}, start_factor: 0.9}}}}
 export: {{{export}}}
 """)
     return espalier("run", folder / f"{name}.yaml", "--out", folder / name)

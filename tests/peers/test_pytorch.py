@@ -9,7 +9,6 @@ import torch
 from bench import torch_peer
 from bench.checkpoints import state_after
 
-
 # Adam divides by the gradient's size, so with a tiny eps it turns rounding errors into whole steps.
 OPTIMIZERS = {
     "sgd": (

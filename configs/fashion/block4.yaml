@@ -1,0 +1,9 @@
+# 80% zeros in blocks of four. Run dense.yaml first, as its heading says.
+seed: 1
+data: {format: idx, path: /usr/share/datasets/fashion-mnist}
+model: {from: ../../runs/fashion/checkpoints/00001874-dense.ckpt}
+stages:
+  - name: prune
+    epochs: 4
+    optimizer: {type: sgd, lr: 0.1, lr_schedule: linear, momentum: 0.9, weight_decay: 1.0e-4}
+    sparsity: {target: 0.8, pattern: block4, scope: global, schedule: cubic, step_factor: 0.02}
