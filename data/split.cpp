@@ -75,7 +75,7 @@ std::vector<std::int64_t> split_rows(std::int64_t count, bool own, const DataSet
             "{}: has one training sample, and none to hold out\n  remove data.validation",
             settings.path.string());
     }
-    // With no seed in it, a run holds out what the run that trained its model did.
+    // With no seed in it, runs with the same training split hold out the same samples.
     Random(split_purpose).shuffle(rows);
     return one_side(
         std::move(rows),

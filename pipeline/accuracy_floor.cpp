@@ -1,6 +1,6 @@
 #include "pipeline/accuracy_floor.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "pipeline/score_text.h"
@@ -9,14 +9,24 @@
 namespace espalier {
 namespace {
 
+/// Whether `before_pruning` will find any.
 bool will_have_dense_scores(const Config& config) {
-    const auto pruning = std::ranges::find_if(
-        config.stages, [](const StageSettings& stage) { return stage.sparsity.has_value(); });
-    if (pruning == config.stages.end()) return config.exported.quantizes();
-    return pruning != config.stages.begin() || config.model->from;
+    const auto pruning = config.first_pruning_stage();
+    return pruning ? *pruning > 0 || config.model->from : config.exported.quantizes();
 }
 
 }  // namespace
+
+DenseBaseline before_pruning(const Config& config, const RunReport& report) {
+    const auto pruning = config.first_pruning_stage();
+    if (!pruning) return {report.float_scores.value_or(Scores{})};
+    DenseBaseline dense;
+    for (const EpochRecord& record : report.tests) {
+        if (std::cmp_less(record.stage, *pruning) || (record.epoch == 0 && config.model->from))
+            dense = {record.scores, record.sparsity};
+    }
+    return dense;
+}
 
 void check_floor_can_be_judged(const RunPlan& plan) {
     const Config& config = plan.config;

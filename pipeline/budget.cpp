@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
 #include "pipeline/run_boards.h"
@@ -100,10 +101,11 @@ Targets search(const Trials& trials, const Tradeoffs& tradeoffs, const TrialTime
     constexpr int estimates = 9;
     constexpr int most_retreats = 12;
     const double most = tradeoffs.most_gain_ms();
-    const double wanted_ms = aim * budget_of(timer);
     const double deepest_ms = steady_p95(timer, trials.pruned(trials.deepest()));
-    if (most <= 0 || deepest_ms >= wanted_ms) return trials.deepest();
-    const double gain_a_ms = most / (dense_ms - deepest_ms);
+    if (most <= 0 || deepest_ms >= budget_of(timer)) return trials.deepest();
+    // Where little can be gained, a full margin would take the deepest pruning of every layer.
+    const double wanted_ms = std::max(aim * budget_of(timer), std::midpoint(deepest_ms, budget_of(timer)));
+const double gain_a_ms = most / (dense_ms - deepest_ms);
 
     double gain = (dense_ms - wanted_ms) * gain_a_ms;
     std::vector<double> answers;
@@ -115,11 +117,12 @@ Targets search(const Trials& trials, const Tradeoffs& tradeoffs, const TrialTime
         // The first answers come from far off, where the line between the ends is least true.
         gain = std::clamp(percentile({answers.begin() + i / 3, answers.end()}, 50), 0.0, most);
     }
-    for (int i = 0; i < most_retreats && gain < most; ++i) {
+    for (int i = 0; i < most_retreats; ++i) {
         const Tradeoffs::Choice choice = tradeoffs.best_for(gain);
         if (steady_p95(timer, trials.pruned(choice.targets)) <= budget_of(timer))
             return choice.targets;
-        gain = std::max(gain, choice.gain_ms) + most * (i + 1) / 100;
+        if (gain == most) break;
+        gain = std::min(std::max(gain, choice.gain_ms) + most * (i + 1) / 100, most);
     }
     return trials.deepest();
 }
@@ -159,7 +162,7 @@ std::vector<LayerTarget> choose_targets(const RunPlan& plan, const TrainingState
                               format_shape(timer.inputs()[0]), timer.target().profile.name,
                               format_ms(dense_ms), budget_of(timer)));
     Targets targets;
-    if (dense_ms > aim * budget_of(timer)) {
+    if (dense_ms > budget_of(timer)) {
         observer.note("timing each layer at several targets");
         const LayerTimes times(trials, targets_to_try(trials.pattern()), timer);
         observer.note("measuring what each would lose");

@@ -156,7 +156,10 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
         const StageSettings& settings = plan.stages[i].settings;
         report.stages.push_back({settings.name, plan.stages[i].iterations, result});
         report.sparsity = result.sparsity;
-        if (settings.sparsity) report.counts_filters = settings.removes_filters();
+        if (settings.sparsity) {
+            report.counts_both = report.counts_both || (i > plan.config.first_pruning_stage() && report.counts_filters != settings.removes_filters());
+            report.counts_filters = settings.removes_filters();
+        }
         if (!result.shortfall.empty())
             report.failures.push_back(about_pruning(plan, i, result.shortfall));
         if (result.nearly_empty_layers.empty()) continue;
@@ -171,20 +174,6 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
         const Profile& board = plan.boards[plan.budget->board].profile;
         report.budget = {*board.limits.first_budget_ms, board.name, *state.chosen_targets};
     }
-}
-
-DenseBaseline before_pruning(const RunPlan& plan, const TrainingState& state,
-                             const RunReport& report) {
-    DenseBaseline dense;
-    const auto pruning = std::ranges::find_if(
-        plan.stages, [](const Stage& stage) { return stage.pruning.has_value(); });
-    if (pruning == plan.stages.end()) return {report.float_scores.value_or(Scores{})};
-    for (const EpochRecord& record : state.history) {
-        if (record.stage < pruning - plan.stages.begin() ||
-            (record.epoch == 0 && plan.config.model->from))
-            dense = {record.scores, record.sparsity};
-    }
-    return dense;
 }
 
 bool has_something_to_score(const RunPlan& plan) {
@@ -270,11 +259,9 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     report.model_sparsity = weight_sparsity(exported);
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
     if (has_something_to_score(plan)) score_model(plan, *device, state, exported, report);
-    const auto prunes = [](const Stage& stage) { return stage.pruning.has_value(); };
-    if (report.model_sparsity > 0 || report.float_scores ||
-        std::ranges::any_of(plan.stages, prunes))
-        report.dense = before_pruning(plan, state, report);
-    if (plan.config.accuracy_floor) {
+    if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
+ report.dense = before_pruning(plan.config, report);
+if (plan.config.accuracy_floor) {
         const Check& floor =
             report.accuracy_floor.emplace(judge_floor(*plan.config.accuracy_floor, report));
         if (!floor.passed)

@@ -9,6 +9,7 @@
 #include "boards/fit.h"
 #include "boards/tuning_store.h"
 #include "pipeline/board_export.h"
+#include "pipeline/calibration.h"
 #include "pipeline/config/profile.h"
 #include "pipeline/timing.h"
 #include "pipeline/trials.h"
@@ -129,7 +130,10 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
         at_place(plan.config.places.boards, [&] {
             if (purpose == Purpose::run) check_host(target);
             check_limits(profile);
-            check_readable(profile, plan.graph);
+            const ExportSettings& exported = plan.config.exported;
+            if (profile.reads.format == ModelFormat::caffe && exported.quantizes())
+                throw InputError("board '{}' reads Caffe files, which hold only floats\n  remove export.quantize", profile.name);
+            check_readable(profile, exported.quantizes() ? quantize_for_timing(plan.graph, exported.quantization) : plan.graph);
             const auto& from = plan.config.model->from;
             if (profile.reads.format == ModelFormat::caffe &&
                 (!from || has_extension(*from, ".onnx")))

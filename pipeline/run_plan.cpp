@@ -143,6 +143,7 @@ void plan_stages(RunPlan& plan) {
         if (settings.has_budget()) {
             plan.budget->graph = graph;
             plan.budget->masks = masks;
+            apply_masks(masks, plan.budget->graph);
             continue;
         }
         masks = std::move(expected->masks_after);

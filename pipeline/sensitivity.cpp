@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "graph/quantization.h"
+#include "sparsity/layers.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
@@ -11,11 +12,9 @@ namespace {
 
 /// Every layer is tried: which to leave out is one of the things to learn.
 SparsitySettings settings_for(const Config& config, const SensitivityRequest& request) {
-    const auto pruning = std::ranges::find_if(
-        config.stages, [](const StageSettings& stage) { return stage.sparsity.has_value(); });
-    SparsitySettings settings =
-        pruning == config.stages.end() ? SparsitySettings{} : *pruning->sparsity;
-    settings.pattern = request.pattern.value_or(settings.pattern);
+    const auto pruning = config.first_pruning_stage();
+ SparsitySettings settings = pruning ? *config.stages[*pruning].sparsity : SparsitySettings{};
+settings.pattern = request.pattern.value_or(settings.pattern);
     settings.include = {"*"};
     settings.exclude.clear();
     settings.vector_width = request.board.profile.vector_width;
@@ -23,7 +22,10 @@ SparsitySettings settings_for(const Config& config, const SensitivityRequest& re
 }
 
 std::vector<double> targets_for(const Pattern& pattern, std::vector<double> asked) {
-    if (pattern.kind == Pattern::n_of_m) return {pattern.fixed_sparsity()};
+    if (pattern.kind == Pattern::n_of_m) {
+        if (asked.empty()) return {pattern.fixed_sparsity()};
+        throw InputError("pattern {} always gives {:.3g}\n  leave out --sparsity", name_of(pattern), pattern.fixed_sparsity());
+    }
     std::ranges::sort(asked);
     asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
     if (!asked.empty()) return asked;
@@ -41,6 +43,16 @@ double sparsity_of(const Tensor& pruned, const Tensor& whole, const Pattern& pat
     return static_cast<double>(count_zeros(pruned)) / static_cast<double>(pruned.values.size());
 }
 
+void mention_untried(const Trials& trials, const Notify& notify) {
+    std::vector<std::string> names;
+    for (const Node& node : trials.graph().nodes) {
+        if (has_learnt_weights(trials.graph(), node) && std::ranges::count(trials.deepest(), node.name, &LayerTarget::layers) == 0)
+            names.push_back(node.name);
+    }
+    if (names.empty()) return;
+    notify(fmt::format("pattern {} cannot prune these by themselves: {}", name_of(trials.pattern()), list_briefly(names)));
+}
+
 }  // namespace
 
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
@@ -53,6 +65,7 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
         throw InputError("no layer can be pruned with pattern {}\n  choose another with --pattern",
                          name_of(trials.pattern()));
     const std::vector<double> targets = targets_for(trials.pattern(), request.sparsities);
+    mention_untried(trials, notify);
     const Dataset data = plan.test.drawn(request.samples);
     const Metric& metric = own_metric(data.target_kind());
 

@@ -162,7 +162,7 @@ Measurement measure_candidate(Candidate& model, const Target& target, Device* de
         const Board board(target, notify);
         measured = board.measure(model.pack(), options);
     }
-    try_to_remember(measured, notify);
+    if (!model.file().path.empty()) try_to_remember(measured, notify);
     return measured;
 }
 

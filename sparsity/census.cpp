@@ -65,7 +65,8 @@ Tally Census::after(double factor) const {
     const auto add = [&](const PlannedLayer& layer, std::int64_t zeros, std::int64_t useful,
                          std::int64_t weights) {
         if (!layer.own_target) return total.add(zeros, weights);
-        total.add_own(zeros, weights, useful >= count_up(*layer.own_target, weights));
+        total.add_own(zeros, weights);
+        if (useful < count_up(*layer.own_target, weights)) total.short_layers.push_back(&layer);
     };
     const auto pools = pools_of(plan_);
     for (const auto& pool : pools) {

@@ -105,6 +105,7 @@ std::vector<Family> find_families(const Graph& graph, const ChannelMap& channels
         PlannedLayer& layer = layers[i];
         const Fate& fate = fates[i];
         if (fate.staying == layer.outputs) {
+            layer.stuck = layer.pruned() && layer.own_target;
             if (layer.pruned() || fate.pinned) layer.skip_reason = "its channels " + fate.because;
         } else if (layer.depthwise()) {
             layer.skip_reason = "depthwise: it loses the channels that its input does";

@@ -118,10 +118,8 @@ Cuts deepen(const PruningPlan& plan, Cuts cuts, double factor, const auto& cost)
         while (cuts[i] < count_up(share, families[i].size()) && can_go_on(i)) cuts[i] = next_cut(i);
     }
     for (;;) {
-        Tally shared = tally_filters(plan, cuts);
-        shared.own_unmet = false;
-        if (shared.meets(factor)) return cuts;
-        std::optional<std::pair<double, std::size_t>> best;
+        if (tally_filters(plan, cuts).shared_part_meets(factor)) return cuts;
+std::optional<std::pair<double, std::size_t>> best;
         for (std::size_t i = 0; i < families.size(); ++i) {
             if (families[i].own_target || !can_go_on(i)) continue;
             const std::pair option(cost(i, cuts[i], next_cut(i)), i);
@@ -174,10 +172,19 @@ Tally tally_filters(const PruningPlan& plan, const Cuts& cuts) {
         const std::int64_t removed = cuts[i] * family.filters_each;
         const std::int64_t filters = family.size() * family.filters_each;
         if (family.own_target) {
-            total.add_own(removed, filters, cuts[i] >= count_up(*family.own_target, family.size()));
+            total.add_own(removed, filters);
         } else {
             total.add(removed, filters);
         }
+        if (!family.own_target || cuts[i] >= count_up(*family.own_target, family.size())) continue;
+        for (const WeightSlice& row : family.bundles[0].rows) {
+            const PlannedLayer& layer = plan.layers[row.layer];
+            if (layer.own_target && std::ranges::count(total.short_layers, &layer) == 0)
+                total.short_layers.push_back(&layer);
+        }
+    }
+    for (const PlannedLayer& layer : plan.layers) {
+        if (layer.stuck) total.short_layers.push_back(&layer);
     }
     return total;
 }

@@ -52,7 +52,7 @@ Forecast forecast(const PruningPlan& plan, const Masks& masks,
     }
     result.reachable = end.meets(plan.settings.target);
     if (!result.reachable) {
-        result.explanation = fmt::format("cannot reach target {}{}", plan.settings.target,
+        result.explanation = fmt::format("cannot reach {}{}", name_unmet_targets(plan, end),
                                          describe_obstacles(plan, census, iterations_per_epoch));
     }
     result.masks_after =

@@ -29,6 +29,8 @@ struct PlannedLayer {
     std::int64_t inputs = 0;
     /// Under `filters`: why some of the channels of a pruned layer stay.
     std::string remark;
+    /// Under `filters`: it has a target of its own, and can lose no channel.
+    bool stuck = false;
 
     bool pruned() const { return skip_reason.empty(); }
     bool depthwise() const { return groups > 1 && inputs == 1; }

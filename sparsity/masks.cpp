@@ -20,6 +20,15 @@ Masks masks_from_zeros(const Graph& graph) {
     return masks;
 }
 
+void apply_masks(const Masks& masks, Graph& graph) {
+    for (const auto& [name, mask] : masks) {
+        std::vector<float>& weights = graph.constants.at(name).values;
+        for (std::size_t i = 0; i < mask.size(); ++i) {
+            if (mask[i] == 0) weights[i] = 0;
+        }
+    }
+}
+
 void check_masks(const Graph& graph, const Masks& masks) {
     std::set<std::string> weights;
     for (const Node& node : graph.nodes) {

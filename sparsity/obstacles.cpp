@@ -86,6 +86,14 @@ std::string too_few_channels(const PruningPlan& plan, const Census& census) {
                        lower_target_or(plan, census, other));
 }
 
+std::string stuck_layers(const PruningPlan& plan) {
+    std::vector<std::string> reasons;
+    for (const PlannedLayer& layer : plan.layers) {
+        if (layer.stuck) reasons.push_back(fmt::format("{} ({})", layer.name, layer.skip_reason));
+    }
+    return fmt::format("\n  no filter can go from {}\n  in layers, give {} the target 0", list_briefly(reasons), reasons.size() == 1 ? "it" : "them");
+}
+
 std::string jacinto_ceiling(const PruningPlan& plan, const Census& census) {
     const Tally most = ceiling(plan.ramp, census);
     std::string text =
@@ -112,6 +120,7 @@ std::string jacinto_ceiling(const PruningPlan& plan, const Census& census) {
 /// Why even an endless stage would fall short.
 std::string ceiling_too_low(const PruningPlan& plan, const Census& census) {
     const SparsitySettings& settings = plan.settings;
+    if (std::ranges::any_of(plan.layers, &PlannedLayer::stuck)) return stuck_layers(plan);
     if (std::ranges::none_of(plan.layers, &PlannedLayer::pruned)) return nothing_to_prune(plan);
     if (plan.ramp.factors.empty()) {
         return fmt::format(
@@ -199,10 +208,21 @@ std::string describe_obstacles(const PruningPlan& plan, const Census& census,
     return stage_too_short(plan, census, iterations_per_epoch);
 }
 
+std::string name_unmet_targets(const PruningPlan& plan, const Tally& tally) {
+    const double target = plan.settings.target;
+    if (plan.settings.layers.empty() || tally.short_layers.empty()) return fmt::format("target {}", target);
+    std::vector<std::string> targets;
+    targets.reserve(tally.short_layers.size());
+    for (const PlannedLayer* layer : tally.short_layers)
+        targets.push_back(fmt::format("{} for {}", layer->own_target.value(), layer->name));
+    const bool others = tally.weights > tally.own_weights && !tally.shared_part_meets(target);
+    return fmt::format("target {}{}", list_briefly(targets), others ? fmt::format(", and {} for the rest", target) : "");
+}
+
 std::string format_short_of(const Tally& tally, double target) {
     constexpr int most_decimals = 12;
     int decimals = 3;
-    while (decimals < most_decimals && !tally.own_unmet &&
+    while (decimals < most_decimals && tally.short_layers.empty() &&
            target - tally.sparsity() <= std::pow(10, -decimals) / 2) {
         ++decimals;
     }

@@ -85,6 +85,20 @@ std::string describe_caps(const PruningPlan& plan, double factor, const Graph& g
                               fmt::join(raises, " and "));
 }
 
+/// Under `filters` the layers that are left are dense, so it is their channels that count.
+std::vector<std::string> find_nearly_empty(const PruningPlan& plan, const Masks& masks) {
+    const bool filters = plan.removes_filters();
+    const std::vector<std::int64_t> channels = channels_left(plan, cuts_made(plan, masks));
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < plan.layers.size(); ++i) {
+        const PlannedLayer& layer = plan.layers[i];
+        const std::int64_t all = filters ? layer.outputs : layer.weights();
+        const std::int64_t live = filters ? channels[i] : all - count_pruned(layer, masks);
+        if (live < count_up(nearly_empty_density, all)) names.push_back(layer.name);
+    }
+    return names;
+}
+
 }  // namespace
 
 PruningOutcome assess_pruning(const PruningPlan& plan, const PruningProgress& progress,
@@ -92,17 +106,12 @@ PruningOutcome assess_pruning(const PruningPlan& plan, const PruningProgress& pr
                               std::optional<std::int64_t> iterations_per_epoch) {
     const Tally end = tally(plan, masks);
     PruningOutcome outcome{.sparsity = end.sparsity(), .met = end.meets(plan.settings.target)};
-    for (const PlannedLayer& layer : plan.layers) {
-        const std::int64_t live = layer.weights() - count_pruned(layer, masks);
-        if (!plan.removes_filters() && live < count_up(nearly_empty_density, layer.weights())) {
-            outcome.nearly_empty.push_back(layer.name);
-        }
-    }
-    if (outcome.met) return outcome;
+    outcome.nearly_empty = find_nearly_empty(plan, masks);
+if (outcome.met) return outcome;
 
     outcome.explanation =
-        fmt::format("ended at sparsity {}, short of target {}",
-                    format_short_of(end, plan.settings.target), plan.settings.target);
+        fmt::format("ended at sparsity {}, short of {}",
+                    format_short_of(end, plan.settings.target), name_unmet_targets(plan, end));
     if (progress.steps > 0) {
         outcome.explanation +=
             describe_caps(plan, plan.ramp.factor_of(progress.steps - 1), graph, masks);

@@ -14,20 +14,22 @@ void Tally::add(std::int64_t more_zeros, std::int64_t more_weights) {
     weights += more_weights;
 }
 
-void Tally::add_own(std::int64_t more_zeros, std::int64_t more_weights, bool met) {
+void Tally::add_own(std::int64_t more_zeros, std::int64_t more_weights) {
     add(more_zeros, more_weights);
     own_zeros += more_zeros;
     own_weights += more_weights;
-    own_unmet = own_unmet || !met;
 }
 
 double Tally::sparsity() const {
     return weights == 0 ? 0 : static_cast<double>(zeros) / static_cast<double>(weights);
 }
 
+bool Tally::shared_part_meets(double target) const {
+    return target == 0 || (weights > 0 && zeros - own_zeros >= count_up(target, weights - own_weights));
+}
+
 bool Tally::meets(double target) const {
-    return target == 0 || (weights > 0 && !own_unmet &&
-                           zeros - own_zeros >= count_up(target, weights - own_weights));
+    return shared_part_meets(target) && (target == 0 || short_layers.empty());
 }
 
 }  // namespace espalier

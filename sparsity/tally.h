@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace espalier {
+
+struct PlannedLayer;
 
 /// `fraction` of `count`, rounded up, except that 0.07 * 100 = 7.000000000000001 is 7.
 std::int64_t count_up(double fraction, std::int64_t count);
@@ -12,15 +15,16 @@ std::int64_t count_up(double fraction, std::int64_t count);
 struct Tally {
     std::int64_t zeros = 0;
     std::int64_t weights = 0;
-    /// The part of those that answers to targets of its own, and whether one of them is unmet.
+    /// The part of those that answers to targets of its own, and the plan's layers that miss theirs.
     std::int64_t own_zeros = 0;
     std::int64_t own_weights = 0;
-    bool own_unmet = false;
+    std::vector<const PlannedLayer*> short_layers;
 
     void add(std::int64_t more_zeros, std::int64_t more_weights);
-    void add_own(std::int64_t more_zeros, std::int64_t more_weights, bool met);
+    void add_own(std::int64_t more_zeros, std::int64_t more_weights);
 
     double sparsity() const;
+    bool shared_part_meets(double target) const;
     bool meets(double target) const;
 };
 

@@ -147,12 +147,19 @@ NetworkPlaces network_places(const Yaml& model) {
     return places;
 }
 
+std::optional<std::size_t> find_stage(const std::vector<StageSettings>& stages, const auto& wanted) {
+    const auto found = std::ranges::find_if(stages, wanted);
+    return found == stages.end() ? std::nullopt : std::optional<std::size_t>(found - stages.begin());
+}
+
 }  // namespace
 
 std::optional<std::size_t> Config::budget_stage() const {
-    const auto found = std::ranges::find_if(stages, &StageSettings::has_budget);
-    return found == stages.end() ? std::nullopt
-                                 : std::optional<std::size_t>(found - stages.begin());
+    return find_stage(stages, &StageSettings::has_budget);
+}
+
+std::optional<std::size_t> Config::first_pruning_stage() const {
+    return find_stage(stages, [](const StageSettings& stage) { return stage.sparsity.has_value(); });
 }
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {

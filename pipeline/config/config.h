@@ -88,6 +88,7 @@ struct Config {
 
     /// The index of the stage that has a budget; no more than one has.
     std::optional<std::size_t> budget_stage() const;
+    std::optional<std::size_t> first_pruning_stage() const;
 
     bool operator==(const Config&) const = default;
 };

@@ -60,6 +60,8 @@ struct RunReport {
     double model_sparsity = 0;
     /// Whether the first of those counts filters.
     bool counts_filters = false;
+    /// Some stages count filters, and others zeros.
+    bool counts_both = false;
 
     std::vector<BoardResult> boards;
     /// Unset if the model is dense, whole and float.

@@ -77,10 +77,27 @@ def test_a_budget_out_of_reach_is_refused_before_training_with_the_best_time(pre
     assert not (pretend.folder / "out").exists()
 
 
-def test_a_budget_that_the_dense_model_meets_prunes_nothing(espalier):
-    report = run(espalier, "stages.prune.sparsity.budget_ms=1e6", "timing.runs=3")
-    assert report["budget"] == {"budget_ms": 1e6, "board": "host", "layers": {}}
+def test_a_budget_that_the_dense_model_only_just_meets_prunes_nothing(pretend):
+    report = run(pretend, THREE_LAYERS, "stages.prune.sparsity={budget_ms: 9.4, board: pretend.yaml}")
+    assert report["budget"] == {"budget_ms": 9.4, "board": "pretend", "layers": {}}
     assert report["export"]["sparsity"] == 0
+
+
+def test_a_budget_counts_on_the_zeros_of_earlier_stages_and_goes_no_deeper_than_it_must(pretend):
+    """With conv2 at 90%, conv3 can take the time from 3.4 ms down to 1.92."""
+    goal = "{budget_ms: 2.06, board: pretend.yaml, include: [conv3]}"
+    later = f"stages.2={{epochs: 3, batch: 32, optimizer: {{lr: 0.01}}, sparsity: {goal}}}"
+    report = run(pretend, THREE_LAYERS, "stages.prune.sparsity={layers: {conv2: 0.9}}", later)
+    assert 0.88 <= report["budget"]["layers"]["conv3"] <= 0.95
+
+
+def test_a_layer_that_cannot_meet_its_own_target_is_named(espalier):
+    def error(goal):
+        return espalier.error("run", "run.yaml", *sets(THREE_LAYERS, f"stages.prune.sparsity={goal}"))
+
+    stuck = error("{layers: {conv2: 0.5, linear1: 0.4}, pattern: filters}")
+    assert "cannot reach target 0.4 for linear1\n  no filter can go from linear1 (its channels" in stuck
+    assert "cannot reach target 0.9 for conv1\n" in error("{target: 0.5, layers: {conv1: 0.9}}")
 
 
 @pytest.mark.parametrize(
@@ -92,6 +109,7 @@ def test_a_budget_that_the_dense_model_meets_prunes_nothing(espalier):
         ("sparsity={budget_ms: 3, board: tda4vm}", "timing.command"),
         ("sparsity={budget_ms: 3, step_iter: 50}", "cannot finish the ramp"),
         ("sparsity={budget_ms: 3, pattern: 2:4}", "a pattern other than N:M"),
+        ("sparsity={budget_ms: 3, threshold_maxratio: 0.5}", "only with no budget_ms"),
         ("sparsity={target: 0.5, board: host}", "board applies only with budget_ms"),
         ("sparsity={target: 0.8, pattern: 2:4}", "always gives 0.5"),
         ("sparsity={target: 0.5, round_to: 8}", "only with pattern: filters"),
@@ -219,6 +237,6 @@ def test_sensitivity_on_this_machine_with_no_labels(espalier, finished):
     text = espalier("sensitivity", *flags, "--pattern", "filters", "--sparsity", 0.3).stdout
     assert "agreement lost, in points, from 100.00% on 20 samples" in text and "ms gained" in text
     assert "--sparsity is 50" in espalier.error("sensitivity", *flags, "--sparsity", 50)
-    assert json.loads(espalier("sensitivity", *flags, "--pattern", "2:4", "--json").stdout)[
-        "layers"
-    ]
+    assert "leave out --sparsity" in espalier.error("sensitivity", *flags, "--pattern", "2:4", "--sparsity", 0.3)
+    in_runs = espalier("sensitivity", *flags, "--pattern", "2:4", "--json")
+    assert "by themselves: conv1" in in_runs.stderr and json.loads(in_runs.stdout)["layers"]

@@ -13,7 +13,7 @@ def filters_in(model):
     return {n.name: weights[n.input[1]] for n in onnx.load(model).graph.node if n.op_type == "Conv"}
 
 
-def assert_removal_is_exact(espalier, source, shape, sparsity="target: 0.4"):
+def assert_removal_is_exact(espalier, source, shape, sparsity="target: 0.4", most_kept=0.75):
     """The stage masks at its start, and the checkpoint half way through holds that model."""
     x = np.random.default_rng(1).standard_normal((2, *shape), dtype=np.float32)
     for split in ("train", "test"):
@@ -41,6 +41,8 @@ export: {{encoding: dense}}
     left = filters_in(cut)
     for name, weight in filters_in(masked).items():
         assert len(left[name]) == weight.any(axis=(1, 2, 3)).sum() or len(left[name]) == len(weight)
+    kept = sum(map(len, left.values())) / sum(map(len, filters_in(masked).values()))
+    assert kept < most_kept, "the file has not shrunk"
     assert 0.4 <= report["stages"][0]["sparsity"] < 0.46
     print(f"{report['stages'][0]['sparsity']:.1%} of the filters; error {error:.1e}")
     return report
