@@ -24,7 +24,14 @@ def wait_for(process, path):
 
 def test_a_run_fills_its_folder_and_reports_the_exported_file(espalier, finished):
     names = {path.name for path in finished.iterdir()}
-    assert names == {"model.onnx", "report.json", "config.yaml", "metrics.csv", "checkpoints"}
+    assert names == {
+        "model.onnx",
+        "report.json",
+        "config.yaml",
+        "metrics.csv",
+        "checkpoints",
+        "report.html",
+    }
     report = json.loads((finished / "report.json").read_text())
     dense, pruned = report["stages"]
     assert (dense["name"], dense["sparsity"]) == ("dense", 0)
