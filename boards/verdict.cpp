@@ -108,7 +108,7 @@ BoardResult judge(Measurement measurement, const Target& target,
         if (const std::int64_t runs = result.timing.latency.runs;
             budget_ms && runs > 0 && runs < least_for_p95) {
             board.warnings.push_back(fmt::format(
-                "at {} p95 is just the slowest run, since there were {} and it takes {}",
+                "at {} p95 is just the slowest run: {} is too few runs, and it needs {}",
                 format_shape(result.shape), runs, least_for_p95));
         }
         if (result.timing.latency.drifted) board.warnings.push_back(drift_warning(result));

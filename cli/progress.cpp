@@ -47,6 +47,10 @@ std::string joined(const std::vector<Field>& fields, int highest_rank) {
     return line;
 }
 
+std::string sparsity_text(const Stage& stage, double sparsity) {
+    return (stage.settings.removes_filters() ? "removed " : "sparsity ") + format_percent(sparsity);
+}
+
 constexpr int last_rank = 5;
 
 std::vector<Field> progress_fields(const IterationReport& report, double loss, double speed) {
@@ -56,7 +60,7 @@ std::vector<Field> progress_fields(const IterationReport& report, double loss, d
     return {
         {fmt::format("{}/{}", report.iteration, stage.iterations), 4},
         {loss_text(loss), 1},
-        {"sparsity " + format_percent(report.sparsity), 2},
+        {sparsity_text(stage, report.sparsity), 2},
         {fmt::format("lr {:.2g}", report.rate), last_rank},
         {speed > 0 ? fmt::format("{:.0f} img/s", speed) : "", 3},
         {speed > 0 ? format_duration(images_left / speed) + " left" : "", 0},
@@ -126,7 +130,7 @@ void Progress::epoch_done(const Stage& stage, const TrainingState& state) {
     const std::string scores = scores_text(record.scores);
     print_message(fmt::format("{} {}{}", stage.settings.name, position,
                               joined({{loss_text(record.loss)},
-                                      {"sparsity " + format_percent(record.sparsity)},
+                                      {sparsity_text(stage, record.sparsity)},
                                       {scores.empty() ? "" : "test " + scores}},
                                      0)));
     if (stage.settings.display == 0 || record.iteration == stage.iterations)

@@ -8,6 +8,7 @@
 #include "cli/board_text.h"
 #include "cli/console.h"
 #include "cli/table.h"
+#include "pipeline/report/recipe.h"
 #include "pipeline/run_folder.h"
 #include "pipeline/score_text.h"
 
@@ -56,10 +57,12 @@ std::string goal_text(const PruningPlan& plan, const Forecast& forecast) {
     };
     const bool all_own =
         !settings.layers.empty() && std::ranges::none_of(plan.layers, shares_target);
+    const bool some_own = !settings.layers.empty() && !all_own;
     std::string text =
-        fmt::format("  {} ({}) is {}\n",
+        fmt::format("  {}{} ({}) is {}\n",
                     all_own ? "each layer's target" : "target " + format_percent(settings.target),
-                    pattern, forecast.reachable ? "within reach" : "out of reach");
+                    some_own ? " for the layers with none of their own" : "", pattern,
+                    forecast.reachable ? "within reach" : "out of reach");
     if (forecast.reachable && (settings.threshold_maxratio || settings.threshold_value_max))
         text += "  a threshold may hold some weights back, which only training can tell\n";
     if (plan.removes_filters() && settings.scope == Scope::global)
@@ -138,7 +141,9 @@ std::string run_text(const RunReport& report) {
 }
 
 std::string forecast_text(const RunPlan& plan) {
-    if (plan.stages.empty()) return "there are no stages: the run only exports\n";
+    if (plan.stages.empty())
+        return fmt::format("there are no stages: the run only exports, {}\n",
+                           describe_export(plan.config.exported));
     std::string text;
     for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         const Stage& stage = plan.stages[i];
@@ -183,12 +188,14 @@ std::string sensitivity_text(const Sensitivity& result) {
     const auto table = [&](const auto& cell) {
         std::vector<TableRow> rows{{"layer", "weights"}};
         for (const Sensitivity::Level& level : result.layers[0].levels)
-            rows[0].push_back(fmt::format("{:g}% ", 100 * level.target));
+            rows[0].push_back(fmt::format("{:.3g}%", 100 * level.target));
         for (const Sensitivity::Layer& layer : result.layers) {
             TableRow& row = rows.emplace_back(TableRow{layer.name, format_count(layer.weights)});
             for (const Sensitivity::Level& level : layer.levels) {
                 const bool off_target = std::abs(level.sparsity - level.target) > noticeable;
-                row.push_back(cell(level) + (off_target ? '*' : ' '));
+                row.push_back(
+                    (off_target ? fmt::format("({}) ", format_percent(level.sparsity, 0)) : "") +
+                    cell(level));
                 any_off_target = any_off_target || off_target;
             }
         }
@@ -207,7 +214,7 @@ std::string sensitivity_text(const Sensitivity& result) {
         format_score(metric, result.score), format_count(result.samples), losses,
         format_ms(result.ms), format_shape(result.shape), result.board, gains,
         any_off_target
-            ? "\n* the layer's shape or its zeros gave another sparsity, which --json shows\n"
+            ? "\nin brackets: the sparsity that the layer's shape or its zeros gave instead\n"
             : ""));
 }
 

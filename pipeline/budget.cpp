@@ -41,6 +41,17 @@ double steady_p95(const TrialTimer& timer, Graph graph) {
     return percentile(ms, 50);
 }
 
+void warn_if_unsteady(const TrialTimer& timer, Graph graph, double p95_ms, RunObserver& observer) {
+    constexpr double most_p95_over_p50 = 1.5;
+    Candidate model = timer.prepare(std::move(graph));
+    const double p50_ms = timer.time(model).latency.p50_ms;
+    if (p95_ms <= most_p95_over_p50 * p50_ms) return;
+    observer.warn(fmt::format(
+        "board '{}' is unsteady: p50 is only {} ms, so the budget may prune more than it needs to\n"
+        "  stop what else runs there, or raise timing.runs",
+        timer.target().profile.name, format_ms(p50_ms)));
+}
+
 /// Closer together where a layer's time and its loss change fastest.
 std::vector<double> targets_to_try(const Pattern& pattern) {
     if (pattern == Pattern::filters)
@@ -104,8 +115,9 @@ Targets search(const Trials& trials, const Tradeoffs& tradeoffs, const TrialTime
     const double deepest_ms = steady_p95(timer, trials.pruned(trials.deepest()));
     if (most <= 0 || deepest_ms >= budget_of(timer)) return trials.deepest();
     // Where little can be gained, a full margin would take the deepest pruning of every layer.
-    const double wanted_ms = std::max(aim * budget_of(timer), std::midpoint(deepest_ms, budget_of(timer)));
-const double gain_a_ms = most / (dense_ms - deepest_ms);
+    const double wanted_ms =
+        std::max(aim * budget_of(timer), std::midpoint(deepest_ms, budget_of(timer)));
+    const double gain_a_ms = most / (dense_ms - deepest_ms);
 
     double gain = (dense_ms - wanted_ms) * gain_a_ms;
     std::vector<double> answers;
@@ -127,10 +139,17 @@ const double gain_a_ms = most / (dense_ms - deepest_ms);
     return trials.deepest();
 }
 
-std::string describe(const Targets& targets) {
+/// Filters go in coarse steps, so for them it gives what a target comes to.
+std::string describe(const Trials& trials, const Targets& targets) {
+    const bool filters = trials.pattern() == Pattern::filters;
+    const Graph pruned = filters ? trials.pruned(targets) : Graph{};
     std::vector<std::string> parts;
-    for (const LayerTarget& own : targets)
-        parts.push_back(fmt::format("{} {}", own.layers, format_percent(own.target, 0)));
+    for (const auto& [layer, target] : targets) {
+        parts.push_back(filters ? fmt::format("{} {} to {}", layer,
+                                              layer_weight(trials.graph(), layer).shape[0],
+                                              layer_weight(pruned, layer).shape[0])
+                                : fmt::format("{} {}", layer, format_percent(target, 0)));
+    }
     return parts.empty() ? "no pruning" : list_briefly(parts);
 }
 
@@ -148,7 +167,7 @@ void check_budget_can_be_met(const RunPlan& plan, Device& device, RunObserver& o
         "cannot meet {} ms at {} on board '{}'\n  the best possible p95 is {} ms, with {}\n"
         "  raise budget_ms, include more layers{}",
         budget_of(timer), format_shape(timer.inputs()[0]), timer.target().profile.name,
-        format_ms(best_ms), describe(trials.deepest()),
+        format_ms(best_ms), describe(trials, trials.deepest()),
         trials.pattern() == Pattern::filters ? " or lower round_to" : " or use pattern: filters");
     throw InputError("{}", about_pruning(plan, plan.budget->stage, explanation));
 }
@@ -163,6 +182,7 @@ std::vector<LayerTarget> choose_targets(const RunPlan& plan, const TrainingState
                               format_ms(dense_ms), budget_of(timer)));
     Targets targets;
     if (dense_ms > budget_of(timer)) {
+        warn_if_unsteady(timer, state.graph, dense_ms, observer);
         observer.note("timing each layer at several targets");
         const LayerTimes times(trials, targets_to_try(trials.pattern()), timer);
         observer.note("measuring what each would lose");
@@ -170,7 +190,7 @@ std::vector<LayerTarget> choose_targets(const RunPlan& plan, const TrainingState
         observer.note("timing the best mixtures");
         targets = search(trials, tradeoffs, timer, dense_ms);
     }
-    observer.note("chose " + describe(targets));
+    observer.note("chose " + describe(trials, targets));
     return targets;
 }
 

@@ -14,6 +14,7 @@
 #include "pipeline/json.h"
 #include "pipeline/metrics.h"
 #include "pipeline/report/page.h"
+#include "pipeline/report/recipe.h"
 #include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
 #include "trainer/checkpoint_folder.h"
@@ -154,10 +155,13 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
     for (std::size_t i = 0; i < state.results.size(); ++i) {
         const StageResult& result = state.results[i];
         const StageSettings& settings = plan.stages[i].settings;
-        report.stages.push_back({settings.name, plan.stages[i].iterations, result});
+        report.stages.push_back({settings.name, plan.stages[i].iterations, result,
+                                 describe_stage(settings, state.chosen_targets)});
         report.sparsity = result.sparsity;
         if (settings.sparsity) {
-            report.counts_both = report.counts_both || (i > plan.config.first_pruning_stage() && report.counts_filters != settings.removes_filters());
+            report.counts_both =
+                report.counts_both || (i > plan.config.first_pruning_stage() &&
+                                       report.counts_filters != settings.removes_filters());
             report.counts_filters = settings.removes_filters();
         }
         if (!result.shortfall.empty())
@@ -211,6 +215,7 @@ Graph write_model(const RunPlan& plan, Device* device, const TrainingState& stat
     if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
     write_file(report.model, prepared.file);
     report.exported = prepared.result;
+    report.export_description = describe_export(settings);
     if (!removes_filters(plan, plan.stages.size())) return dense;
     PreparedExport whole = prepare_export(state.unpruned.value(), {Encoding::dense});
     report.exported.dense_bytes = whole.result.bytes;
@@ -260,8 +265,8 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
     if (has_something_to_score(plan)) score_model(plan, *device, state, exported, report);
     if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
- report.dense = before_pruning(plan.config, report);
-if (plan.config.accuracy_floor) {
+        report.dense = before_pruning(plan.config, report);
+    if (plan.config.accuracy_floor) {
         const Check& floor =
             report.accuracy_floor.emplace(judge_floor(*plan.config.accuracy_floor, report));
         if (!floor.passed)

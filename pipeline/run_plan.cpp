@@ -125,6 +125,43 @@ void go_without_data(RunPlan& plan, Purpose purpose) {
     plan.notes.push_back(absence + "; the run itself will need data");
 }
 
+/// N:M counts along the input channels, which removing filters changes.
+void check_runs_against_filters(RunPlan& plan, std::size_t index) {
+    const PruningPlan& pruning = *plan.stages[index].pruning;
+    const Pattern& pattern = pruning.settings.pattern;
+    for (const Stage& earlier : std::span(plan.stages).first(index)) {
+        if (!earlier.pruning) continue;
+        const SparsitySettings& before = earlier.pruning->settings;
+        if (pruning.removes_filters() && before.pattern.kind == Pattern::n_of_m) {
+            throw InputError(
+                "{}",
+                about_pruning(
+                    plan, index,
+                    fmt::format("would break up the {} of stage '{}'\n  remove the filters first",
+                                name_of(before.pattern), earlier.settings.name)));
+        }
+        const bool shapes_unknown = before.scope == Scope::global || before.budget;
+        if (pattern.kind == Pattern::n_of_m && earlier.pruning->removes_filters() &&
+            shapes_unknown && *before.round_to % pattern.run != 0) {
+            throw InputError(
+                "{}",
+                about_pruning(plan, index,
+                              fmt::format("needs channels in multiples of {0}, and stage '{1}' may "
+                                          "leave others\n  set round_to there to {0}",
+                                          pattern.run, earlier.settings.name)));
+        }
+    }
+    std::vector<std::string> dense;
+    for (const PlannedLayer& layer : pruning.layers) {
+        if (layer.indivisible) dense.push_back(layer.name);
+    }
+    if (dense.empty()) return;
+    plan.warnings.push_back(about_pruning(
+        plan, index,
+        fmt::format("leaves out the layers whose input channels {} does not divide: {}",
+                    pattern.run, list_briefly(dense))));
+}
+
 /// The forecast of a budget is of the deepest pruning that it may choose. The stages after it are
 /// forecast as if it chose none, and so hold whatever it does.
 void plan_stages(RunPlan& plan) {
@@ -139,6 +176,7 @@ void plan_stages(RunPlan& plan) {
             place_of_stage(plan.config, i), [&] { return plan_stage(settings, graph, samples); }));
         std::optional<Forecast>& expected = plan.forecasts.emplace_back();
         if (!stage.pruning) continue;
+        check_runs_against_filters(plan, i);
         expected = forecast(*stage.pruning, masks, stage.epoch_length_if_used());
         if (settings.has_budget()) {
             plan.budget->graph = graph;

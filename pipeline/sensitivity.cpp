@@ -13,8 +13,8 @@ namespace {
 /// Every layer is tried: which to leave out is one of the things to learn.
 SparsitySettings settings_for(const Config& config, const SensitivityRequest& request) {
     const auto pruning = config.first_pruning_stage();
- SparsitySettings settings = pruning ? *config.stages[*pruning].sparsity : SparsitySettings{};
-settings.pattern = request.pattern.value_or(settings.pattern);
+    SparsitySettings settings = pruning ? *config.stages[*pruning].sparsity : SparsitySettings{};
+    settings.pattern = request.pattern.value_or(settings.pattern);
     settings.include = {"*"};
     settings.exclude.clear();
     settings.vector_width = request.board.profile.vector_width;
@@ -24,17 +24,14 @@ settings.pattern = request.pattern.value_or(settings.pattern);
 std::vector<double> targets_for(const Pattern& pattern, std::vector<double> asked) {
     if (pattern.kind == Pattern::n_of_m) {
         if (asked.empty()) return {pattern.fixed_sparsity()};
-        throw InputError("pattern {} always gives {:.3g}\n  leave out --sparsity", name_of(pattern), pattern.fixed_sparsity());
+        throw InputError("pattern {} always gives {:.3g}\n  leave out --sparsity", name_of(pattern),
+                         pattern.fixed_sparsity());
     }
     std::ranges::sort(asked);
     asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
     if (!asked.empty()) return asked;
     return pattern == Pattern::filters ? std::vector{0.25, 0.5, 0.75}
                                        : std::vector{0.5, 0.7, 0.8, 0.9, 0.95};
-}
-
-const Tensor& weight_of(const Graph& graph, const std::string& layer) {
-    return graph.constants.at(weight_name(*std::ranges::find(graph.nodes, layer, &Node::name)));
 }
 
 double sparsity_of(const Tensor& pruned, const Tensor& whole, const Pattern& pattern) {
@@ -46,11 +43,13 @@ double sparsity_of(const Tensor& pruned, const Tensor& whole, const Pattern& pat
 void mention_untried(const Trials& trials, const Notify& notify) {
     std::vector<std::string> names;
     for (const Node& node : trials.graph().nodes) {
-        if (has_learnt_weights(trials.graph(), node) && std::ranges::count(trials.deepest(), node.name, &LayerTarget::layers) == 0)
+        if (has_learnt_weights(trials.graph(), node) &&
+            std::ranges::count(trials.deepest(), node.name, &LayerTarget::layers) == 0)
             names.push_back(node.name);
     }
     if (names.empty()) return;
-    notify(fmt::format("pattern {} cannot prune these by themselves: {}", name_of(trials.pattern()), list_briefly(names)));
+    notify(fmt::format("pattern {} cannot prune these by themselves: {}", name_of(trials.pattern()),
+                       list_briefly(names)));
 }
 
 }  // namespace
@@ -83,14 +82,14 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
         const std::string& name = deepest.layers;
         notify(fmt::format("scoring {} ({} of {})", name, result.layers.size() + 1,
                            trials.deepest().size()));
-        const Tensor& whole = weight_of(graph, name);
+        const Tensor& whole = layer_weight(graph, name);
         Sensitivity::Layer& layer =
             result.layers.emplace_back(Sensitivity::Layer{name, std::ssize(whole.values)});
         for (const double target : targets) {
             const Graph pruned = trials.pruned({{name, std::min(target, deepest.target)}});
-            layer.levels.push_back({target,
-                                    sparsity_of(weight_of(pruned, name), whole, trials.pattern()),
-                                    score(pruned), times.gain_ms(pruned)});
+            layer.levels.push_back(
+                {target, sparsity_of(layer_weight(pruned, name), whole, trials.pattern()),
+                 score(pruned), times.gain_ms(pruned)});
         }
     }
     return result;

@@ -61,9 +61,13 @@ double read_curve(const std::map<double, double>& curve, double work) {
 
 }  // namespace
 
+const Tensor& layer_weight(const Graph& graph, const std::string& layer) {
+    return graph.constants.at(weight_name(*std::ranges::find(graph.nodes, layer, &Node::name)));
+}
+
 void check_can_time_trials(const Profile& profile) {
     if (profile.transport == Transport::qemu)
-        throw InputError("board '{}' is emulated, and times nothing\n  name a real board",
+        throw InputError("board '{}' is emulated, and times nothing\n  name a real board, or host",
                          profile.name);
     if (profile.reads.format == ModelFormat::caffe) {
         throw InputError(

@@ -7,6 +7,9 @@
 
 namespace espalier {
 
+/// Of a layer that has one.
+const Tensor& layer_weight(const Graph& graph, const std::string& layer);
+
 /// Throws InputError for a board that can give no time for a model that exists only in memory.
 void check_can_time_trials(const Profile& profile);
 

@@ -85,6 +85,8 @@ std::vector<Family> find_families(const Graph& graph, const ChannelMap& channels
         std::int64_t staying = 0;
         std::string because;
         bool pinned = false;
+        /// The reason is that of most of its channels.
+        std::int64_t largest_family = 0;
     };
     std::vector<Fate> fates(layers.size());
     std::vector<Family> shrinking;
@@ -96,8 +98,11 @@ std::vector<Family> find_families(const Graph& graph, const ChannelMap& channels
         }
         for (const Bundle& bundle : family.bundles) {
             for (const WeightSlice& row : bundle.rows) {
-                fates[row.layer] = {fates[row.layer].staying + 1, obstacle,
-                                    !channels.kept_because[bundle.number].empty()};
+                Fate& fate = fates[row.layer];
+                ++fate.staying;
+                if (family.size() < fate.largest_family) continue;
+                fate = {fate.staying, obstacle, !channels.kept_because[bundle.number].empty(),
+                        family.size()};
             }
         }
     }

@@ -121,6 +121,7 @@ void apply_runs(const Pattern& pattern, PlannedLayer& layer) {
     if (layer.inputs % pattern.run == 0) {
         layer.own_target = pattern.fixed_sparsity();
     } else {
+        layer.indivisible = true;
         layer.skip_reason = fmt::format("{} does not divide its {} input channels{}", pattern.run,
                                         layer.inputs, layer.groups > 1 ? " a group" : "");
     }

@@ -31,6 +31,8 @@ struct PlannedLayer {
     std::string remark;
     /// Under `filters`: it has a target of its own, and can lose no channel.
     bool stuck = false;
+    /// Under N:M: it was chosen, and M does not divide its inputs.
+    bool indivisible = false;
 
     bool pruned() const { return skip_reason.empty(); }
     bool depthwise() const { return groups > 1 && inputs == 1; }

@@ -45,8 +45,8 @@ std::string nothing_to_prune(const PruningPlan& plan) {
     }
     if (plan.removes_filters() || plan.settings.pattern.kind == Pattern::n_of_m) {
         return fmt::format(
-            "\n  no layer is pruned: {}\n  name other layers in include, or use another pattern",
-            list_briefly(reasons));
+            "\n  no layer is pruned: {}\n  {}name other layers in include, or use another pattern",
+            list_briefly(reasons), plan.settings.round_to > 1 ? "lower round_to, " : "");
     }
     return fmt::format("\n  no layer is pruned: {}\n  {}name the layers to prune in include{}",
                        list_briefly(reasons),
@@ -91,7 +91,9 @@ std::string stuck_layers(const PruningPlan& plan) {
     for (const PlannedLayer& layer : plan.layers) {
         if (layer.stuck) reasons.push_back(fmt::format("{} ({})", layer.name, layer.skip_reason));
     }
-    return fmt::format("\n  no filter can go from {}\n  in layers, give {} the target 0", list_briefly(reasons), reasons.size() == 1 ? "it" : "them");
+    return fmt::format(
+        "\n  no filter can go from {}\n  remove that obstacle, or in layers give {} the target 0",
+        list_briefly(reasons), reasons.size() == 1 ? "it" : "them");
 }
 
 std::string jacinto_ceiling(const PruningPlan& plan, const Census& census) {
@@ -210,13 +212,15 @@ std::string describe_obstacles(const PruningPlan& plan, const Census& census,
 
 std::string name_unmet_targets(const PruningPlan& plan, const Tally& tally) {
     const double target = plan.settings.target;
-    if (plan.settings.layers.empty() || tally.short_layers.empty()) return fmt::format("target {}", target);
+    if (plan.settings.layers.empty() || tally.short_layers.empty())
+        return fmt::format("target {:.10g}", target);
     std::vector<std::string> targets;
     targets.reserve(tally.short_layers.size());
     for (const PlannedLayer* layer : tally.short_layers)
         targets.push_back(fmt::format("{} for {}", layer->own_target.value(), layer->name));
     const bool others = tally.weights > tally.own_weights && !tally.shared_part_meets(target);
-    return fmt::format("target {}{}", list_briefly(targets), others ? fmt::format(", and {} for the rest", target) : "");
+    return fmt::format("target {}{}", list_briefly(targets),
+                       others ? fmt::format(", and {} for the rest", target) : "");
 }
 
 std::string format_short_of(const Tally& tally, double target) {

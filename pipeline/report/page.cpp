@@ -34,6 +34,7 @@ th, td { padding: 3px 8px; border-bottom: 1px solid var(--line); text-align: lef
 th { color: var(--note); font-size: 12px; font-weight: 600 }
 tr, figure { break-inside: avoid }
 .n { text-align: right }
+.recipe td + td { width: 85%; white-space: normal }
 .layers { overflow-x: auto }
 .layers td:first-child { min-width: 8em; white-space: normal }
 .charts, .masks { display: grid; gap: 4px 16px; grid-template-columns: repeat(auto-fit, minmax(205px, 1fr)) }
@@ -96,6 +97,18 @@ std::string summary_html(const RunReport& report) {
     return html_table(rows[0], {rows.begin() + 1, rows.end()}, "lrrl");
 }
 
+std::string recipe_html(const RunReport& report) {
+    std::vector<TableRow> rows;
+    rows.reserve(report.stages.size() + 1);
+    for (const StageReport& stage : report.stages) {
+        rows.push_back(
+            {escaped(stage.name), fmt::format("{} iterations; {}", format_count(stage.iterations),
+                                              escaped(stage.description))});
+    }
+    rows.push_back({"export", report.export_description});
+    return "<div class=recipe>\n" + html_table({}, rows, "ll") + "</div>\n";
+}
+
 }  // namespace
 
 std::string run_page(const RunReport& report, const Graph& exported) {
@@ -112,6 +125,7 @@ std::string run_page(const RunReport& report, const Graph& exported) {
         fmt::arg("state", passed ? "passed" : "failed"), fmt::arg("tone", passed ? "good" : "bad"),
         fmt::arg("findings", findings(report)), fmt::arg("summary", summary_html(report)),
         fmt::arg("sections", html_section("Training", training_html(report)) +
+                                 html_section("Recipe", recipe_html(report)) +
                                  html_section("Layers", layers_html(report)) +
                                  html_section("Masks", masks_html(report, exported)) +
                                  html_section("Boards", latency_html(report))));

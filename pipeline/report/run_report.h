@@ -12,6 +12,7 @@ struct StageReport {
     std::string name;
     std::int64_t iterations = 0;
     StageResult result;
+    std::string description;
 };
 
 /// What the pruned model is set beside: the same model in floats or, if it has lost filters, the
@@ -48,6 +49,7 @@ struct RunReport {
 
     std::filesystem::path model;
     ExportResult exported;
+    std::string export_description;
     std::vector<LayerReport> layers;
     /// Of the exported file, read back.
     Scores scores;

@@ -78,7 +78,9 @@ def test_a_budget_out_of_reach_is_refused_before_training_with_the_best_time(pre
 
 
 def test_a_budget_that_the_dense_model_only_just_meets_prunes_nothing(pretend):
-    report = run(pretend, THREE_LAYERS, "stages.prune.sparsity={budget_ms: 9.4, board: pretend.yaml}")
+    report = run(
+        pretend, THREE_LAYERS, "stages.prune.sparsity={budget_ms: 9.4, board: pretend.yaml}"
+    )
     assert report["budget"] == {"budget_ms": 9.4, "board": "pretend", "layers": {}}
     assert report["export"]["sparsity"] == 0
 
@@ -93,10 +95,15 @@ def test_a_budget_counts_on_the_zeros_of_earlier_stages_and_goes_no_deeper_than_
 
 def test_a_layer_that_cannot_meet_its_own_target_is_named(espalier):
     def error(goal):
-        return espalier.error("run", "run.yaml", *sets(THREE_LAYERS, f"stages.prune.sparsity={goal}"))
+        return espalier.error(
+            "run", "run.yaml", *sets(THREE_LAYERS, f"stages.prune.sparsity={goal}")
+        )
 
     stuck = error("{layers: {conv2: 0.5, linear1: 0.4}, pattern: filters}")
-    assert "cannot reach target 0.4 for linear1\n  no filter can go from linear1 (its channels" in stuck
+    assert (
+        "cannot reach target 0.4 for linear1\n  no filter can go from linear1 (its channels"
+        in stuck
+    )
     assert "cannot reach target 0.9 for conv1\n" in error("{target: 0.5, layers: {conv1: 0.9}}")
 
 
@@ -237,6 +244,24 @@ def test_sensitivity_on_this_machine_with_no_labels(espalier, finished):
     text = espalier("sensitivity", *flags, "--pattern", "filters", "--sparsity", 0.3).stdout
     assert "agreement lost, in points, from 100.00% on 20 samples" in text and "ms gained" in text
     assert "--sparsity is 50" in espalier.error("sensitivity", *flags, "--sparsity", 50)
-    assert "leave out --sparsity" in espalier.error("sensitivity", *flags, "--pattern", "2:4", "--sparsity", 0.3)
+    assert "leave out --sparsity" in espalier.error(
+        "sensitivity", *flags, "--pattern", "2:4", "--sparsity", 0.3
+    )
     in_runs = espalier("sensitivity", *flags, "--pattern", "2:4", "--json")
     assert "by themselves: conv1" in in_runs.stderr and json.loads(in_runs.stdout)["layers"]
+
+
+def test_filters_and_two_of_four_go_only_in_an_order_that_keeps_the_pattern(espalier):
+    def dry_run(first, second, status):
+        stages = [
+            f"{{iterations: 20, optimizer: {{lr: 0}}, sparsity: {s}}}" for s in (first, second)
+        ]
+        flags = sets(THREE_LAYERS, f"stages=[{', '.join(stages)}]")
+        return espalier("run", "run.yaml", "--dry-run", *flags, status=status).stderr
+
+    runs = "{pattern: '2:4'}"
+    filters = "{pattern: filters, target: 0.3, %s}"
+    assert "remove the filters first" in dry_run(runs, filters % "round_to: 4", 2)
+    assert "set round_to there to 4" in dry_run(filters % "round_to: 2, scope: global", runs, 2)
+    assert "4 does not divide: conv3" in dry_run(filters % "round_to: 2", runs, 0)
+    assert dry_run(filters % "round_to: 4, scope: global", runs, 0) == ""

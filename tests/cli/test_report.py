@@ -64,6 +64,12 @@ def test_the_picture_is_the_mask(espalier, finished):
     np.testing.assert_array_equal(np.array(pixels.convert("L")) < 128, weight.reshape(24, -1) != 0)
 
 
+def test_it_says_what_each_stage_did(finished):
+    texts = Page(finished / "report.html").texts
+    assert "20 iterations; no pruning; loss cross_entropy" in texts
+    assert any(text.startswith("30 iterations; unstructured to 80%") for text in texts)
+
+
 def test_names_stay_text(espalier):
     name = "<script>\"'&amp;"
     changes = [

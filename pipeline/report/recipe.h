@@ -1,0 +1,15 @@
+// What a run's settings ask for, in words.
+#pragma once
+
+#include "pipeline/config/config.h"
+
+namespace espalier {
+
+/// Its pruning and its loss. `chosen` are the targets that its budget chose.
+std::string describe_stage(const StageSettings& stage,
+                           const std::optional<std::vector<LayerTarget>>& chosen);
+
+/// It follows "exports".
+std::string describe_export(const ExportSettings& settings);
+
+}  // namespace espalier
