@@ -10,6 +10,7 @@ from statistics import mean
 import numpy as np
 import onnxruntime
 import torch
+import yaml
 from torch.nn.utils import prune
 
 from bench import fashion_mnist, torch_peer
@@ -18,19 +19,19 @@ from bench.page import table, write_section
 from bench.racing import ROOT, espalier
 from bench.recipes import SEEDS, Recipes, parse_arguments, percents
 
-AIMS = {"block4": "0.6", "sparse90": "1.0", "sparse95": ""}
-BATCH = 64
 
-
-def prune_in_pytorch(recipes: Recipes, seed: int) -> float:
-    """Global magnitude on the layers, at the iterations and with the optimiser of sparse95.yaml."""
-    saved = recipes.folder / f"pytorch-{seed}.json"
+def prune_in_pytorch(recipes: Recipes, name: str, seed: int) -> float:
+    """Global magnitude to 95%, with the layers, the ramp and the optimiser of a run of ours."""
+    saved = recipes.folder / f"pytorch-{name}-{seed}.json"
     if saved.exists():
         return float(json.loads(saved.read_text()))
-    config = recipes.folder / f"sparse95-{seed}/config.yaml"
+    config = recipes.folder / f"{name}-{seed}/config.yaml"
     (stage,) = espalier("run", config, "--dry-run")["stages"]
-    factors = {step["iteration"]: step["factor"] for step in stage["steps"]}
+    factors = {step["iteration"]: step["sparsity"] for step in stage["steps"]}
     iterations = stage["iterations"]
+    (settings,) = yaml.safe_load(config.read_text())["stages"]
+    size = settings["batch"]
+    ours = settings["optimizer"]
 
     torch.manual_seed(seed)
     network = torch_peer.reference_network()
@@ -38,15 +39,21 @@ def prune_in_pytorch(recipes: Recipes, seed: int) -> float:
     weights = [
         (getattr(network, layer["name"]), "weight") for layer in stage["layers"] if layer["pruned"]
     ]
-    optimizer = torch.optim.SGD(network.parameters(), 0.1, momentum=0.9, weight_decay=1e-4)
+    optimizer = torch.optim.SGD(
+        network.parameters(),
+        float(ours["lr"]),
+        momentum=float(ours["momentum"]),
+        weight_decay=float(ours["weight_decay"]),
+        nesterov=ours["nesterov"],
+    )
     rates = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda i: 1 - i / iterations)
     images, labels = (torch.from_numpy(array) for array in fashion_mnist.load("train"))
-    epoch = len(labels) // BATCH
+    epoch = len(labels) // size
     order = torch.cat(
-        [torch.randperm(len(labels))[: epoch * BATCH] for _ in range(iterations // epoch)]
+        [torch.randperm(len(labels))[: epoch * size] for _ in range(iterations // epoch)]
     )
     done = 0.0
-    for i, batch in enumerate(order.view(-1, BATCH)):
+    for i, batch in enumerate(order.view(-1, size)):
         if factors.get(i, 0) > done:
             # Its amount is a share of the weights that are left.
             prune.global_unstructured(
@@ -69,13 +76,26 @@ def prune_in_pytorch(recipes: Recipes, seed: int) -> float:
 
 def pruning_table(recipes: Recipes) -> str:
     dense = recipes.accuracies("unpruned", "block4", "stages.prune.sparsity=null")
-    results = {f"`{name}.yaml`": recipes.accuracies(name, name) for name in AIMS}
-    results["`torch.nn.utils.prune` to 95%"] = [prune_in_pytorch(recipes, seed) for seed in SEEDS]
+    results = [
+        ("`block4.yaml`", recipes.accuracies("block4", "block4"), "0.6"),
+        ("`sparse90.yaml`", recipes.accuracies("sparse90", "sparse90"), "1.0"),
+    ]
+    for label, name, recipe, changes in [
+        (
+            "`sparse90.yaml` with `target: 0.95`",
+            "global95",
+            "sparse90",
+            ["stages.prune.sparsity.target=0.95"],
+        ),
+        ("`sparse95.yaml`", "sparse95", "sparse95", []),
+    ]:
+        results.append((label, recipes.accuracies(name, recipe, *changes), ""))
+        theirs = [prune_in_pytorch(recipes, name, seed) for seed in SEEDS]
+        results.append(("`torch.nn.utils.prune` to 95%, with that optimiser", theirs, ""))
     rows = [["no pruning", percents(dense), "", ""]]
-    for (name, accuracies), aim in zip(results.items(), [*AIMS.values(), ""], strict=True):
-        rows.append(
-            [name, percents(accuracies), f"{100 * (mean(dense) - mean(accuracies)):.2f}", aim]
-        )
+    for label, accuracies, aim in results:
+        lost = 100 * (mean(dense) - mean(accuracies))
+        rows.append([label, percents(accuracies), f"{lost:.2f}", aim])
     return table(["recipe", "accuracy", "points lost", "aim"], rows)
 
 

@@ -15,7 +15,7 @@ from bench.racing import espalier, median_ratio, race
 from bench.recipes import SEEDS, Recipes, parse_arguments
 
 SHARE = 0.6
-TARGETS = (0.68, 0.72, 0.76, 0.8, 0.84, 0.88)
+TARGETS = (0.68, 0.72, 0.76, 0.8, 0.84, 0.88, 0.92)
 
 
 def median_ms(model: Path) -> float:
@@ -72,6 +72,7 @@ def main() -> None:
                 f"{budget_ms:.2f}",
                 f"{timing['p95_ms'] / budget_ms:.0%}",
                 f"{timing['p50_ms'] / budget_ms:.0%}",
+                f"{relative_times([model], recipes.dense / 'model.onnx')[0]:.0%}",
                 ", ".join(f"{share:.0%}" for share in chosen["budget"]["layers"].values()),
                 f"{chosen['export']['accuracy']:.2%}",
                 f"{target:.0%}",
@@ -83,6 +84,7 @@ def main() -> None:
         "budget, ms",
         "p95",
         "p50",
+        "over dense",
         "targets chosen",
         "accuracy",
         "uniform",

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -28,7 +28,7 @@ def default_device() -> tuple[str, int]:
     return device["name"], device["compute_units"] if device["type"] == "cpu" else cores
 
 
-def race(contenders: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+def race(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
     """The first round is thrown away: it compiles, and fills the caches."""
     results = [{name: run() for name, run in contenders.items()} for _ in range(rounds + 1)]
     return {name: [result[name] for result in results[1:]] for name in contenders}

@@ -1,4 +1,5 @@
-// `accuracy_floor`: holds the exported model's score to a limit, which may follow the dense model's.
+// `accuracy_floor`: holds the exported model's score to a limit, which may follow the dense
+// model's.
 #pragma once
 
 #include "pipeline/report/run_report.h"

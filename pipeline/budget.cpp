@@ -71,8 +71,11 @@ public:
                 const double target = std::min(wanted, layer.target);
                 if (target == options.back().target) break;
                 const Graph pruned = trials.pruned({{layer.layers, target}});
-                options.push_back({target, times.gain_ms(pruned),
-                                   std::max(distortion.of(pruned), options.back().loss)});
+                // Training repairs the damage with the weights that are left. Distortion alone
+                // levels off once a layer is ruined, which makes the deepest targets look cheap.
+                const double loss = distortion.of(pruned) / (1 - target);
+                options.push_back(
+                    {target, times.gain_ms(pruned), std::max(loss, options.back().loss)});
             }
             most_gain_ms_ += options.back().gain_ms;
             options_.push_back(

@@ -132,8 +132,13 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
             check_limits(profile);
             const ExportSettings& exported = plan.config.exported;
             if (profile.reads.format == ModelFormat::caffe && exported.quantizes())
-                throw InputError("board '{}' reads Caffe files, which hold only floats\n  remove export.quantize", profile.name);
-            check_readable(profile, exported.quantizes() ? quantize_for_timing(plan.graph, exported.quantization) : plan.graph);
+                throw InputError(
+                    "board '{}' reads Caffe files, which hold only floats\n  remove "
+                    "export.quantize",
+                    profile.name);
+            check_readable(profile, exported.quantizes()
+                                        ? quantize_for_timing(plan.graph, exported.quantization)
+                                        : plan.graph);
             const auto& from = plan.config.model->from;
             if (profile.reads.format == ModelFormat::caffe &&
                 (!from || has_extension(*from, ".onnx")))

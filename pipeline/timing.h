@@ -43,7 +43,8 @@ private:
     std::vector<std::vector<Shape>> shapes_;
 };
 
-/// `device` is needed where the board `runs_in_process`. Any tuning that it measures for a model with a file is remembered.
+/// `device` is needed where the board `runs_in_process`. Any tuning that it measures for a model
+/// with a file is remembered.
 Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
                               const MeasureOptions& options, const Notify& notify);
 

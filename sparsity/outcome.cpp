@@ -107,11 +107,11 @@ PruningOutcome assess_pruning(const PruningPlan& plan, const PruningProgress& pr
     const Tally end = tally(plan, masks);
     PruningOutcome outcome{.sparsity = end.sparsity(), .met = end.meets(plan.settings.target)};
     outcome.nearly_empty = find_nearly_empty(plan, masks);
-if (outcome.met) return outcome;
+    if (outcome.met) return outcome;
 
     outcome.explanation =
-        fmt::format("ended at sparsity {}, short of {}",
-                    format_short_of(end, plan.settings.target), name_unmet_targets(plan, end));
+        fmt::format("ended at sparsity {}, short of {}", format_short_of(end, plan.settings.target),
+                    name_unmet_targets(plan, end));
     if (progress.steps > 0) {
         outcome.explanation +=
             describe_caps(plan, plan.ramp.factor_of(progress.steps - 1), graph, masks);

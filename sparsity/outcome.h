@@ -5,7 +5,8 @@
 
 namespace espalier {
 
-/// A layer is nearly empty when less than this fraction of its weights, or under `filters` of its channels, is live.
+/// A layer is nearly empty when less than this fraction of its weights, or under `filters` of its
+/// channels, is live.
 inline constexpr double nearly_empty_density = 0.02;
 
 struct PruningOutcome {

@@ -55,7 +55,8 @@ Tally tally(const PruningPlan& plan, const Masks& masks) {
             const std::int64_t useful =
                 pattern.kind == Pattern::n_of_m ? zeros_within_runs(layer, pattern, masks) : zeros;
             total.add_own(zeros, layer.weights());
- if (useful < count_up(*layer.own_target, layer.weights())) total.short_layers.push_back(&layer);
+            if (useful < count_up(*layer.own_target, layer.weights()))
+                total.short_layers.push_back(&layer);
         } else {
             total.add(zeros, layer.weights());
         }

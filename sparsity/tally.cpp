@@ -25,7 +25,8 @@ double Tally::sparsity() const {
 }
 
 bool Tally::shared_part_meets(double target) const {
-    return target == 0 || (weights > 0 && zeros - own_zeros >= count_up(target, weights - own_weights));
+    return target == 0 ||
+           (weights > 0 && zeros - own_zeros >= count_up(target, weights - own_weights));
 }
 
 bool Tally::meets(double target) const {

@@ -15,7 +15,8 @@ std::int64_t count_up(double fraction, std::int64_t count);
 struct Tally {
     std::int64_t zeros = 0;
     std::int64_t weights = 0;
-    /// The part of those that answers to targets of its own, and the plan's layers that miss theirs.
+    /// The part of those that answers to targets of its own, and the plan's layers that miss
+    /// theirs.
     std::int64_t own_zeros = 0;
     std::int64_t own_weights = 0;
     std::vector<const PlannedLayer*> short_layers;

@@ -98,13 +98,16 @@ void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
     fields.optional("step_iter", sparsity.step_iter, whole_number(1));
     fields.optional("start_factor", sparsity.start_factor, number(fraction_below_one));
     fields.optional("step_factor", sparsity.step_factor, number(fraction_below_one));
-    fields.only_if(!filters && !sparsity.budget, "no budget_ms, and a pattern other than filters", [&] {
-        if (!fields.gives_way("threshold_maxratio", "budget_ms"))
-            fields.optional("threshold_maxratio", sparsity.threshold_maxratio, number(fraction_above_zero));
-        if (!fields.gives_way("threshold_value_max", "budget_ms"))
-            fields.optional("threshold_value_max", sparsity.threshold_value_max, number(positive));
-    });
-fields.only_if(sparsity.preset == Preset::jacinto, "preset: jacinto", [&] {
+    fields.only_if(!filters && !sparsity.budget, "no budget_ms, and a pattern other than filters",
+                   [&] {
+                       if (!fields.gives_way("threshold_maxratio", "budget_ms"))
+                           fields.optional("threshold_maxratio", sparsity.threshold_maxratio,
+                                           number(fraction_above_zero));
+                       if (!fields.gives_way("threshold_value_max", "budget_ms"))
+                           fields.optional("threshold_value_max", sparsity.threshold_value_max,
+                                           number(positive));
+                   });
+    fields.only_if(sparsity.preset == Preset::jacinto, "preset: jacinto", [&] {
         fields.optional("itr_increment_bfr_applying", sparsity.itr_increment_bfr_applying,
                         boolean());
     });

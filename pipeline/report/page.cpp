@@ -22,7 +22,7 @@ h3 { margin: 10px 0 2px; font-size: 14px; break-after: avoid }
 p, ul, figure { margin: 6px 0 }
 ul { padding: 0; list-style: none }
 li { margin: 3px 0; padding-left: 3em; text-indent: -3em; white-space: pre-line }
-li b { display: inline-block; width: 3em; text-indent: 0; font-size: 12px }
+li b { display: inline-block; width: 3.5em; text-indent: 0; font-size: 0.857em }
 header { display: flex; flex-wrap: wrap; gap: 8px 32px; padding: 14px 18px; background: var(--faint);
          border-left: 6px solid var(--green) }
 header.failed { border-color: var(--red) }

@@ -25,7 +25,8 @@ void add_size_rows(const RunReport& report, const DenseBaseline& dense,
         rows.push_back({"filters removed", format_percent(0), format_percent(report.sparsity),
                         "in the layers being pruned"});
         if (report.counts_both)
-            rows.push_back({"sparsity", "-", format_percent(report.model_sparsity), "of the weights that are left"});
+            rows.push_back({"sparsity", "-", format_percent(report.model_sparsity),
+                            "of the weights that are left"});
     } else {
         rows.push_back({"sparsity", dense.sparsity ? format_percent(*dense.sparsity) : "-",
                         format_percent(report.sparsity),

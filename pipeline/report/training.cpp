@@ -57,7 +57,9 @@ std::string training_html(const RunReport& report) {
     LineChart loss{.title = "training loss", .from_zero = true};
     for (const LossPoint& point : report.losses)
         loss.points.push_back({position(timeline, point.stage, point.iteration), point.loss});
-    const LineChart sparsity{report.counts_both ? "filters removed or zeros, by stage" : report.counts_filters ? "filters removed" : "sparsity",
+    const LineChart sparsity{report.counts_both      ? "filters removed or zeros, by stage"
+                             : report.counts_filters ? "filters removed"
+                                                     : "sparsity",
                              sparsity_points(report, timeline), true, true};
     return fmt::format("<div class=charts>\n{}{}{}</div>\n{}", line_chart(score, timeline),
                        line_chart(loss, timeline), line_chart(sparsity, timeline),
