@@ -3,3 +3,6 @@ target_link_libraries(bench_layers PRIVATE espalier_trainer espalier_test_suppor
 
 add_executable(bench_session session.cpp)
 target_link_libraries(bench_session PRIVATE espalier_formats espalier_runtime)
+
+add_executable(bench_median median.cpp)
+target_link_libraries(bench_median PRIVATE espalier_data espalier_runtime espalier_train_kernels)

@@ -12,11 +12,11 @@ import onnxruntime
 from bench.racing import ROOT, espalier
 
 
-class LoadedModel:
-    """The other end is session.cpp."""
+class Server:
+    """A program in this folder that answers each request with a number."""
 
-    def __init__(self, model: Path) -> None:
-        command = [ROOT / "build/bin/bench_session", model]
+    def __init__(self, program: str, *arguments: Path) -> None:
+        command = [ROOT / "build/bin" / program, *arguments]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
 
@@ -30,6 +30,11 @@ class LoadedModel:
         assert self.process.stdin and self.process.stdout
         print(*request, file=self.process.stdin, flush=True)
         return float(self.process.stdout.readline())
+
+
+class LoadedModel(Server):
+    def __init__(self, model: Path) -> None:
+        super().__init__("bench_session", model)
 
     def median_ms(self, runs: int) -> float:
         return self.ask("run", runs)

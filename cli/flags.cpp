@@ -179,7 +179,9 @@ private:
                 "One for each input, in the model's order: .npy, taken as it is, or PNG or JPEG")
             ->required()
             ->type_name("X.npy");
-        infer.add_option("--output", flags_.outputs, "One for each output")
+        infer
+            .add_option("--output", flags_.outputs,
+                        "One for each output: .npy, or .png for a picture")
             ->required()
             ->type_name("Y.npy");
         infer

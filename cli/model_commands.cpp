@@ -11,7 +11,6 @@
 #include "cli/flag_values.h"
 #include "cli/table.h"
 #include "cli/text.h"
-#include "data/npy.h"
 #include "formats/caffe.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
@@ -61,6 +60,7 @@ void check_infer_files(const Flags& flags, const Graph& graph) {
     }
 
     for (const std::string& output : flags.outputs) {
+        check_output_name(output);
         refuse_to_overwrite_model(output, flags);
         for (const std::string& input : flags.inputs) refuse_to_overwrite(output, input);
         if (std::ranges::count(flags.outputs, output) > 1)
@@ -122,8 +122,11 @@ void infer_command(const Flags& flags) {
     LoadedModel model = load_and_warn(model_file(flags), array_shapes(flags.inputs));
     const Graph& graph = model.graph;
     check_infer_files(flags, graph);
-    const std::optional<Normalization> recorded =
+    std::optional<Normalization> recorded =
         at_place(flags.model, [&] { return normalization_from_metadata(graph.metadata); });
+    // From picture to picture, a filter with no weights expects no scale in particular.
+    if (!recorded && graph.constants.empty() && has_extension(flags.outputs[0], ".png"))
+        recorded.emplace();
     std::vector<Tensor> inputs;
     for (std::size_t i = 0; i < flags.inputs.size(); ++i) {
         InferenceInput input =
@@ -141,7 +144,7 @@ void infer_command(const Flags& flags) {
         });
     std::vector<TableRow> rows;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        write_npy(flags.outputs[i], outputs[i], index_tensors(graph).contains(graph.outputs[i]));
+        write_output(flags.outputs[i], outputs[i], graph, i, recorded);
         rows.push_back({graph.outputs[i], format_shape(outputs[i].shape), flags.outputs[i]});
     }
     print_result(flags.json ? infer_json(graph.outputs, flags.outputs, shapes_of(outputs))

@@ -5,9 +5,9 @@ find_package(ZLIB REQUIRED)
 
 espalier_library(data
     SOURCES array.cpp array_samples.cpp batch_queue.cpp cifar.cpp dataset.cpp folders.cpp
-            framing.cpp gzip.cpp idx.cpp image.cpp image_column.cpp image_input.cpp jpeg.cpp
+            framing.cpp gzip.cpp idx.cpp image.cpp image_column.cpp image_input.cpp image_output.cpp jpeg.cpp
             labels.cpp layout.cpp load_arrays.cpp load_images.cpp mapped_file.cpp normalization.cpp
-            npy.cpp png.cpp png_writer.cpp raster.cpp split.cpp stored_array.cpp
+            npy.cpp png.cpp png_writer.cpp raster.cpp salt_and_pepper.cpp split.cpp stored_array.cpp
     PUBLIC espalier_graph Threads::Threads
     PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 

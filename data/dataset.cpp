@@ -8,6 +8,7 @@
 #include "data/framing.h"
 #include "data/labels.h"
 #include "data/layout.h"
+#include "data/salt_and_pepper.h"
 #include "data/samples.h"
 #include "data/split.h"
 
@@ -112,6 +113,15 @@ struct Dataset::Contents {
     std::optional<std::int64_t> ordered_classes;
     /// Where samples are tiles: how many there are up to the end of each stored sample.
     std::vector<std::int64_t> tile_ends;
+    double noise_share = 0;
+    /// With no augmentation, a sample's noise depends only on this and its number.
+    Random noise_source{0};
+
+    void add_noise(std::span<float> sample, Random random) const {
+        const Feed& feed = inputs[0];
+        add_salt_and_pepper(sample, noise_share, feed.transforms, feed.column->holds_integers(),
+                            feed.channels_last, random);
+    }
 
     Shape scaled(std::int64_t index) const {
         return scaled_size(framing, without_first(inputs[0].column->shape(index)));
@@ -149,6 +159,9 @@ Dataset::Dataset(const Samples& samples, const DataSettings& settings, const Dat
 
     Contents contents{settings, plan_framing(samples, settings, request)};
     contents.inputs = plan_inputs(samples, contents.framing, settings.normalization, request);
+    const auto [train_noise, test_noise] = settings.salt_and_pepper;
+    contents.noise_share = request.split == Split::train ? train_noise : test_noise;
+    contents.noise_source = Random(request.seed).branch(hash_bytes("salt and pepper"));
     contents.target_kind = kind;
     contents.ordered_classes = samples.ordered_classes;
     Feed& target = contents.target;
@@ -197,12 +210,20 @@ void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
     const Contents& data = *contents_;
     std::vector<View> views;
     views.reserve(indices.size());
+    const auto sample = [&](std::int64_t index) { return drawn_.empty() ? index : drawn_[index]; };
     for (const std::int64_t index : indices)
-        views.push_back(data.view(drawn_.empty() ? index : drawn_[index], augmentation));
+        views.push_back(data.view(sample(index), augmentation));
 
     batch.inputs.resize(data.inputs.size());
     for (std::size_t i = 0; i < data.inputs.size(); ++i) {
         data.inputs[i].fill(views, batch.inputs[i]);
+    }
+    for (std::size_t i = 0; i < indices.size() && data.noise_share > 0; ++i) {
+        const std::span<float> values = batch.inputs[0].values;
+        const std::size_t size = values.size() / indices.size();
+        data.add_noise(
+            values.subspan(i * size, size),
+            augmentation ? augmentation->branch(i) : data.noise_source.branch(sample(indices[i])));
     }
     if (data.target_kind == TargetKind::values) {
         data.target.fill(views, batch.targets);

@@ -69,8 +69,8 @@ public:
     Shape target_shape(std::int64_t batch) const;
 
     /// Puts the samples at `indices`, each in [0, size), into `batch`, reusing its memory. With
-    /// `augmentation`, crops and flips are drawn from it alone. Throws InputError, naming the file,
-    /// for an image that is corrupt or a label that is past `limit_labels`.
+    /// `augmentation`, crops, flips and noise are drawn from it alone. Throws InputError, naming
+    /// the file, for an image that is corrupt or a label that is past `limit_labels`.
     void fill(std::span<const std::int64_t> indices, Batch& batch,
               std::optional<Random> augmentation = std::nullopt) const;
 

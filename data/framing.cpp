@@ -65,6 +65,11 @@ Framing plan_framing(const Samples& samples, const DataSettings& settings,
             "  remove data.resize, data.crop and data.flip",
             first.source(), first.shape(0)[0]);
     }
+    if (stored.empty() && settings.salt_and_pepper != SaltAndPepper{}) {
+        throw InputError(
+            "{}: its samples are {} features, and have no pixels\n  remove data.salt_and_pepper",
+            first.source(), first.shape(0)[0]);
+    }
     Framing framing{size_setting("resize", settings.resize, stored.size()),
                     size_setting("crop", settings.crop, stored.size()), settings.flip};
 

@@ -15,6 +15,14 @@ enum class DataFormat { idx, npy, cifar, folder, masks, images };
 inline constexpr Names<DataFormat, 6> data_format_names{
     {"idx", "npy", "cifar", "folder", "masks", "images"}};
 
+/// The share of each split's pixels that turn black or white.
+struct SaltAndPepper {
+    double train = 0;
+    double test = 0;
+
+    bool operator==(const SaltAndPepper&) const = default;
+};
+
 struct DataSettings {
     DataFormat format = DataFormat::idx;
     /// The folder that holds both splits.
@@ -25,6 +33,7 @@ struct DataSettings {
     Shape crop;
     /// Mirrors half of the training samples along their last axis.
     bool flip = false;
+    SaltAndPepper salt_and_pepper;
     /// For data with no test split of its own: a seeded share of it, or its last samples in the
     /// natural order of their names. At most one is set; with neither, a tenth is drawn.
     std::optional<double> test_fraction;

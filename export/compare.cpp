@@ -19,6 +19,7 @@ constexpr std::int64_t longest_checked_side = 32;
 /// Multiply-adds and values that it takes about a second over.
 constexpr std::int64_t most_work = std::int64_t{1} << 28;
 constexpr std::int64_t work_of_a_value = 32;
+constexpr std::int64_t work_of_a_median_tap = 4;
 
 /// An error is relative to the largest output, and a few outputs could all be small by chance.
 constexpr std::int64_t least_outputs = 64;
@@ -70,6 +71,13 @@ bool is_quick(const Graph& graph, const std::vector<Shape>& shapes) {
     std::int64_t work = 0;
     for (const LayerSummary& layer : summarize(graph, shapes))
         work += layer.macs + work_of_a_value * element_count(layer.output);
+    const Shapes all = infer_shapes(graph, shapes);
+    for (const Node& node : graph.nodes) {
+        if (const auto* median = std::get_if<MedianPool>(&node.op)) {
+            work += work_of_a_median_tap * element_count(median->window.kernel) *
+                    element_count(all.at(node.outputs[0]));
+        }
+    }
     return work <= most_work;
 }
 

@@ -15,7 +15,8 @@ bool keeps_values(const Node& node) {
     const auto* resize = std::get_if<Resize>(&node.op);
     const auto* pad = std::get_if<Pad>(&node.op);
     return only_moves(node.op) || node.is<MaxPool>() || node.is<MedianPool>() ||
-           node.is<GlobalMaxPool>() || (resize != nullptr && resize->mode == Resize::nearest) ||
+           node.is<GlobalMaxPool>() || node.is<GlobalMedianPool>() ||
+           (resize != nullptr && resize->mode == Resize::nearest) ||
            (pad != nullptr && pad->value == 0);
 }
 

@@ -93,19 +93,32 @@ struct GlobalMaxPool {
     bool operator==(const GlobalMaxPool&) const = default;
 };
 
+/// As MedianPool, over all spatial axes, which stay with size 1.
+struct GlobalMedianPool {
+    static constexpr std::string_view type = "GlobalMedianPool";
+    Ties ties = Ties::pick;
+    bool operator==(const GlobalMedianPool&) const = default;
+};
+
 /// A pass visits this with an overload for each operator or family and no catch-all, so that the
 /// compiler finds every pass that a new operator has missed.
 using Operator =
     std::variant<Conv, ConvTranspose, Linear, BatchNorm, MaxPool, AveragePool, MedianPool,
-                 GlobalAveragePool, GlobalMaxPool, Relu, Unary, Binary, Dropout, Softmax,
-                 ReduceMean, ArgMax, Identity, Flatten, Reshape, Squeeze, Unsqueeze, Transpose,
-                 Slice, DepthToSpace, Concat, Pad, Resize>;
+                 GlobalAveragePool, GlobalMaxPool, GlobalMedianPool, Relu, Unary, Binary, Dropout,
+                 Softmax, ReduceMean, ArgMax, Identity, Flatten, Reshape, Squeeze, Unsqueeze,
+                 Transpose, Slice, DepthToSpace, Concat, Pad, Resize>;
 
 template <class Op, class... Members>
 concept OneOf = (std::same_as<Op, Members> || ...);
 
 template <class Op>
 concept Pooling = OneOf<Op, MaxPool, AveragePool, MedianPool>;
+
+template <class Op>
+concept GlobalPooling = OneOf<Op, GlobalAveragePool, GlobalMaxPool, GlobalMedianPool>;
+
+template <class Op>
+concept Median = OneOf<Op, MedianPool, GlobalMedianPool>;
 
 /// Every value keeps its place in row-major order.
 template <class Op>

@@ -161,7 +161,7 @@ struct ShapeRule {
         return shape;
     }
 
-    Shape operator()(const OneOf<GlobalAveragePool, GlobalMaxPool> auto&) const {
+    Shape operator()(const GlobalPooling auto&) const {
         expect_inputs(1, 1);
         expect_axes(3);
         Shape shape = inputs[0];

@@ -28,6 +28,12 @@ double total(const float* values, std::int64_t count) {
     return sum;
 }
 
+float lower_median(std::vector<float>& values) {
+    const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
 /// The index on each axis of element `flat`.
 Shape position_of(std::int64_t flat, const Shape& shape) {
     Shape position(shape.size());
@@ -243,11 +249,8 @@ struct Evaluate {
     }
 
     void operator()(const MedianPool& median) const {
-        pool(median.window, median.border, 0, [](std::vector<float>& seen, const Sources&) {
-            const auto middle = seen.begin() + (std::ssize(seen) - 1) / 2;
-            std::nth_element(seen.begin(), middle, seen.end());
-            return *middle;
-        });
+        pool(median.window, median.border, 0,
+             [](std::vector<float>& seen, const Sources&) { return lower_median(seen); });
     }
 
     void operator()(const GlobalAveragePool&) const {
@@ -258,14 +261,16 @@ struct Evaluate {
         }
     }
 
-    void operator()(const GlobalMaxPool&) const {
+    void pool_planes(const auto& reduce) const {
         const std::int64_t plane = plane_size(x.shape);
         for (std::int64_t i = 0; i < std::ssize(y.values); ++i) {
-            const std::vector seen(x.values.begin() + i * plane,
-                                   x.values.begin() + (i + 1) * plane);
-            y.values[i] = has_nan(seen) ? NAN : std::ranges::max(seen);
+            std::vector seen(x.values.begin() + i * plane, x.values.begin() + (i + 1) * plane);
+            y.values[i] = has_nan(seen) ? NAN : reduce(seen);
         }
     }
+
+    void operator()(const GlobalMaxPool&) const { pool_planes(std::ranges::max); }
+    void operator()(const GlobalMedianPool&) const { pool_planes(lower_median); }
 
     void operator()(const Unary& op) const {
         std::ranges::transform(x.values, y.values.begin(),

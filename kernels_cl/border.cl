@@ -1,7 +1,7 @@
 // Where a pool's window reads when it hangs over the edge.
-// Defines: those of window.cl; BORDER.
+// Defines: BORDER.
 
-#include "kernels_cl/window.cl"
+#include "kernels_cl/planes.cl"
 
 // As Border in graph/window.h.
 #define REPLICATE 0

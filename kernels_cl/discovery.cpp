@@ -76,6 +76,10 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
             static_cast<std::int64_t>(device_value<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
         .opencl_c_1_1 = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_OPENCL_C_VERSION)
                             .starts_with("OpenCL C 1.1"),
+        .has_long =
+            info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
+            info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") !=
+                std::string::npos,
         .alignment_bytes = device_value<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
         .vector_width = static_cast<int>(std::bit_floor(std::clamp<cl_uint>(native_width, 4, 16))),
     };

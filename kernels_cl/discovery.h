@@ -33,6 +33,8 @@ struct DeviceInfo {
     std::int64_t max_work_group = 0;
     /// Its compiler stops at OpenCL C 1.1, as on older DSPs.
     bool opencl_c_1_1 = false;
+    /// 64-bit integers, which the embedded profile may leave out.
+    bool has_long = true;
     /// A slice of a buffer starts at a multiple of this.
     std::int64_t alignment_bytes = 0;
     /// From the type, unless ESPALIER_KERNELS says otherwise.

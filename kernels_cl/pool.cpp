@@ -1,20 +1,14 @@
 #include "kernels_cl/pool.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
-#include "base/arithmetic.h"
-#include "graph/selection_network.h"
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/median.h"
 #include "kernels_cl/pool.cl.h"
+#include "kernels_cl/segments.h"
 
 namespace espalier {
 namespace {
-
-/// Up to 7x7 a network of n log^2 n exchanges beats 32 counting passes, and still compiles quickly.
-constexpr std::int64_t most_network_taps = 49;
 
 /// The taps for the rows under one window. A row of padding is filled, so an average that must not
 /// count it gives the other rows more weight.
@@ -46,12 +40,8 @@ PoolShape shape_under(const Window& window, const Shape& input, PoolKind kind,
     return shape;
 }
 
-std::string network_source(std::int64_t taps) {
-    std::string source;
-    for (const Exchange exchange : median_network(static_cast<int>(taps))) {
-        source += fmt::format("EXCHANGE({},{})", exchange.low, exchange.high);
-    }
-    return source;
+PoolKind kind_of(Ties ties) {
+    return ties == Ties::pick ? PoolKind::picked_median : PoolKind::spread_median;
 }
 
 }  // namespace
@@ -66,9 +56,13 @@ PoolShape pool_shape(const AveragePool& pool, const Shape& input) {
 }
 
 PoolShape pool_shape(const MedianPool& pool, const Shape& input) {
-    return shape_under(pool.window, input,
-                       pool.ties == Ties::pick ? PoolKind::picked_median : PoolKind::spread_median,
-                       pool.border);
+    return shape_under(pool.window, input, kind_of(pool.ties), pool.border);
+}
+
+PoolShape pool_shape(const GlobalMedianPool& pool, const Shape& input) {
+    const std::int64_t size = plane_size(input);
+    return {planes_under({{.input = size, .kernel = size}}, input[0] * input[1]),
+            kind_of(pool.ties)};
 }
 
 Defines border_defines(const PoolShape& shape) {
@@ -77,28 +71,20 @@ Defines border_defines(const PoolShape& shape) {
 
 Launch pool(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
             const Buffer& trace) {
-    const Planes& planes = shape.planes;
-    Defines defines = border_defines(shape)
-                          .set("KIND", static_cast<int>(shape.kind))
-                          .set("TRACE", trace.memory ? 1 : 0);
-    std::string name = shape.kind == PoolKind::maximum ? "max_pool" : "average_pool";
-    if (shape.kind == PoolKind::picked_median || shape.kind == PoolKind::spread_median) {
-        const bool small = planes.taps() <= most_network_taps;
-        if (small) defines.set("NETWORK", network_source(planes.taps()));
-        name = small ? "median_network" : "median_bisection";
-    }
-    defines.flush_denormals =
-        shape.kind == PoolKind::average || shape.kind == PoolKind::padded_average;
-
-    const std::int64_t segments =
-        planes.count * planes.y.output * divide_up(planes.x.output, device.lanes());
-    const std::int64_t piece = piece_size(device, segments, 1);
-    Launch launch = reading_unfolded(device, shape.unfolding, x, [&](const Buffer& rows) {
-        return device.bind(pool_cl, "pool", defines, {divide_up(segments, piece)},
-                           {rows, y, trace, planes_argument(planes), piece});
+    return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& rows) {
+        if (shape.kind == PoolKind::picked_median || shape.kind == PoolKind::spread_median)
+            return median_pool(device, shape, plan_median(device, shape.planes), rows, y, trace);
+        Defines defines = border_defines(shape)
+                              .set("KIND", static_cast<int>(shape.kind))
+                              .set("TRACE", trace.memory ? 1 : 0);
+        defines.flush_denormals = shape.kind != PoolKind::maximum;
+        const Segments segments = divide_into_segments(device, shape.planes);
+        Launch launch =
+            device.bind(pool_cl, "pool", defines, {segments.work_items},
+                        {rows, y, trace, planes_argument(shape.planes), segments.piece});
+        launch.name = shape.kind == PoolKind::maximum ? "max_pool" : "average_pool";
+        return launch;
     });
-    launch.name = name;
-    return launch;
 }
 
 }  // namespace espalier

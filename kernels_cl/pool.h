@@ -21,8 +21,13 @@ struct PoolShape {
 PoolShape pool_shape(const MaxPool& pool, const Shape& input);
 PoolShape pool_shape(const AveragePool& pool, const Shape& input);
 PoolShape pool_shape(const MedianPool& pool, const Shape& input);
+PoolShape pool_shape(const GlobalMedianPool& pool, const Shape& input);
 
-/// What border.cl needs.
+/// The operators that `pool` runs.
+template <class Op>
+concept HasPoolShape = Pooling<Op> || Median<Op>;
+
+/// What border.cl and window.cl need.
 Defines border_defines(const PoolShape& shape);
 
 /// `trace`, unless it is empty, is the size of `y` and gets what the backward pass needs.

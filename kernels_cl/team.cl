@@ -16,19 +16,33 @@
 // Runs `i` over this member's share of `count` elements, a vector at a time.
 #define FOR_SHARE(i, count) for (int i = TEAM_RANK * VEC; i < (count); i += TEAM_SIZE * VEC)
 
-// Every member calls this, and gets the total. `room` holds MAX_TEAM floats.
-INLINE float team_sum(floatv share, __local float* room) {
+// Defines a sum that every member calls, and gets the total. `room` holds MAX_TEAM values.
 #if WIDE
-    barrier(CLK_LOCAL_MEM_FENCE);
-    room[TEAM_RANK] = share;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int reach = TEAM_SIZE / 2; reach > 0; reach /= 2) {
-        if (TEAM_RANK < reach) room[TEAM_RANK] += room[TEAM_RANK + reach];
-        barrier(CLK_LOCAL_MEM_FENCE);
+#define DEFINE_TEAM_SUM(name, scalar, vector, add_lanes)                       \
+    INLINE scalar name(vector share, __local scalar* room) {                   \
+        barrier(CLK_LOCAL_MEM_FENCE);                                          \
+        room[TEAM_RANK] = share;                                               \
+        barrier(CLK_LOCAL_MEM_FENCE);                                          \
+        for (int reach = TEAM_SIZE / 2; reach > 0; reach /= 2) {               \
+            if (TEAM_RANK < reach) room[TEAM_RANK] += room[TEAM_RANK + reach]; \
+            barrier(CLK_LOCAL_MEM_FENCE);                                      \
+        }                                                                      \
+        return room[0];                                                        \
     }
-    return room[0];
 #else
-    return sum_lanes(share);
+#define DEFINE_TEAM_SUM(name, scalar, vector, add_lanes)     \
+    INLINE scalar name(vector share, __local scalar* room) { \
+        return add_lanes(share);                             \
+    }
+#endif
+
+DEFINE_TEAM_SUM(team_sum, float, floatv, sum_lanes)
+DEFINE_TEAM_SUM(team_count, int, intv, count_lanes)
+
+// Waits until every member can see what the others have written.
+INLINE void team_wait(void) {
+#if WIDE
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 #endif
 }
 

@@ -93,21 +93,18 @@ INLINE floatv rectify(floatv value) {
     return at_least(ZERO, value);
 }
 
+#define FOLD_1(v) (v)
+#define FOLD_2(v) FOLD_1((v).lo + (v).hi)
+#define FOLD_4(v) FOLD_2((v).lo + (v).hi)
+#define FOLD_8(v) FOLD_4((v).lo + (v).hi)
+#define FOLD_16(v) FOLD_8((v).lo + (v).hi)
+
 INLINE float sum_lanes(floatv value) {
-#if VEC == 1
-    return value;
-#else
-#if VEC == 16
-    const float8 eight = value.lo + value.hi;
-    const float4 four = eight.lo + eight.hi;
-#elif VEC == 8
-    const float4 four = value.lo + value.hi;
-#else
-    const float4 four = value;
-#endif
-    const float2 two = four.lo + four.hi;
-    return two.x + two.y;
-#endif
+    return PASTE(FOLD_, VEC)(value);
+}
+
+INLINE int count_lanes(intv value) {
+    return PASTE(FOLD_, VEC)(value);
 }
 
 // Defines a load that reads no more than `count` elements and leaves the other lanes zero, and a

@@ -1,10 +1,14 @@
 #include "pipeline/inference.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "data/image_input.h"
+#include "data/image_output.h"
 #include "data/layout.h"
 #include "data/npy.h"
+#include "pipeline/model_file.h"
 
 namespace espalier {
 
@@ -40,6 +44,29 @@ InferenceInput read_input(const std::filesystem::path& path, const Shape& model_
                         path.string(), format_shape(stored), format_shape(size)));
     }
     return input;
+}
+
+void check_output_name(const std::filesystem::path& path) {
+    for (const char* picture : {".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp"}) {
+        if (has_extension(path, picture))
+            throw InputError(
+                "{}: pictures are written only as PNG\n  end it in .png, or in .npy for the values",
+                path.string());
+    }
+}
+
+void write_output(const std::filesystem::path& path, Tensor output, const Graph& graph,
+                  std::size_t number, const std::optional<Normalization>& recorded) {
+    const bool indices = index_tensors(graph).contains(graph.outputs[number]);
+    if (!has_extension(path, ".png")) return write_npy(path, output, indices);
+    // A filter with no weights gives values like its input's. Training's targets are only scaled.
+    Normalization undone = recorded.value_or(Normalization{});
+    if (indices || !graph.constants.empty()) undone = {.scale = indices ? 1 : undone.scale};
+    if (indices && std::ranges::max(output.values) > 255)
+        throw InputError("{}: the output has classes above 255\n  write an .npy file",
+                         path.string());
+    if (indices && output.shape.size() == 3) output.shape.insert(output.shape.begin() + 1, 1);
+    write_file(path, at_place(path.string(), [&] { return output_as_png(output, undone); }));
 }
 
 }  // namespace espalier

@@ -1,10 +1,10 @@
-// A file that `infer` is given, as one of a model's inputs.
+// The files that `infer` reads and writes.
 #pragma once
 
 #include <filesystem>
 
 #include "data/normalization.h"
-#include "graph/tensor.h"
+#include "graph/graph.h"
 
 namespace espalier {
 
@@ -21,5 +21,13 @@ std::vector<Shape> array_shapes(const std::vector<std::string>& paths);
 /// `keep_size`, resized to `model_input`. Throws InputError.
 InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,
                           const std::optional<Normalization>& recorded, bool keep_size);
+
+/// Throws InputError for the name of a kind of picture that cannot be written.
+void check_output_name(const std::filesystem::path& path);
+
+/// Writes the graph's output `number`: as a picture or a mask if `path` ends in .png, and otherwise
+/// as an .npy file. Throws InputError.
+void write_output(const std::filesystem::path& path, Tensor output, const Graph& graph,
+                  std::size_t number, const std::optional<Normalization>& recorded);
 
 }  // namespace espalier

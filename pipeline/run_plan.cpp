@@ -162,6 +162,17 @@ void check_runs_against_filters(RunPlan& plan, std::size_t index) {
                     pattern.run, list_briefly(dense))));
 }
 
+/// Medians are soft only in the first stage that trains.
+std::map<std::string, double> softness_in_stage(const Config& config, std::size_t stage) {
+    const auto trains = [](const StageSettings& settings) { return settings.optimizer.lr > 0; };
+    std::map<std::string, double> softness;
+    if (std::ranges::any_of(std::span(config.stages).first(stage), trains)) return softness;
+    for (const LayerSettings& layer : config.model->layers) {
+        if (layer.softness > 0) softness[layer.name] = layer.softness;
+    }
+    return softness;
+}
+
 /// The forecast of a budget is of the deepest pruning that it may choose. The stages after it are
 /// forecast as if it chose none, and so hold whatever it does.
 void plan_stages(RunPlan& plan) {
@@ -171,6 +182,7 @@ void plan_stages(RunPlan& plan) {
     Masks masks = plan.masks;
     for (std::size_t i = 0; i < plan.config.stages.size(); ++i) {
         StageSettings settings = plan.config.stages[i];
+        settings.softness = softness_in_stage(plan.config, i);
         if (settings.sparsity) settings.sparsity->vector_width = widest_vectors(plan.boards);
         const Stage& stage = plan.stages.emplace_back(at_place(
             place_of_stage(plan.config, i), [&] { return plan_stage(settings, graph, samples); }));

@@ -43,7 +43,7 @@ Launch bind_forward(const Call& call, const OneOf<Unary, Binary> auto& op) {
     return elementwise(call.device, op, call.inputs, call.y);
 }
 
-Launch bind_forward(const Call& call, const Pooling auto& op) {
+Launch bind_forward(const Call& call, const HasPoolShape auto& op) {
     return pool(call.device, pool_shape(op, call.x().shape()), call.x().buffer, call.y.buffer,
                 call.trace);
 }

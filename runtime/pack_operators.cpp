@@ -22,6 +22,7 @@ public:
     void operator()(Reshape& op) { field("shape", op.shape); }
     void operator()(Transpose& op) { field("order", op.order); }
     void operator()(Dropout& op) { field("ratio", op.ratio); }
+    void operator()(GlobalMedianPool& op) { choice("ties", op.ties, Ties::spread); }
     void operator()(Binary& op) { choice("function", op.function, Binary::prelu); }
 
     void operator()(Conv& op) {

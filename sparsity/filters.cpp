@@ -119,7 +119,7 @@ Cuts deepen(const PruningPlan& plan, Cuts cuts, double factor, const auto& cost)
     }
     for (;;) {
         if (tally_filters(plan, cuts).shared_part_meets(factor)) return cuts;
-std::optional<std::pair<double, std::size_t>> best;
+        std::optional<std::pair<double, std::size_t>> best;
         for (std::size_t i = 0; i < families.size(); ++i) {
             if (families[i].own_target || !can_go_on(i)) continue;
             const std::pair option(cost(i, cuts[i], next_cut(i)), i);

@@ -143,7 +143,7 @@ struct Trace {
 
     BundleList operator()(
         const OneOf<BatchNorm, MaxPool, AveragePool, MedianPool, GlobalAveragePool, GlobalMaxPool,
-                    Relu, Unary, Dropout, Identity> auto&) const {
+                    GlobalMedianPool, Relu, Unary, Dropout, Identity> auto&) const {
         return x;
     }
 

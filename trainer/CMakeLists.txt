@@ -1,7 +1,7 @@
 find_package(Protobuf REQUIRED)
 
 espalier_library(trainer
-    SOURCES backward.cpp batches.cpp checkpoint.cpp checkpoint.proto checkpoint_folder.cpp distortion.cpp evaluate.cpp
+    SOURCES annealing.cpp backward.cpp batches.cpp checkpoint.cpp checkpoint.proto checkpoint_folder.cpp distortion.cpp evaluate.cpp
             learner.cpp objective.cpp optimizer.cpp parameters.cpp passes.cpp selection.cpp
             stage_plan.cpp stages.cpp teacher.cpp
     PUBLIC espalier_data espalier_runtime espalier_sparsity espalier_train_kernels

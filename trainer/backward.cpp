@@ -121,10 +121,16 @@ struct BackwardPass::Binder {
         give(0, std::move(dy));
     }
 
-    void operator()(const Pooling auto& op) {
+    void operator()(const HasPoolShape auto& op) {
         write_gradient(0, [&](const Buffer& dx) {
-            return pool_gradient(device, pool_shape(op, input), site.x().buffer, site.y.buffer,
-                                 site.kept, *dy, dx);
+            const PoolShape shape = pool_shape(op, input);
+            Launch hard =
+                pool_gradient(device, shape, site.x().buffer, site.y.buffer, site.kept, *dy, dx);
+            if (site.softness == 0) return hard;
+            return site.annealing->either(
+                soft_median_gradient(device, shape, site.annealing->of(site.softness),
+                                     site.x().buffer, site.y.buffer, site.kept, *dy, dx),
+                std::move(hard));
         });
     }
 

@@ -28,6 +28,10 @@ void Learner::start(const Graph& graph, const Masks& masks, const Moments& momen
     parameters_.write_moments(moments);
 }
 
+void Learner::anneal(std::int64_t iteration, std::int64_t iterations) {
+    if (passes_.annealing) passes_.annealing->set(softness_left(iteration, iterations));
+}
+
 void Learner::present(const Batch& batch, std::uint64_t seed, const std::vector<Goal>& goals) {
     if (batches_ > 0) {
         parameters_.hold_gradients(batches_ == 1);

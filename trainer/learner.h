@@ -20,6 +20,9 @@ public:
 
     void start(const Graph& graph, const Masks& masks, const Moments& moments = {});
 
+    /// Gives soft medians the softness of that iteration, for the batches that follow.
+    void anneal(std::int64_t iteration, std::int64_t iterations);
+
     /// Adds a batch's gradient to those since the last update. `seed` decides what dropout drops.
     /// With a teacher there is a goal for each output of `graph_for_loss`.
     void present(const Batch& batch, std::uint64_t seed = 0, const std::vector<Goal>& goals = {});

@@ -57,9 +57,19 @@ struct Forward {
 
     template <class Op>
     Launch operator()(const Op& op) const {
-        if (Pooling<Op> || std::same_as<Op, GlobalMaxPool>)
+        if (HasPoolShape<Op> || std::same_as<Op, GlobalMaxPool>)
             site.kept = device.allocate(element_count(site.y.shape()));
-        return bind_forward({device, pool, site.inputs, site.y, site.kept}, op);
+        Launch launch = bind_forward({device, pool, site.inputs, site.y, site.kept}, op);
+        if constexpr (Median<Op>) {
+            if (site.softness > 0) {
+                const Lease hard = pool.take(site.kept.size);
+                return site.annealing->either(
+                    soft_median(device, pool_shape(op, input), site.annealing->of(site.softness),
+                                site.x().buffer, *hard, site.y.buffer, site.kept),
+                    std::move(launch));
+            }
+        }
+        return launch;
     }
 };
 
@@ -111,6 +121,11 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
         site.shared = !drops && shares_buffer(node.op, site.x().shape(), shape);
         site.fixed = selection.fixed_norms.contains(node.name);
         site.number = std::ssize(sites);
+        if (const auto soft = settings.softness.find(node.name); soft != settings.softness.end()) {
+            if (!passes.annealing) passes.annealing.emplace(device);
+            site.softness = soft->second;
+            site.annealing = &*passes.annealing;
+        }
         at_place(place_of(node), [&] {
             site.y = activation(
                 site.shared ? site.x().buffer : device.allocate(element_count(shape)), shape);

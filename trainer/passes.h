@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels_cl/train/losses.h"
+#include "trainer/annealing.h"
 #include "trainer/parameters.h"
 
 namespace espalier {
@@ -22,6 +23,8 @@ struct Passes {
     std::vector<LossTerm> terms;
     /// One integer, from which dropout draws; empty if nothing does.
     Buffer seed;
+    /// If any median is soft.
+    std::optional<Annealing> annealing;
     /// Forward, the loss, then backward. Each is named "LAYER PASS".
     std::vector<Launch> launches;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -111,6 +112,8 @@ struct StageSettings {
     std::int64_t display = 0;
     std::int64_t display_sparsity = 0;
     std::optional<Distillation> distill;
+    /// By layer: the medians that begin this stage soft. See `softness_left`.
+    std::map<std::string, double> softness;
 
     bool has_teacher() const { return loss == Loss::match || distill; }
     bool has_budget() const { return sparsity && sparsity->budget; }

@@ -3,6 +3,7 @@
 
 #include "kernels_cl/train/layers.h"
 #include "kernels_cl/view.h"
+#include "trainer/annealing.h"
 #include "trainer/parameters.h"
 
 namespace espalier {
@@ -24,6 +25,9 @@ struct Site {
     Buffer kept;
     /// Among the sites, so that no two dropouts drop the same places.
     std::int64_t number = 0;
+    /// For a median that begins the stage soft.
+    double softness = 0;
+    const Annealing* annealing = nullptr;
 
     const Operand& x() const { return inputs[0]; }
     const Operand& weight() const { return inputs[1]; }

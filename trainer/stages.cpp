@@ -187,6 +187,7 @@ private:
         // No epoch has the largest number, so dropout's branch is its own.
         Random seeds =
             random_.branch(std::numeric_limits<std::uint64_t>::max()).branch(progress_.iteration);
+        learner_->anneal(progress_.iteration, stage_.iterations);
         for (std::int64_t part = 0; part < stage_.settings.accumulate; ++part) {
             const Batch& batch = batches_->next();
             learner_->present(batch, seeds.next(),

@@ -105,12 +105,14 @@ private:
         const Window window = uniform_window(2, 3, 2, 1);
         for (const Operator& op : {Operator{MaxPool{window}}, Operator{AveragePool{window}},
                                    Operator{MedianPool{window}}, Operator{GlobalAveragePool{}},
-                                   Operator{GlobalMaxPool{}}}) {
+                                   Operator{GlobalMaxPool{}}, Operator{GlobalMedianPool{}}}) {
             add("odd tails", on({2, 3, 7, 37}).add("pool", op));
             add("one pixel", on({1, 1, 1, 1}).add("pool", op));
         }
+        add("rows that share their work",
+            on({1, 2, 9, 21}).add("pool", MedianPool{uniform_window(2, 5, 1, 2)}));
         add("a large window",
-            on({1, 2, 9, 21}).add("pool", MedianPool{uniform_window(2, 9, 1, 4)}));
+            on({1, 2, 19, 37}).add("pool", MedianPool{uniform_window(2, 11, 1, 5)}));
     }
 
     void add_other_operators() {

@@ -23,6 +23,15 @@ Operand integer(std::int64_t value) {
     return Literal{{value}};
 }
 
+/// Along the last axis. The median is the largest of the smaller half, which need not be sorted.
+Operand largest_of_smallest(ExpansionBuilder& builder, const Operand& x, const Operand& count) {
+    const Operand smallest = builder.add({.type = "TopK",
+                                          .inputs = {x, count},
+                                          .attributes = {{"largest", 0}, {"sorted", 0}},
+                                          .outputs = 2});
+    return builder.add({.type = "TopK", .inputs = {smallest, integer(1)}, .outputs = 2});
+}
+
 class MedianExpander {
 public:
     explicit MedianExpander(const MedianPool& pool) : window_(pool.window), border_(pool.border) {}
@@ -108,20 +117,14 @@ private:
         return sliced(wires[(wires.size() - 1) / 2]).value;
     }
 
-    /// Gathers each window on a new last axis, one spatial axis at a time. The median is the
-    /// largest of the smaller half, which need not be sorted.
+    /// Gathers each window on a new last axis, one spatial axis at a time.
     Operand by_top_k(const Operand& x) {
         Operand windows = builder_.add({"Unsqueeze", {x, integer(last_axis)}});
         for (std::size_t axis = 0; axis < window_.kernel.size(); ++axis) {
             windows = builder_.add({"Concat", taps(windows, axis), {{"axis", last_axis}}});
         }
-        const Operand half =
-            builder_.add({.type = "TopK",
-                          .inputs = {windows, integer((element_count(window_.kernel) + 1) / 2)},
-                          .attributes = {{"largest", 0}, {"sorted", 0}},
-                          .outputs = 2});
-        const Operand largest =
-            builder_.add({.type = "TopK", .inputs = {half, integer(1)}, .outputs = 2});
+        const Operand largest = largest_of_smallest(
+            builder_, windows, integer((element_count(window_.kernel) + 1) / 2));
         return builder_.add({"Squeeze", {largest, integer(last_axis)}});
     }
 
@@ -137,6 +140,24 @@ Expansion expand_median(const MedianPool& pool) {
     place_window(pool.window, Shape(kernel.size() + 2, ample_side));
     median_side_limit.check(std::accumulate(kernel.begin(), kernel.end(), std::int64_t{0}));
     return MedianExpander(pool).expand();
+}
+
+Expansion expand_global_median() {
+    ExpansionBuilder builder;
+    const Operand x = Argument{0};
+    const Operand planes = builder.add({"Reshape", {x, Literal{{0, 0, -1}}}});
+    const Operand sizes = builder.add({"Shape", {planes}});
+    const Operand count = builder.add({"Gather", {sizes, integer(2)}});
+    const Operand half =
+        builder.add({"Div", {builder.add({"Add", {count, integer(1)}}), integer(2)}});
+    const Operand medians = largest_of_smallest(builder, planes, half);
+    // The output has the input's rank. A 0 keeps the batch and the channels, and 1 makes the rest.
+    const Operand shape = builder.add({"Shape", {x}});
+    const Operand spatial = builder.add(
+        {"Slice", {shape, integer(2), integer(std::numeric_limits<std::int64_t>::max())}});
+    const Operand ones = builder.add({"Div", {spatial, spatial}});
+    const Operand output = builder.add({"Concat", {Literal{{0, 0}}, ones}, {{"axis", 0}}});
+    return builder.finish(builder.add({"Reshape", {medians, output}}));
 }
 
 }  // namespace espalier::onnx_format

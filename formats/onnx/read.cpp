@@ -214,7 +214,7 @@ private:
         NodeReader reader(node, name, draft_);
         try {
             if (median != nullptr)
-                return reader.add(std::get<MedianPool>(median->tag.meaning), {{inputs.at(0)}});
+                return reader.add(operator_of(median->tag).value(), {{inputs.at(0)}});
             if (read_operator(node, name, reader)) return;
         } catch (const Unsupported& reason) {
             refusal_.note(fmt::format("{} {}", node.op_type(), reason.what()), name);

@@ -14,12 +14,13 @@ std::vector<std::string> name_layers(const onnx::GraphProto& file, const Collaps
     for (const NodeProto& node : file.node()) {
         const auto collapsed = collapses.found.find(&node);
         const bool tagged = collapsed != collapses.found.end();
-        if (collapses.absorbed.contains(&node) ||
-            (tagged && !std::holds_alternative<MedianPool>(collapsed->second.tag.meaning))) {
+        const std::optional<Operator> op =
+            tagged ? operator_of(collapsed->second.tag) : std::nullopt;
+        if (collapses.absorbed.contains(&node) || (tagged && !op)) {
             layers.emplace_back();
             continue;
         }
-        const std::string type = lower_case(tagged ? MedianPool::type : node.op_type());
+        const std::string type = lower_case(op ? type_name(*op) : node.op_type());
         const int ordinal = ++ordinals[type];
         layers.push_back(node.name().empty() ? names.invent(fmt::format("{}{}", type, ordinal))
                                              : names.claim(node.name()));

@@ -53,6 +53,10 @@ struct FormatTag {
             ties_names.of(pool.ties));
     }
 
+    std::string operator()(const GlobalMedianPool& pool) const {
+        return fmt::format("GlobalMedianPool/{} ties={}", version, ties_names.of(pool.ties));
+    }
+
     std::string operator()(const PackedWeight& weight) const {
         return fmt::format("PackedWeight/{} shape={}", version, format_integers(weight.shape));
     }
@@ -72,6 +76,7 @@ MedianPool take_median(std::string_view& text) {
 
 struct Expand {
     Expansion operator()(const MedianPool& pool) const { return expand_median(pool); }
+    Expansion operator()(const GlobalMedianPool&) const { return expand_global_median(); }
     Expansion operator()(const PackedWeight& weight) const { return expand_packed(weight.shape); }
 };
 
@@ -80,6 +85,15 @@ struct Expand {
 Expansion expand(const Tag& tag) {
     check_version(tag.version);
     return std::visit(Expand{}, tag.meaning);
+}
+
+std::optional<Operator> operator_of(const Tag& tag) {
+    return std::visit(
+        []<class Meaning>(const Meaning& meaning) -> std::optional<Operator> {
+            if constexpr (Median<Meaning>) return meaning;
+            return std::nullopt;
+        },
+        tag.meaning);
 }
 
 std::string format_tag(const Tag& tag) {
@@ -97,6 +111,8 @@ Tag parse_tag(std::string_view text) {
     check_version(tag.version);
     if (kind == "MedianPool") {
         tag.meaning = take_median(text);
+    } else if (kind == "GlobalMedianPool") {
+        tag.meaning = GlobalMedianPool{ties_names.parse(take_field(text, "ties"))};
     } else if (kind == "PackedWeight") {
         tag.meaning = PackedWeight{parse_integers(take_field(text, "shape"))};
     } else {

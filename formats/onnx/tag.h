@@ -2,6 +2,7 @@
 //   espalier:PackedWeight/1 shape=32,16,3,3
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "formats/onnx/expansion.h"
@@ -18,12 +19,15 @@ struct PackedWeight {
 inline constexpr std::int64_t newest_expansion_version = 1;
 
 struct Tag {
-    std::variant<MedianPool, PackedWeight> meaning;
+    std::variant<MedianPool, GlobalMedianPool, PackedWeight> meaning;
     std::int64_t version = newest_expansion_version;
 };
 
 /// Throws InputError if the version is unknown or the attributes are not valid.
 Expansion expand(const Tag& tag);
+
+/// The operator that it stands for, unless it stands for a constant.
+std::optional<Operator> operator_of(const Tag& tag);
 
 std::string format_tag(const Tag& tag);
 

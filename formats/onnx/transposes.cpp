@@ -81,9 +81,9 @@ struct MoveBefore {
     }
 
     template <class Op>
-    requires Pooling<Op> ||
-        OneOf<Op, Conv, ConvTranspose, Linear, BatchNorm, GlobalAveragePool, GlobalMaxPool, Flatten,
-              Reshape, Unsqueeze, Transpose, DepthToSpace>
+    requires Pooling<Op> || GlobalPooling<Op> ||
+        OneOf<Op, Conv, ConvTranspose, Linear, BatchNorm, Flatten, Reshape, Unsqueeze, Transpose,
+              DepthToSpace>
     bool operator()(Op&) const { return false; }
 };
 

@@ -123,9 +123,10 @@ onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
 std::set<std::string> onnx_operators(const Node& node) {
     if (rounds(node)) return {"QuantizeLinear", "DequantizeLinear"};
     const auto* median = std::get_if<MedianPool>(&node.op);
-    if (median == nullptr) return {std::string(type_name(node.op))};
+    if (median == nullptr && !node.is<GlobalMedianPool>()) return {std::string(type_name(node.op))};
     std::set<std::string> types;
-    for (const onnx_format::Step& step : onnx_format::expand_median(*median))
+    for (const onnx_format::Step& step : median != nullptr ? onnx_format::expand_median(*median)
+                                                           : onnx_format::expand_global_median())
         types.emplace(step.type);
     return types;
 }

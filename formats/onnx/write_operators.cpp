@@ -105,7 +105,7 @@ struct WriteNode {
         if (pool.count_padding) add_flag(written, "count_include_pad", true);
     }
 
-    void operator()(const MedianPool& pool) const {
+    void operator()(const Median auto& pool) const {
         parts.add_expansion(file, {pool}, node.inputs, node.outputs[0]).set_name(node.name);
     }
 

@@ -5,33 +5,9 @@
 #include "kernels_cl/train/dropout.cl.h"
 #include "kernels_cl/train/elementwise_gradient.cl.h"
 #include "kernels_cl/train/line_gradients.cl.h"
-#include "kernels_cl/train/pool_gather.cl.h"
-#include "kernels_cl/train/pool_scatter.cl.h"
 #include "kernels_cl/train/relu_gradient.cl.h"
 
 namespace espalier {
-namespace {
-
-Launch plane_pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
-                           const Buffer& trace, const Buffer& dy, const Buffer& dx) {
-    const Planes& planes = shape.planes;
-    const bool chosen = shape.kind == PoolKind::maximum || shape.kind == PoolKind::picked_median;
-    if (chosen && !device.wide()) {
-        return device.bind(
-            pool_scatter_cl, "pool_scatter", {}, {planes.count},
-            {dy, trace, dx, planes.y.input * planes.x.input, planes.y.output * planes.x.output});
-    }
-    Defines defines = border_defines(shape)
-                          .set("CHOSEN", chosen ? 1 : 0)
-                          .set("EQUALS_SHARE", shape.kind == PoolKind::spread_median ? 1 : 0);
-    defines.flush_denormals = shape.kind != PoolKind::spread_median;
-    const std::int64_t piece = piece_size(device, planes.input_pixels(), 1);
-    return device.bind(pool_gather_cl, "pool_gather", defines,
-                       {divide_up(planes.input_pixels(), piece)},
-                       {x, y, dy, trace, dx, planes_argument(planes), piece});
-}
-
-}  // namespace
 
 Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
                   const BatchNormBuffers& buffers, bool relu, const Buffer& x, const Buffer& y) {
@@ -55,18 +31,6 @@ Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const B
     const std::int64_t piece = piece_size(device, size, device.lanes());
     return device.bind(relu_gradient_cl, "relu_gradient", {}, {divide_up(size, piece)},
                        {y, dy, dx, size, piece});
-}
-
-Launch pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
-                     const Buffer& trace, const Buffer& dy, const Buffer& dx) {
-    return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& rows) {
-        if (!shape.unfolding || shape.kind != PoolKind::spread_median)
-            return plane_pool_gradient(device, shape, x, y, trace, dy, rows);
-        // Only this kind reads x, and each element only its own: its gradient can take its place.
-        return in_sequence("pool_gather",
-                           {blend(device, *shape.unfolding, x, rows),
-                            plane_pool_gradient(device, shape, rows, y, trace, dy, rows)});
-    });
 }
 
 Launch elementwise_gradient(Device& device, Function function, const std::vector<Operand>& inputs,

@@ -1,9 +1,10 @@
-// What training adds for the layers that are not convolutions.
+// What training adds for the layers that are neither convolutions nor pools.
 #pragma once
 
+#include "graph/operators.h"
 #include "kernels_cl/elementwise.h"
+#include "kernels_cl/lines.h"
 #include "kernels_cl/pointwise.h"
-#include "kernels_cl/pool.h"
 
 namespace espalier {
 
@@ -31,10 +32,6 @@ Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers
 /// `dx` may be `dy`.
 Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const Buffer& dy,
                      const Buffer& dx);
-
-/// `x`, `y` and `trace` are those of the forward pass.
-Launch pool_gradient(Device& device, const PoolShape& shape, const Buffer& x, const Buffer& y,
-                     const Buffer& trace, const Buffer& dy, const Buffer& dx);
 
 /// Of `function` by its input number `by`, in the shape of `dy`: a broadcast input's is yet to be
 /// summed. `dx` may be `dy`.

@@ -1,51 +1,73 @@
-// The gradient of any pool. One work-item takes a piece of the inputs, and each input adds up its
-// share from the windows that can see it, in a fixed order and without atomics.
-// Defines: those of border.cl; CHOSEN (the trace names one element, rather than counting those that
-// share); EQUALS_SHARE (only the elements that equal the output share).
+// The gradient of a pool that shares each output's among several elements. One work-item takes a
+// piece of the inputs, VEC of a row at a time, and each input adds up its share from the windows
+// that can see it, in a fixed order and without atomics. Defines: those of border.cl and window.cl;
+// SHARING.
 
 #include "kernels_cl/border.cl"
+#include "kernels_cl/train/readers.cl"
+#include "kernels_cl/train/soft_weight.cl"
+#include "kernels_cl/window.cl"
 
-// The first and last outputs that may see position `at`, in the image or through the border.
-INLINE int2 readers(int at, int inputs, int outputs, int pad_begin, int pad_end, const int stride,
-                    const int reach) {
-    const int earliest = at + pad_begin - reach;
-    const bool seen_before = BORDER != FILLED && at <= pad_begin;
-    const bool seen_after = BORDER != FILLED && at >= inputs - 1 - pad_end;
-    return (int2)(earliest <= 0 || seen_before ? 0 : (earliest + stride - 1) / stride,
-                  seen_after ? outputs - 1 : min(outputs - 1, (at + pad_begin) / stride));
-}
+// Who shares: every element, those that equal the output, or each by its soft weight.
+#define ALL 0
+#define EQUALS 1
+#define SOFTLY 2
 
-// How many taps of a window that starts at `start` read position `at`.
-INLINE int times_read(int at, int inputs, int start, const int taps, const int dilation) {
-    int times = 0;
-    for (int tap = 0; tap < taps; ++tap) times += source_of(start + tap * dilation, inputs) == at;
-    return times;
-}
+// Defines a function that says how many taps of a window that starts at `start` read position `at`,
+// directly or through the border.
+#define DEFINE_TIMES_READ(name, type, TAP_COUNT, DILATION)                                       \
+    INLINE type name##_before(type position, int start) {                                        \
+        return min((max(position - start, (type)0) + DILATION - 1) / DILATION, (type)TAP_COUNT); \
+    }                                                                                            \
+    INLINE type name##_on(type position, int start) {                                            \
+        return name##_before(position + 1, start) - name##_before(position, start);              \
+    }                                                                                            \
+    INLINE type name(type at, int inputs, int start) {                                           \
+        const int last = inputs - 1;                                                             \
+        if (BORDER == REPLICATE) {                                                               \
+            return (at == last ? (type)TAP_COUNT : name##_before(at + 1, start)) -               \
+                   (at == 0 ? (type)0 : name##_before(at, start));                               \
+        }                                                                                        \
+        if (BORDER == FILLED) return name##_on(at, start);                                       \
+        return name##_on(at, start) + (at > 0 ? name##_on(-at, start) : (type)0) +               \
+               (at < last ? name##_on(2 * last - at, start) : (type)0);                          \
+    }
+
+DEFINE_TIMES_READ(times_row_read, int, KERNEL_Y, DILATION_Y)
+DEFINE_TIMES_READ(times_columns_read, intv, KERNEL_X, DILATION_X)
 
 __kernel void pool_gather(const __global float* x, const __global float* y,
                           const __global float* dy, const __global int* traces, __global float* dx,
-                          Planes p, int piece) {
-    FOR_PIECE(i, input_pixels(p), piece, 1) {
-        const Place at = place_of(i, p.in_height, p.in_width);
-        const int2 rows = readers(at.y, p.in_height, p.out_height, p.pad_top, p.pad_bottom,
-                                  STRIDE_Y, (KERNEL_Y - 1) * DILATION_Y);
-        const int2 columns = readers(at.x, p.in_width, p.out_width, p.pad_left, p.pad_right,
-                                     STRIDE_X, (KERNEL_X - 1) * DILATION_X);
-        float sum = 0.0f;
+                          const __global float* annealing, float softness, Planes p, int piece) {
+    const int across = (p.in_width + VEC - 1) / VEC;
+    const float sharpness = SHARING == SOFTLY ? sharpness_of(softness, annealing) : 0;
+    FOR_PIECE(segment, p.count * p.in_height * across, piece, 1) {
+        const Place at = place_of(segment, p.in_height, across);
+        const int left = at.x * VEC;
+        const int count = min(VEC, p.in_width - left);
+        const int i = (at.plane * p.in_height + at.y) * p.in_width + left;
+        const int2 rows = readers(at.y, at.y, p.in_height, p.out_height, p.pad_top, p.pad_bottom,
+                                  STRIDE_Y, (KERNEL_Y - 1) * DILATION_Y + 1, BORDER != FILLED);
+        const int2 columns =
+            readers(left, left + count - 1, p.in_width, p.out_width, p.pad_left, p.pad_right,
+                    STRIDE_X, (KERNEL_X - 1) * DILATION_X + 1, BORDER != FILLED);
+        const floatv values = SHARING == ALL ? ZERO : load_up_to(x + i, count);
+        floatv sum = ZERO;
         for (int row = rows.x; row <= rows.y; ++row) {
+            const int down = times_row_read(at.y, p.in_height, row * STRIDE_Y - p.pad_top);
             for (int column = columns.x; column <= columns.y; ++column) {
                 const int o = (at.plane * p.out_height + row) * p.out_width + column;
-                if (CHOSEN) {
-                    if (traces[o] == at.y * p.in_width + at.x) sum += dy[o];
-                } else if (!EQUALS_SHARE || x[i] == y[o] || x[i] != x[i]) {
-                    const int times = times_read(at.y, p.in_height, row * STRIDE_Y - p.pad_top,
-                                                 KERNEL_Y, DILATION_Y) *
-                                      times_read(at.x, p.in_width, column * STRIDE_X - p.pad_left,
-                                                 KERNEL_X, DILATION_X);
-                    if (times > 0) sum += dy[o] * times / traces[o];
-                }
+                const intv times = down * times_columns_read(left + LANE, p.in_width,
+                                                             column * STRIDE_X - p.pad_left);
+                intv shares = times > 0;
+                if (SHARING == EQUALS) shares &= (values == y[o]) | (values != values);
+                const floatv share = SHARING == SOFTLY
+                                         ? dy[o] * slope_over((y[o] - values) * sharpness,
+                                                              (floatv)as_float(traces[o]))
+                                         : (floatv)(dy[o] / traces[o]);
+                sum += shares ? TO_FLOATS(times) * share : ZERO;
             }
         }
-        dx[i] = sum;
+        store_up_to(sum, dx + i, count);
     }
 }

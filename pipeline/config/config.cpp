@@ -30,6 +30,23 @@ ValueType<BoardChoice> board_choice() {
             }};
 }
 
+constexpr Range share{[](double x) { return x >= 0 && x <= 1; }, "from 0 to 1", true};
+
+void noise_keys(Fields& fields, SaltAndPepper& noise) {
+    fields.optional("train", noise.train, number(share));
+    fields.optional("test", noise.test, number(share));
+}
+
+/// One share for both splits, or a section with one for each.
+ValueType<SaltAndPepper> salt_and_pepper() {
+    return {[](const Yaml& yaml) {
+                if (yaml.kind == Yaml::Kind::map) return section(noise_keys).read(yaml);
+                const double both = number(share).read(yaml);
+                return SaltAndPepper{both, both};
+            },
+            [](const SaltAndPepper& noise) { return section(noise_keys).write(noise); }};
+}
+
 void data_keys(Fields& fields, DataSettings& data) {
     Normalization& normalization = data.normalization;
     fields.required("format", data.format, one_of(data_format_names));
@@ -41,6 +58,7 @@ void data_keys(Fields& fields, DataSettings& data) {
     fields.if_any("resize", data.resize, tensor_shape(1));
     fields.if_any("crop", data.crop, tensor_shape(1));
     fields.optional("flip", data.flip, boolean());
+    fields.optional("salt_and_pepper", data.salt_and_pepper, salt_and_pepper());
     fields.optional("test_fraction", data.test_fraction, number(proper_fraction));
     fields.optional("test_last", data.test_last, whole_number(1));
     fields.check(!data.test_fraction || !data.test_last, "test_last",
@@ -147,9 +165,11 @@ NetworkPlaces network_places(const Yaml& model) {
     return places;
 }
 
-std::optional<std::size_t> find_stage(const std::vector<StageSettings>& stages, const auto& wanted) {
+std::optional<std::size_t> find_stage(const std::vector<StageSettings>& stages,
+                                      const auto& wanted) {
     const auto found = std::ranges::find_if(stages, wanted);
-    return found == stages.end() ? std::nullopt : std::optional<std::size_t>(found - stages.begin());
+    return found == stages.end() ? std::nullopt
+                                 : std::optional<std::size_t>(found - stages.begin());
 }
 
 }  // namespace
@@ -159,7 +179,8 @@ std::optional<std::size_t> Config::budget_stage() const {
 }
 
 std::optional<std::size_t> Config::first_pruning_stage() const {
-    return find_stage(stages, [](const StageSettings& stage) { return stage.sparsity.has_value(); });
+    return find_stage(stages,
+                      [](const StageSettings& stage) { return stage.sparsity.has_value(); });
 }
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {

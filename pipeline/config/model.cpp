@@ -131,6 +131,9 @@ private:
             case LayerType::global_max_pool:
                 net_.add(name, GlobalMaxPool{});
                 break;
+            case LayerType::global_median_pool:
+                net_.add(name, GlobalMedianPool{layer.ties});
+                break;
             case LayerType::upsample:
                 net_.add(name, upsampling(layer, input));
                 break;

@@ -20,6 +20,7 @@ enum class LayerType {
     median_pool,
     global_average_pool,
     global_max_pool,
+    global_median_pool,
     upsample,
     flatten,
     batch_norm,
@@ -30,10 +31,10 @@ enum class LayerType {
     concat,
     activation
 };
-inline constexpr Names<LayerType, 16> layer_type_names{
+inline constexpr Names<LayerType, 17> layer_type_names{
     {"conv", "deconv", "linear", "max_pool", "average_pool", "median_pool", "global_average_pool",
-     "global_max_pool", "upsample", "flatten", "batch_norm", "dropout", "add", "sub", "mul",
-     "concat"}};
+     "global_max_pool", "global_median_pool", "upsample", "flatten", "batch_norm", "dropout", "add",
+     "sub", "mul", "concat"}};
 
 enum class Activation {
     none,
@@ -92,6 +93,7 @@ struct LayerSettings {
     bool count_padding = true;
     Border border = Border::replicate;
     Ties ties = Ties::pick;
+    double softness = 0;
     Resize::Mode mode = Resize::nearest;
     bool align_corners = false;
     double ratio = 0.5;

@@ -85,6 +85,15 @@ void pool_keys(Fields& fields, LayerSettings& layer) {
     fields.optional("pad", layer.pad, sizes(0));
 }
 
+/// Annealing divides the least by the stage's iterations, and its inverse must still be a float.
+constexpr Range softness{[](double x) { return x == 0 || (x >= 1e-12 && x <= 1e12); },
+                         "that is 0, or from 1e-12 to 1e12"};
+
+void median_keys(Fields& fields, LayerSettings& layer) {
+    fields.optional("ties", layer.ties, one_of(ties_names));
+    fields.optional("softness", layer.softness, number(softness));
+}
+
 void epilogue_keys(Fields& fields, LayerSettings& layer) {
     fields.optional("bias", layer.bias, boolean());
     fields.optional("batch_norm", layer.batch_norm, boolean());
@@ -141,7 +150,10 @@ void layer_keys(Fields& fields, LayerSettings& layer) {
         case LayerType::median_pool:
             pool_keys(fields, layer);
             fields.optional("border", layer.border, one_of(border_names));
-            fields.optional("ties", layer.ties, one_of(ties_names));
+            median_keys(fields, layer);
+            break;
+        case LayerType::global_median_pool:
+            median_keys(fields, layer);
             break;
         case LayerType::upsample:
             fields.optional("scale", layer.scale, sizes(1, max_scale));

@@ -36,6 +36,33 @@ TEST(Dataset, ScalesThenReordersThenStandardises) {
     EXPECT_THAT(batch_of(data).inputs[0].values, ElementsAre(12, 14.5, 6.5, 9, 1, 3.5));
 }
 
+TEST(Dataset, SaltAndPepperTurnsItsShareOfWholePixelsBlackOrWhite) {
+    constexpr std::int64_t pixels = 10'000;
+    const Array grey = bytes_array({2, 3, 100, 100}, std::vector<std::uint8_t>(6 * pixels, 100));
+    const DataSettings settings{.normalization = {1, ChannelOrder::rgb, {1, 2, 3}, {1}},
+                                .salt_and_pepper = {.train = 0.1, .test = 0.4}};
+    for (const Split split : {Split::train, Split::test}) {
+        const Dataset data(grey, std::nullopt, settings, {.split = split});
+        const std::vector<float> values = batch_of(data, {1}).inputs[0].values;
+        std::map<float, int> counts;
+        for (std::int64_t i = 0; i < pixels; ++i) {
+            ++counts[values[i] + 1];
+            ASSERT_EQ(values[2 * pixels + i] + 3, values[i] + 1);
+        }
+        const double each = (split == Split::train ? 0.1 : 0.4) * pixels / 2;
+        EXPECT_EQ(counts.size(), 3);
+        for (const float stored : {0.0F, 255.0F})
+            EXPECT_NEAR(counts[stored], each, 4 * std::sqrt(each));
+
+        // A sample's noise is its own in any batch, unless training draws it afresh.
+        Batch both = batch_of(data, {0, 1});
+        EXPECT_TRUE(std::equal(values.rbegin(), values.rend(), both.inputs[0].values.rbegin()));
+        EXPECT_FALSE(std::equal(values.begin(), values.end(), both.inputs[0].values.begin()));
+        data.fill(std::vector<std::int64_t>{1}, both, Random(5));
+        EXPECT_NE(both.inputs[0].values, values);
+    }
+}
+
 TEST(Dataset, ReusedBatchTakesTheNewSize) {
     const Dataset data(float_array({3, 1}, {5, 6, 7}), bytes_array({3}, {0, 1, 2}));
     Batch batch = batch_of(data, {0, 1, 2});

@@ -185,6 +185,7 @@ private:
             {AveragePool{window, coin()}, {}},
             {MedianPool{window}, {}},
             {GlobalMaxPool{}, {}},
+            {GlobalMedianPool{one_of<Ties>(2)}, {}},
             {unary(), {}},
             {Binary{one_of<Binary::Function>(7)}, {}},
             {Binary{coin() ? Binary::add : one_of<Binary::Function>(8)}, {per_channel}},
@@ -244,7 +245,7 @@ Graph pruned_reference_network() {
     return graph;
 }
 
-/// The network in expansions_v1.onnx, which has every form of expansion.
+/// The network in expansions_v1.onnx, which has every form of expansion but the global median.
 Graph network_of_expansions() {
     GraphBuilder net({1, 3, 20, 20}, 1);
     net.conv("conv", 7, {uniform_window(2, 3)}, false)
@@ -395,6 +396,8 @@ TEST(RoundTrip, KeepsFreeSizesAndSeveralInputs) {
 
 TEST(RoundTrip, FilesWithVersion1ExpansionsStillOpen) {
     EXPECT_TRUE(read_onnx(TEST_FOLDER "/expansions_v1.onnx") == network_of_expansions());
+    EXPECT_TRUE(read_onnx(TEST_FOLDER "/global_median_v1.onnx").nodes.at(0).op ==
+                Operator{GlobalMedianPool{Ties::spread}});
 }
 
 TEST(Size, ThePrunedReferenceNetworkShrinks) {

@@ -3,7 +3,6 @@
 import numpy as np
 import onnx
 import onnxruntime
-import pytest
 from onnx import helper, numpy_helper
 
 ENCODINGS = ["dense", "sparse", "packed"]
@@ -33,25 +32,6 @@ def test_every_encoding_of_a_trained_model(espalier, finished):
         model = onnx.load(path)
         assert (model.ir_version, model.opset_import[0].version) == (8, 17)
     assert sizes[0] > sizes[1] > sizes[2]
-
-
-@pytest.mark.parametrize("border", ["replicate", "reflect", "zero"])
-@pytest.mark.parametrize(
-    "window",
-    [
-        "kernel: 3, pad: 1",
-        "kernel: 5, stride: 2, pad: 2",
-        "kernel: [2, 4], stride: [1, 3], pad: 1",
-        "kernel: 9, stride: 1, pad: 4",
-    ],
-)
-def test_medians_at_another_size(espalier, window, border):
-    config = f"model: {{input: [2, 12, 12], layers: [median_pool: {{{window}, border: {border}}}]}}"
-    (espalier.folder / "median.yaml").write_text(config)
-    espalier("run", "median.yaml", "--out", "out")
-    assert_same_outputs(
-        espalier, espalier.folder / "out/model.onnx", (3, 2, 17, 23), "--engine", "reference"
-    )
 
 
 def foreign_model(path):

@@ -73,7 +73,9 @@ std::string resealed(std::string bytes) {
 }
 
 TEST(Pack, EveryOperatorComesBackFromAnyAddress) {
-    const Pack pack = every_operator();
+    Pack pack = every_operator();
+    // Those that came after version_1.pack was written.
+    pack.graph.nodes.push_back({"middle", GlobalMedianPool{Ties::spread}, {"softmax"}, {"middle"}});
     EXPECT_TRUE(parse_pack(serialize_pack(pack)) == pack);
     EXPECT_TRUE(parse_pack(std::string_view(" " + serialize_pack(pack)).substr(1)) == pack);
     std::set<std::size_t> kinds;

@@ -39,6 +39,13 @@ TEST(Rate, FollowsEachSchedule) {
     EXPECT_EQ(rate_at({.lr = 2, .warmup_iter = 4, .warmup_lr = 1}, 4, 100), 2);
 }
 
+TEST(Softness, FallsInALineToNothingAtFourFifths) {
+    EXPECT_EQ(softness_left(0, 100), 1);
+    EXPECT_EQ(softness_left(60, 100), 0.25);
+    EXPECT_EQ(softness_left(80, 100), 0);
+    EXPECT_EQ(softness_left(99, 100), 0);
+}
+
 class Learning : public InBothShapes {
 protected:
     double step(Learner& learner, std::int64_t iteration = 0) const {
@@ -88,6 +95,21 @@ protected:
     const std::vector<Shape> shapes = shapes_of(batch.inputs);
 };
 RUN_IN_BOTH_SHAPES(Learning);
+
+TEST_P(Learning, AnAnnealedMedianIsOneThatBeganAsSoftAndAtLastTheHardOne) {
+    const auto gradients = [&](double softness, std::int64_t iteration) {
+        StageSettings settings;
+        if (softness > 0) settings.softness["median"] = softness;
+        Learner learner(device, graph, shapes_of(batch.inputs), settings);
+        learner.start(graph, {});
+        learner.anneal(iteration, 10);
+        learner.present(batch);
+        return learner.parameters().read_gradients().at("a.weight");
+    };
+    EXPECT_NE(gradients(0.5, 0), gradients(0, 0));
+    EXPECT_EQ(gradients(0.5, 4), gradients(0.25, 0));
+    EXPECT_EQ(gradients(0.5, 8), gradients(0, 0));
+}
 
 TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
     for (const StageSettings& settings : {StageSettings{}, StageSettings{.freeze = {"norm"}}}) {

@@ -158,6 +158,7 @@ TEST_P(EveryOperator, ReductionsAlongEachAxis) {
            {GlobalAveragePool{}, {{9, 2, 3}}},
            {ReduceMean{{1}}, {{3, 1, 2}}}},
           0.5F);
+    check({{GlobalMedianPool{}, {shape}}, {GlobalMedianPool{Ties::spread}, {{7, 3, 2}}}});
     check({{GlobalMaxPool{}, {shape}}, {GlobalMaxPool{}, {{7, 3, 2}}}, {Softmax{0}, {{5}}}});
 }
 

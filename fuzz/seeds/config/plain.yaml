@@ -1,5 +1,6 @@
 seed: 0xFFFFFFFFFFFFFFFF
-data: {format: NPY, path: 'a "b": #c', scale: 1/127.5, channels: bgr, mean: [1, -2, 3], std: 2}
+data: {format: NPY, path: 'a "b": #c', scale: 1/127.5, channels: bgr, mean: [1, -2, 3], std: 2,
+       salt_and_pepper: {test: 5%}}
 model:
   input: 4x12x16
   layers:
@@ -8,7 +9,7 @@ model:
     - batch_norm
     - ReLU:
     - average_pool: {kernel: 2, pad: 1, count_padding: no}
-    - median_pool: {kernel: [1, 3], stride: 1, border: reflect, ties: spread}
+    - median_pool: {kernel: [1, 3], stride: 1, border: reflect, ties: spread, softness: 0.5}
     - conv: {channels: 2, kernel: 1, bias: true, batch_norm: true}
     - flatten
     - linear: {features: 5, activation: relu}

@@ -1,0 +1,15 @@
+// A model's output as an image file.
+#pragma once
+
+#include <string>
+
+#include "data/normalization.h"
+#include "graph/tensor.h"
+
+namespace espalier {
+
+/// An 8-bit PNG of a batch of one, with 1, 3 or 4 channels, first or last. `normalization` is
+/// undone, and values are rounded and clipped; NaN is black. Throws InputError.
+std::string output_as_png(const Tensor& output, const Normalization& normalization);
+
+}  // namespace espalier
