@@ -29,8 +29,8 @@ public:
 
     template <class Item>
     void shuffle(std::vector<Item>& items) {
-        for (auto left = static_cast<std::int64_t>(items.size()); left > 1; --left) {
-            std::swap(items[left - 1], items[below(left)]);
+        for (auto count = static_cast<std::int64_t>(items.size()); count > 1; --count) {
+            std::swap(items[count - 1], items[below(count)]);
         }
     }
 

@@ -1,5 +1,8 @@
 add_executable(bench_layers layers.cpp)
-target_link_libraries(bench_layers PRIVATE espalier_trainer espalier_test_support)
+target_link_libraries(bench_layers PRIVATE espalier_runtime espalier_test_support espalier_train_kernels)
+
+add_executable(bench_learner learner.cpp)
+target_link_libraries(bench_learner PRIVATE espalier_pipeline)
 
 add_executable(bench_session session.cpp)
 target_link_libraries(bench_session PRIVATE espalier_formats espalier_runtime)

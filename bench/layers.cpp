@@ -1,15 +1,15 @@
-// For tuning kernels: convolutions one at a time, dense and at several sparsities, and then where a
-// training step of the reference network goes. The costs in runtime/kernel_choice.cpp come from
-// here.
+// For tuning kernels: convolutions one at a time, dense and at several sparsities, in inference and
+// in training. The costs in runtime/kernel_choice.cpp and kernels_cl/train/listed_conv.cpp come
+// from here. Each argument is a layer, as BATCH,INPUTS,SIDE,OUTPUTS,KERNEL,STRIDE.
 
 #include <fmt/core.h>
 
-#include "base/error.h"
+#include <sstream>
+
 #include "kernels_cl/packed_conv.h"
 #include "kernels_cl/train/conv.h"
 #include "runtime/timing.h"
 #include "tests/support/networks.h"
-#include "trainer/learner.h"
 
 namespace espalier {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 /// The launches take turns, so that a change in the machine's speed touches all alike.
 std::vector<double> median_ms(Device& device, const std::vector<Launch>& launches) {
     std::vector<std::vector<double>> samples(launches.size());
-    for (int round = 0; round < 41; ++round) {
+    for (int round = 0; round < 15; ++round) {
         const std::vector<Interval> times = device.profile(launches);
         for (std::size_t i = 0; i < times.size(); ++i) samples[i].push_back(times[i].ms);
     }
@@ -27,80 +27,68 @@ std::vector<double> median_ms(Device& device, const std::vector<Launch>& launche
     return medians;
 }
 
-void time_layer(Device& device, const Shape& input, std::int64_t outputs, std::int64_t kernel,
-                std::int64_t stride) {
+void time_layer(Device& device, const std::string& layer) {
+    std::array<std::int64_t, 6> numbers{};
+    std::istringstream text(layer);
+    for (std::int64_t& number : numbers) (text >> number).ignore();
+    const auto [batch, inputs, side, outputs, kernel, stride] = numbers;
+    const Shape input{batch, inputs, side, side};
     Random random(1);
-    const Tensor weights = noise({outputs, input[1], kernel, kernel}, random);
+    const Tensor weights = noise({outputs, inputs, kernel, kernel}, random);
     const ConvShape shape =
         conv_shape(Conv{uniform_window(2, kernel, stride, kernel / 2)}, input, weights.shape);
     const Buffer x = device.upload(noise(input, random).values);
     const Buffer w = device.upload(weights.values);
     const Buffer y = device.allocate(outputs * shape.planes.output_pixels());
-    std::vector launches{
-        conv_dense(device, shape, x, w, {}, y),
-        conv_input_gradient(device, shape, y, w, device.allocate(x.size)),
-        conv_weight_gradient(device, shape, x, y, device.allocate(w.size)),
-        gains_from_packing(device, shape)
-            ? conv_packed(device, shape, x, pack_dense(device, shape, weights.values), {}, y)
-            : conv_dense(device, shape, x, w, {}, y)};
-    for (const std::int64_t rows : {1, 4}) {
-        for (const double zeros : {rows == 1 ? 0.65 : 0.35, 0.8, 0.9}) {
-            Tensor pruned = weights;
-            zero_at_random(pruned, zeros, random, rows);
-            launches.push_back(conv_packed(device, shape, x,
-                                           pack_sparse(device, shape, pruned.values, rows), {}, y));
-        }
+    const Buffer dx = device.allocate(x.size);
+    const Buffer dw = device.allocate(w.size);
+    std::vector<Launch> launches;
+    const auto add_passes = [&](const Launch& inference, LiveWeights live) {
+        launches.insert(launches.end(),
+                        {inference, conv_forward(device, shape, x, w, {}, y, {live}),
+                         conv_input_gradient(device, shape, y, w, dx, {live}),
+                         conv_weight_gradient(device, shape, x, y, dw, {live})});
+    };
+    add_passes(gains_from_packing(device, shape)
+                   ? conv_packed(device, shape, x, pack_dense(device, shape, weights.values), {}, y)
+                   : conv_dense(device, shape, x, w, {}, y),
+               {});
+    for (const auto& [rows, zeros] : {std::pair{1, 0.7}, {1, 0.9}, {4, 0.35}, {4, 0.8}}) {
+        Tensor pruned = weights;
+        zero_at_random(pruned, zeros, random, rows);
+        std::vector<std::uint8_t> live;
+        for (const float value : pruned.values) live.push_back(value != 0 ? 1 : 0);
+        add_passes(
+            conv_packed(device, shape, x, pack_sparse(device, shape, pruned.values, rows), {}, y),
+            live);
     }
     const std::vector<double> ms = median_ms(device, launches);
-    fmt::print("{:<14}{:>4} {}x{}/{} {:8.3f}", format_shape(input), outputs, kernel, kernel, stride,
-               ms[3]);
-    const double megaflops = 2e-6 * static_cast<double>(w.size * shape.planes.output_pixels());
-    for (std::size_t i = 0; i < 4; ++i) fmt::print("{:6.0f}", megaflops / ms[i]);
-    for (std::size_t i = 4; i < ms.size(); ++i) fmt::print("{:6.2f}", ms[3] / ms[i]);
+    fmt::print("{:<20}{:8.3f}", layer, ms[1]);
+    for (std::size_t i = 0; i < 4; ++i)
+        fmt::print("{:5.0f}", 2e-6 * static_cast<double>(shape.macs()) / ms[i]);
+    for (std::size_t i = 4; i < ms.size(); ++i)
+        fmt::print("{}{:4.1f}", i % 4 == 0 ? "  " : "", ms[i % 4] / ms[i]);
     fmt::print("\n");
-}
-
-void time_training_step(Device& device) {
-    Random random(1);
-    const Batch batch{{noise({64, 1, 28, 28}, random)}, std::vector<std::int32_t>(64)};
-    const Graph network = reference_network();
-    Learner learner(device, network, shapes_of(batch.inputs), {});
-    learner.start(network, {});
-    learner.present(batch);
-    const std::vector<Launch>& launches = learner.passes().launches;
-    const std::vector<double> ms = median_ms(device, launches);
-    double total = 0;
-    for (std::size_t i = 0; i < ms.size(); ++i) {
-        fmt::print("{:<40}{:8.3f}\n", launches[i].name, ms[i]);
-        total += ms[i];
-    }
-    fmt::print("{:<40}{:8.3f} ms\n", "a training step at batch 64", total);
 }
 
 }  // namespace
 }  // namespace espalier
 
-int main() try {
+int main(int argc, char** argv) try {
     using namespace espalier;
     pin_pocl_threads();
     Device device(choose_device(list_devices()));
-    fmt::print("{}\n{:33}{:>24}{:>18}{:>18}\n", device.info().name, "", "dense GFLOP/s",
-               "sparse, speed-up", "block4, speed-up");
-    fmt::print(
-        "input      outputs window      ms     y    dx    dw infer   65%   80%   90%   35%   80%   "
-        "90%\n");
-    time_layer(device, {64, 16, 14, 14}, 32, 3, 1);
-    time_layer(device, {64, 32, 14, 14}, 32, 3, 1);
-    time_layer(device, {64, 64, 7, 7}, 64, 3, 1);
-    time_layer(device, {1, 64, 56, 56}, 64, 3, 1);
-    time_layer(device, {1, 64, 56, 56}, 128, 3, 2);
-    time_layer(device, {1, 256, 14, 14}, 256, 3, 1);
-    time_layer(device, {1, 512, 7, 7}, 512, 3, 1);
-    time_layer(device, {1, 256, 28, 28}, 256, 1, 1);
-    time_layer(device, {1, 512, 1, 1}, 1000, 1, 1);
-    time_layer(device, {1, 8, 128, 128}, 8, 3, 1);
-    fmt::print("\n");
-    time_training_step(device);
+    fmt::print("{}\nin fours: inference, forward, input gradient, weight gradient\n",
+               device.info().name);
+    fmt::print("{:<20}{:>8}{:>20}{:>18}{:>18}{:>18}{:>18}\n", "layer", "ms", "dense GFLOP/s",
+               "speed-up at 70%", "90%", "35% block4", "80% block4");
+    std::vector<std::string> layers(argv + 1, argv + argc);
+    if (layers.empty()) {
+        layers = {"64,32,14,32,3,1",  "64,64,7,64,3,1",   "32,64,32,64,3,1", "32,64,32,128,3,2",
+                  "32,256,8,256,3,1", "32,512,4,512,3,1", "4,16,128,16,3,1", "1,64,56,64,3,1",
+                  "1,256,28,256,1,1", "64,512,1,1000,1,1"};
+    }
+    for (const std::string& layer : layers) time_layer(device, layer);
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

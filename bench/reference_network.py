@@ -1,4 +1,4 @@
-"""Races the reference network against PyTorch in training and ONNX Runtime in inference.
+"""Races the reference network against ONNX Runtime in inference, and times its start.
 
 The contenders take turns for several rounds on the same cores. A figure is the median over rounds,
 and a ratio the median of each round's own ratio. Outputs are compared before anything is timed.
@@ -15,15 +15,12 @@ from statistics import median
 
 import numpy as np
 import onnxruntime
-import torch
 
-from bench import fashion_mnist, torch_peer
+from bench import fashion_mnist
 from bench.racing import PROGRAM, ROOT, default_device, espalier, race
 
 CONFIG = ROOT / "configs/quickstart.yaml"
 BATCH = 64
-ITERATIONS = 150
-MAX_POOL = "model.layers.1={max_pool: {kernel: 3, stride: 2, pad: 1}}"
 
 
 def ratio(numerators: list[float], denominators: list[float], target: float | None = None) -> str:
@@ -32,56 +29,6 @@ def ratio(numerators: list[float], denominators: list[float], target: float | No
     if target is None:
         return text
     return f"{text}, {'meets' if median(ratios) >= target else 'MISSES'} {target}x"
-
-
-def race_training(with_median: bool, rounds: int) -> None:
-    images, labels = (torch.from_numpy(array) for array in fashion_mnist.load("train"))
-    losses = {}
-
-    def ours() -> float:
-        optimizer = "{type: sgd, lr: 0.1, momentum: 0.9, weight_decay: 5.0e-4}"
-        stages = f"stages=[{{iterations: {ITERATIONS}, batch: {BATCH}, optimizer: {optimizer}}}]"
-        flags = [
-            "--set",
-            stages,
-            "--set",
-            "boards=[]",
-            *([] if with_median else ["--set", MAX_POOL]),
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            report = espalier("run", CONFIG, "--out", folder, *flags)
-            losses["Espalier"] = float(
-                (Path(folder) / "metrics.csv").read_text().splitlines()[1].split(",")[3]
-            )
-        return float(report["stages"][0]["images_per_second"])
-
-    def theirs(layout: torch.memory_format) -> float:
-        torch.manual_seed(1)
-        network = torch_peer.reference_network(with_median).to(memory_format=layout)
-        optimizer = torch.optim.SGD(network.parameters(), 0.1, momentum=0.9, weight_decay=5e-4)
-        batches = torch.randperm(len(labels))[: ITERATIONS * BATCH].view(ITERATIONS, BATCH)
-        start = time.perf_counter()
-        total = sum(
-            torch_peer.train_step(network, optimizer, images[i].to(memory_format=layout), labels[i])
-            for i in batches
-        )
-        losses["PyTorch"] = total / ITERATIONS
-        return ITERATIONS * BATCH / (time.perf_counter() - start)
-
-    layouts = {"channels first": torch.contiguous_format, "channels last": torch.channels_last}
-    speeds = race(
-        {"ours": ours} | {name: partial(theirs, layout) for name, layout in layouts.items()}, rounds
-    )
-    # The two draw different weights and batches; tests/peers compares a step exactly.
-    if abs(losses["Espalier"] / losses["PyTorch"] - 1) > 0.15:
-        raise SystemExit(f"the mean losses differ: {losses}")
-    best = max(layouts, key=lambda name: median(speeds[name]))
-    print(
-        f"| {'median' if with_median else 'max'} pool | {median(speeds['ours']):.0f} "
-        f"| {median(speeds[best]):.0f}, {best} "
-        f"| {ratio(speeds['ours'], speeds[best], 1.0 if with_median else None)} "
-        f"| {losses['Espalier']:.2f}, {losses['PyTorch']:.2f} |"
-    )
 
 
 def race_inference(run: Path, batch: int, threads: int, rounds: int) -> None:
@@ -165,20 +112,11 @@ def main() -> None:
     arguments = parser.parse_args()
 
     device, threads = default_device()
-    torch.set_num_threads(threads)
-    print(
-        f"{device}, {threads} threads; "
-        f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}\n"
-    )
+    print(f"{device}, {threads} threads; ONNX Runtime {onnxruntime.__version__}\n")
 
     print("| kernel caches | to the end of the first step, s | whole short run, s |")
     print("| --- " * 3 + "|")
     time_start_up()
-
-    print("\n| training with | Espalier, images/s | PyTorch, images/s | ratio | mean losses |")
-    print("| --- " * 5 + "|")
-    for with_median in (True, False):
-        race_training(with_median, arguments.rounds)
 
     with tempfile.TemporaryDirectory() as folder:
         run = arguments.run or Path(espalier("run", CONFIG, "--out", folder)["folder"])

@@ -1,8 +1,8 @@
-"""The reference network in PyTorch, for the benchmark and for tests."""
+"""The reference network and the U-Net example in PyTorch, for the benchmark and for tests."""
 
 from collections import OrderedDict
 
-from torch import Tensor, nn
+from torch import Tensor, cat, nn
 from torch.optim import Optimizer
 
 
@@ -39,6 +39,52 @@ def reference_network(median: bool = True) -> nn.Module:
         ("linear1", nn.Linear(64, 10)),
     ]
     return nn.Sequential(OrderedDict(layers))
+
+
+class UNet(nn.Module):
+    """configs/unet.yaml, with its layers' names."""
+
+    BLOCKS = (
+        ("conv1", 1, 16),
+        ("full", 16, 16),
+        ("conv3", 16, 32),
+        ("half", 32, 32),
+        ("conv5", 32, 48),
+        ("quarter", 48, 48),
+        ("conv7", 48, 64),
+        ("conv8", 64, 64),
+        ("conv9", 96, 48),
+        ("conv10", 64, 32),
+        ("conv11", 32, 16),
+    )
+    RISES = (("up_to_quarter", 64, 48), ("up_to_half", 48, 32), ("up_to_full", 32, 16))
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Set directly, since add_module refuses `half`, which is also a method's name.
+        for name, inputs, outputs in self.BLOCKS:
+            self._modules[name] = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+            self._modules[f"{name}_batch_norm"] = nn.BatchNorm2d(outputs)
+        for name, inputs, outputs in self.RISES:
+            self._modules[name] = nn.ConvTranspose2d(inputs, outputs, 2, 2)
+        self.classes = nn.Conv2d(16, 2, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        layers = dict(self.named_children())
+        names = iter(name for name, _, _ in self.BLOCKS)
+
+        def block(x: Tensor) -> Tensor:
+            name = next(names)
+            return layers[f"{name}_batch_norm"](layers[name](x)).relu_()
+
+        skips = []
+        for _ in self.RISES:
+            skips.append(block(block(x)))
+            x = nn.functional.max_pool2d(skips[-1], 2)
+        x = block(block(x))
+        for name, _, _ in self.RISES:
+            x = block(cat([skips.pop(), layers[name](x)], 1))
+        return self.classes(x)
 
 
 def train_step(network: nn.Module, optimizer: Optimizer, x: Tensor, y: Tensor) -> float:

@@ -8,6 +8,7 @@ namespace espalier {
 
 // In config_commands.cpp.
 void run_command(const Flags& flags);
+void tune_command(const Flags& flags);
 void eval_command(const Flags& flags);
 void sensitivity_command(const Flags& flags);
 void convert_command(const Flags& flags);

@@ -1,10 +1,13 @@
 // The commands that read or write a config.
 #include "cli/commands.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/flag_values.h"
 #include "cli/progress.h"
+#include "cli/speed_text.h"
 #include "cli/text.h"
 #include "pipeline/convert/convert.h"
 #include "pipeline/evaluation.h"
@@ -30,6 +33,25 @@ Target board_to_time(const Flags& flags, const Config& config) {
     return target;
 }
 
+/// A forecast is of use on a machine that cannot train.
+std::optional<RunEstimate> estimate_if_possible(const RunPlan& plan, const std::string& device) {
+    if (!trains(plan)) return std::nullopt;
+    try {
+        return estimate_run(plan, *open_device(device));
+    } catch (const NoOpenCl&) {
+        print_message("note: there is no OpenCL device, so time and memory are not estimated");
+        return std::nullopt;
+    }
+}
+
+void dry_run(const RunPlan& plan, const Flags& flags) {
+    const std::optional<RunEstimate> estimate = estimate_if_possible(plan, flags.device);
+    print_result(flags.json
+                     ? forecast_json(plan, estimate)
+                     : forecast_text(plan) + (estimate ? estimate_text(plan, *estimate) : ""));
+    fail_if_any(check_targets(plan));
+}
+
 }  // namespace
 
 void run_command(const Flags& flags) {
@@ -38,11 +60,7 @@ void run_command(const Flags& flags) {
     for (const std::string& note : plan.notes) print_message("note: " + note);
     warn_of(plan.warnings);
     check_boards(plan, purpose);
-    if (flags.dry_run) {
-        print_result(flags.json ? forecast_json(plan) : forecast_text(plan));
-        fail_if_any(check_targets(plan));
-        return;
-    }
+    if (flags.dry_run) return dry_run(plan, flags);
     warn_of(check_targets(plan));
     Progress progress;
     const auto folder = choose_run_folder(
@@ -53,9 +71,33 @@ void run_command(const Flags& flags) {
             "no run under runs/ has this config and these --set flags, so a new one starts");
     }
     const std::unique_ptr<Device> device = needs_device(plan) ? open_device(flags.device) : nullptr;
-    const RunReport report = execute_run(plan, device.get(), folder, flags.resume, progress);
-    print_result(flags.json ? run_json(report) : run_text(report));
+    const RunReport report =
+        execute_run(plan, device.get(), folder, {flags.resume, flags.profile}, progress);
+    print_result(flags.json ? run_json(report) : profiles_text(report) + run_text(report));
+    const auto has_profile = [](const StageReport& stage) { return !stage.profile.empty(); };
+    if (flags.profile && std::ranges::none_of(report.stages, has_profile))
+        print_message("note: no stage trained, so there is no profile");
     fail_if_any(report.failures);
+}
+
+void tune_command(const Flags& flags) {
+    std::optional<RunPlan> plan;
+    if (!flags.config.empty()) {
+        plan = plan_run(load_config(flags.config, flags.overrides), {}, Purpose::forecast);
+        if (!trains(*plan)) {
+            throw InputError(
+                "{}: no stage trains, so it has nothing to tune\n  for inference, use `espalier "
+                "time --tune`",
+                flags.config);
+        }
+    } else if (!flags.overrides.empty()) {
+        throw InputError("--set changes a config, and none is given\n  see `espalier tune --help`");
+    }
+    const TuningReport report =
+        tune_training(*open_device(flags.device), plan ? &*plan : nullptr, flags.minutes,
+                      [](const std::string& text) { print_message(text); });
+    print_result(flags.json ? tuning_json(report) : tuning_text(report));
+    if (!plan) print_message("note: give a config to choose the kernels for its layers too");
 }
 
 void eval_command(const Flags& flags) {

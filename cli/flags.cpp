@@ -24,6 +24,7 @@ public:
         add_run();
         add_file_commands();
         add_sensitivity();
+        add_tune();
         add_time();
         add_board_commands();
         add_convert();
@@ -78,6 +79,10 @@ private:
             throw InputError("--samples is {}, and must be 1 or more", flags_.samples);
         for (const double sparsity : flags_.sparsities)
             check("--sparsity", sparsity, deepest_budget_target);
+        constexpr double most_minutes = 20;
+        if (flags_.minutes && !(*flags_.minutes >= 0 && *flags_.minutes <= most_minutes))
+            throw InputError("--minutes is {}, and must be from 0 to {}", *flags_.minutes,
+                             most_minutes);
         constexpr double day_s = 86400;
         check("--budget-ms", flags_.budget_ms, 1e12);
         check("--tolerance", flags_.tolerance_percent, 1e4);
@@ -146,10 +151,25 @@ private:
             ->type_name("DIR");
         add_overrides(run);
         run.add_flag("--dry-run", flags_.dry_run,
-                     "Check the config and forecast the pruning, and write nothing");
+                     "Check the config; forecast the pruning, the time and the memory");
         run.add_flag("--resume", flags_.resume, "Continue from the run's newest whole checkpoint");
+        run.add_flag("--profile", flags_.profile,
+                     "Also show where each stage's step spends its time")
+            ->excludes("--dry-run");
         add_host(run);
         add_device(run);
+    }
+
+    void add_tune() {
+        CLI::App& tune =
+            add(tune_command, "tune", "Choose training's kernels for a device, by measurement");
+        tune.add_option("CONFIG", flags_.config, "A YAML file, whose layers are timed")
+            ->type_name("");
+        add_overrides(tune);
+        tune.add_option("--minutes", flags_.minutes,
+                        "The most to spend on tuning CLBlast; by default 5 the first time, then 0")
+            ->type_name("M");
+        add_device(tune);
     }
 
     void add_file_commands() {

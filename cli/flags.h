@@ -25,6 +25,8 @@ struct Flags {
     std::string out;
     bool dry_run = false;
     bool resume = false;
+    bool profile = false;
+    std::optional<double> minutes;
     bool force = false;
     bool all_layers = false;
     bool keep_size = false;

@@ -13,3 +13,4 @@ espalier_library(data
 
 # Every value of every batch goes through these loops, and GCC vectorises them only at -O3.
 set_source_files_properties(raster.cpp PROPERTIES COMPILE_OPTIONS -O3)
+target_compile_definitions(espalier_data PRIVATE ZLIB_CONST)

@@ -1,6 +1,5 @@
 #include "data/gzip.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

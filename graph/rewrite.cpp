@@ -77,6 +77,15 @@ Graph bypassing(Graph graph, bool (*chosen)(const Node&)) {
     return graph;
 }
 
+Graph without_values(Graph graph) {
+    constexpr std::size_t most_kept = 1024;
+    for (auto& constant : graph.constants) {
+        if (constant.second.values.size() > most_kept)
+            constant.second.values = std::vector<float>();
+    }
+    return graph;
+}
+
 ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm) {
     const auto values = [&](std::size_t input) -> const std::vector<float>& {
         return graph.constants.at(batch_norm.inputs.at(input)).values;
@@ -110,21 +119,6 @@ void flush_denormal_weights(Graph& graph) {
             if (std::abs(value) < std::numeric_limits<float>::min()) value = 0;
         }
     }
-}
-
-std::vector<FusedNode> fuse_relu(const Graph& graph) {
-    std::vector<FusedNode> fused;
-    std::set<const Node*> absorbed;
-    for (const Node& node : graph.nodes) {
-        if (absorbed.contains(&node)) continue;
-        const Node* next = has_weights(node) || node.is<BatchNorm>()
-                               ? sole_reader(graph, node.outputs[0])
-                               : nullptr;
-        const bool relu = next != nullptr && next->is<Relu>();
-        if (relu) absorbed.insert(next);
-        fused.push_back({&node, relu, (relu ? *next : node).outputs[0]});
-    }
-    return fused;
 }
 
 }  // namespace espalier

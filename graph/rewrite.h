@@ -16,6 +16,10 @@ void cut_at(Graph& graph, const std::vector<std::string>& names);
 /// makes an output becomes an Identity.
 Graph bypassing(Graph graph, bool (*chosen)(const Node&));
 
+/// The graph with just the shapes of its constants, for work that needs no more. Those that are too
+/// small to matter keep their values, which `has_learnt_weights` may read.
+Graph without_values(Graph graph);
+
 /// A batch norm with its statistics fixed is y = x * scale + shift, with one pair a channel.
 struct ChannelScaling {
     std::vector<double> scale;
@@ -29,16 +33,5 @@ void fold_batch_norm(Graph& graph);
 
 /// Sets denormal and -0 weights to +0: denormals slow many processors down a hundredfold.
 void flush_denormal_weights(Graph& graph);
-
-/// A node, and whether the ReLU after it runs in the same kernel.
-struct FusedNode {
-    const Node* node;
-    bool relu;
-    std::string output;
-};
-
-/// The nodes in order, each convolution, linear layer and batch norm having absorbed a ReLU that
-/// alone reads it. The result points into `graph`.
-std::vector<FusedNode> fuse_relu(const Graph& graph);
 
 }  // namespace espalier

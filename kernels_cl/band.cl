@@ -47,11 +47,13 @@ INLINE void clear(__local float* from, const __local float* end) {
     NO_UNROLL for (; from < end; from += VEC) STORE_WHOLE(__local, floatv, ZERO, from);
 }
 
+// Stages one copy of each of `channels`, `pitch` apart. `origin` is the copy's row and column in
+// the input, for the first output of all.
+//
 // Rows are written in order, in whole vectors, so what one overhangs is mended by the next. The
 // padding is whatever lies between the end of one row and the start of another.
-NO_INLINE void stage_band(__local float* stage, const __global float* x,
-                          const __global int* origins, int first_channel, int channels,
-                          const Band* band) {
+INLINE void stage_copy(__local float* stage, int pitch, const __global float* x, int first_channel,
+                       int channels, const Band* band, int2 origin, const int stride) {
     const Bands all = band->all;
     const Planes p = band->planes;
     const int channel_size = input_pixels(p);
@@ -61,42 +63,48 @@ NO_INLINE void stage_band(__local float* stage, const __global float* x,
     const int extent = band->places + all.halo_y * all.row_pitch + all.halo_x;
     // A CPU follows a few long streams by itself, and not one for each channel.
     const ptrdiff_t ahead = channel_size;
-    for (int copy = 0; copy < all.copies; ++copy) {
-        const int top = band->first.y * all.stride_y + origins[2 * copy];
-        const int left = band->first.x * STRIDE_X + origins[2 * copy + 1];
-        const int above = count_before(0, top, all.stride_y, height);
-        const int before = count_before(0, left, STRIDE_X, width);
-        const int length = count_before(p.in_width, left, STRIDE_X, width) - before;
-        const int rows =
-            length > 0 ? count_before(p.in_height, top, all.stride_y, height) - above : 0;
-        const int corner = (top + above * all.stride_y) * p.in_width + left + before * STRIDE_X;
-        const int last_safe = band->input_size - (length + VEC) * STRIDE_X;
+    const int top = band->first.y * all.stride_y + origin.s0;
+    const int left = band->first.x * stride + origin.s1;
+    const int above = count_before(0, top, all.stride_y, height);
+    const int before = count_before(0, left, stride, width);
+    const int length = count_before(p.in_width, left, stride, width) - before;
+    const int rows = length > 0 ? count_before(p.in_height, top, all.stride_y, height) - above : 0;
+    const int corner = (top + above * all.stride_y) * p.in_width + left + before * stride;
+    const int last_safe = band->input_size - (length + VEC) * stride;
 
-        for (int c = 0; c < channels; ++c) {
-            __local float* start = stage + (c * all.copies + copy) * all.copy_pitch;
-            __local float* written = start;
-            for (int image = 0; image < band->images; ++image) {
-                int at = (first_channel + c) * channel_size + corner +
-                         (band->first.plane + image) * p.in_height * p.in_width;
-                __local float* to =
-                    start + image * all.image_pitch + above * all.row_pitch + before;
-                NO_UNROLL for (int row = 0; row < rows; ++row, at += step, to += all.row_pitch) {
-                    const __global float* from = x + at;
-                    clear(written, to);
-                    written = to + length;
-                    if (at > last_safe) {
-                        NO_UNROLL for (int i = 0; i < length; ++i) to[i] = from[i * STRIDE_X];
-                        continue;
-                    }
-                    NO_UNROLL for (ptrdiff_t i = 0; i < length; i += VEC) {
-                        PREFETCH(from + i * STRIDE_X + ahead);
-                        STORE_WHOLE(__local, floatv, load_strided(from + i * STRIDE_X, STRIDE_X),
-                                    to + i);
-                    }
+    for (int c = 0; c < channels; ++c) {
+        __local float* start = stage + c * pitch;
+        __local float* written = start;
+        for (int image = 0; image < band->images; ++image) {
+            int at = (first_channel + c) * channel_size + corner +
+                     (band->first.plane + image) * p.in_height * p.in_width;
+            __local float* to = start + image * all.image_pitch + above * all.row_pitch + before;
+            NO_UNROLL for (int row = 0; row < rows; ++row, at += step, to += all.row_pitch) {
+                const __global float* from = x + at;
+                clear(written, to);
+                written = to + length;
+                if (at > last_safe) {
+                    NO_UNROLL for (int i = 0; i < length; ++i) to[i] = from[i * stride];
+                    continue;
+                }
+                NO_UNROLL for (ptrdiff_t i = 0; i < length; i += VEC) {
+                    PREFETCH(from + i * stride + ahead);
+                    STORE_WHOLE(__local, floatv, load_strided(from + i * stride, stride), to + i);
                 }
             }
-            clear(written, start + extent);
         }
+        clear(written, start + extent);
+    }
+}
+
+NO_INLINE void stage_band(__local float* stage, const __global float* x,
+                          const __global int* origins, int first_channel, int channels,
+                          const Band* band) {
+    const int copies = band->all.copies;
+    const int pitch = band->all.copy_pitch;
+    for (int copy = 0; copy < copies; ++copy) {
+        stage_copy(stage + copy * pitch, copies * pitch, x, first_channel, channels, band,
+                   vload2(copy, origins), STRIDE_X);
     }
 }
 

@@ -23,7 +23,10 @@ AxisCopies copies_along(const WindowAxis& axis, bool shared) {
         copies.taps.push_back({copy, shared ? reach / axis.stride : 0});
     }
     copies.halo = copies.taps.back().shift;
-    if (axis.stride == 1) copies.overlap = std::min({axis.pad_begin, axis.pad_end, copies.halo});
+    if (axis.stride == 1) {
+        copies.overlap =
+            std::clamp<std::int64_t>(std::min(axis.pad_begin, axis.pad_end), 0, copies.halo);
+    }
     return copies;
 }
 

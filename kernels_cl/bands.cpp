@@ -38,41 +38,23 @@ double real(std::int64_t value) {
     return static_cast<double>(value);
 }
 
-Grid grid_of(const ConvShape& shape, const Band& band) {
-    const auto& [count, y, x] = shape.planes;
-    return {divide_up(shape.outputs, band.slab), shape.groups,
-            divide_up(count, band.images) * divide_up(y.output, band.rows) *
-                divide_up(x.output, band.columns)};
-}
-
 double estimate_cycles(const Device& device, const ConvShape& shape, const BandWork& work,
                        const Band& band, const BandLayout& layout) {
-    const std::int64_t lanes = device.lanes();
     const Grid grid = grid_of(shape, band);
-    const auto moving = [&](std::int64_t rows, std::int64_t columns) {
-        return real(band.images * rows) *
-                   (cost::row + cost::moved_vector * real(divide_up(columns, lanes))) +
-               cost::run * real(band.columns == shape.planes.x.output ? 1 : rows);
-    };
-    const std::int64_t vectors = divide_up(layout.places, lanes);
+    const std::int64_t vectors = divide_up(layout.places, device.lanes());
     const double tiles = real(divide_up(vectors, work.tile.vectors));
-    const bool aligned =
-        work.filtered > 0 ||
-        (band.x->halo == 0 && (band.y->halo == 0 || layout.row_pitch % lanes == 0));
-    double products = cost::multiply_add * real(vectors * work.tile.rows);
-    if (work.tile.rows == 1 && !aligned)
-        products *= lanes == cache_line_floats ? cost::misaligned_line : cost::misaligned;
+    const double products = real(vectors) * vector_cycles(device, work, band, layout);
     const double entry = std::max(cost::latency * tiles, products) +
                          cost::fetched_word * (tiles + real(work.tile.rows + 1));
     const double item =
         cost::work_item +
         real(shape.inputs) * real(layout.copies) *
-            moving(band.rows + band.y->halo, band.columns + band.x->halo) +
+            moving_cycles(device, shape, band, band.y->halo, band.x->halo) +
         (work.filtered > 0 ? real(shape.inputs * shape.planes.taps()) * real(vectors) : 0) +
         entry * real(work.entries) / real(grid.x * grid.y) +
         cost::list * tiles *
             real(divide_up(shape.inputs, work.chunk) * band.slab / work.tile.rows) +
-        real(band.slab) * moving(band.rows, band.columns);
+        real(band.slab) * moving_cycles(device, shape, band, 0, 0);
     const std::int64_t rounds = divide_up(grid.x * grid.y * grid.z, device.info().compute_units);
     return item * (real(rounds) + cost::straggler) *
            (1 + cost::megabyte * real(layout.local_floats * Device::element_bytes) / (1 << 20));
@@ -138,38 +120,72 @@ std::int64_t filtered_at_once(const Device& device, const Planes& planes) {
     return band_chunk(device, {planes, 1, most_filtered}, {1, 1}, 0);
 }
 
-Bands divide_into_bands(const Device& device, const ConvShape& shape, const BandWork& work) {
-    const Planes& planes = shape.planes;
+Grid grid_of(const ConvShape& shape, const Band& band) {
+    const auto& [count, y, x] = shape.planes;
+    return {divide_up(shape.outputs, band.slab), shape.groups,
+            divide_up(count, band.images) * divide_up(y.output, band.rows) *
+                divide_up(x.output, band.columns)};
+}
+
+double moving_cycles(const Device& device, const ConvShape& shape, const Band& band,
+                     std::int64_t halo_y, std::int64_t halo_x) {
+    const std::int64_t rows = band.rows + halo_y;
+    const std::int64_t vectors = divide_up(band.columns + halo_x, device.lanes());
+    return real(band.images * rows) * (cost::row + cost::moved_vector * real(vectors)) +
+           cost::run * real(band.columns == shape.planes.x.output ? 1 : rows);
+}
+
+double vector_cycles(const Device& device, const BandWork& work, const Band& band,
+                     const BandLayout& layout) {
+    const std::int64_t lanes = device.lanes();
+    const bool aligned =
+        work.filtered > 0 ||
+        (band.x->halo == 0 && (band.y->halo == 0 || layout.row_pitch % lanes == 0));
+    if (work.tile.rows > 1 || aligned) return cost::multiply_add * real(work.tile.rows);
+    return cost::multiply_add *
+           (lanes == cache_line_floats ? cost::misaligned_line : cost::misaligned);
+}
+
+void for_each_band(const Planes& planes, std::int64_t lanes, std::int64_t row_step,
+                   const std::function<void(const Band&)>& visit) {
     const std::vector down = ways_to_copy(planes.y);
     const std::vector across = ways_to_copy(planes.x);
-    const std::int64_t room = device.info().local_bytes / Device::element_bytes;
-    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows), work.tile.rows);
-
-    Band best{down.data(), across.data()};
-    std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};
-    const auto consider = [&](const Band& band) {
-        const BandLayout layout = lay_out(planes, work, band, device.lanes());
-        const std::int64_t floats = std::max(room, layout.local_floats);
-        if (floats > least.first) return;
-        const std::pair price{floats, estimate_cycles(device, shape, work, band, layout)};
-        if (price < least) std::tie(least, best) = std::pair(price, band);
-    };
-    for (const auto& [images, rows, columns] :
-         band_sizes(planes, device.lanes(), work.pooled ? 2 : 1)) {
-        for (const std::int64_t slab : slabs) {
-            for (const AxisCopies& y : down) {
-                for (const AxisCopies& x : across) consider({&y, &x, images, rows, columns, slab});
-            }
+    for (const auto& [images, rows, columns] : band_sizes(planes, lanes, row_step)) {
+        for (const AxisCopies& y : down) {
+            for (const AxisCopies& x : across) visit({&y, &x, images, rows, columns, 1});
         }
     }
-    const BandLayout layout = lay_out(planes, work, best, device.lanes());
+}
+
+Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& band,
+                     const BandLayout& layout) {
     const auto narrow = [](auto... values) {
         return BandsArgument{static_cast<cl_int>(values)...};
     };
-    return {narrow(best.images, best.rows, best.columns, planes.y.stride, best.y->halo,
-                   best.x->halo, layout.copies, layout.row_pitch, layout.image_pitch,
-                   layout.copy_pitch, layout.sum_pitch, work.staged(), best.slab),
-            offset_table(work, best, layout), grid_of(shape, best), layout.local_floats};
+    return {narrow(band.images, band.rows, band.columns, shape.planes.y.stride, band.y->halo,
+                   band.x->halo, layout.copies, layout.row_pitch, layout.image_pitch,
+                   layout.copy_pitch, layout.sum_pitch, work.staged(), band.slab),
+            offset_table(work, band, layout), grid_of(shape, band), layout.local_floats};
+}
+
+Bands divide_into_bands(const Device& device, const ConvShape& shape, const BandWork& work) {
+    const std::int64_t room = device.info().local_bytes / Device::element_bytes;
+    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows), work.tile.rows);
+    Bands best;
+    std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};
+    for_each_band(shape.planes, device.lanes(), work.pooled ? 2 : 1, [&](Band band) {
+        for (const std::int64_t slab : slabs) {
+            band.slab = slab;
+            const BandLayout layout = lay_out(shape.planes, work, band, device.lanes());
+            const std::int64_t floats = std::max(room, layout.local_floats);
+            if (floats > least.first) break;
+            const std::pair price{floats, estimate_cycles(device, shape, work, band, layout)};
+            if (price >= least) continue;
+            least = price;
+            best = describe_bands(shape, work, band, layout);
+        }
+    });
+    return best;
 }
 
 }  // namespace espalier

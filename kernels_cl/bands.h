@@ -31,6 +31,24 @@ std::int64_t band_chunk(const Device& device, const ConvShape& shape, Tile tile,
 /// How many channels a depthwise convolution stages at a time.
 std::int64_t filtered_at_once(const Device& device, const Planes& planes);
 
+/// Each size of band that is worth a look, with each way to stage it, and a slab of 1. Its rows are
+/// a multiple of `row_step`. The band lasts only for the call.
+void for_each_band(const Planes& planes, std::int64_t lanes, std::int64_t row_step,
+                   const std::function<void(const Band&)>& visit);
+
+/// Slabs, groups and bands.
+Grid grid_of(const ConvShape& shape, const Band& band);
+
+/// Estimates: to move one channel of a band, with such a halo, to local memory or from it; and to
+/// multiply one entry by one vector.
+double moving_cycles(const Device& device, const ConvShape& shape, const Band& band,
+                     std::int64_t halo_y, std::int64_t halo_x);
+double vector_cycles(const Device& device, const BandWork& work, const Band& band,
+                     const BandLayout& layout);
+
+Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& band,
+                     const BandLayout& layout);
+
 /// The division that should be fastest, of those that fit local memory. Failing that, the smallest.
 Bands divide_into_bands(const Device& device, const ConvShape& shape, const BandWork& work);
 

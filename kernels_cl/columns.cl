@@ -1,9 +1,16 @@
 // A convolution's input as a matrix, with a row for each channel and tap and a column for each
-// output pixel. One work-item writes a piece of one row. Grid: pieces, rows. Defines: those of
-// window.cl.
+// output pixel. Defines: those of window.cl.
 
 #include "kernels_cl/window.cl"
 
+// The output whose tap reads `offset` past the start of its window, or -1.
+INLINE int reader(int offset, const int stride, int outputs) {
+    return offset >= 0 && offset % stride == 0 && offset / stride < outputs ? offset / stride : -1;
+}
+
+#if WIDE
+
+// Grid: pieces of a row of the matrix, rows.
 __kernel void to_columns(const __global float* x, __global float* columns, Planes planes,
                          int piece) {
     const int row = get_global_id(1);
@@ -20,13 +27,6 @@ __kernel void to_columns(const __global float* x, __global float* columns, Plane
             inside ? x[(at.plane * planes.in_height + in_y) * planes.in_width + in_x] : 0.0f;
     }
 }
-
-// The output whose tap reads `offset` past the start of its window, or -1.
-INLINE int reader(int offset, const int stride, int outputs) {
-    return offset >= 0 && offset % stride == 0 && offset / stride < outputs ? offset / stride : -1;
-}
-
-#if WIDE
 
 // The transpose: each input gathers the columns' entries that were copies of it. Grid: pieces,
 // channels.
@@ -54,7 +54,36 @@ __kernel void from_columns(const __global float* columns, __global float* dx, Pl
 
 #else
 
-// The same, a row of the input at a time: each tap that reaches it adds a run of its columns.
+// The outputs of a row whose tap `kx` is inside the input, from the first to just past the last.
+INLINE int2 inside_run(int kx, Planes planes) {
+    const int left = kx * DILATION_X - planes.pad_left;
+    const int2 limits = max((int2)(-left, planes.in_width - left), (int2)0);
+    return min((limits + STRIDE_X - 1) / STRIDE_X, (int2)planes.out_width);
+}
+
+// A row of the output at a time. Grid: pieces of those rows, rows of the matrix.
+__kernel void to_columns(const __global float* x, __global float* columns, Planes planes,
+                         int piece) {
+    const int tap = get_global_id(1) % TAPS;
+    const int2 inside = inside_run(tap % KERNEL_X, planes);
+    const int left = tap % KERNEL_X * DILATION_X - planes.pad_left;
+    x += get_global_id(1) / TAPS * input_pixels(planes);
+    columns += get_global_id(1) * output_pixels(planes);
+    FOR_PIECE(row, planes.count * planes.out_height, piece, 1) {
+        const int y =
+            row % planes.out_height * STRIDE_Y - planes.pad_top + tap / KERNEL_X * DILATION_Y;
+        const int from = (row / planes.out_height * planes.in_height + y) * planes.in_width + left;
+        const int end = y >= 0 && y < planes.in_height ? inside.s1 : 0;
+        __global float* to = columns + row * planes.out_width;
+        int i = 0;
+        NO_UNROLL for (; i < inside.s0; ++i) to[i] = 0.0f;
+        for (; i + VEC + (STRIDE_X > 1) <= end; i += VEC)
+            STORE_WHOLE(__global, floatv, load_strided(x + from + i * STRIDE_X, STRIDE_X), to + i);
+        NO_UNROLL for (; i < planes.out_width; ++i) to[i] = i < end ? x[from + i * STRIDE_X] : 0.0f;
+    }
+}
+
+// The transpose, a row of the input at a time: each tap that reaches it adds a run of its columns.
 // Grid: pieces of the rows, channels.
 __kernel void from_columns(const __global float* columns, __global float* dx, Planes planes,
                            int piece) {
@@ -73,10 +102,8 @@ __kernel void from_columns(const __global float* columns, __global float* dx, Pl
                 const __global float* restrict run =
                     columns + (ky * KERNEL_X + kx) * pixels + start;
                 const int left = kx * DILATION_X - planes.pad_left;
-                const int first = (max(0, -left) + STRIDE_X - 1) / STRIDE_X;
-                const int end = min(planes.out_width,
-                                    (max(0, planes.in_width - left) + STRIDE_X - 1) / STRIDE_X);
-                for (int x = first; x < end; ++x) sums[left + x * STRIDE_X] += run[x];
+                const int2 inside = inside_run(kx, planes);
+                for (int x = inside.s0; x < inside.s1; ++x) sums[left + x * STRIDE_X] += run[x];
             }
         }
     }

@@ -14,7 +14,9 @@ Buffer room_for_columns(Device& device, const ConvShape& shape, const Buffer& in
 
 Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& columns) {
     if (shape.planes.pointwise()) return in_sequence("to_columns", {});
-    const Rows written{shape.groups * shape.filter_size(), shape.planes.output_pixels()};
+    const Planes& planes = shape.planes;
+    const Rows written{shape.groups * shape.filter_size(),
+                       device.wide() ? planes.output_pixels() : planes.count * planes.y.output};
     const std::int64_t piece = piece_size(device, written.count * written.length, 1);
     return device.bind(columns_cl, "to_columns", window_defines(shape.planes),
                        {divide_up(written.length, piece), written.count},

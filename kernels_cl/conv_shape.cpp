@@ -43,6 +43,13 @@ ConvShape linear_shape(const Shape& input, const Shape& weight) {
     return {{.x = {.input = input[0], .output = input[0]}}, 1, weight[1], weight[0]};
 }
 
+ConvShape conv_shape_of(const Node& node, const Shape& input, const Shape& weight) {
+    if (const auto* conv = std::get_if<Conv>(&node.op)) return conv_shape(*conv, input, weight);
+    if (const auto* conv = std::get_if<ConvTranspose>(&node.op))
+        return conv_shape(*conv, input, weight);
+    return linear_shape(input, weight);
+}
+
 ChannelsArgument channels_argument(const ConvShape& shape) {
     return {static_cast<cl_int>(shape.groups), static_cast<cl_int>(shape.inputs),
             static_cast<cl_int>(shape.outputs)};

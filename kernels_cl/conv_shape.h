@@ -1,6 +1,7 @@
 // A convolution or linear layer as its kernels see it.
 #pragma once
 
+#include "graph/graph.h"
 #include "kernels_cl/blend.h"
 #include "kernels_cl/planes.h"
 
@@ -20,7 +21,8 @@ struct ConvShape {
     std::optional<Blend> unfolding;
 
     std::int64_t filter_size() const { return inputs * planes.taps(); }
-    std::int64_t macs() const { return groups * outputs * filter_size() * planes.output_pixels(); }
+    std::int64_t weights() const { return groups * outputs * filter_size(); }
+    std::int64_t macs() const { return weights() * planes.output_pixels(); }
 };
 
 ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& weight);
@@ -30,6 +32,9 @@ ConvShape conv_shape(const ConvTranspose& conv, const Shape& input, const Shape&
 
 /// In the device order, a linear layer is a 1x1 convolution with one pixel for each sample.
 ConvShape linear_shape(const Shape& input, const Shape& weight);
+
+/// Of a node that `has_weights`.
+ConvShape conv_shape_of(const Node& node, const Shape& input, const Shape& weight);
 
 /// Mirrors Channels in window.cl.
 using ChannelsArgument = std::array<cl_int, 3>;

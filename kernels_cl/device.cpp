@@ -15,7 +15,7 @@ namespace {
 /// A multiple of every GPU's warp or wavefront, and MAX_TEAM in team.cl.
 constexpr std::size_t wide_work_group = 128;
 
-cl_ulong nanoseconds(const Handle<cl_event>& event, cl_profiling_info moment) {
+cl_ulong nanoseconds(const Event& event, cl_profiling_info moment) {
     cl_ulong value = 0;
     check_cl(opencl().clGetEventProfilingInfo(event.get(), moment, sizeof value, &value, nullptr),
              "time a kernel");
@@ -43,6 +43,9 @@ Device::Device(DeviceInfo info, const std::filesystem::path& cache_folder)
                        CL_QUEUE_PROFILING_ENABLE)),
       programs_(context_, info_, cache_folder) {}
 
+Device::Device(DeviceInfo info, Rehearsal)
+    : info_(std::move(info)), programs_(nullptr, info_, {}) {}
+
 Device::~Device() {
     wait();
     for (const auto& library : releases_) library.second();
@@ -65,12 +68,15 @@ Buffer Device::allocate(std::int64_t size) {
         refuse(fmt::format("at least {}, and {} has {}", format_bytes(*allocated_bytes_ + bytes),
                            info_.name, format_bytes(info_.memory_bytes)));
     }
-    const auto release = [total = allocated_bytes_, bytes](cl_mem memory) {
-        opencl().clReleaseMemObject(memory);
+    const auto release = [total = allocated_bytes_, bytes,
+                          real = context_ != nullptr](cl_mem memory) {
+        if (real) opencl().clReleaseMemObject(memory);
         *total -= bytes;
     };
-    Buffer buffer{create_cl("allocate memory", release, opencl().clCreateBuffer, context_.get(),
-                            CL_MEM_READ_WRITE, bytes, nullptr),
+    // A rehearsal's handle need only differ from null.
+    Buffer buffer{context_ ? create_cl("allocate memory", release, opencl().clCreateBuffer,
+                                       context_.get(), CL_MEM_READ_WRITE, bytes, nullptr)
+                           : Handle<cl_mem>(reinterpret_cast<cl_mem>(this), release),
                   size};
     peak_bytes_ = std::max(peak_bytes_, *allocated_bytes_ += bytes);
     return buffer;
@@ -80,7 +86,8 @@ std::int64_t Device::take_peak_bytes() {
     return std::exchange(peak_bytes_, *allocated_bytes_);
 }
 
-Buffer Device::slice(const Buffer& whole, std::int64_t offset, std::int64_t size) {
+Buffer Device::slice(const Buffer& whole, std::int64_t offset, std::int64_t size) const {
+    if (!context_) return {whole.memory, size};
     const cl_buffer_region region{static_cast<std::size_t>(offset * element_bytes),
                                   static_cast<std::size_t>(size * element_bytes)};
     const auto release = [parent = whole.memory](cl_mem memory) {
@@ -103,7 +110,7 @@ Buffer Device::workspace(std::int64_t size, Workspace which) {
 
 void Device::write_elements(const Buffer& buffer, const void* values, std::int64_t count,
                             Copying when) {
-    if (count == 0) return;
+    if (count == 0 || !queue_) return;
     check_cl(opencl().clEnqueueWriteBuffer(queue(), buffer.memory.get(), when == Copying::now, 0,
                                            count * element_bytes, values, 0, nullptr, nullptr),
              "take data");
@@ -122,6 +129,19 @@ std::vector<float> Device::read(const Buffer& buffer, std::int64_t count) {
     return values;
 }
 
+Event Device::read_later(const Buffer& buffer, std::span<float> values) {
+    cl_event event = nullptr;
+    check_cl(opencl().clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_FALSE, 0,
+                                          values.size_bytes(), values.data(), 0, nullptr, &event),
+             "return a result");
+    return {event, opencl().clReleaseEvent};
+}
+
+void Device::wait_for(const Event& event) {
+    cl_event raw = event.get();
+    check_cl(opencl().clWaitForEvents(1, &raw), "run a kernel");
+}
+
 std::size_t Device::work_group_size(cl_kernel kernel) const {
     if (!wide()) return 1;
     std::size_t limit = 1;
@@ -134,6 +154,7 @@ std::size_t Device::work_group_size(cl_kernel kernel) const {
 
 Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
                     std::vector<Argument> arguments) {
+    if (!context_) return {kernel_name, [keep_alive = std::move(arguments)] {}};
     defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
     const auto kernel =
         create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,
@@ -157,28 +178,37 @@ Launch Device::bind(const Program& program, const char* kernel_name, Defines def
                                                          global.data(), local.data(), 0, nullptr,
                                                          profiling_ ? &event : nullptr),
                          "start a kernel");
-                if (profiling_) events_.emplace_back(event, opencl().clReleaseEvent);
+                if (!profiling_) return;
+                const Event owned(event, opencl().clReleaseEvent);
+                note_work(owned, owned);
             }};
 }
 
 std::vector<Interval> Device::profile(std::span<const Launch> launches) {
-    std::vector<std::vector<Handle<cl_event>>> events;
+    std::vector<decltype(events_)> events;
     profiling_ = true;
-    for (const Launch& launch : launches) {
-        launch.enqueue();
-        events.push_back(std::exchange(events_, {}));
+    try {
+        for (const Launch& launch : launches) {
+            launch.enqueue();
+            events.push_back(std::exchange(events_, {}));
+        }
+    } catch (const DeviceError&) {
+        profiling_ = false;
+        events_.clear();
+        throw;
     }
     profiling_ = false;
     check_cl(opencl().clFinish(queue()), "run a kernel");
     std::vector<Interval> intervals(launches.size());
     std::optional<cl_ulong> origin;
     for (std::size_t i = 0; i < events.size(); ++i) {
-        for (const Handle<cl_event>& event : events[i]) {
-            const cl_ulong start = nanoseconds(event, CL_PROFILING_COMMAND_START);
+        for (const auto& [first, last] : events[i]) {
+            const cl_ulong start = nanoseconds(first, CL_PROFILING_COMMAND_START);
             if (!origin) origin = start;
-            if (event == events[i][0]) intervals[i].start_ms = milliseconds_between(*origin, start);
+            if (first == events[i][0].first)
+                intervals[i].start_ms = milliseconds_between(*origin, start);
             intervals[i].ms +=
-                milliseconds_between(start, nanoseconds(event, CL_PROFILING_COMMAND_END));
+                milliseconds_between(start, nanoseconds(last, CL_PROFILING_COMMAND_END));
         }
     }
     return intervals;

@@ -66,10 +66,17 @@ struct Interval {
     double ms = 0;
 };
 
+/// A moment in the device's queue.
+using Event = Handle<cl_event>;
+
+/// Asks for a device that only counts memory: it builds no program, and its launches cannot run.
+struct Rehearsal {};
+
 class Device {
 public:
     explicit Device(DeviceInfo info,
                     const std::filesystem::path& cache_folder = default_cache_folder());
+    Device(DeviceInfo info, Rehearsal);
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
     ~Device();
@@ -86,10 +93,11 @@ public:
     /// The most that was allocated at once since the last call.
     std::int64_t take_peak_bytes();
     /// Part of an allocated buffer. `offset` is a multiple of `slice_alignment`.
-    static Buffer slice(const Buffer& whole, std::int64_t offset, std::int64_t size);
+    Buffer slice(const Buffer& whole, std::int64_t offset, std::int64_t size) const;
     std::int64_t slice_alignment() const { return info_.alignment_bytes / element_bytes; }
     /// A launch that is built round another, which may use the `inner` one, takes the `outer`.
-    enum class Workspace { inner, outer };
+    /// Lists of weights have their own.
+    enum class Workspace { inner, outer, lists };
     /// At least `size` elements that any launch may overwrite while it runs.
     Buffer workspace(std::int64_t size, Workspace which = Workspace::inner);
 
@@ -115,17 +123,27 @@ public:
     void read(const Buffer& buffer, std::span<float> values);
     std::vector<float> read(const Buffer& buffer, std::int64_t count);
 
+    /// Only queues the reading. `values` must last until the event has been waited for.
+    Event read_later(const Buffer& buffer, std::span<float> values);
+    /// For the work up to the event, while what was queued after it goes on.
+    static void wait_for(const Event& event);
+
     /// For all queued work. It reports no failure, so it can follow one.
-    void wait() { opencl().clFinish(queue()); }
+    void wait() {
+        if (queue_) opencl().clFinish(queue());
+    }
 
     /// Builds `program` if need be, with VEC and WIDE added to `defines`, and binds one of its
     /// kernels.
     Launch bind(const Program& program, const char* kernel, Defines defines, Grid grid,
                 std::vector<Argument> arguments);
 
-    /// Runs the launches, and times each on the device. The kernels that CLBlast queues are not
-    /// seen.
+    /// Runs the launches, and times each on the device.
     std::vector<Interval> profile(std::span<const Launch> launches);
+    /// Lets `profile` see the work that a library has queued, from one event to another.
+    void note_work(Event first, Event last) {
+        if (profiling_) events_.emplace_back(std::move(first), std::move(last));
+    }
 
     /// Has `release` run once, as the device closes, for a library that holds on to its context.
     void before_closing(const std::string& library, void (*release)()) {
@@ -147,7 +165,7 @@ private:
     std::map<Workspace, std::pair<Handle<cl_mem>::weak_type, std::int64_t>> workspaces_;
     std::map<std::string, void (*)()> releases_;
     bool profiling_ = false;
-    std::vector<Handle<cl_event>> events_;
+    std::vector<std::pair<Event, Event>> events_;
 };
 
 }  // namespace espalier

@@ -15,7 +15,8 @@ namespace espalier {
     EACH(clGetEventProfilingInfo) EACH(clGetKernelWorkGroupInfo) EACH(clGetPlatformIDs) \
     EACH(clGetPlatformInfo) EACH(clGetProgramBuildInfo) EACH(clGetProgramInfo) \
     EACH(clReleaseCommandQueue) EACH(clReleaseContext) EACH(clReleaseEvent) \
-    EACH(clReleaseKernel) EACH(clReleaseMemObject) EACH(clReleaseProgram) EACH(clSetKernelArg)
+    EACH(clReleaseKernel) EACH(clReleaseMemObject) EACH(clReleaseProgram) EACH(clSetKernelArg) \
+    EACH(clWaitForEvents)
 // clang-format on
 
 struct Driver {

@@ -23,14 +23,19 @@ Swap to_device_order(const Shape& shape) {
     return {shape[0], shape[1], plane_size(shape)};
 }
 
-std::vector<float> swapped(const std::vector<float>& x, Swap swap) {
-    std::vector<float> y(x.size());
+void swap_into(const std::vector<float>& x, Swap swap, std::vector<float>& y) {
+    y.resize(x.size());
     for (std::int64_t a = 0; a < swap.first; ++a) {
         for (std::int64_t b = 0; b < swap.second; ++b) {
             std::copy_n(&x[(a * swap.second + b) * swap.inner], swap.inner,
                         &y[(b * swap.first + a) * swap.inner]);
         }
     }
+}
+
+std::vector<float> swapped(const std::vector<float>& x, Swap swap) {
+    std::vector<float> y;
+    swap_into(x, swap, y);
     return y;
 }
 
@@ -44,6 +49,11 @@ void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor
     } else {
         device.write(buffer, swapped(tensor.values, swap));
     }
+}
+
+void put_in_device_order(const Shape& shape, const std::vector<float>& values,
+                         std::vector<float>& ordered) {
+    swap_into(values, to_device_order(shape), ordered);
 }
 
 void read_activation(Device& device, const Buffer& buffer, const Shape& shape, Tensor& tensor) {

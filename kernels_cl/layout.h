@@ -13,6 +13,10 @@ namespace espalier {
 void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor,
                       Device::Copying when = Device::Copying::now);
 
+/// It reuses the memory of `ordered`.
+void put_in_device_order(const Shape& shape, const std::vector<float>& values,
+                         std::vector<float>& ordered);
+
 /// Waits for all queued work. The second reuses the memory of `tensor`.
 Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape);
 void read_activation(Device& device, const Buffer& buffer, const Shape& shape, Tensor& tensor);

@@ -16,8 +16,7 @@ Launch conv_in_bands(Device& device, ConvShape shape, const Buffer& x, const Pac
     if (depthwise) {
         planes = depthwise->planes;
     } else if (planes.pointwise() && !pooled) {
-        // Rows and images mean nothing to a window of one pixel.
-        planes = {1, {}, {planes.input_pixels(), planes.output_pixels()}};
+        planes = planes.as_one_row();
     }
     const Tile tile =
         weights.sparse ? sparse_tile(device, weights.rows) : dense_tile(device, shape);
@@ -65,14 +64,20 @@ PackedWeights pack_dense(Device& device, const ConvShape& shape,
                         {tile.rows, band_chunk(device, shape, tile, 1), false});
 }
 
-PackedWeights pack_sparse(Device& device, const ConvShape& shape, const std::vector<float>& weights,
-                          std::int64_t rows) {
+template <class Weight>
+PackedWeights pack_sparse(Device& device, const ConvShape& shape,
+                          const std::vector<Weight>& weights, std::int64_t rows) {
     const double live = static_cast<double>(rows * count_entries(shape, weights, rows)) /
                         static_cast<double>(weights.size());
     const std::int64_t chunk =
         device.wide() ? shape.inputs : band_chunk(device, shape, sparse_tile(device, rows), live);
     return pack_weights(device, shape, weights, {rows, chunk});
 }
+
+template PackedWeights pack_sparse(Device&, const ConvShape&, const std::vector<float>&,
+                                   std::int64_t);
+template PackedWeights pack_sparse(Device&, const ConvShape&, const std::vector<cl_int>&,
+                                   std::int64_t);
 
 Launch conv_packed(Device& device, const ConvShape& shape, const Buffer& x,
                    const PackedWeights& weights, const Epilogue& epilogue, const Buffer& y,

@@ -26,8 +26,9 @@ bool gains_from_packing(const Device& device, const ConvShape& shape);
 
 /// Both serve any input size. `rows` is 1 or 4.
 PackedWeights pack_dense(Device& device, const ConvShape& shape, const std::vector<float>& weights);
-PackedWeights pack_sparse(Device& device, const ConvShape& shape, const std::vector<float>& weights,
-                          std::int64_t rows);
+template <class Weight>
+PackedWeights pack_sparse(Device& device, const ConvShape& shape,
+                          const std::vector<Weight>& weights, std::int64_t rows);
 
 /// A skipped zero times infinity or NaN adds nothing here, where a dense kernel gives NaN.
 Launch conv_packed(Device& device, const ConvShape& shape, const Buffer& x,

@@ -8,12 +8,13 @@ namespace espalier {
 namespace {
 
 /// The filters of a block. The last block of a group may have fewer than `rows`.
+template <class Weight>
 struct Block {
-    const float* filters;
+    const Weight* filters;
     std::int64_t present;
     std::int64_t filter_size;
 
-    Block(const ConvShape& shape, const std::vector<float>& weights, std::int64_t rows,
+    Block(const ConvShape& shape, const std::vector<Weight>& weights, std::int64_t rows,
           std::int64_t group, std::int64_t first_output)
         : filters(&weights[(group * shape.outputs + first_output) * shape.filter_size()]),
           present(std::min(rows, shape.outputs - first_output)),
@@ -28,7 +29,8 @@ struct Block {
 
 }  // namespace
 
-std::int64_t count_entries(const ConvShape& shape, const std::vector<float>& weights,
+template <class Weight>
+std::int64_t count_entries(const ConvShape& shape, const std::vector<Weight>& weights,
                            std::int64_t rows) {
     std::int64_t entries = 0;
     for (std::int64_t group = 0; group < shape.groups; ++group) {
@@ -41,25 +43,27 @@ std::int64_t count_entries(const ConvShape& shape, const std::vector<float>& wei
     return entries;
 }
 
+template <class Weight>
 PackedWeights pack_weights(Device& device, const ConvShape& shape,
-                           const std::vector<float>& weights, PackedWeights form) {
+                           const std::vector<Weight>& weights, PackedWeights form) {
     const std::int64_t chunk_size = form.chunk * shape.planes.taps();
-    const std::int64_t entries =
-        form.sparse ? count_entries(shape, weights, form.rows)
-                    : shape.groups * divide_up(shape.outputs, form.rows) * shape.filter_size();
     std::vector<cl_int> starts{0};
     std::vector<cl_int> positions;
-    std::vector<float> values(entries * form.rows);
-    cl_int entry = 0;
-    const auto add_list = [&](const Block& block, std::int64_t begin) {
+    std::vector<Weight> values;
+    if (!form.sparse)
+        values.reserve(round_up(shape.outputs, form.rows) * shape.groups * shape.filter_size());
+    const auto add_list = [&](const Block<Weight>& block, std::int64_t begin) {
+        std::int64_t entries = 0;
         for (std::int64_t at = begin; at < std::min(begin + chunk_size, block.filter_size); ++at) {
             if (form.sparse && !block.is_live(at)) continue;
             if (form.sparse) positions.push_back(static_cast<cl_int>(at - begin));
-            for (std::int64_t r = 0; r < block.present; ++r)
-                values[entry * form.rows + r] = block.filters[r * block.filter_size + at];
-            ++entry;
+            for (std::int64_t r = 0; r < form.rows; ++r)
+                values.push_back(r < block.present ? block.filters[r * block.filter_size + at] : 0);
+            ++entries;
         }
-        starts.push_back(entry);
+        starts.push_back(static_cast<cl_int>(starts.back() + round_up(entries, form.multiple)));
+        values.resize(starts.back() * form.rows);
+        if (form.sparse) positions.resize(starts.back());
     };
     for (std::int64_t group = 0; group < shape.groups; ++group) {
         for (std::int64_t begin = 0; begin < shape.filter_size(); begin += chunk_size) {
@@ -72,5 +76,12 @@ PackedWeights pack_weights(Device& device, const ConvShape& shape,
     form.values = device.upload(values);
     return form;
 }
+
+template std::int64_t count_entries(const ConvShape&, const std::vector<float>&, std::int64_t);
+template std::int64_t count_entries(const ConvShape&, const std::vector<cl_int>&, std::int64_t);
+template PackedWeights pack_weights(Device&, const ConvShape&, const std::vector<float>&,
+                                    PackedWeights);
+template PackedWeights pack_weights(Device&, const ConvShape&, const std::vector<cl_int>&,
+                                    PackedWeights);
 
 }  // namespace espalier

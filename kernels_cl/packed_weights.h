@@ -12,6 +12,8 @@ struct PackedWeights {
     std::int64_t rows = 1;
     std::int64_t chunk = 1;
     bool sparse = true;
+    /// Each list is filled up with zeros to a multiple of this many entries.
+    std::int64_t multiple = 1;
     /// The first entry of each list, and one more for the end.
     Buffer starts;
     /// If `sparse`: for each entry, its position counted from the start of its chunk.
@@ -23,11 +25,14 @@ struct PackedWeights {
 };
 
 /// How many entries sparse lists have, in blocks of `rows` channels.
-std::int64_t count_entries(const ConvShape& shape, const std::vector<float>& weights,
+template <class Weight>
+std::int64_t count_entries(const ConvShape& shape, const std::vector<Weight>& weights,
                            std::int64_t rows);
 
-/// Fills the buffers of `form`. `weights` is in ONNX's order.
+/// Fills the buffers of `form`. `weights` is in ONNX's order. They are floats or, for training,
+/// integers that say where to find them.
+template <class Weight>
 PackedWeights pack_weights(Device& device, const ConvShape& shape,
-                           const std::vector<float>& weights, PackedWeights form);
+                           const std::vector<Weight>& weights, PackedWeights form);
 
 }  // namespace espalier

@@ -22,7 +22,10 @@ struct Planes {
     }
 
     /// Whether each output reads just the input in its own place.
-    bool pointwise() const { return flat() && taps() == 1 && y.pad_begin + x.pad_begin == 0; }
+    bool pointwise() const { return flat() && taps() == 1 && y.pad_begin == 0 && x.pad_begin == 0; }
+
+    /// Rows and images mean nothing to a window that is `pointwise`.
+    Planes as_one_row() const { return {1, {}, {input_pixels(), output_pixels()}}; }
 };
 
 /// Of the last two `axes`; a 1-D window becomes a single row. Throws InputError past three axes.

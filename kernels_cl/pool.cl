@@ -22,10 +22,15 @@ INLINE floatv pool_windows(const Segment* s, intv* trace) {
     FOR_TAPS(tap) {
         const floatv value = SEEN(s, tap);
         const intv better = (best == best) & !(value <= best);
-        if (TRACE) chosen = better | (chosen < 0) ? tap_sources(s, (intv)tap) : chosen;
+        if (TRACE) chosen = better ? (intv)tap : chosen;
         best = better ? value : best;
     }
-    *trace = chosen;
+    if (!TRACE) return best;
+    *trace = chosen < 0 ? chosen : tap_sources(s, chosen);
+    // Where all is minus infinity, the first element that is not padding is chosen.
+    NO_UNROLL for (int tap = 0; tap < TAPS && any(*trace < (intv)0 ? (intv)-1 : (intv)0); ++tap) {
+        *trace = *trace < 0 ? tap_sources(s, (intv)tap) : *trace;
+    }
     return best;
 }
 

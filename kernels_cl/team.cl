@@ -16,6 +16,28 @@
 // Runs `i` over this member's share of `count` elements, a vector at a time.
 #define FOR_SHARE(i, count) for (int i = TEAM_RANK * VEC; i < (count); i += TEAM_SIZE * VEC)
 
+// The same for `statement`, unrolled. It may use `left`, the elements from `i` on, which is a
+// constant until near the end; and `chain`, from 0 to 3, to keep sums that need not wait for each
+// other.
+#define IN_FOURS(i, count, statement)                                              \
+    {                                                                              \
+        int i = TEAM_RANK * VEC;                                                   \
+        NO_UNROLL while (i <= (count) - (3 * TEAM_SIZE + 1) * VEC) {               \
+            UNROLL for (int chain = 0; chain < 4; ++chain, i += TEAM_SIZE * VEC) { \
+                const int left = VEC;                                              \
+                statement;                                                         \
+            }                                                                      \
+        }                                                                          \
+        NO_UNROLL for (const int chain = 0; i < (count); i += TEAM_SIZE * VEC) {   \
+            const int left = (count)-i;                                            \
+            statement;                                                             \
+        }                                                                          \
+    }
+
+INLINE floatv join_chains(const floatv* chains) {
+    return (chains[0] + chains[1]) + (chains[2] + chains[3]);
+}
+
 // Defines a sum that every member calls, and gets the total. `room` holds MAX_TEAM values.
 #if WIDE
 #define DEFINE_TEAM_SUM(name, scalar, vector, add_lanes)                       \
@@ -47,7 +69,7 @@ INLINE void team_wait(void) {
 }
 
 INLINE float team_sum_of(const __global float* values, int count, __local float* room) {
-    floatv share = ZERO;
-    FOR_SHARE(i, count) share += load_up_to(values + i, count - i);
-    return team_sum(share, room);
+    floatv shares[4] = {ZERO, ZERO, ZERO, ZERO};
+    IN_FOURS(i, count, shares[chain] += load_up_to(values + i, left))
+    return team_sum(join_chains(shares), room);
 }

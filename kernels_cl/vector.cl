@@ -103,6 +103,21 @@ INLINE float sum_lanes(floatv value) {
     return PASTE(FOLD_, VEC)(value);
 }
 
+#if VEC > 1
+#define FOUR_OF_4(v) (v)
+#define FOUR_OF_8(v) FOUR_OF_4((v).lo + (v).hi)
+#define FOUR_OF_16(v) FOUR_OF_8((v).lo + (v).hi)
+
+// It takes half the shuffles that four calls of sum_lanes would.
+INLINE float4 sum_lanes_of_four(floatv first, floatv second, floatv third, floatv fourth) {
+    const float4 a = PASTE(FOUR_OF_, VEC)(first), b = PASTE(FOUR_OF_, VEC)(second);
+    const float4 c = PASTE(FOUR_OF_, VEC)(third), d = PASTE(FOUR_OF_, VEC)(fourth);
+    const float4 ab = (float4)(a.x, b.x, a.y, b.y) + (float4)(a.z, b.z, a.w, b.w);
+    const float4 cd = (float4)(c.x, d.x, c.y, d.y) + (float4)(c.z, d.z, c.w, d.w);
+    return (float4)(ab.lo, cd.lo) + (float4)(ab.hi, cd.hi);
+}
+#endif
+
 INLINE int count_lanes(intv value) {
     return PASTE(FOLD_, VEC)(value);
 }

@@ -143,12 +143,37 @@ Json export_object(const std::filesystem::path& path, const ExportResult& result
             {"error", result.error}};
 }
 
+Json pass_time_object(const PassTime& time) {
+    return {{"layer", time.layer.empty() ? Json() : Json(time.layer)},
+            {"pass", pass_names.of(time.pass)},
+            {"kernel", time.kernel},
+            {"ms", time.ms},
+            {"macs", time.macs}};
+}
+
+Json estimate_object(const StageEstimate& estimate) {
+    return {{"seconds", estimate.seconds}, {"memory_bytes", estimate.bytes}};
+}
+
+Json trial_object(const PassTrial& trial) {
+    const auto ms = [&](ConvMethod method) {
+        return trial.ms.contains(method) ? Json(trial.ms.at(method)) : Json();
+    };
+    return {{"layer", trial.layer},
+            {"batch", trial.batch},
+            {"pass", conv_pass_names.of(trial.pass)},
+            {"fused_ms", ms(ConvMethod::fused)},
+            {"library_ms", ms(ConvMethod::library)},
+            {"chosen", conv_method_names.of(trial.chosen)}};
+}
+
 Json stage_object(const StageReport& stage) {
     return with_scores({{"name", stage.name},
                         {"iterations", stage.iterations},
                         {"sparsity", stage.result.sparsity},
                         {"images_per_second", stage.result.images_per_second},
-                        {"nearly_empty_layers", stage.result.nearly_empty_layers}},
+                        {"nearly_empty_layers", stage.result.nearly_empty_layers},
+                        {"profile", array_of(stage.profile, pass_time_object)}},
                        stage.result.scores);
 }
 
@@ -218,11 +243,34 @@ std::string run_json(const RunReport& report) {
          {"budget", report.budget ? budget_object(*report.budget) : Json()}});
 }
 
-std::string forecast_json(const RunPlan& plan) {
+std::string forecast_json(const RunPlan& plan, const std::optional<RunEstimate>& estimate) {
     Json stages = Json::array();
-    for (std::size_t i = 0; i < plan.stages.size(); ++i)
+    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         stages.push_back(forecast_object(plan.stages[i], plan.forecasts[i]));
-    return text_of({{"stages", stages}, {"notes", plan.notes}, {"warnings", plan.warnings}});
+        stages.back()["estimate"] = estimate ? estimate_object(estimate->stages[i]) : Json();
+    }
+    Json whole;
+    if (estimate) {
+        whole = estimate_object(estimate->whole);
+        whole["device"] = estimate->device;
+    }
+    return text_of({{"stages", stages},
+                    {"estimate", whole},
+                    {"notes", plan.notes},
+                    {"warnings", plan.warnings}});
+}
+
+std::string tuning_json(const TuningReport& report) {
+    Json gemm;
+    if (report.gemm) {
+        gemm = {{"gflops_before", report.gemm->gflops_before},
+                {"gflops", report.gemm->gflops},
+                {"trials", report.gemm->trials}};
+    }
+    return text_of({{"device", report.device},
+                    {"file", report.file.string()},
+                    {"gemm", gemm},
+                    {"passes", array_of(report.trials, trial_object)}});
 }
 
 std::string inspect_json(const Inspection& inspection) {

@@ -5,12 +5,15 @@
 #include "pipeline/caffe_export.h"
 #include "pipeline/inspection.h"
 #include "pipeline/run.h"
+#include "pipeline/run_estimate.h"
 #include "pipeline/sensitivity.h"
+#include "pipeline/training_tuning.h"
 
 namespace espalier {
 
 std::string run_json(const RunReport& report);
-std::string forecast_json(const RunPlan& plan);
+std::string forecast_json(const RunPlan& plan, const std::optional<RunEstimate>& estimate);
+std::string tuning_json(const TuningReport& report);
 std::string inspect_json(const Inspection& inspection);
 std::string export_json(const std::filesystem::path& path, const ExportResult& result);
 std::string caffe_export_json(const std::filesystem::path& path, const CaffeExport& plan,

@@ -39,7 +39,7 @@ Wanted targets_wanted(const Config& config) {
         const StageSettings& stage = config.stages[i];
         const bool regresses = stage.loss == Loss::mse || stage.loss == Loss::l1;
         // A stage that only prunes has the default loss, and no use for labels.
-        if (!regresses && (stage.loss == Loss::match || stage.optimizer.lr == 0)) continue;
+        if (!regresses && (stage.loss == Loss::match || !stage.trains())) continue;
         const Wanted needed = regresses ? Wanted::values : Wanted::labels;
         if (wanted != Wanted::any && wanted != needed) {
             throw InputError(

@@ -16,7 +16,9 @@
 #include "pipeline/report/page.h"
 #include "pipeline/report/recipe.h"
 #include "pipeline/run_boards.h"
+#include "pipeline/run_estimate.h"
 #include "pipeline/run_folder.h"
+#include "pipeline/training_tuning.h"
 #include "trainer/checkpoint_folder.h"
 #include "trainer/evaluate.h"
 
@@ -46,16 +48,6 @@ private:
     const RunFolder& folder_;
     TrainingObserver& next_;
 };
-
-/// Finds now what the device would otherwise refuse hours into the run.
-void check_on_device(const RunPlan& plan, Device& device) {
-    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
-        const StageSettings& stage = plan.stages[i].settings;
-        if (stage.optimizer.lr == 0) continue;
-        at_place(place_of_stage(plan.config, i),
-                 [&] { check_trainable(device, graph_at_training_size(plan), stage); });
-    }
-}
 
 /// The exported model, a checkpoint with masks for each stage's end, and three with moments as
 /// well: the two that are kept and one being written. Each may hold the unpruned model too.
@@ -97,7 +89,7 @@ bool belongs_to(const RunPlan& plan, const TrainingState& state) {
 }
 
 TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool resume,
-                             RunObserver& observer) {
+                             const TrainingTuning& tuning, RunObserver& observer) {
     const std::uint64_t fingerprint = plan.train->fingerprint();
     std::optional<TrainingState> saved;
     if (resume)
@@ -106,7 +98,11 @@ TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool 
         });
     if (!saved) {
         if (resume) observer.note("there is no whole checkpoint, so the run starts again");
-        return {plan.graph, plan.masks, fingerprint, weights_fingerprint(plan.graph)};
+        return {.graph = plan.graph,
+                .masks = plan.masks,
+                .data_fingerprint = fingerprint,
+                .start_fingerprint = weights_fingerprint(plan.graph),
+                .tuning = tuning};
     }
     if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
         throw InputError(
@@ -123,9 +119,16 @@ TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool 
     return std::move(*saved);
 }
 
+using Profiles = std::map<std::int64_t, StepProfile>;
+
+/// `profiles` is null unless they are wanted.
 TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder& folder,
-                           bool resume, RunObserver& observer) {
-    TrainingState state = starting_state(plan, folder, resume, observer);
+                           TrainingState state, Profiles* profiles, RunObserver& observer) {
+    if (!state.tuning.empty()) {
+        observer.note(state.tuning.is_for(device.info())
+                          ? "training with the kernels that `espalier tune` chose"
+                          : "the run was tuned for another device, and goes on untuned");
+    }
     MetricsWriter writer(plan, folder, observer);
     TrainingJob job{device,      *plan.train,      *plan.test,
                     plan.stages, plan.config.seed, folder.checkpoints()};
@@ -137,6 +140,11 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
         observer.set_training(true);
         return targets;
     };
+    if (profiles != nullptr) {
+        job.take_profile = [&](std::int64_t stage, StepProfile profile) {
+            (*profiles)[stage] = std::move(profile);
+        };
+    }
     observer.set_training(true);
     try {
         train(job, state, writer);
@@ -242,20 +250,27 @@ bool needs_device(const RunPlan& plan) {
 }
 
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
-                      bool resume, RunObserver& observer) {
-    if (needs_device(plan)) check_on_device(plan, *device);
+                      RunOptions options, RunObserver& observer) {
+    const bool resume = options.resume;
+    const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
+    const TrainingTuning tuning =
+        trains(plan) ? remembered_training_tuning(device->info()) : TrainingTuning{};
+    if (trains(plan) && !has_begun) check_stages_fit(plan, device->info(), tuning);
     try_boards(plan, device, observer);
-    if (plan.budget && !(resume && !list_checkpoints(RunFiles(path).checkpoints()).empty()))
-        check_budget_can_be_met(plan, *device, observer);
+    if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
     const RunFolder folder(path, plan.config, resume, disk_bytes_needed(plan));
     observer.note(fmt::format("writing to {}", path.string()));
-    const TrainingState state = plan.stages.empty()
-                                    ? TrainingState{plan.graph}
-                                    : train_stages(plan, *device, folder, resume, observer);
+    Profiles profiles;
+    const TrainingState state =
+        plan.stages.empty() ? TrainingState{plan.graph}
+                            : train_stages(plan, *device, folder,
+                                           starting_state(plan, folder, resume, tuning, observer),
+                                           options.profile ? &profiles : nullptr, observer);
     write_file(folder.metrics(), metrics_csv(plan.stages, state.history));
 
     RunReport report{.folder = path, .model = folder.model()};
     report_training(plan, state, report, observer);
+    for (auto& [stage, profile] : profiles) report.stages[stage].profile = std::move(profile);
     const Graph dense = write_model(plan, device, state, report);
 
     // From here on, what is measured is the file.

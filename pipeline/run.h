@@ -14,11 +14,17 @@ public:
     virtual void set_training(bool training) = 0;
 };
 
+struct RunOptions {
+    bool resume = false;
+    /// Each stage that trains ends with a profile of its step.
+    bool profile = false;
+};
+
 /// Whether the run does anything on a device, rather than only exporting.
 bool needs_device(const RunPlan& plan);
 
 /// `path` comes from `choose_run_folder`. `device` may be null unless the plan `needs_device`.
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
-                      bool resume, RunObserver& observer);
+                      RunOptions options, RunObserver& observer);
 
 }  // namespace espalier

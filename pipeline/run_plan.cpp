@@ -76,7 +76,7 @@ void record_normalization(RunPlan& plan) {
                         config.places.data, 255 * given.scale));
     }
     const auto learns = [](const StageSettings& stage) {
-        return stage.optimizer.lr > 0 && stage.loss != Loss::match;
+        return stage.trains() && stage.loss != Loss::match;
     };
     if (warning && std::ranges::none_of(config.stages, learns)) return;
     for (const auto& [key, value] : normalization_metadata(given)) plan.graph.metadata[key] = value;
@@ -164,9 +164,9 @@ void check_runs_against_filters(RunPlan& plan, std::size_t index) {
 
 /// Medians are soft only in the first stage that trains.
 std::map<std::string, double> softness_in_stage(const Config& config, std::size_t stage) {
-    const auto trains = [](const StageSettings& settings) { return settings.optimizer.lr > 0; };
     std::map<std::string, double> softness;
-    if (std::ranges::any_of(std::span(config.stages).first(stage), trains)) return softness;
+    if (std::ranges::any_of(std::span(config.stages).first(stage), &StageSettings::trains))
+        return softness;
     for (const LayerSettings& layer : config.model->layers) {
         if (layer.softness > 0) softness[layer.name] = layer.softness;
     }
@@ -177,15 +177,19 @@ std::map<std::string, double> softness_in_stage(const Config& config, std::size_
 /// forecast as if it chose none, and so hold whatever it does.
 void plan_stages(RunPlan& plan) {
     if (plan.config.stages.empty()) return;
-    Graph graph = graph_at_training_size(plan);
+    Graph graph = with_input_shapes(
+        plan.graph, plan.train ? plan.train->input_shapes(1) : workable_input_shapes(plan.graph));
     const auto samples = plan.train ? std::optional(plan.train->size()) : std::nullopt;
     Masks masks = plan.masks;
+    std::shared_ptr<const Graph> shapes;
     for (std::size_t i = 0; i < plan.config.stages.size(); ++i) {
         StageSettings settings = plan.config.stages[i];
         settings.softness = softness_in_stage(plan.config, i);
         if (settings.sparsity) settings.sparsity->vector_width = widest_vectors(plan.boards);
         const Stage& stage = plan.stages.emplace_back(at_place(
             place_of_stage(plan.config, i), [&] { return plan_stage(settings, graph, samples); }));
+        if (!shapes) shapes = std::make_shared<Graph>(without_values(graph));
+        plan.starts.push_back({shapes, masks});
         std::optional<Forecast>& expected = plan.forecasts.emplace_back();
         if (!stage.pruning) continue;
         check_runs_against_filters(plan, i);
@@ -197,7 +201,9 @@ void plan_stages(RunPlan& plan) {
             continue;
         }
         masks = std::move(expected->masks_after);
-        if (settings.removes_filters()) remove_masked_filters(*stage.pruning, graph, masks);
+        if (!settings.removes_filters()) continue;
+        remove_masked_filters(*stage.pruning, graph, masks);
+        shapes.reset();
     }
 }
 
@@ -247,11 +253,6 @@ RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose)
     if (!plan.boards.empty() && !size_awaits_data)
         at_place(config.places.timing, [&] { shapes_to_time(plan.graph, config.timing.shapes); });
     return plan;
-}
-
-Graph graph_at_training_size(const RunPlan& plan) {
-    return with_input_shapes(
-        plan.graph, plan.train ? plan.train->input_shapes(1) : workable_input_shapes(plan.graph));
 }
 
 std::string place_of_stage(const Config& config, std::size_t stage) {

@@ -17,6 +17,12 @@ struct BudgetPlan {
     Masks masks;
 };
 
+/// A stage will start with these shapes, and with as many zeros. Stages share what is the same.
+struct ForecastStart {
+    std::shared_ptr<const Graph> graph;
+    Masks masks;
+};
+
 struct RunPlan {
     Config config;
     /// Before any training. Its inputs have the sizes that it was made with, or else the data's.
@@ -29,6 +35,8 @@ struct RunPlan {
     std::vector<Stage> stages;
     /// One for each stage; set for those that prune.
     std::vector<std::optional<Forecast>> forecasts;
+    /// One for each stage.
+    std::vector<ForecastStart> starts;
     /// With the limits and the command of the config in their profiles.
     std::vector<Target> boards;
     /// Set if a stage has a budget.
@@ -44,9 +52,6 @@ enum class Purpose { run, forecast };
 /// `host` serves the boards that need one and name none. Throws InputError. A target that cannot be
 /// reached is left for `check_targets`.
 RunPlan plan_run(Config config, const std::string& host, Purpose purpose);
-
-/// The plan's graph, with the input sizes that it trains at.
-Graph graph_at_training_size(const RunPlan& plan);
 
 /// Throws InputError for a target that the forecast rules out. Under `preset: jacinto` that is no
 /// error, and its message is returned as a warning.

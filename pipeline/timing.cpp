@@ -83,12 +83,12 @@ std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph,
             "  give one for each input, in the model's order, and then again for each further size",
             inputs, shapes.size());
     }
-    std::vector<std::vector<Shape>> timings;
+    std::vector<std::vector<Shape>> sets;
     for (auto first = shapes.begin(); first != shapes.end(); first += inputs) {
         at_place(fmt::format("shape {}", format_shape(*first)),
-                 [&] { infer_shapes(graph, timings.emplace_back(first, first + inputs)); });
+                 [&] { infer_shapes(graph, sets.emplace_back(first, first + inputs)); });
     }
-    return timings;
+    return sets;
 }
 
 void check_host(const Target& target) {

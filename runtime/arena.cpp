@@ -70,7 +70,7 @@ std::vector<Buffer> Arena::place(const std::vector<Life>& lives,
     std::vector<Buffer> buffers;
     for (const Placement::Spot& spot : placement.spots)
         buffers.push_back(
-            Device::slice(pages_[spot.page], spot.offset, lives[buffers.size()].size));
+            device_.slice(pages_[spot.page], spot.offset, lives[buffers.size()].size));
     return buffers;
 }
 

@@ -30,11 +30,7 @@ LayerWeights::LayerWeights(Device& device, const Graph& graph, const Node& node)
                                    : Buffer{}) {}
 
 ConvShape LayerWeights::window_shape(const Shape& input) const {
-    if (const auto* conv = std::get_if<Conv>(&node_.op))
-        return conv_shape(*conv, input, weight_.shape);
-    if (const auto* conv = std::get_if<ConvTranspose>(&node_.op))
-        return conv_shape(*conv, input, weight_.shape);
-    return linear_shape(input, weight_.shape);
+    return conv_shape_of(node_, input, weight_.shape);
 }
 
 ConvShape LayerWeights::product(const Shape& input) const {

@@ -16,8 +16,8 @@ struct BackwardPass::Binder {
     const Shape& input = site.x().shape();
     const Shape& output = site.y.shape();
 
-    void add(std::string_view what, Launch launch) const {
-        pass.launches_.push_back(site.labelled(what, std::move(launch)));
+    void add(Launch launch, Pass kind = Pass::backward) const {
+        pass.launches_.push_back(site.labelled(kind, std::move(launch)));
     }
 
     bool wanted(std::size_t i) const { return pass.learning_.contains(site.node.inputs[i]); }
@@ -35,36 +35,43 @@ struct BackwardPass::Binder {
     void write_gradient(std::size_t i, const BindTo& bind) const {
         if (!wanted(i)) return;
         Lease dx = pass.pool_.take(element_count(site.inputs[i].shape()));
-        add("input gradient", bind(*dx));
+        add(bind(*dx), has_weights(site.node) ? Pass::input_gradient : Pass::backward);
         give(i, std::move(dx));
     }
 
-    /// Replaces `dy` with what `bind` makes of it, in place where nothing else holds it.
-    void transform(std::string_view what, const BindTo& bind) {
-        Lease result = dy.use_count() == 1 ? dy : pass.pool_.take(element_count(output));
-        add(what, bind(*result));
+    /// `dy` itself, if nothing else holds it.
+    Lease place_of_dy() const {
+        return dy.use_count() == 1 ? dy : pass.pool_.take(element_count(output));
+    }
+
+    /// Replaces `dy` with what `bind` makes of it.
+    void transform(const BindTo& bind) {
+        Lease result = place_of_dy();
+        add(bind(*result));
         dy = std::move(result);
     }
 
     void through_relu() {
-        transform("ReLU gradient", [&](const Buffer& dx) {
+        transform([&](const Buffer& dx) {
             return relu_gradient(device, element_count(output), site.y.buffer, *dy, dx);
         });
     }
 
     void through_epilogue() {
-        if (site.relu) through_relu();
+        if (site.fused.relu) through_relu();
         if (const Buffer bias = parameter_gradient(2); bias.memory)
-            add("bias gradient", row_sums(device, channel_rows(output), *dy, 1, bias));
+            add(row_sums(device, channel_rows(output), *dy, 1, bias));
     }
 
     void weighted(const ConvShape& shape) {
         through_epilogue();
         if (const Buffer weight = parameter_gradient(1); weight.memory)
-            add("weight gradient",
-                conv_weight_gradient(device, shape, site.x().buffer, *dy, weight));
+            add(conv_weight_gradient(device, shape, site.x().buffer, *dy, weight,
+                                     site.conv_options()),
+                Pass::weight_gradient);
         write_gradient(0, [&](const Buffer& dx) {
-            return conv_input_gradient(device, shape, *dy, site.weight().buffer, dx);
+            return conv_input_gradient(device, shape, *dy, site.weight().buffer, dx,
+                                       site.conv_options());
         });
     }
 
@@ -72,7 +79,7 @@ struct BackwardPass::Binder {
     void spread_mean(const Shape& kept) {
         if (!same_device_order(output, kept)) {
             Lease moved = pass.pool_.take(element_count(kept));
-            add("reshape", reshape(device, output, *dy, kept, *moved));
+            add(reshape(device, output, *dy, kept, *moved));
             dy = std::move(moved);
         }
         const std::int64_t count = element_count(input) / element_count(kept);
@@ -102,23 +109,31 @@ struct BackwardPass::Binder {
         if (const Buffer weight = parameter_gradient(1); weight.memory) {
             const Correspondence filters = swapped_filters(site.weight().shape(), conv.groups);
             const Lease swapped = pass.pool_.take(weight.size);
-            add("weight gradient",
-                in_sequence("",
-                            {conv_weight_gradient(device, shape, *dy, site.x().buffer, *swapped),
-                             copy(device, {*swapped, filters.output}, {weight, filters.input})}));
+            const Launch products = conv_weight_gradient(device, shape, *dy, site.x().buffer,
+                                                         *swapped, site.conv_options());
+            // The products may leave the places of pruned weights alone.
+            add(in_sequence(
+                    products.name,
+                    {elementwise(device, Function::constant(0), {}, flat(*swapped, weight.size)),
+                     products, copy(device, {*swapped, filters.output}, {weight, filters.input})}),
+                Pass::weight_gradient);
         }
         write_gradient(0, [&](const Buffer& dx) {
-            return conv_forward(device, shape, *dy, site.kept, {}, dx);
+            return conv_forward(device, shape, *dy, site.kept, {}, dx, site.conv_options());
         });
     }
 
     void operator()(const BatchNorm&) {
-        transform("gradient", [&](const Buffer& dx) {
-            return batch_norm_gradient(device, channel_rows(input), site.batch_norm_buffers(),
-                                       site.relu, site.x().buffer, *dy, parameter_gradient(1),
-                                       parameter_gradient(2), dx);
-        });
-        give(0, std::move(dy));
+        const bool adds = !site.fused.residual.empty();
+        Lease sum = !adds ? nullptr : site.fused.relu ? place_of_dy() : dy;
+        Lease dx = place_of_dy();
+        add(batch_norm_gradient(
+            device, channel_rows(input), site.batch_norm_buffers(), site.after_norm(),
+            site.x().buffer, site.y.buffer,
+            {*dy, sum ? *sum : Buffer{}, *dx, parameter_gradient(1), parameter_gradient(2)}));
+        dy.reset();
+        if (adds) pass.give(site.fused.residual, element_count(output), std::move(sum));
+        give(0, std::move(dx));
     }
 
     void operator()(const HasPoolShape auto& op) {
@@ -151,7 +166,7 @@ struct BackwardPass::Binder {
     }
 
     void operator()(const Unary& op) {
-        transform("gradient", [&](const Buffer& dx) {
+        transform([&](const Buffer& dx) {
             return elementwise_gradient(device, op, site.inputs, 0, activation(*dy, output), dx);
         });
         give(0, std::move(dy));
@@ -164,12 +179,12 @@ struct BackwardPass::Binder {
             Lease full = dy;
             if (op.function != Binary::add) {
                 full = pass.pool_.take(element_count(output));
-                add("gradient", elementwise_gradient(device, op, site.inputs, i,
-                                                     activation(*dy, output), *full));
+                add(elementwise_gradient(device, op, site.inputs, i, activation(*dy, output),
+                                         *full));
             }
             const View& view = site.inputs[i].view;
             if (parameter.memory) {
-                add("weight gradient", unbroadcast(*full, {parameter, view}));
+                add(unbroadcast(*full, {parameter, view}));
             } else if (view.shape == output) {
                 give(i, std::move(full));
             } else {
@@ -179,7 +194,7 @@ struct BackwardPass::Binder {
     }
 
     void operator()(const Dropout& op) {
-        transform("gradient", [&](const Buffer& dx) {
+        transform([&](const Buffer& dx) {
             return dropout(device, element_count(output), op.ratio, site.kept, site.number, *dy,
                            dx);
         });
@@ -188,7 +203,7 @@ struct BackwardPass::Binder {
 
     void operator()(const Softmax& op) {
         const Lines lines = lines_along(output, axis_index(op.axis, output.size()));
-        transform("gradient", [&](const Buffer& dx) {
+        transform([&](const Buffer& dx) {
             return softmax_gradient(device, lines, op.log, site.y.buffer, *dy, dx);
         });
         give(0, std::move(dy));
@@ -234,13 +249,15 @@ struct BackwardPass::Binder {
 };
 
 BackwardPass::BackwardPass(Device& device, BufferPool& pool, const Parameters& parameters,
-                           const std::vector<Site>& sites, std::vector<Launch>& launches)
+                           const std::vector<Site>& sites, std::vector<PassLaunch>& launches)
     : device_(device), pool_(pool), parameters_(parameters), launches_(launches) {
     const auto learns = [&](const std::string& name) {
         return learning_.contains(name) || parameters.gradient(name).memory;
     };
     for (const Site& site : sites) {
-        if (std::ranges::any_of(site.node.inputs, learns)) learning_.insert(site.output);
+        if (std::ranges::any_of(site.node.inputs, learns) ||
+            learning_.contains(site.fused.residual))
+            learning_.insert(site.fused.output);
     }
 }
 
@@ -254,14 +271,15 @@ void BackwardPass::give(const std::string& tensor, std::int64_t size, Lease grad
     Lease total = sum.use_count() == 1        ? sum
                   : gradient.use_count() == 1 ? gradient
                                               : pool_.take(size);
-    launches_.push_back(elementwise(device_, Binary::add, {flat(*sum, size), flat(*gradient, size)},
-                                    flat(*total, size)));
-    launches_.back().name = tensor + " gradient sum";
+    launches_.push_back({"sums of gradients", Pass::backward,
+                         elementwise(device_, Binary::add,
+                                     {flat(*sum, size), flat(*gradient, size)}, flat(*total, size)),
+                         0, 3 * size});
     sum = std::move(total);
 }
 
 void BackwardPass::step_back(const Site& site) {
-    auto entry = gradients_.extract(site.output);
+    auto entry = gradients_.extract(site.fused.output);
     if (entry.empty()) return;
     Binder binder{*this, site, std::move(entry.mapped())};
     if (site.shared) {

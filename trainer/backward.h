@@ -12,7 +12,7 @@ class BackwardPass {
 public:
     /// `sites` are in the order of the forward pass. Launches are appended to `launches`.
     BackwardPass(Device& device, BufferPool& pool, const Parameters& parameters,
-                 const std::vector<Site>& sites, std::vector<Launch>& launches);
+                 const std::vector<Site>& sites, std::vector<PassLaunch>& launches);
 
     /// Adds `gradient` to what `tensor` has from its other readers.
     void give(const std::string& tensor, std::int64_t size, Lease gradient);
@@ -26,7 +26,7 @@ private:
     Device& device_;
     BufferPool& pool_;
     const Parameters& parameters_;
-    std::vector<Launch>& launches_;
+    std::vector<PassLaunch>& launches_;
     /// The activations that depend on a parameter that trains. No other needs a gradient.
     std::set<std::string> learning_;
     /// An addition gives one buffer to both its inputs, so only a lease with no copy is

@@ -53,6 +53,34 @@ Scores scores_of(const auto& record) {
             given(entry.has_agreement(), entry.agreement())};
 }
 
+void store(const TrainingTuning& tuning, stored::Tuning& message) {
+    message.set_device(tuning.device);
+    for (const auto& [kernel, values] : tuning.gemm) {
+        for (const auto& [name, value] : values) {
+            stored::Tuning::GemmParameter& entry = *message.add_gemm();
+            entry.set_kernel(kernel);
+            entry.set_name(name);
+            entry.set_value(value);
+        }
+    }
+    for (const auto& [work, method] : tuning.methods) {
+        stored::Tuning::Method& entry = *message.add_methods();
+        entry.set_work(work);
+        entry.set_library(method == ConvMethod::library);
+    }
+}
+
+TrainingTuning restore(const stored::Tuning& message) {
+    TrainingTuning tuning{message.device()};
+    for (const stored::Tuning::GemmParameter& entry : message.gemm())
+        tuning.gemm[entry.kernel()][entry.name()] = entry.value();
+    for (const stored::Tuning::Method& entry : message.methods())
+        tuning.methods[entry.work()] = entry.library() ? ConvMethod::library : ConvMethod::fused;
+    if (!is_usable(tuning.gemm))
+        throw InputError("its tuning of CLBlast is incomplete or out of range");
+    return tuning;
+}
+
 void store_course(const TrainingState& state, stored::Checkpoint& message) {
     for (const LossPoint& point : state.losses) {
         stored::LossPoint& entry = *message.add_losses();
@@ -127,6 +155,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
     message.set_seconds(progress.seconds);
     if (state.unpruned) message.set_unpruned_model(serialize_onnx(*state.unpruned));
     store_course(state, message);
+    if (!state.tuning.empty()) store(state.tuning, *message.mutable_tuning());
     return message;
 }
 
@@ -156,6 +185,7 @@ TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
                       message.loss_sum(),
                       message.seconds()};
     restore_course(message, state);
+    state.tuning = restore(message.tuning());
     return state;
 }
 

@@ -1,24 +1,24 @@
 // A network in training on a device, at one batch size.
 #pragma once
 
-#include "data/dataset.h"
-#include "trainer/passes.h"
+#include "trainer/feed.h"
 
 namespace espalier {
 
-/// What a teacher gives for a tensor, and the factor on the mean distance from that.
-struct Goal {
-    Tensor values;
-    double weight = 1;
-};
-
 class Learner {
 public:
-    /// `inputs` include the batch axis. It only binds: `start` comes before any other use.
-    Learner(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
-            const StageSettings& settings);
+    /// `inputs` include the batch axis. It only binds: `start` comes before any other use. It takes
+    /// the tuning's methods, unless they are for another device.
+    Learner(Device& device, const Graph& graph, std::vector<Shape> inputs, StageSettings settings,
+            const TrainingTuning& tuning = {});
 
     void start(const Graph& graph, const Masks& masks, const Moments& moments = {});
+
+    /// Takes new weights and masks for the same network, and chooses the kernels that suit them.
+    void load(const Graph& graph, const Masks& masks);
+
+    /// Only chooses the kernels.
+    void bind(const Masks& masks);
 
     /// Gives soft medians the softness of that iteration, for the batches that follow.
     void anneal(std::int64_t iteration, std::int64_t iterations);
@@ -27,26 +27,29 @@ public:
     /// With a teacher there is a goal for each output of `graph_for_loss`.
     void present(const Batch& batch, std::uint64_t seed = 0, const std::vector<Goal>& goals = {});
 
-    /// Makes the update that follows `iteration` earlier ones in a stage of `iterations`, and
+    /// Queues the update that follows `iteration` earlier ones in a stage of `iterations`, and
     /// returns the mean loss of its batches. They go in and that comes out; all else stays on the
     /// device.
     double update(std::int64_t iteration, std::int64_t iterations);
 
     Parameters& parameters() { return parameters_; }
-    const Passes& passes() const { return passes_; }
+
+    /// Those of one batch and an `idle_update`. Running them spoils batch norm's statistics.
+    std::vector<PassLaunch> step_launches() const;
 
 private:
-    Learner(Device& device, const Graph& trained, const std::vector<Shape>& inputs,
-            const StageSettings& settings, const Selection& selection);
-
-    void write_targets(const Batch& batch, const std::vector<Goal>& goals);
-    double read_loss();
-
     Device& device_;
-    Loss loss_;
-    OptimizerSettings optimizer_;
+    std::vector<Shape> inputs_;
+    StageSettings settings_;
+    TrainingTuning tuning_;
+    Selection selection_;
+    /// From `graph_for_loss`, `without_values`.
+    Graph network_;
     Parameters parameters_;
     Passes passes_;
+    /// Whether `passes_` was bound for masks.
+    bool masked_ = false;
+    Feed feed_;
     /// Since the last update.
     std::int64_t batches_ = 0;
     double loss_sum_ = 0;

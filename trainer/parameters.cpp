@@ -24,7 +24,7 @@ Parameters::Parameters(Device& device, const Graph& graph, const Selection& sele
     std::int64_t total = 0;
     std::vector<float> multipliers;
     for (const auto& [name, constant] : graph.constants) {
-        const std::int64_t size = std::ssize(constant.values);
+        const std::int64_t size = element_count(constant.shape);
         const auto rates = selection.trained.find(name);
         if (rates == selection.trained.end()) {
             values_[name] = device.allocate(size);
@@ -47,8 +47,8 @@ Parameters::Parameters(Device& device, const Graph& graph, const Selection& sele
                 device.allocate(optimizer.clip_norm ? 1 : 0)};
     scratch_ = device.allocate(settings.accumulate > 1 || optimizer.clip_norm ? total : 0);
     for (auto& [name, slot] : slots_) {
-        values_[name] = Device::slice(buffers_.weights, slot.offset, slot.size);
-        slot.gradient = Device::slice(buffers_.gradients, slot.offset, slot.size);
+        values_[name] = device.slice(buffers_.weights, slot.offset, slot.size);
+        slot.gradient = device.slice(buffers_.gradients, slot.offset, slot.size);
     }
 }
 
@@ -74,6 +74,12 @@ void Parameters::update(const Update& step, bool with_held) {
         row_sums(device_, {1, scratch_.size}, scratch_, 1, buffers_.squared_length).enqueue();
     }
     update_weights(device_, buffers_, step).enqueue();
+}
+
+PassLaunch Parameters::idle_update() const {
+    constexpr std::int64_t passes_over_each = 6;
+    return {"", Pass::update, update_weights(device_, buffers_, {.epsilon = 1}), 0,
+            passes_over_each * buffers_.weights.size};
 }
 
 void Parameters::write(const Graph& graph, const Masks& masks) {

@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 #include "kernels_cl/train/update.h"
 #include "sparsity/masks.h"
+#include "trainer/pass_launch.h"
 #include "trainer/selection.h"
 
 namespace espalier {
@@ -34,6 +35,9 @@ public:
     void hold_gradients(bool first);
     /// Queues an optimiser's step, from the gradients and, if asked, those that are held.
     void update(const Update& step, bool with_held);
+
+    /// An update at a rate of 0, to be timed. It spoils the moments.
+    PassLaunch idle_update() const;
 
     void write(const Graph& graph, const Masks& masks);
     void read(Graph& graph) const;

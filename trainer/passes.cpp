@@ -1,7 +1,8 @@
 #include "trainer/passes.h"
 
+#include <algorithm>
+
 #include "base/error.h"
-#include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "kernels_cl/train/conv.h"
 #include "runtime/forward.h"
@@ -19,7 +20,7 @@ struct Forward {
 
     Launch weighted(const ConvShape& shape) const {
         return conv_forward(device, shape, site.x().buffer, site.weight().buffer,
-                            {site.bias(), site.relu}, site.y.buffer);
+                            {site.bias(), site.fused.relu}, site.y.buffer, site.conv_options());
     }
 
     Launch operator()(const Conv& conv) const {
@@ -33,18 +34,20 @@ struct Forward {
         const Operand& weight = site.weight();
         const Correspondence filters = swapped_filters(weight.shape(), conv.groups);
         site.kept = device.allocate(element_count(weight.shape()));
+        const Launch products =
+            conv_input_gradient(device, conv_shape(conv, input, weight.shape()), site.x().buffer,
+                                site.kept, site.y.buffer, site.conv_options());
         return in_sequence(
-            "", {copy(device, {weight.buffer, filters.input}, {site.kept, filters.output}),
-                 conv_input_gradient(device, conv_shape(conv, input, weight.shape()),
-                                     site.x().buffer, site.kept, site.y.buffer),
-                 apply_bias(device, channel_rows(site.y.shape()), site.bias(), site.relu,
-                            site.y.buffer)});
+            products.name,
+            {copy(device, {weight.buffer, filters.input}, {site.kept, filters.output}), products,
+             apply_bias(device, channel_rows(site.y.shape()), site.bias(), site.fused.relu,
+                        site.y.buffer)});
     }
 
     Launch operator()(const BatchNorm& norm) const {
         const Rows channels = channel_rows(input);
         site.kept = device.allocate(2 * channels.count);
-        return batch_norm(device, channels, norm, site.batch_norm_buffers(), site.relu,
+        return batch_norm(device, channels, norm, site.batch_norm_buffers(), site.after_norm(),
                           site.x().buffer, site.y.buffer);
     }
 
@@ -73,6 +76,24 @@ struct Forward {
     }
 };
 
+Mask live_weights(const Graph& graph, const Node& node, const Masks& masks) {
+    if (!has_weights(node) || !masks.contains(weight_name(node))) return {};
+    const Mask& mask = masks.at(weight_name(node));
+    const auto* transposed = std::get_if<ConvTranspose>(&node.op);
+    if (transposed == nullptr) return mask;
+    const View to =
+        swapped_filters(graph.constants.at(weight_name(node)).shape, transposed->groups).output;
+    const std::int64_t taps = to.shape[3];
+    Mask swapped(mask.size());
+    for (std::int64_t i = 0; i < std::ssize(mask) / taps; ++i) {
+        const std::int64_t output = i / to.shape[2];
+        std::copy_n(&mask[i * taps], taps,
+                    &swapped[output / to.shape[1] * to.steps[0] +
+                             output % to.shape[1] * to.steps[1] + i % to.shape[2] * to.steps[2]]);
+    }
+    return swapped;
+}
+
 /// The terms of one output, with no buffers yet.
 std::vector<LossTerm> terms_for(const StageSettings& settings, const Shape& output) {
     if (!settings.distill) return {{.shape = output, .taught = settings.loss == Loss::match}};
@@ -99,7 +120,7 @@ Launch bind_loss(Device& device, const StageSettings& settings, const Buffer& y,
 
 Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
                    const StageSettings& settings, const Selection& selection,
-                   const Parameters& parameters) {
+                   const Parameters& parameters, const Masks& masks, const TrainingTuning& tuning) {
     const Shapes shapes = infer_shapes(graph, inputs);
     Passes passes;
     std::map<std::string, Operand> tensors;
@@ -112,10 +133,12 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
 
     BufferPool pool(device);
     std::vector<Site> sites;
-    for (const FusedNode& fused : fuse_relu(graph)) {
+    for (const FusedNode& fused : fuse_for_training(graph, shapes)) {
         const Node& node = *fused.node;
         const Shape& shape = shapes.at(fused.output);
-        Site site{node, fused.relu, fused.output};
+        Site site{node, fused,
+                  fused.residual.empty() ? Buffer{} : tensors.at(fused.residual).buffer,
+                  live_weights(graph, node, masks), &tuning};
         for (const std::string& name : node.inputs) site.inputs.push_back(tensors.at(name));
         const bool drops = node.is<Dropout>() && settings.loss != Loss::match;
         site.shared = !drops && shares_buffer(node.op, site.x().shape(), shape);
@@ -131,9 +154,9 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
                 site.shared ? site.x().buffer : device.allocate(element_count(shape)), shape);
             if (site.shared) return;
             passes.launches.push_back(site.labelled(
-                "forward", std::visit(Forward{device, pool, site, passes.seed}, node.op)));
+                Pass::forward, std::visit(Forward{device, pool, site, passes.seed}, node.op)));
         });
-        tensors[site.output] = site.y;
+        tensors[fused.output] = site.y;
         sites.push_back(std::move(site));
     }
 
@@ -143,11 +166,14 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
         for (LossTerm& term : terms_for(settings, shapes.at(output))) {
             Lease gradient = pool.take(size);
             passes.launches.push_back(
-                bind_loss(device, settings, tensors.at(output).buffer, *gradient, term));
+                {"", Pass::loss,
+                 bind_loss(device, settings, tensors.at(output).buffer, *gradient, term), 0,
+                 3 * size});
             passes.terms.push_back(term);
             backward.give(output, size, std::move(gradient));
         }
     }
+    passes.first_backward = passes.launches.size();
     for (auto site = sites.rbegin(); site != sites.rend(); ++site)
         at_place(place_of(site->node), [&] { backward.step_back(*site); });
     return passes;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "kernels_cl/train/losses.h"
+#include "kernels_cl/train/tuning.h"
 #include "trainer/annealing.h"
 #include "trainer/parameters.h"
+#include "trainer/pass_launch.h"
 
 namespace espalier {
 
@@ -25,13 +27,14 @@ struct Passes {
     Buffer seed;
     /// If any median is soft.
     std::optional<Annealing> annealing;
-    /// Forward, the loss, then backward. Each is named "LAYER PASS".
-    std::vector<Launch> launches;
+    /// Forward, the loss, then backward.
+    std::vector<PassLaunch> launches;
+    std::size_t first_backward = 0;
 };
 
-/// `graph` comes from `graph_for_loss`. Throws InputError.
+/// `graph` comes from `graph_for_loss`. The launches suit only those `masks`. Throws InputError.
 Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
                    const StageSettings& settings, const Selection& selection,
-                   const Parameters& parameters);
+                   const Parameters& parameters, const Masks& masks, const TrainingTuning& tuning);
 
 }  // namespace espalier

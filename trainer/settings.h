@@ -115,6 +115,8 @@ struct StageSettings {
     /// By layer: the medians that begin this stage soft. See `softness_left`.
     std::map<std::string, double> softness;
 
+    /// At `lr: 0` a stage only prunes.
+    bool trains() const { return optimizer.lr > 0; }
     bool has_teacher() const { return loss == Loss::match || distill; }
     bool has_budget() const { return sparsity && sparsity->budget; }
     bool removes_filters() const { return sparsity && sparsity->pattern == Pattern::filters; }

@@ -1,18 +1,23 @@
 // What the forward pass of one node leaves for its backward pass.
 #pragma once
 
+#include "kernels_cl/train/conv.h"
 #include "kernels_cl/train/layers.h"
 #include "kernels_cl/view.h"
 #include "trainer/annealing.h"
+#include "trainer/fusion.h"
 #include "trainer/parameters.h"
+#include "trainer/pass_launch.h"
 
 namespace espalier {
 
 struct Site {
     const Node& node;
-    /// The ReLU after it ran in the same kernel, and `output` names the ReLU's.
-    bool relu;
-    std::string output;
+    FusedNode fused;
+    Buffer residual;
+    /// Of a layer with weights, as its convolution takes them.
+    Mask live;
+    const TrainingTuning* tuning = nullptr;
     /// One for each of the node's inputs, constants too.
     std::vector<Operand> inputs;
     Operand y;
@@ -38,9 +43,14 @@ struct Site {
             inputs[1].buffer, inputs[2].buffer, inputs[3].buffer, inputs[4].buffer, kept, fixed};
     }
 
-    Launch labelled(std::string_view pass, Launch launch) const {
-        launch.name = node.name + " " + std::string(pass);
-        return launch;
+    AfterNorm after_norm() const { return {fused.relu, residual}; }
+    ConvOptions conv_options() const { return {live, tuning}; }
+
+    PassLaunch labelled(Pass pass, Launch launch) const {
+        const bool multiplies = has_weights(node) && pass != Pass::backward;
+        return {node.name, pass, std::move(launch),
+                multiplies ? conv_shape_of(node, x().shape(), weight().shape()).macs() : 0,
+                element_count(x().shape()) + element_count(y.shape())};
     }
 };
 

@@ -4,19 +4,11 @@
 
 #include "base/error.h"
 #include "graph/shapes.h"
-#include "trainer/learner.h"
 #include "trainer/objective.h"
+#include "trainer/selection.h"
 
 namespace espalier {
 namespace {
-
-std::vector<Shape> at_batch(const Graph& graph, std::int64_t batch) {
-    std::vector<Shape> inputs = native_input_shapes(graph);
-    for (Shape& input : inputs) {
-        if (!input.empty()) input[0] = batch;
-    }
-    return inputs;
-}
 
 void check_batch_of_one(const Graph& graph, const Selection& selection) {
     const Shapes shapes = infer_shapes(graph, native_input_shapes(graph));
@@ -71,7 +63,7 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
     stage.iterations =
         settings.epochs > 0 ? settings.epochs * stage.iterations_per_epoch : settings.iterations;
     const Selection selection = select_parameters(graph, settings);
-    if (settings.optimizer.lr > 0) {
+    if (settings.trains()) {
         const Graph trained = graph_for_loss(graph, settings.loss);
         check_something_trains(trained, selection, settings);
         if (settings.batch == 1) check_batch_of_one(trained, selection);
@@ -89,24 +81,12 @@ PruningPlan plan_stage_pruning(const Stage& stage, const Graph& graph,
     return plan_pruning(graph, sparsity, stage.iterations, softmax_loss);
 }
 
-void check_trainable(Device& device, const Graph& graph, const StageSettings& settings) {
-    const auto bind = [&](std::int64_t batch) {
-        const Learner learner(device, graph, at_batch(graph, batch), settings);
-    };
-    try {
-        bind(settings.batch);
-    } catch (const InputError& error) {
-        for (std::int64_t batch = settings.batch / 2; batch > 0; batch /= 2) {
-            try {
-                bind(batch);
-            } catch (const InputError&) {
-                continue;
-            }
-            throw InputError("{}\n  a batch of {} would fit, and `accumulate` can make up the rest",
-                             error.what(), batch);
-        }
-        throw;
+std::vector<Shape> inputs_at_batch(const Graph& graph, std::int64_t batch) {
+    std::vector<Shape> inputs = native_input_shapes(graph);
+    for (Shape& input : inputs) {
+        if (!input.empty()) input[0] = batch;
     }
+    return inputs;
 }
 
 }  // namespace espalier

@@ -1,7 +1,6 @@
 // What is settled and checked about a stage before it starts.
 #pragma once
 
-#include "kernels_cl/device.h"
 #include "sparsity/plan.h"
 #include "trainer/settings.h"
 
@@ -14,6 +13,10 @@ struct Stage {
     std::int64_t iterations_per_epoch = 1;
     std::int64_t iterations = 0;
     std::optional<PruningPlan> pruning;
+
+    std::int64_t test_interval() const {
+        return settings.test_every > 0 ? settings.test_every : iterations_per_epoch;
+    }
 
     /// For remedies that lengthen the stage in the unit that its settings use.
     std::optional<std::int64_t> epoch_length_if_used() const {
@@ -32,8 +35,7 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
 PruningPlan plan_stage_pruning(const Stage& stage, const Graph& graph,
                                const std::optional<std::vector<LayerTarget>>& chosen = {});
 
-/// Throws whatever training on the device would, but without touching the memory that it would
-/// fill. If the device has too little, the message gives a batch that fits.
-void check_trainable(Device& device, const Graph& graph, const StageSettings& settings);
+/// The shapes that the graph was made with, for that many samples.
+std::vector<Shape> inputs_at_batch(const Graph& graph, std::int64_t batch);
 
 }  // namespace espalier

@@ -91,10 +91,10 @@ public:
           random_(Random(job.seed).branch(index_)) {
         const StageSettings& settings = stage_.settings;
         keep_unpruned_if_needed(job, stage_, state);
-        if (settings.optimizer.lr > 0) {
+        if (settings.trains()) {
             learner_.emplace(job.device, state.graph, job.train.input_shapes(settings.batch),
-                             settings);
-            learner_->start(state.graph, state.masks, progress_.moments);
+                             settings, state.tuning);
+            learner_->start(state.graph, state.masks, std::exchange(progress_.moments, {}));
             if (settings.has_teacher())
                 teacher_.emplace(job.device, *state.unpruned, job.train, settings);
             batches_.emplace(progress_.iteration * settings.accumulate,
@@ -140,15 +140,12 @@ public:
             }
         }
         finish_stage();
+        if (job_.take_profile && learner_)
+            job_.take_profile(index_, profile_step(job_.device, learner_->step_launches()));
     }
 
 private:
-    std::int64_t test_interval() const {
-        return stage_.settings.test_every > 0 ? stage_.settings.test_every
-                                              : stage_.iterations_per_epoch;
-    }
-
-    bool test_due() const { return due(progress_.iteration, test_interval()); }
+    bool test_due() const { return due(progress_.iteration, stage_.test_interval()); }
 
     double last_rate() const {
         return rate_at(stage_.settings.optimizer,
@@ -213,6 +210,9 @@ private:
 
     void fetch_weights() {
         if (!learner_) return;
+        const Stopwatch last_update;
+        job_.device.wait();
+        progress_.seconds += last_update.seconds();
         learner_->parameters().read(state_.graph);
         if (!all_finite(state_.graph)) diverged("the weights are");
     }
@@ -224,7 +224,7 @@ private:
         if (const auto step = take_step(*stage_.pruning, progress_.pruning, progress_.iteration,
                                         state_.graph, state_.masks))
             state_.steps.push_back({index_, *step});
-        if (learner_) learner_->parameters().write(state_.graph, state_.masks);
+        if (learner_) learner_->load(state_.graph, state_.masks);
         sparsity_ = measure_sparsity();
     }
 
@@ -241,7 +241,7 @@ private:
 
     void test_latest() {
         fetch_weights();
-        const std::int64_t updates = (progress_.iteration - 1) % test_interval() + 1;
+        const std::int64_t updates = (progress_.iteration - 1) % stage_.test_interval() + 1;
         test(learner_ ? std::exchange(progress_.loss_sum, 0) / static_cast<double>(updates) : NAN);
     }
 
@@ -256,6 +256,7 @@ private:
         if (learner_) progress_.moments = learner_->parameters().read_moments();
         save_checkpoint(job_.checkpoints, state_, iterations_before() + progress_.iteration,
                         std::nullopt);
+        progress_.moments = {};
         since_checkpoint_ = {};
     }
 
@@ -299,6 +300,7 @@ bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test) {
 }
 
 void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer) {
+    if (state.tuning.is_for(job.device.info())) set_gemm_parameters(job.device, state.tuning.gemm);
     while (state.results.size() < job.stages.size()) StageRun(job, state, observer).run();
 }
 

@@ -6,6 +6,7 @@
 #include "data/dataset.h"
 #include "trainer/stage_plan.h"
 #include "trainer/state.h"
+#include "trainer/step_profile.h"
 
 namespace espalier {
 
@@ -41,6 +42,8 @@ struct TrainingJob {
     double seconds_between_checkpoints = 60;
     /// Asked as the stage that has a budget begins.
     std::function<std::vector<LayerTarget>(const TrainingState&)> choose_targets;
+    /// If set, it is given the profile of each stage that trains, by index, as the stage ends.
+    std::function<void(std::int64_t, StepProfile)> take_profile;
 };
 
 /// Whether a run's scores include the `agreement` with its unpruned model.

@@ -1,6 +1,7 @@
 // All that a run has done so far: what a checkpoint holds.
 #pragma once
 
+#include "kernels_cl/train/tuning.h"
 #include "sparsity/steps.h"
 #include "trainer/parameters.h"
 #include "trainer/scores.h"
@@ -72,6 +73,8 @@ struct TrainingState {
     std::vector<StepRecord> steps;
     /// For the stage that has a budget, once it has begun.
     std::optional<std::vector<LayerTarget>> chosen_targets;
+    /// As it was when the run began, so that tuning again does not change a run that resumes.
+    TrainingTuning tuning;
 };
 
 }  // namespace espalier

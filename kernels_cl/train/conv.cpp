@@ -1,19 +1,44 @@
 #include "kernels_cl/train/conv.h"
 
 #include <algorithm>
-#include <bit>
 
-#include "base/arithmetic.h"
 #include "kernels_cl/columns.h"
 #include "kernels_cl/direct_conv.h"
-#include "kernels_cl/pointwise.h"
-#include "kernels_cl/train/add_slices.cl.h"
-
-#include "kernels_cl/train/conv_weights.cl.h"
-#include "kernels_cl/train/gemm.h"
+#include "kernels_cl/train/conv_weights.h"
+#include "kernels_cl/train/phases.h"
 
 namespace espalier {
 namespace {
+
+bool uses_library(const Device& device, const ConvShape& shape, ConvPass pass,
+                  const ConvOptions& options) {
+    const std::vector<ConvMethod> methods = methods_for(device, shape, pass);
+    ConvMethod method = methods[0];
+    if (options.tuning != nullptr) {
+        const auto tuned = options.tuning->methods.find(work_name(shape, pass));
+        if (tuned != options.tuning->methods.end() &&
+            std::ranges::count(methods, tuned->second) > 0)
+            method = tuned->second;
+    }
+    return method == ConvMethod::library;
+}
+
+bool may_skip_zeros(const Device& device, const ConvShape& shape, const ConvOptions& options) {
+    return !device.wide() && !options.live.empty() && !runs_depthwise(device, shape);
+}
+
+/// Whether a weight gradient is faster from lists even with no zeros. A panel copies the input once
+/// for each tap, which only many outputs repay; lists must be repaid by many pixels.
+bool gains_from_bands(const Device& device, const ConvShape& shape) {
+    return shape.planes.taps() > 1 && shape.outputs > 2 && shape.outputs < 256 &&
+           shape.planes.output_pixels() >= 64 * device.lanes();
+}
+
+/// Lists that skip too little to pay count as dense.
+Launch named_for(const Listing& listing, Launch launch) {
+    if (listing.cost >= 1) launch.name = "dense";
+    return launch;
+}
 
 Matrices column_matrices(Device& device, const ConvShape& shape, const Buffer& input) {
     return {room_for_columns(device, shape, input), shape.filter_size(),
@@ -34,68 +59,43 @@ Launch mirrored_conv(Device& device, const ConvShape& shape, const Buffer& dy,
                       {planes.taps(), shape.filter_size(), true}, {}, dx);
 }
 
-/// The transposed weights times dy.
-Launch column_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
-                       const Buffer& weights, const Matrices& columns) {
-    if (device.wide()) {
-        return gemm(device, shape.groups, {weights, shape.outputs, columns.rows, true},
-                    {dy, shape.outputs, columns.columns}, columns.buffer);
-    }
-    return conv_dense(device, column_product(shape), dy, weights, {1, columns.rows}, {},
-                      columns.buffer);
-}
-
-Launch tiled_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
-                             const Buffer& dy, const Buffer& dw) {
-    const std::int64_t rows = std::min<std::int64_t>(device.lanes() == 16 ? 8 : 4,
-                                                     std::bit_ceil<std::uint64_t>(shape.outputs));
-    constexpr std::int64_t columns = 3;
-    const std::int64_t taps = shape.planes.taps();
-    // The panel streams from the second-level cache; each copy of dy serves the whole of it.
-    constexpr std::int64_t most_panel_bytes = 256 << 10;
-    const std::int64_t budget =
-        std::min(most_panel_bytes, device.info().local_bytes) / Device::element_bytes;
-    const auto floats = [&](std::int64_t span, std::int64_t chunk) {
-        return chunk * taps * panel_pitch(device, shape.planes, span) +
-               rows * span * device.lanes();
-    };
-    // The rows of dy stay in the first-level cache, and a long span spreads the cost of summing
-    // lanes.
-    std::int64_t span = 512 / device.lanes();
-    while (span > 1 && floats(span, 1) > budget) span /= 2;
-    const std::int64_t most =
-        std::max<std::int64_t>(1, (budget - floats(span, 0)) / (floats(span, 1) - floats(span, 0)));
-    const std::int64_t chunk = divide_up(shape.inputs, divide_up(shape.inputs, most));
-    const std::int64_t chunks = divide_up(shape.inputs, chunk);
-
-    // The count of slices decides the order of additions, so it depends on the shape alone, and not
-    // on how many cores there are today.
-    constexpr std::int64_t wanted_items = 32;
-    const std::int64_t size = shape.groups * shape.outputs * shape.filter_size();
-    const std::int64_t pixels = shape.planes.output_pixels();
-    const std::int64_t slice_pixels = round_up(
-        divide_up(pixels, divide_up(wanted_items, chunks * shape.groups)), span * device.lanes());
-    const std::int64_t slices = divide_up(pixels, slice_pixels);
-
-    const Buffer sums = slices == 1 ? dw : device.workspace(element_count({slices, size}));
-    Launch products = device.bind(
-        conv_weights_cl, "conv_weights",
-        panel_defines(shape.planes).set("ROWS", rows).set("COLUMNS", columns).set("SPAN", span),
-        {chunks, slices, shape.groups},
-        {x, dy, sums, planes_argument(shape.planes), channels_argument(shape), chunk, slice_pixels,
-         local_floats(device, floats(span, chunk))});
-    if (slices == 1) return products;
-    const std::int64_t piece = piece_size(device, size, device.lanes());
-    return in_sequence("conv_weights", {products, device.bind(add_slices_cl, "add_slices", {},
-                                                              {divide_up(size, piece)},
-                                                              {sums, dw, slices, size, piece})});
+Launch conv_by_phases(Device& device, const ConvShape& shape, const Phases& phases, Listing listing,
+                      const Buffer& dy, const Buffer& weights, const Buffer& dx) {
+    const ConvShape& turned = phases.conv.shape;
+    if (phases.numbers.size() == 1)
+        return listed_conv(device, phases.conv, listing.rows, dy, weights, {}, dx);
+    const Buffer outputs = device.workspace(
+        element_count({turned.groups, turned.outputs, turned.planes.output_pixels()}));
+    const Launch products =
+        listed_conv(device, phases.conv, listing.rows, dy, weights, {}, outputs);
+    return named_for(
+        listing,
+        in_sequence(products.name, {products, interleave(device, shape, phases, outputs, dx)}));
 }
 
 }  // namespace
 
+std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, ConvPass pass) {
+    if (runs_depthwise(device, shape)) return {ConvMethod::fused};
+    if (pass == ConvPass::input_gradient && !has_compact_phases(shape.planes))
+        return {ConvMethod::library};
+    if (!device.wide()) return {ConvMethod::fused, ConvMethod::library};
+    if (pass == ConvPass::forward) return {ConvMethod::library, ConvMethod::fused};
+    return {ConvMethod::library};
+}
+
 Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
-                    const Epilogue& epilogue, const Buffer& y) {
-    if (!device.wide()) return conv_dense(device, shape, x, weights, epilogue, y);
+                    const Epilogue& epilogue, const Buffer& y, const ConvOptions& options) {
+    if (may_skip_zeros(device, shape, options)) {
+        const ListedConv conv = list_weights(shape, options.live);
+        if (const Listing listing = best_listing(device, conv, shape); listing.cost < 1) {
+            return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+                return listed_conv(device, conv, listing.rows, planes, weights, epilogue, y);
+            });
+        }
+    }
+    if (!uses_library(device, shape, ConvPass::forward, options))
+        return conv_dense(device, shape, x, weights, epilogue, y);
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
         const Matrices columns = column_matrices(device, shape, planes);
         return in_sequence(
@@ -107,22 +107,44 @@ Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, con
 }
 
 Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
-                           const Buffer& weights, const Buffer& dx) {
+                           const Buffer& weights, const Buffer& dx, const ConvOptions& options) {
     if (runs_depthwise(device, shape))
         return conv_depthwise_transposed(device, shape, dy, weights, {}, dx);
+    const bool library = uses_library(device, shape, ConvPass::input_gradient, options);
+    const bool strided = shape.planes.y.stride > 1 || shape.planes.x.stride > 1;
+    const bool always_phases = strided && !library;
     return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& planes) {
-        if (!device.wide() && shape.planes.y.stride == 1 && shape.planes.x.stride == 1)
-            return mirrored_conv(device, shape, dy, weights, planes);
+        if (always_phases ||
+            (may_skip_zeros(device, shape, options) && has_compact_phases(shape.planes))) {
+            const Phases phases = phases_of(shape, options.live);
+            const Listing listing = best_listing(device, phases.conv, shape);
+            if (always_phases || listing.cost < 1)
+                return conv_by_phases(device, shape, phases, listing, dy, weights, planes);
+        }
+        if (!library) return mirrored_conv(device, shape, dy, weights, planes);
         const Matrices columns = column_matrices(device, shape, planes);
-        return in_sequence("conv_inputs", {column_gradient(device, shape, dy, weights, columns),
-                                           from_columns(device, shape, columns.buffer, planes)});
+        return in_sequence("gemm",
+                           {gemm(device, shape.groups, {weights, shape.outputs, columns.rows, true},
+                                 {dy, shape.outputs, columns.columns}, columns.buffer),
+                            from_columns(device, shape, columns.buffer, planes)});
     });
 }
 
 Launch conv_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
-                            const Buffer& dy, const Buffer& dw) {
+                            const Buffer& dy, const Buffer& dw, const ConvOptions& options) {
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
-        if (!device.wide()) return tiled_weight_gradient(device, shape, planes, dy, dw);
+        const bool library = uses_library(device, shape, ConvPass::weight_gradient, options);
+        const bool always_listed = !library && gains_from_bands(device, shape);
+        if (always_listed || may_skip_zeros(device, shape, options)) {
+            const ListedConv conv = list_weights(shape, options.live);
+            const Listing listing = best_listing(device, conv, shape);
+            if (always_listed || listing.cost < 1) {
+                if (auto launch =
+                        listed_weight_gradient(device, conv, listing.rows, planes, dy, dw))
+                    return named_for(listing, *launch);
+            }
+        }
+        if (!library) return tiled_weight_gradient(device, shape, planes, dy, dw);
         Matrices columns = column_matrices(device, shape, planes);
         columns.transposed = true;
         return in_sequence("gemm", {to_columns(device, shape, planes, columns.buffer),

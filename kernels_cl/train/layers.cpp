@@ -10,20 +10,23 @@
 namespace espalier {
 
 Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
-                  const BatchNormBuffers& buffers, bool relu, const Buffer& x, const Buffer& y) {
-    return device.bind(
-        batch_norm_cl, "batch_norm", {}, {.x = channels.count, .teams = true},
-        {x, buffers.scale, buffers.bias, buffers.mean, buffers.variance, buffers.saved, y,
-         channels.length, norm.epsilon, norm.momentum, relu, buffers.fixed});
+                  const BatchNormBuffers& buffers, const AfterNorm& after, const Buffer& x,
+                  const Buffer& y) {
+    return device.bind(batch_norm_cl, "batch_norm", {}, {.x = channels.count, .teams = true},
+                       {x, buffers.scale, buffers.bias, buffers.mean, buffers.variance,
+                        buffers.saved, after.residual, y, channels.length, norm.epsilon,
+                        norm.momentum, after.relu, buffers.fixed});
 }
 
 Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers& buffers,
-                           bool relu, const Buffer& x, const Buffer& dy, const Buffer& dscale,
-                           const Buffer& dbias, const Buffer& dx) {
+                           const AfterNorm& after, const Buffer& x, const Buffer& y,
+                           const NormGradients& gradients) {
+    const bool reads_output = after.relu && after.residual.memory;
     return device.bind(batch_norm_cl, "batch_norm_gradient", {},
                        {.x = channels.count, .teams = true},
-                       {x, dy, buffers.scale, buffers.bias, buffers.saved, dscale, dbias, dx,
-                        channels.length, relu, buffers.fixed});
+                       {x, gradients.y, buffers.scale, buffers.bias, buffers.saved,
+                        reads_output ? y : Buffer{}, gradients.sum, gradients.scale, gradients.bias,
+                        gradients.x, channels.length, after.relu, buffers.fixed});
 }
 
 Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const Buffer& dy,

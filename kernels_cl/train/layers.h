@@ -20,14 +20,26 @@ struct BatchNormBuffers {
     bool fixed = false;
 };
 
+/// What the same kernel does after a batch norm: y = relu(normalised + residual).
+struct AfterNorm {
+    bool relu = false;
+    Buffer residual;
+};
+
+/// The last two may be empty. `sum` is the gradient before the ReLU, and is written only if there
+/// is a residual as well. It or `x` may be `y`.
+struct NormGradients {
+    Buffer y, sum, x, scale, bias;
+};
+
 /// Normalises by the batch's statistics, and moves the stored ones. Rows are at least 2 long.
 Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
-                  const BatchNormBuffers& buffers, bool relu, const Buffer& x, const Buffer& y);
+                  const BatchNormBuffers& buffers, const AfterNorm& after, const Buffer& x,
+                  const Buffer& y);
 
-/// `dx` may be `dy`, and `dscale` and `dbias` may be empty.
 Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers& buffers,
-                           bool relu, const Buffer& x, const Buffer& dy, const Buffer& dscale,
-                           const Buffer& dbias, const Buffer& dx);
+                           const AfterNorm& after, const Buffer& x, const Buffer& y,
+                           const NormGradients& gradients);
 
 /// `dx` may be `dy`.
 Launch relu_gradient(Device& device, std::int64_t size, const Buffer& y, const Buffer& dy,

@@ -30,8 +30,6 @@ ValueType<BoardChoice> board_choice() {
             }};
 }
 
-constexpr Range share{[](double x) { return x >= 0 && x <= 1; }, "from 0 to 1", true};
-
 void noise_keys(Fields& fields, SaltAndPepper& noise) {
     fields.optional("train", noise.train, number(share));
     fields.optional("test", noise.test, number(share));

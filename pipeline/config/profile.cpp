@@ -57,7 +57,7 @@ void limits_keys(Fields& fields, Limits& limits) {
     fields.optional("file_size", limits.file_bytes, byte_count());
 }
 
-void timing_keys(Fields& fields, ProfileTiming& timing) {
+void profile_timing_keys(Fields& fields, ProfileTiming& timing) {
     fields.optional("command", timing.command, name_text());
     fields.optional("timeout_s", timing.timeout_s, number(duration));
 }
@@ -83,7 +83,7 @@ void profile_keys(Fields& fields, Profile& profile) {
     fields.optional("patterns", profile.patterns, section(patterns_keys));
     fields.optional("vector_width", profile.vector_width, whole_number(1, 1024));
     fields.optional("limits", profile.limits, section(limits_keys));
-    fields.optional("timing", profile.timing, section(timing_keys));
+    fields.optional("timing", profile.timing, section(profile_timing_keys));
     fields.optional("folder", profile.folder, name_text());
     fields.optional("environment", profile.environment, list_of(name_text()));
     fields.optional("runner", profile.runner, file_path());

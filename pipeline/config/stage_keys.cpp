@@ -69,8 +69,6 @@ void optimizer_keys(Fields& fields, OptimizerSettings& optimizer) {
     fields.if_any("multipliers", optimizer.multipliers, list_of(section(multiplier_keys)));
 }
 
-constexpr Range share{[](double x) { return x >= 0 && x <= 1; }, "from 0 to 1", true};
-
 void distill_keys(Fields& fields, Distillation& distill) {
     fields.optional("weight", distill.weight, number(share));
     fields.optional("temperature", distill.temperature, number(positive));

@@ -35,6 +35,7 @@ struct Range {
     bool fraction = false;
 };
 
+inline constexpr Range share{[](double x) { return x >= 0 && x <= 1; }, "from 0 to 1", true};
 inline constexpr Range any_value{[](double) { return true; }, "like 0.5"};
 inline constexpr Range positive{[](double x) { return x > 0; }, "above 0"};
 inline constexpr Range duration{[](double x) { return x > 0 && x <= 86400; },

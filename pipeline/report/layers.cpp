@@ -90,9 +90,9 @@ std::string layers_html(const RunReport& report) {
     }
     const TableRow heading{"layer",    "weights", "zeros", "dense bytes", "bytes", "",
                            "dense ms", "ms",      "",      "kernel"};
-    const std::string table =
-        "<div class=layers>" +
-        html_table(heading, rows, board != nullptr ? "llrrrlrrll" : "llrrrl") + "</div>";
+    std::string table = "<div class=layers>" +
+                        html_table(heading, rows, board != nullptr ? "llrrrlrrll" : "llrrrl") +
+                        "</div>";
     if (board == nullptr) return table;
     return table + fmt::format(
                        "<p class=note>Times are the device's own, at {} on {}. A layer with none "

@@ -37,7 +37,7 @@ std::string describe_stage(const StageSettings& stage,
                            const std::optional<std::vector<LayerTarget>>& chosen) {
     const std::string pruning =
         stage.sparsity ? describe_pruning(*stage.sparsity, chosen) : "no pruning";
-    if (stage.optimizer.lr == 0) return pruning + "; no training";
+    if (!stage.trains()) return pruning + "; no training";
     return fmt::format("{}; loss {}{}", pruning, loss_names.of(stage.loss),
                        stage.distill ? ", distilled" : "");
 }

@@ -5,6 +5,7 @@
 #include "export/export.h"
 #include "pipeline/figures.h"
 #include "trainer/state.h"
+#include "trainer/step_profile.h"
 
 namespace espalier {
 
@@ -13,6 +14,8 @@ struct StageReport {
     std::int64_t iterations = 0;
     StageResult result;
     std::string description;
+    /// Empty unless one was asked for.
+    StepProfile profile;
 };
 
 /// What the pruned model is set beside: the same model in floats or, if it has lost filters, the

@@ -81,7 +81,9 @@ def test_too_little_device_memory(espalier):
     ]
     message = refused(espalier, *flags, env={"POCL_MEMORY_LIMIT": "1"})
     assert "stage 'prune'" in message and "too little device memory" in message
-    assert "a batch of 80 would fit" in message
+    # The first layer's output must fit one buffer of 256 MiB.
+    assert f"a batch of {2**28 // (4000 * 12 * 12 * 4)} would fit" in message
+    assert refused(espalier, *flags, "--dry-run", env={"POCL_MEMORY_LIMIT": "1"}) == message
 
 
 def test_a_bad_flag_is_reported_as_json_too(espalier):

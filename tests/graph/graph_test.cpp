@@ -90,7 +90,6 @@ TEST(Folding, LeavesATensorThatIsAlsoAnOutput) {
     Graph folded = graph;
     fold_batch_norm(folded);
     EXPECT_EQ(folded, graph);
-    EXPECT_EQ(fuse_relu(graph).size(), 3);
 }
 
 // A network that selects correctly from every string of zeros and ones does so from any input.

@@ -44,8 +44,9 @@ std::vector<Case> awkward_cases() {
         {{uniform_window(2, 1)}, {2, 13, 5, 7}, 19},
         {{{{2, 3}, {1, 1}, {3, 2}, {4, 0}, {0, 5}}},
          {2, 5, 6, 9},
-         5},                                           // dilated; padding wider than the window
-        {{{{5}, {3}, {1}, {1}, {2}}}, {3, 2, 71}, 6},  // 1-D
+         5},                                            // dilated; padding wider than the window
+        {{{{3}, {2}, {19}, {0}, {0}}}, {2, 3, 44}, 5},  // too dilated for phases
+        {{{{5}, {3}, {1}, {1}, {2}}}, {3, 2, 71}, 6},   // 1-D
     };
     Random random(11);
     for (int i = 0; i < 4; ++i) {
@@ -151,38 +152,108 @@ TEST_P(Convolution, NanReachesOnlyTheWindowsThatHoldIt) {
     EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&sums})));
 }
 
-class TrainingConvolution : public InBothShapes {};
-RUN_IN_BOTH_SHAPES(TrainingConvolution);
+/// Those, and the strides and sizes that only the backward passes tell apart.
+std::vector<Case> training_cases() {
+    std::vector<Case> cases = awkward_cases();
+    cases.insert(
+        cases.end(),
+        {{{uniform_window(2, 1, 2)}, {2, 5, 7, 18}, 6},            // most inputs reach no output
+         {{uniform_window(2, 2, 2)}, {3, 5, 7, 9}, 6},             // nor do the last row and column
+         {{uniform_window(2, 3, 2, 1), 2}, {5, 6, 31, 30}, 10}});  // in bands, with no zeros
+    return cases;
+}
 
-TEST_P(TrainingConvolution, AllThreePassesMatchPlainLoopsAndTheNumericalCheck) {
-    for (const Case& test : awkward_cases()) {
-        SCOPED_TRACE(test.label());
-        const Tensor x = noise(test.input, random);
-        const Tensor w = noise(test.weight(), random);
+class TrainingConvolution : public InBothShapes {
+protected:
+    /// The gradients of pruned weights may be anything, and come back as 0.
+    Gradients expect_right_passes(const Case& test, const Tensor& x, const Tensor& w,
+                                  const Tensor& dy, const ConvOptions& options) {
         const Tensor b = noise({test.outputs}, random);
         const Tensor sums = run_reference(test.conv, {&x, &w, &b});
-        const Tensor dy = noise(sums.shape, random);
         const GuardedActivation input(device, x);
         const GuardedActivation gradient(device, dy);
         const GuardedConstant weights(device, w);
         const Guarded y(device, sums.shape);
         const Guarded dx(device, x.shape);
         const Guarded dw(device, w.shape);
-        conv_forward(device, test.shape(), input, weights, {device.upload(b.values), true}, y)
-            .enqueue();
-        conv_input_gradient(device, test.shape(), gradient, weights, dx).enqueue();
-        conv_weight_gradient(device, test.shape(), input, gradient, dw).enqueue();
-
+        const ConvShape shape = test.shape();
+        kernels.clear();
+        for (const Launch& launch :
+             {conv_forward(device, shape, input, weights, {device.upload(b.values), true}, y,
+                           options),
+              conv_input_gradient(device, shape, gradient, weights, dx, options),
+              conv_weight_gradient(device, shape, input, gradient, dw, options)}) {
+            launch.enqueue();
+            kernels.push_back(launch.name);
+        }
+        Gradients got{dx.activation(), dw.constant()};
+        Gradients expected = plain_gradients(test, x, w, dy);
+        for (std::size_t i = 0; i < options.live.size(); ++i) {
+            if (options.live[i] == 0) got.dw.values[i] = expected.dw.values[i] = 0;
+        }
         EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&sums})));
-        const Gradients expected = plain_gradients(test, x, w, dy);
-        EXPECT_TRUE(close_to(dx.activation(), expected.dx));
-        EXPECT_TRUE(close_to(dw.constant(), expected.dw));
-        EXPECT_TRUE(passes_numerical_check(dx.activation(), x, 0.5F, [&](const Tensor& moved) {
+        EXPECT_TRUE(close_to(got.dx, expected.dx));
+        EXPECT_TRUE(close_to(got.dw, expected.dw));
+        return got;
+    }
+
+    /// Of the last three passes.
+    std::vector<std::string> kernels;
+};
+RUN_IN_BOTH_SHAPES(TrainingConvolution);
+
+TEST_P(TrainingConvolution, AllThreePassesMatchPlainLoopsAndTheNumericalCheck) {
+    for (const Case& test : training_cases()) {
+        SCOPED_TRACE(test.label());
+        const Tensor x = noise(test.input, random);
+        const Tensor w = noise(test.weight(), random);
+        const Tensor dy = noise(run_reference(test.conv, {&x, &w}).shape, random);
+        const Gradients got = expect_right_passes(test, x, w, dy, {});
+        EXPECT_TRUE(passes_numerical_check(got.dx, x, 0.5F, [&](const Tensor& moved) {
             return dot(run_reference(test.conv, {&moved, &w}), dy);
         }));
-        EXPECT_TRUE(passes_numerical_check(dw.constant(), w, 0.5F, [&](const Tensor& moved) {
+        EXPECT_TRUE(passes_numerical_check(got.dw, w, 0.5F, [&](const Tensor& moved) {
             return dot(run_reference(test.conv, {&x, &moved}), dy);
         }));
+    }
+}
+
+TEST_P(TrainingConvolution, TheMethodThatTuningNamesRunsAndIsRight) {
+    for (const Case& test : training_cases()) {
+        SCOPED_TRACE(test.label());
+        TrainingTuning tuning;
+        std::vector<ConvMethod> named;
+        for (const ConvPass pass :
+             {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+            named.push_back(methods_for(device, test.shape(), pass).back());
+            tuning.methods[work_name(test.shape(), pass)] = named.back();
+        }
+        const Tensor x = noise(test.input, random);
+        const Tensor w = noise(test.weight(), random);
+        const Tensor dy = noise(run_reference(test.conv, {&x, &w}).shape, random);
+        expect_right_passes(test, x, w, dy, {.tuning = &tuning});
+        for (std::size_t i = 0; i < named.size(); ++i)
+            EXPECT_EQ(kernels[i] == "gemm", named[i] == ConvMethod::library);
+    }
+}
+
+TEST_P(TrainingConvolution, SkippingPrunedWeightsGivesTheMaskedDenseResults) {
+    if (device.wide()) GTEST_SKIP() << "only the vector shape skips zeros";
+    for (const Case& test : training_cases()) {
+        for (const std::int64_t rows : {1, 4}) {
+            const Tensor x = noise(test.input, random);
+            Tensor w = noise(test.weight(), random);
+            const Tensor dy = noise(run_reference(test.conv, {&x, &w}).shape, random);
+            for (const double zeros : {0.9, 1.0}) {
+                SCOPED_TRACE(fmt::format("{}, rows {}, zeros {}", test.label(), rows, zeros));
+                zero_at_random(w, zeros, random, rows);
+                std::vector<std::uint8_t> live;
+                for (const float value : w.values) live.push_back(value != 0 ? 1 : 0);
+                expect_right_passes(test, x, w, dy, {live});
+                if (test.conv.groups > 1 || test.shape().weights() < 400) continue;
+                EXPECT_THAT(kernels, ::testing::Each(::testing::StartsWith("sparse")));
+            }
+        }
     }
 }
 

@@ -24,7 +24,7 @@ public:
                       ? 0
                       : std::max<std::int64_t>(64, device.slice_alignment())),
           whole_(device.upload(std::vector(element_count(shape) + 2 * margin_, canary_))),
-          buffer_(Device::slice(whole_, margin_, element_count(shape))) {}
+          buffer_(device.slice(whole_, margin_, element_count(shape))) {}
 
     Guarded(const Guarded&) = delete;
     Guarded& operator=(const Guarded&) = delete;

@@ -60,7 +60,7 @@ TEST_P(Layers, BatchNormMatchesTheReferenceAndMovesItsStatistics) {
         const Guarded y(device, shape);
         batch_norm(device, rows, norm,
                    {device.upload(scale.values), device.upload(bias.values), mean, variance, saved},
-                   true, input, y)
+                   {true}, input, y)
             .enqueue();
 
         const Tensor plain = normalised(norm, x, scale, bias);
@@ -77,8 +77,10 @@ TEST_P(Layers, BatchNormMatchesTheReferenceAndMovesItsStatistics) {
 TEST_P(Layers, BatchNormGradientPassesTheNumericalCheck) {
     const BatchNorm norm{0.1F};
     for (const Shape& shape : sizes) {
-        for (const bool relu : {false, true}) {
-            SCOPED_TRACE(fmt::format("{}, relu {}", format_shape(shape), relu));
+        for (const int form : {0, 1, 2, 3}) {
+            const bool relu = form % 2 == 1;
+            const bool adds = form / 2 == 1;
+            SCOPED_TRACE(fmt::format("{}, relu {}, residual {}", format_shape(shape), relu, adds));
             const Rows rows = channel_rows(shape);
             const Tensor x = noise(shape, random);
             const Tensor scale = noise({rows.count}, random, 2);
@@ -91,18 +93,27 @@ TEST_P(Layers, BatchNormGradientPassesTheNumericalCheck) {
             const BatchNormBuffers buffers{device.upload(scale.values), device.upload(bias.values),
                                            device.upload(bias.values), device.upload(bias.values),
                                            device.allocate(2 * rows.count)};
-            batch_norm(device, rows, norm, buffers, relu, input,
-                       device.allocate(element_count(shape)))
-                .enqueue();
-            batch_norm_gradient(device, rows, buffers, relu, input, gradient, dscale, dbias,
-                                gradient)
+            const Tensor residual = adds ? noise(shape, random) : filled(shape, 0);
+            const GuardedActivation other(device, residual);
+            const Guarded output(device, shape);
+            const Guarded dsum(device, shape);
+            const AfterNorm after{relu, adds ? Buffer(other) : Buffer{}};
+            batch_norm(device, rows, norm, buffers, after, input, output).enqueue();
+            batch_norm_gradient(device, rows, buffers, after, input, output,
+                                {gradient, dsum, gradient, dscale, dbias})
                 .enqueue();
 
             // Near this point the ReLU is a fixed mask; differences across its kink would mean
             // nothing.
-            const Tensor y = normalised(norm, x, scale, bias);
+            const Tensor plain = normalised(norm, x, scale, bias);
+            const Tensor y = run_reference(Binary{}, {&plain, &residual});
             for (std::size_t i = 0; relu && i < y.values.size(); ++i)
                 dy.values[i] *= y.values[i] > 0 ? 1 : 0;
+            EXPECT_TRUE(
+                close_to(output.activation(), relu ? run_reference(Relu{}, {&y}) : y, 1e-4));
+            if (relu && adds) {
+                EXPECT_TRUE(close_to(dsum.activation(), dy, 0));
+            }
             EXPECT_TRUE(
                 passes_numerical_check(gradient.activation(), x, 0x1p-7F, [&](const Tensor& moved) {
                     return dot(normalised(norm, moved, scale, bias), dy);

@@ -7,9 +7,9 @@
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
+#include "trainer/estimate.h"
 #include "trainer/objective.h"
 #include "trainer/optimizer.h"
-#include "trainer/stage_plan.h"
 
 namespace espalier {
 namespace {
@@ -86,6 +86,8 @@ protected:
                             .join("both", Concat{}, {"residual", "median", "b.relu"})
                             .add("average", AveragePool{uniform_window(2, 2)})
                             .batch_norm("norm")
+                            .join("skip", Binary{}, {"norm", "average"})
+                            .add("skip.relu", Relu{})
                             .add("same", Identity{})
                             .add("max", MaxPool{uniform_window(2, 2, 2)})
                             .add("relu", Relu{})
@@ -109,6 +111,49 @@ TEST_P(Learning, AnAnnealedMedianIsOneThatBeganAsSoftAndAtLastTheHardOne) {
     EXPECT_NE(gradients(0.5, 0), gradients(0, 0));
     EXPECT_EQ(gradients(0.5, 4), gradients(0.25, 0));
     EXPECT_EQ(gradients(0.5, 8), gradients(0, 0));
+}
+
+TEST_P(Learning, SparseKernelsTrainAsMaskedDenseOnesDo) {
+    const Window same = uniform_window(2, 3, 1, 1);
+    Graph pruned = GraphBuilder({1, 2, 9, 9}, 1)
+                       .conv("a", 12, {same}, false)
+                       .conv("b", 12, {same}, false)
+                       .batch_norm("b.norm")
+                       .join("sum", Binary{}, {"b.norm", "a"})
+                       .add("relu", Relu{})
+                       .conv("down", 8, {uniform_window(2, 3, 2, 1)})
+                       .deconv("up", 6, {uniform_window(2, 3, 2), 2, {0, 0}})
+                       .linear("linear", 5)
+                       .finish();
+    for (const char* layer : {"b", "down", "up", "linear"})
+        zero_at_random(pruned.constants.at(layer + std::string(".weight")), 0.92, random);
+    const Masks masks = masks_from_zeros(pruned);
+    const auto trained = [&](bool skipping) {
+        Learner learner(device, pruned, shapes,
+                        {.optimizer = {.lr = 0.1, .momentum = 0.9, .clip_norm = 0.1}});
+        learner.start(pruned, masks);
+        if (!skipping) learner.bind({});
+        const auto is_sparse = [](const PassLaunch& each) { return each.launch.name == "sparse"; };
+        EXPECT_EQ(std::ranges::count_if(learner.step_launches(), is_sparse),
+                  skipping && !device.wide() ? 12 : 0);
+        for (int iteration = 0; iteration < 3; ++iteration) step(learner, iteration);
+        Graph after = pruned;
+        learner.parameters().read(after);
+        return after;
+    };
+    const Graph sparse = trained(true);
+    EXPECT_EQ(masks_from_zeros(sparse), masks);
+    for (const auto& [name, expected] : trained(false).constants) {
+        EXPECT_NE(expected, pruned.constants.at(name)) << name;
+        EXPECT_TRUE(close_to(sparse.constants.at(name), expected)) << name;
+    }
+}
+
+TEST_P(Learning, ARehearsalCountsTheMemoryThatTrainingTakes) {
+    Device fresh(device.info());
+    const Learner learner(fresh, graph, shapes, {});
+    EXPECT_EQ(training_bytes(device.info(), {{{.batch = 4}}, graph, {}, {}}),
+              fresh.take_peak_bytes());
 }
 
 TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
@@ -285,9 +330,12 @@ TEST(Trainable, ABatchThatIsTooLargeIsRefusedWithOneThatFits) {
     DeviceInfo info = choose_device(list_devices());
     info.shape = KernelShape::vector;
     info.max_buffer_bytes = 16 * 28 * 28 * 4 * 100;  // The first layer's output at batch 100.
-    Device device(info);
-    EXPECT_THAT(error_of([&] { check_trainable(device, reference_network(), {.batch = 256}); }),
-                AllOf(HasSubstr("too little device memory"), HasSubstr("a batch of 64 would fit")));
+    const Graph graph = reference_network();
+    EXPECT_THAT(
+        error_of([&] {
+            training_bytes(info, {{{.batch = 256}}, graph, {}, {}});
+        }),
+        AllOf(HasSubstr("too little device memory"), HasSubstr("a batch of 100 would fit")));
 }
 
 /// With only a bias in play, the logits are that bias, and its gradient is the loss's own.

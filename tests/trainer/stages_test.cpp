@@ -232,6 +232,19 @@ TEST_P(Training, ClassesNeedAClassifier) {
 const std::filesystem::path version_1 =
     std::filesystem::path(__FILE__).parent_path() / "version_1.ckpt";
 
+TEST_P(Training, ACheckpointKeepsItsTuning) {
+    TrainingState state{graph};
+    state.tuning = {"a device",
+                    gemm_parameters(device),
+                    {{"one", ConvMethod::library}, {"two", ConvMethod::fused}}};
+    EXPECT_EQ(parse_checkpoint(serialize_checkpoint(state), "x").tuning, state.tuning);
+    const auto open = [&] { parse_checkpoint(serialize_checkpoint(state), "x"); };
+    state.tuning.gemm["Xgemm"]["MWG"] = 0;
+    EXPECT_THAT(error_of(open), ::testing::HasSubstr("tuning of CLBlast"));
+    state.tuning.gemm["Xgemm"].erase("MWG");
+    EXPECT_THAT(error_of(open), ::testing::HasSubstr("tuning of CLBlast"));
+}
+
 // The file is what the first release wrote. It must never be generated again.
 TEST(Checkpoint, Version1OpensWhole) {
     const TrainingState state = parse_checkpoint(read_file(version_1), version_1);
