@@ -6,6 +6,7 @@ string(COMPARE NOTEQUAL ${PROJECT_SOURCE_DIR} ${CMAKE_SOURCE_DIR} inside_another
 option(ESPALIER_RUNTIME_ONLY "Build only what runs on a board" ${inside_another_project})
 set(ESPALIER_RUNNERS "" CACHE STRING "Runners to cross-compile: any of aarch64;armhf")
 option(ESPALIER_TESTS "Build the tests and benchmarks" ON)
+option(ESPALIER_UNITY "Compile each folder as one file: faster from cold, slower after an edit" ON)
 option(ESPALIER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ESPALIER_FUZZ "Build the libFuzzer targets; needs clang++" OFF)
 

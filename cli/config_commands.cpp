@@ -76,7 +76,7 @@ void run_command(const Flags& flags) {
     print_result(flags.json ? run_json(report) : profiles_text(report) + run_text(report));
     const auto has_profile = [](const StageReport& stage) { return !stage.profile.empty(); };
     if (flags.profile && std::ranges::none_of(report.stages, has_profile))
-        print_message("note: no stage trained, so there is no profile");
+        print_message("note: no stage trained this time, so there is no profile");
     fail_if_any(report.failures);
 }
 

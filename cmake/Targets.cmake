@@ -1,9 +1,22 @@
 # The kinds of target that the folders declare.
 
+# espalier_join(TARGET) compiles the target's sources as one file for each folder, since most of the
+# compiler's time goes on the same headers and templates.
+function(espalier_join target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${ESPALIER_UNITY} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source ${sources})
+        cmake_path(GET source PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER "in_${folder}" group)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+endfunction()
+
 # espalier_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes espalier_NAME.
 function(espalier_library name)
     cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
     add_library(espalier_${name} STATIC ${ARG_SOURCES})
+    espalier_join(espalier_${name})
     set_target_properties(espalier_${name} PROPERTIES EXCLUDE_FROM_ALL ${ESPALIER_RUNTIME_ONLY})
     target_include_directories(espalier_${name} PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(espalier_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
@@ -14,6 +27,7 @@ endfunction()
 function(espalier_test name)
     cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
     add_executable(${name}_test ${ARG_SOURCES})
+    espalier_join(${name}_test)
     target_link_libraries(${name}_test PRIVATE espalier_test_support GTest::gmock_main ${ARG_LINK})
     # Test bodies are not hot, and GoogleTest's macros are slow to optimise.
     target_compile_options(${name}_test PRIVATE -O0)

@@ -13,7 +13,9 @@
 #include "data/split.h"
 
 namespace espalier {
-namespace {
+
+// It has a name because `Dataset::Contents`, which the header declares, holds its types.
+inline namespace dataset_parts {
 
 /// Masks are checked before training until this many pixels are seen, and the rest as they are
 /// used.
@@ -100,7 +102,7 @@ Samples in_memory(Array samples, const std::optional<Array>& targets, const Data
                          all_rows(count_samples(inputs)), request);
 }
 
-}  // namespace
+}  // namespace dataset_parts
 
 struct Dataset::Contents {
     DataSettings settings;

@@ -18,6 +18,10 @@ inline constexpr std::int64_t free_size = -1;
 /// Kernels index with 32-bit integers, and need some room above the last element.
 inline constexpr std::int64_t max_tensor_elements = std::int64_t{1} << 30;
 
+/// In a model. A gigabyte of floats leaves room for gradients, and fits in the 2 GiB that Protocol
+/// Buffers can parse.
+inline constexpr std::int64_t max_weights = std::int64_t{1} << 28;
+
 inline constexpr std::size_t max_rank = 8;
 
 /// Row-major values. Activations are batch, channels, then the spatial axes.

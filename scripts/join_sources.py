@@ -14,10 +14,26 @@ from pathlib import Path
 STANDS_ALONE = re.compile(r"^using [\w:]+;|<yaml-cpp/|\bmain\(|::fuzz\(", re.MULTILINE)
 
 
+def for_file(entry: dict[str, str], file: object) -> dict[str, str]:
+    return entry | {
+        "file": str(file),
+        "command": entry["command"].replace(entry["file"], str(file)),
+    }
+
+
+def taken_apart(entry: dict[str, str]) -> list[dict[str, str]]:
+    """An entry for each source, if this one is for a file of CMake's unity build."""
+    if Path(entry["file"]).parent.name != "Unity":
+        return [entry]
+    sources = re.findall(r'^#include "(.*)"', Path(entry["file"]).read_text(), re.MULTILINE)
+    return [for_file(entry, source) for source in sources]
+
+
 def main() -> None:
     build, out = (Path(argument).resolve() for argument in sys.argv[1:])
     out.mkdir(exist_ok=True)
-    entries = json.loads((build / "compile_commands.json").read_text())
+    compiled = json.loads((build / "compile_commands.json").read_text())
+    entries = [each for entry in compiled for each in taken_apart(entry)]
     known = {Path(entry["file"]): entry for entry in entries}
     groups = defaultdict(list)
     for source in sorted(Path(line).resolve() for line in sys.stdin.read().splitlines()):
@@ -34,9 +50,7 @@ def main() -> None:
             continue
         lines = (f'#include "{each}"  // NOLINT(bugprone-suspicious-include)\n' for each in sources)
         files[-1].write_text("".join(lines))
-        first = known[sources[0]]
-        command = first["command"].replace(first["file"], str(files[-1]))
-        entries.append(first | {"file": str(files[-1]), "command": command})
+        entries.append(for_file(known[sources[0]], files[-1]))
     (out / "compile_commands.json").write_text(json.dumps(entries))
     print(*files, sep="\n")
 

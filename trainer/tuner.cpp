@@ -25,8 +25,7 @@ ConvPass pass_of_kernels(const Node& node, ConvPass pass) {
     return pass == ConvPass::forward ? ConvPass::input_gradient : ConvPass::forward;
 }
 
-}  // namespace
-
+/// A forward pass includes a bias and a ReLU.
 std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape, ConvPass pass) {
     // Unfolding costs every method the same.
     const ConvShape flat{shape.planes, shape.groups, shape.inputs, shape.outputs};
@@ -80,6 +79,8 @@ std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape
     }
     return best;
 }
+
+}  // namespace
 
 std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
                                    const std::vector<Shape>& inputs, std::set<std::string>& done,

@@ -6,20 +6,18 @@
 
 namespace espalier {
 
-/// The best of several runs, in milliseconds, of each method that the device has room for. A
-/// forward pass includes a bias and a ReLU. Throws CheckFailure if their results differ.
-std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape, ConvPass pass);
-
 struct PassTrial {
     std::string layer;
     std::int64_t batch;
     ConvPass pass;
+    /// The best of several runs, of each method that the device has room for.
     std::map<ConvMethod, double> ms;
     ConvMethod chosen;
 };
 
 /// Times each pass of the graph's layers for which the device has two methods, and records the
-/// faster in `tuning`. Work that is in `done` is not timed again; it is added to that.
+/// faster in `tuning`. Work that is in `done` is not timed again; it is added to that. Throws
+/// CheckFailure if the two give different results.
 std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
                                    const std::vector<Shape>& inputs, std::set<std::string>& done,
                                    TrainingTuning& tuning);

@@ -8,8 +8,6 @@
 namespace espalier::caffe_format {
 namespace {
 
-constexpr std::int64_t max_weights = std::int64_t{1} << 28;
-
 Rates rates_of(const Layer& layer, std::size_t index) {
     const auto listed = [&](std::string_view name) {
         const std::vector<double> values = layer.settings.numbers(name);

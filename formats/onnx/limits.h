@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "graph/tensor.h"
 
 namespace espalier::onnx_format {
 
@@ -23,9 +24,8 @@ inline constexpr Limit port_limit{1 << 8, "inputs and outputs a model"};
 inline constexpr Limit rank_limit{8, "axes a tensor"};
 inline constexpr Limit median_side_limit{1 << 12, "on the sum of a median window's sides"};
 
-/// Zeros count, since a few sparse bytes can stand for any number of them. At 1 GiB of floats, the
-/// dense encoding always fits in the 2 GiB that Protocol Buffers can parse.
-inline constexpr Limit weight_limit{1 << 28, "weights a model"};
+/// Zeros count, since a few sparse bytes can stand for any number of them.
+inline constexpr Limit weight_limit{max_weights, "weights a model"};
 
 /// These bound the memory and the time that folding takes.
 inline constexpr Limit number_limit{1 << 22, "numbers read and made by shape arithmetic"};

@@ -13,9 +13,6 @@
 namespace espalier {
 namespace {
 
-/// A gigabyte of floats, which leaves room for gradients and fits an ONNX file.
-constexpr std::int64_t max_weights = std::int64_t{1} << 28;
-
 /// `sizes`, with one entry for each spatial axis of `input`.
 Shape each_axis(std::string_view key, const Shape& sizes, const Shape& input) {
     const std::size_t rank = input.size() - 2;

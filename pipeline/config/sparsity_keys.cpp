@@ -98,12 +98,16 @@ void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
     fields.optional("step_iter", sparsity.step_iter, whole_number(1));
     fields.optional("start_factor", sparsity.start_factor, number(fraction_below_one));
     fields.optional("step_factor", sparsity.step_factor, number(fraction_below_one));
+    const auto stands = [&](std::string_view cap) {
+        return !fields.gives_way(cap, "budget_ms") &&
+               !(filters && fields.gives_way(cap, "pattern"));
+    };
     fields.only_if(!filters && !sparsity.budget, "no budget_ms, and a pattern other than filters",
                    [&] {
-                       if (!fields.gives_way("threshold_maxratio", "budget_ms"))
+                       if (stands("threshold_maxratio"))
                            fields.optional("threshold_maxratio", sparsity.threshold_maxratio,
                                            number(fraction_above_zero));
-                       if (!fields.gives_way("threshold_value_max", "budget_ms"))
+                       if (stands("threshold_value_max"))
                            fields.optional("threshold_value_max", sparsity.threshold_value_max,
                                            number(positive));
                    });

@@ -13,20 +13,7 @@ namespace espalier {
 
 using caffe_format::Field;
 
-struct SolverKeys::Range {
-    bool (*holds)(double);
-    std::string_view words;
-};
-
 namespace {
-
-using Range = SolverKeys::Range;
-
-constexpr Range any_value{[](double) { return true; }, ""};
-constexpr Range not_negative{[](double x) { return x >= 0; }, "0 or more"};
-constexpr Range positive{[](double x) { return x > 0; }, "above 0"};
-constexpr Range below_one{[](double x) { return x >= 0 && x < 1; }, "0 or more, and below 1"};
-constexpr Range up_to_one{[](double x) { return x > 0 && x <= 1; }, "above 0, and at most 1"};
 
 /// Why a key that is not carried over changes nothing; empty if it may well do.
 std::string_view why_harmless(std::string_view key) {
@@ -87,7 +74,8 @@ void SolverKeys::require(std::string_view theirs) const {
 double SolverKeys::number(std::string_view theirs, double fallback, const Range& range) const {
     const double value = solver_.number(theirs, fallback);
     if (range.holds(value)) return value;
-    throw solver_.find(theirs)->error("{} is {}, and must be {}", theirs, value, range.words);
+    throw solver_.find(theirs)->error("{} is {}, and must be a number {}", theirs, value,
+                                      range.words);
 }
 
 void SolverKeys::copy_number(std::string_view ours, std::string_view theirs, const Range& range) {
@@ -162,7 +150,7 @@ void SolverKeys::write_schedule() {
     copy_number("gamma", "gamma",
                 policy == "sigmoid" ? any_value
                 : policy == "inv"   ? not_negative
-                                    : up_to_one);
+                                    : fraction_above_zero);
 }
 
 void SolverKeys::write_optimizer() {
@@ -178,12 +166,12 @@ void SolverKeys::write_optimizer() {
     if (type == "adam") {
         carried_.insert({"momentum", "momentum2"});
         config_.key("betas",
-                    fmt::format("[{}, {}]", number("momentum", 0, below_one),
-                                number("momentum2", 0.999, below_one)),
+                    fmt::format("[{}, {}]", number("momentum", 0, fraction_below_one),
+                                number("momentum2", 0.999, fraction_below_one)),
                     "momentum, momentum2");
         copy_number("eps", "delta", positive);
     } else {
-        copy_number("momentum", "momentum", below_one);
+        copy_number("momentum", "momentum", fraction_below_one);
         if (type == "nesterov" && solver_.number("momentum", 0) > 0)
             put("nesterov", "true", type_key);
     }
@@ -195,17 +183,17 @@ void SolverKeys::write_optimizer() {
 }
 
 bool SolverKeys::prunes() const {
-    return keeps_zeros() && number("sparsity_target", 0, below_one) > 0;
+    return keeps_zeros() && number("sparsity_target", 0, fraction_below_one) > 0;
 }
 
 void SolverKeys::write_sparsity() {
     config_.key("preset", "jacinto", "TI's rule, and its defaults");
-    copy_number("target", "sparsity_target", below_one);
+    copy_number("target", "sparsity_target", fraction_below_one);
     copy_count("start_iter", "sparsity_start_iter", 0);
     copy_count("step_iter", "sparsity_step_iter", 1);
-    copy_number("start_factor", "sparsity_start_factor", below_one);
-    copy_number("step_factor", "sparsity_step_factor", below_one);
-    copy_number("threshold_maxratio", "sparsity_threshold_maxratio", up_to_one);
+    copy_number("start_factor", "sparsity_start_factor", fraction_below_one);
+    copy_number("step_factor", "sparsity_step_factor", fraction_below_one);
+    copy_number("threshold_maxratio", "sparsity_threshold_maxratio", fraction_above_zero);
     copy_number("threshold_value_max", "sparsity_threshold_value_max", positive);
     constexpr std::string_view increment = "sparsity_itr_increment_bfr_applying";
     if (solver_.has(increment))

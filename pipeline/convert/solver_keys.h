@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/caffe/prototxt.h"
+#include "pipeline/config/values.h"
 #include "pipeline/convert/config_text.h"
 
 namespace espalier {
@@ -27,8 +28,6 @@ public:
     /// A comment for each key that was not carried over. Returns those that would have changed the
     /// training, as far as is known.
     std::vector<std::string> write_the_rest();
-
-    struct Range;
 
 private:
     void put(std::string_view ours, std::string_view value, std::string_view theirs);

@@ -131,6 +131,15 @@ def test_a_goal_that_makes_no_sense_is_refused(espalier, change, words):
     assert words in espalier.error("run", "run.yaml", f"--set=stages.prune.{change}")
 
 
+def test_a_files_caps_give_way_to_filters_from_a_flag(espalier):
+    file = espalier.folder / "run.yaml"
+    file.write_text(file.read_text().replace("target:", "threshold_maxratio: 0.9, target:"))
+    flag = "--set=stages.prune.sparsity.{}".format
+    filters = ["run", "run.yaml", "--dry-run", flag("pattern=filters"), flag("target=0.25")]
+    assert "filters" in espalier(*filters).stdout
+    assert "other than filters" in espalier.error(*filters, flag("threshold_maxratio=0.5"))
+
+
 def test_filters_are_removed_and_later_stages_prune_what_is_left(espalier):
     later = "{epochs: 1, batch: 32, optimizer: {lr: 0.01}, distill: on, sparsity: {pattern: 2:4}}"
     changes = [
