@@ -51,7 +51,7 @@ std::string slowest_text(StepProfile profile, double total_ms) {
     }
     if (profile.size() > most_listed) {
         rows.push_back({format_ms(rest_ms), format_percent(rest_ms / total_ms), "",
-                        fmt::format("{} others", profile.size() - most_listed)});
+                        fmt::format("{} others, in report.json", profile.size() - most_listed)});
     }
     return format_table(rows, "rrrlll", "  ");
 }
@@ -69,7 +69,8 @@ std::string estimate_text(const RunPlan& plan, const RunEstimate& estimate) {
     if (rows.size() > 2) add("all", estimate.whole);
     return printable(fmt::format("\nan estimate of training on {}, which has {}\n", estimate.device,
                                  format_bytes(estimate.device_bytes))) +
-           format_table(rows, "lrr", "  ");
+           format_table(rows, "lrr", "  ") +
+           "the times are for the machine as busy as it is now, and leave out compiling\n";
 }
 
 std::string profiles_text(const RunReport& report) {

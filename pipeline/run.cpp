@@ -253,9 +253,12 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
                       RunOptions options, RunObserver& observer) {
     const bool resume = options.resume;
     const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
-    const TrainingTuning tuning =
-        trains(plan) ? remembered_training_tuning(device->info()) : TrainingTuning{};
-    if (trains(plan) && !has_begun) check_stages_fit(plan, device->info(), tuning);
+    TrainingTuning tuning;
+    if (trains(plan)) {
+        tuning = remembered_training_tuning(device->info(),
+                                            [&](const std::string& text) { observer.warn(text); });
+        if (!has_begun) check_stages_fit(plan, device->info(), tuning);
+    }
     try_boards(plan, device, observer);
     if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
     const RunFolder folder(path, plan.config, resume, disk_bytes_needed(plan));

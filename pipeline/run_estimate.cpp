@@ -15,7 +15,9 @@ void for_each_training_stage(const RunPlan& plan, const TrainingTuning& tuning,
     for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         if (!plan.stages[i].settings.trains()) continue;
         at_place(place_of_stage(plan.config, i), [&] {
-            visit(i, {plan.stages[i], *plan.starts[i].graph, plan.starts[i].masks, tuning});
+            visit(i, {plan.stages[i], *plan.starts[i].graph, plan.starts[i].masks, tuning,
+                      *plan.starts[0].graph, plan.test ? &*plan.test : nullptr,
+                      plan.test && scores_agreement(plan.stages, *plan.test)});
         });
     }
 }
@@ -41,8 +43,7 @@ RunEstimate estimate_run(const RunPlan& plan, Device& device) {
         stage.bytes = training_bytes(info, start);
         stage.seconds = training_seconds(
             info, peak_gflops, start,
-            plan.forecasts[i] ? plan.forecasts[i]->steps : std::vector<PruningStep>{},
-            plan.test ? plan.test->size() : 0);
+            plan.forecasts[i] ? plan.forecasts[i]->steps : std::vector<PruningStep>{});
         estimate.whole = {estimate.whole.seconds + stage.seconds,
                           std::max(estimate.whole.bytes, stage.bytes)};
     };

@@ -28,19 +28,32 @@ void remember(const TrainingTuning& tuning, const std::filesystem::path& file) {
     write_file(file, document.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }
 
-}  // namespace
-
-TrainingTuning remembered_training_tuning(const DeviceInfo& device) try {
-    if (default_cache_folder().empty()) return {};
-    const auto document = nlohmann::json::parse(read_file(file_for(device)));
-    if (document.at("version") != file_version) return {};
-    TrainingTuning tuning{training_device_name(device), document.at("gemm").get<GemmParameters>()};
+std::optional<TrainingTuning> read_tuning(const std::filesystem::path& file) try {
+    const auto document = nlohmann::json::parse(read_file(file));
+    if (document.at("version") != file_version) return std::nullopt;
+    TrainingTuning tuning{document.at("device").get<std::string>(),
+                          document.at("gemm").get<GemmParameters>()};
     for (const auto& entry : document.at("methods").items())
         tuning.methods[entry.key()] = conv_method_names.parse(entry.value().get<std::string>());
-    return is_usable(tuning.gemm) ? tuning : TrainingTuning{};
+    return is_usable(tuning.gemm) ? std::optional(tuning) : std::nullopt;
 } catch (const InputError&) {
-    return {};
+    return std::nullopt;
 } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+}
+
+}  // namespace
+
+TrainingTuning remembered_training_tuning(const DeviceInfo& device,
+                                          const std::function<void(const std::string&)>& warn) {
+    const std::filesystem::path file = file_for(device);
+    std::error_code ignored;
+    if (default_cache_folder().empty() || !std::filesystem::exists(file, ignored)) return {};
+    if (const auto tuning = read_tuning(file); tuning && tuning->is_for(device)) return *tuning;
+    if (warn) {
+        warn(file.string() +
+             ": this tuning cannot be used, and is passed over; `espalier tune` replaces it");
+    }
     return {};
 }
 
@@ -72,10 +85,13 @@ TuningReport tune_training(Device& device, const RunPlan* plan, std::optional<do
     for (std::size_t i = 0; plan != nullptr && i < plan->stages.size(); ++i) {
         const StageSettings& stage = plan->stages[i].settings;
         if (!stage.trains()) continue;
-        notify(fmt::format("timing the layers of stage '{}'", stage.name));
+        const auto begin_layer = [&](const std::string& layer) {
+            notify(fmt::format("timing {} for stage '{}'", layer, stage.name));
+        };
         const Graph graph = graph_for_loss(*plan->starts[i].graph, stage.loss);
         const std::vector<PassTrial> trials = at_place(place_of_stage(plan->config, i), [&] {
-            return tune_layers(device, graph, inputs_at_batch(graph, stage.batch), done, tuning);
+            return tune_layers(device, graph, inputs_at_batch(graph, stage.batch), done, tuning,
+                               begin_layer);
         });
         report.trials.insert(report.trials.end(), trials.begin(), trials.end());
         remember(tuning, report.file);

@@ -7,8 +7,9 @@
 
 namespace espalier {
 
-/// A file that is damaged, or from a later release, counts as missing.
-TrainingTuning remembered_training_tuning(const DeviceInfo& device);
+/// A file that is damaged, or from a later release, counts as missing, and `warn` is told.
+TrainingTuning remembered_training_tuning(
+    const DeviceInfo& device, const std::function<void(const std::string&)>& warn = nullptr);
 
 struct TuningReport {
     std::string device;

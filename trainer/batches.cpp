@@ -8,9 +8,7 @@
 #include "graph/shapes.h"
 
 namespace espalier {
-namespace {
 
-/// Enough samples to fill the vectors, and few enough that the largest tensor stays near 4 MB.
 std::int64_t evaluation_batch(const Graph& graph, const Dataset& data) {
     std::int64_t largest = 1;
     for (const auto& [name, shape] : infer_shapes(graph, data.input_shapes(1))) {
@@ -20,8 +18,6 @@ std::int64_t evaluation_batch(const Graph& graph, const Dataset& data) {
         std::min(data.size(), std::clamp<std::int64_t>((1 << 20) / largest, 1, 64));
     return takes_batch(graph, data, batch) ? batch : 1;
 }
-
-}  // namespace
 
 bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch) {
     try {

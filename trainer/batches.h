@@ -11,6 +11,9 @@ namespace espalier {
 /// Whether the graph takes that many samples at once, and keeps them on each output's first axis.
 bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch);
 
+/// Enough samples to fill the vectors, and few enough that the largest tensor stays near 4 MB.
+std::int64_t evaluation_batch(const Graph& graph, const Dataset& data);
+
 /// The last batch is filled up with repeats, so that one set of kernels serves all.
 struct BatchShare {
     std::int64_t samples;

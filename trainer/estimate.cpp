@@ -1,12 +1,18 @@
 #include "trainer/estimate.h"
 
 #include <algorithm>
+#include <limits>
+#include <list>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "graph/shapes.h"
 #include "kernels_cl/train/listed_conv.h"
+#include "runtime/session.h"
+#include "trainer/batches.h"
 #include "trainer/learner.h"
+#include "trainer/objective.h"
 
 namespace espalier {
 namespace {
@@ -60,12 +66,44 @@ Masks with_longest_lists(const Device& device, const StageStart& start, std::int
     return masks;
 }
 
+/// A session packs its weights, so it needs some.
+Graph with_ones(Graph graph) {
+    for (auto& [name, constant] : graph.constants) {
+        if (constant.values.empty()) constant.values.assign(element_count(constant.shape), 1);
+    }
+    return graph;
+}
+
 std::int64_t bytes_at(const DeviceInfo& info, const StageStart& start, std::int64_t batch) {
-    Device device(info, Rehearsal{});
-    Learner learner(device, start.graph, inputs_at_batch(start.graph, batch), start.stage.settings,
-                    start.tuning);
-    learner.bind(with_longest_lists(device, start, batch));
-    return device.take_peak_bytes();
+    DeviceInfo boundless = info;
+    boundless.memory_bytes = std::numeric_limits<std::int64_t>::max();
+    Device device(boundless, Rehearsal{});
+    const StageSettings& settings = start.stage.settings;
+    const std::vector<Shape> inputs = inputs_at_batch(start.graph, batch);
+    std::list<Session> sessions;
+    if (settings.has_teacher()) {
+        sessions.emplace_back(device, with_ones(graph_for_loss(start.unpruned, settings.loss)))
+            .prepare(inputs);
+    }
+    Learner learner(device, start.graph, inputs, settings, start.tuning);
+    const auto test = [&](const Graph& graph) {
+        sessions.emplace_back(device, with_ones(graph))
+            .prepare(start.test->input_shapes(evaluation_batch(graph, *start.test)));
+    };
+    if (start.test != nullptr) {
+        test(start.graph);
+        if (start.scores_agreement) test(start.unpruned);
+    }
+    if (const Masks masks = with_longest_lists(device, start, batch); !masks.empty())
+        learner.bind(masks);
+    std::int64_t bytes = device.take_peak_bytes();
+    // The lists, and the sums that follow them, vary with where the zeros fall.
+    if (start.stage.pruning && !device.wide()) bytes += bytes / 10;
+    if (bytes <= info.memory_bytes) return bytes;
+    throw InputError(
+        "too little device memory: training and testing need {}, and {} has {}\n  use a smaller "
+        "batch or input, or another --device",
+        format_bytes(bytes), info.name, format_bytes(info.memory_bytes));
 }
 
 /// What a pass of a layer's products costs beside the dense kernel, over the whole stage.
@@ -119,7 +157,7 @@ std::int64_t training_bytes(const DeviceInfo& device, const StageStart& start) {
 }
 
 double training_seconds(const DeviceInfo& device, double peak_gflops, const StageStart& start,
-                        const std::vector<PruningStep>& steps, std::int64_t test_samples) {
+                        const std::vector<PruningStep>& steps) {
     const Stage& stage = start.stage;
     const StageSettings& settings = stage.settings;
     Device rehearsal(device, Rehearsal{});
@@ -140,6 +178,7 @@ double training_seconds(const DeviceInfo& device, double peak_gflops, const Stag
     const double batch = forward * (settings.has_teacher() ? 2 : 1) + seconds[Pass::loss] +
                          seconds[Pass::input_gradient] + seconds[Pass::weight_gradient] +
                          seconds[Pass::backward];
+    const std::int64_t test_samples = start.test != nullptr ? start.test->size() : 0;
     const std::int64_t tested = test_samples * divide_up(stage.iterations, stage.test_interval());
     return static_cast<double>(stage.iterations) *
                (static_cast<double>(settings.accumulate) * batch + seconds[Pass::update]) +

@@ -1,6 +1,7 @@
 // What a stage will need of a device, worked out without building a kernel or filling any memory.
 #pragma once
 
+#include "data/dataset.h"
 #include "kernels_cl/train/tuning.h"
 #include "sparsity/forecast.h"
 #include "trainer/stage_plan.h"
@@ -14,15 +15,20 @@ struct StageStart {
     const Graph& graph;
     const Masks& masks;
     const TrainingTuning& tuning;
+    /// The graph before any filters were removed, which teaches and is agreed with.
+    const Graph& unpruned;
+    /// Null if the data is not there.
+    const Dataset* test = nullptr;
+    bool scores_agreement = false;
 };
 
-/// The most device memory that its updates take at once. Throws what binding them would. If the
-/// device has too little, the message gives the largest batch that fits.
+/// The most device memory that it takes at once, for its updates, its teacher and its tests. Throws
+/// what binding them would. If the device has too little, the message gives the largest batch that
+/// fits.
 std::int64_t training_bytes(const DeviceInfo& device, const StageStart& start);
 
-/// From the work in a step and the device's peak speed, for a stage that prunes by those `steps`
-/// and tests on so many samples.
+/// From the work in a step and the device's peak speed, for a stage that prunes by those `steps`.
 double training_seconds(const DeviceInfo& device, double peak_gflops, const StageStart& start,
-                        const std::vector<PruningStep>& steps, std::int64_t test_samples);
+                        const std::vector<PruningStep>& steps);
 
 }  // namespace espalier

@@ -84,7 +84,8 @@ std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape
 
 std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
                                    const std::vector<Shape>& inputs, std::set<std::string>& done,
-                                   TrainingTuning& tuning) {
+                                   TrainingTuning& tuning,
+                                   const std::function<void(const std::string&)>& begin_layer) {
     const Shapes shapes = infer_shapes(graph, inputs);
     std::vector<PassTrial> trials;
     std::set<std::string> learning;
@@ -104,6 +105,7 @@ std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
             const std::vector<ConvMethod> methods = methods_for(device, shape, run);
             const std::string work = work_name(shape, run);
             if (methods.size() < 2 || !done.insert(work).second) continue;
+            if (trials.empty() || trials.back().layer != node.name) begin_layer(node.name);
             const auto ms =
                 at_place(place_of(node), [&] { return time_methods(device, shape, run); });
             tuning.methods[work] = faster_method(ms, methods[0]);

@@ -20,6 +20,7 @@ struct PassTrial {
 /// CheckFailure if the two give different results.
 std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
                                    const std::vector<Shape>& inputs, std::set<std::string>& done,
-                                   TrainingTuning& tuning);
+                                   TrainingTuning& tuning,
+                                   const std::function<void(const std::string&)>& begin_layer);
 
 }  // namespace espalier

@@ -241,7 +241,13 @@ def test_a_dry_run_needs_no_data_where_stages_count_iterations(espalier):
         assert "stage 'dense' counts epochs" in espalier.error(*command, "--dry-run")
         command += ["--set", "stages.dense.iterations=20", "--set", "stages.prune.iterations=30"]
         forecast = espalier.json(*command, "--dry-run")
-        assert forecast["stages"] == espalier.json("run", "run.yaml", "--dry-run")["stages"]
+        whole = espalier.json("run", "run.yaml", "--dry-run")
+        for stage, expected in zip(forecast["stages"], whole["stages"], strict=True):
+            # With no data the tests are left out.
+            assert (
+                0 < stage.pop("estimate")["memory_bytes"] < expected.pop("estimate")["memory_bytes"]
+            )
+            assert stage == expected
         assert "will need data" in forecast["notes"][0]
         assert "stages need data" in espalier.error(*command)
 

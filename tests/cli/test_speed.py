@@ -1,6 +1,7 @@
 """What training costs: `run --profile`, the estimate of `--dry-run`, and `tune`."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -50,6 +51,18 @@ def test_the_estimate_follows_the_work_and_needs_no_device(espalier, tmp_path):
     assert espalier.json("run", "run.yaml", "--dry-run", env=blind)["estimate"] is None
 
 
+@pytest.mark.parametrize("change", ["sparsity=null", "distill=on", "loss=match"])
+def test_the_batch_that_is_said_to_fit_does_with_its_tests_and_teacher(espalier, change):
+    env = {"ESPALIER_MEMORY": "2000000"}
+    run = ["run", "run.yaml", "--out", "out", f"--set=stages.prune.{change}"]
+    run += ["--set=stages.dense.batch=8", "--set=stages.prune.epochs=12"]
+    message = espalier.error(*run, "--set=stages.prune.batch=300", env=env)
+    assert "training and testing need" in message and not (espalier.folder / "out").exists()
+    batch = int(re.search(r"a batch of (\d+) would fit", message)[1])
+    espalier.error(*run, f"--set=stages.prune.batch={batch + 1}", env=env)
+    espalier(*run, f"--set=stages.prune.batch={batch}", env=env)
+
+
 def test_a_run_takes_the_tuning_and_resumes_with_its_own_copy(espalier, tmp_path):
     env = {"ESPALIER_CACHE": str(tmp_path / "cache")}
     small = ["--set", "model.layers=[{linear: {features: 9}}, {linear: {features: 5}}]"]
@@ -78,8 +91,9 @@ def test_a_run_takes_the_tuning_and_resumes_with_its_own_copy(espalier, tmp_path
     assert (tmp_path / "cut/model.onnx").read_bytes() == (
         tmp_path / "whole/model.onnx"
     ).read_bytes()
-    fresh = espalier.json(*run, "--out", "fresh", env=env)
-    assert kernels_of(fresh["stages"][1], "linear1")["forward"] == "dense"
+    fresh = espalier(*run, "--out", "fresh", "--json", env=env)
+    assert f"{file}: this tuning cannot be used" in fresh.stderr
+    assert kernels_of(json.loads(fresh.stdout)["stages"][1], "linear1")["forward"] == "dense"
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ TEST_P(Learning, SparseKernelsTrainAsMaskedDenseOnesDo) {
 TEST_P(Learning, ARehearsalCountsTheMemoryThatTrainingTakes) {
     Device fresh(device.info());
     const Learner learner(fresh, graph, shapes, {});
-    EXPECT_EQ(training_bytes(device.info(), {{{.batch = 4}}, graph, {}, {}}),
+    EXPECT_EQ(training_bytes(device.info(), {{{.batch = 4}}, graph, {}, {}, graph}),
               fresh.take_peak_bytes());
 }
 
@@ -333,7 +333,7 @@ TEST(Trainable, ABatchThatIsTooLargeIsRefusedWithOneThatFits) {
     const Graph graph = reference_network();
     EXPECT_THAT(
         error_of([&] {
-            training_bytes(info, {{{.batch = 256}}, graph, {}, {}});
+            training_bytes(info, {{{.batch = 256}}, graph, {}, {}, graph});
         }),
         AllOf(HasSubstr("too little device memory"), HasSubstr("a batch of 100 would fit")));
 }
