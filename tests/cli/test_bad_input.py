@@ -76,6 +76,8 @@ def test_too_little_device_memory(espalier):
         "stages.prune.epochs=9",
         "--set",
         "model.layers.0.conv.channels=4000",
+        "--set",
+        "stages.prune.sparsity=null",
         "--device",
         "portable",
     ]
