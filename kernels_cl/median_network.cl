@@ -28,12 +28,13 @@ INLINE intv count_same(const floatv* window, floatv median) {
 }
 
 // A stable sort puts the smaller elements first, and then the equal ones in row-major order.
+// `select` is used for count_if's reason: ?: between 1 and 0 becomes a widening.
 INLINE intv chosen_tap(const floatv* window, floatv median) {
-    intv place = median != median ? (intv)RANK : (intv)0;
+    intv place = select((intv)0, (intv)RANK, median != median);
     FOR_TAPS(tap) place = count_if(place, window[tap] < median);
     intv chosen = 0;
     FOR_TAPS(tap) {
-        chosen = place <= RANK ? (intv)tap : chosen;
+        chosen = select(chosen, (intv)tap, place <= RANK);
         place = count_if(place, same(window[tap], median));
     }
     return chosen;
