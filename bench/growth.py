@@ -46,15 +46,17 @@ def peak(*command: object) -> str:
 def memory_table(folder: Path) -> str:
     case = resnet18(folder, Zeros())
     espalier("run", case.write(folder, 1), "--out", folder / "compiling")
+    # A checkpoint within a stage holds the moments too, and so takes the most memory.
+    midway = "--set=stages.train.checkpoint_every=2"
     ours = [
-        peak(PROGRAM, "run", case.write(folder, steps), "--out", folder / str(steps))
+        peak(PROGRAM, "run", case.write(folder, steps), midway, "--out", folder / str(steps))
         for steps in (STEPS, 10 * STEPS)
     ]
     settings = json.dumps({key: value for key, value in SGD.items() if key != "type"})
     idle, theirs = (peak(sys.executable, "-c", PYTORCH, folder, n, settings) for n in (0, STEPS))
     heading = ["peak resident memory, MB", f"{STEPS} steps", f"{10 * STEPS} steps"]
     rows = [
-        ["`espalier run`, with its test, checkpoint and export", *ours],
+        ["`espalier run`, with its test, checkpoints and export", *ours],
         [f"PyTorch, training alone; {idle} of it is there after the imports", theirs, ""],
     ]
     return table(heading, rows)

@@ -159,6 +159,17 @@ stored::Checkpoint to_message(const TrainingState& state) {
     return message;
 }
 
+/// The message is freed before the envelope is written: saving is the peak of a run's memory.
+std::string serialize_contents(const TrainingState& state) {
+    const stored::Checkpoint message = to_message(state);
+    constexpr std::size_t envelope_bytes = 64;
+    if (message.ByteSizeLong() + envelope_bytes > max_file_bytes) {
+        throw StorageError("a checkpoint of this model is {}, and the limit is {}",
+                           format_bytes(message.ByteSizeLong()), format_bytes(max_file_bytes));
+    }
+    return message.SerializeAsString();
+}
+
 TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
     TrainingState state{.graph = std::move(graph),
                         .data_fingerprint = message.data_fingerprint(),
@@ -197,16 +208,10 @@ bool is_checkpoint(std::string_view bytes) {
 }
 
 std::string serialize_checkpoint(const TrainingState& state) {
-    const stored::Checkpoint message = to_message(state);
-    constexpr std::size_t envelope_bytes = 64;
-    if (message.ByteSizeLong() + envelope_bytes > max_file_bytes) {
-        throw StorageError("a checkpoint of this model is {}, and the limit is {}",
-                           format_bytes(message.ByteSizeLong()), format_bytes(max_file_bytes));
-    }
     stored::Envelope envelope;
     envelope.set_magic(std::string(magic));
     envelope.set_version(version);
-    envelope.set_checkpoint(message.SerializeAsString());
+    envelope.set_checkpoint(serialize_contents(state));
     envelope.set_checksum(hash_bytes(envelope.checkpoint()));
     return envelope.SerializeAsString();
 }
