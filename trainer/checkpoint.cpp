@@ -159,7 +159,7 @@ stored::Checkpoint to_message(const TrainingState& state) {
     return message;
 }
 
-/// The message is freed before the envelope is written: saving is the peak of a run's memory.
+/// The message is freed before the envelope is written, which saves a copy of everything.
 std::string serialize_contents(const TrainingState& state) {
     const stored::Checkpoint message = to_message(state);
     constexpr std::size_t envelope_bytes = 64;

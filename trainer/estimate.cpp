@@ -80,22 +80,24 @@ std::int64_t bytes_at(const DeviceInfo& info, const StageStart& start, std::int6
     Device device(boundless, Rehearsal{});
     const StageSettings& settings = start.stage.settings;
     const std::vector<Shape> inputs = inputs_at_batch(start.graph, batch);
+    // In the order of a run, since that decides which workspaces are shared.
+    Learner learner(device, start.graph, inputs, settings, start.tuning);
+    if (!start.masks.empty()) learner.bind(start.masks);
     std::list<Session> sessions;
     if (settings.has_teacher()) {
         sessions.emplace_back(device, with_ones(graph_for_loss(start.unpruned, settings.loss)))
             .prepare(inputs);
     }
-    Learner learner(device, start.graph, inputs, settings, start.tuning);
-    const auto test = [&](const Graph& graph) {
-        sessions.emplace_back(device, with_ones(graph))
-            .prepare(start.test->input_shapes(evaluation_batch(graph, *start.test)));
-    };
-    if (start.test != nullptr) {
-        test(start.graph);
-        if (start.scores_agreement) test(start.unpruned);
-    }
-    if (const Masks masks = with_longest_lists(device, start, batch); !masks.empty())
+    if (const Masks masks = with_longest_lists(device, start, batch); masks != start.masks)
         learner.bind(masks);
+    learner.rest();
+    if (start.test != nullptr) {
+        const std::vector<Shape> tested =
+            start.test->input_shapes(evaluation_batch(start.graph, *start.test));
+        sessions.emplace_back(device, with_ones(start.graph)).prepare(tested);
+        if (start.scores_agreement)
+            sessions.emplace_back(device, with_ones(start.unpruned)).prepare(tested);
+    }
     std::int64_t bytes = device.take_peak_bytes();
     // The lists, and the sums that follow them, vary with where the zeros fall.
     if (start.stage.pruning && !device.wide()) bytes += bytes / 10;

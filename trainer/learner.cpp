@@ -2,11 +2,26 @@
 
 #include <utility>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "graph/rewrite.h"
 #include "trainer/objective.h"
 #include "trainer/optimizer.h"
 
 namespace espalier {
+namespace {
+
+/// A CPU's buffers come from the heap. glibc keeps the pages of freed blocks under 32 MB, and
+/// larger blocks cannot always use them.
+void return_freed_pages() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+}  // namespace
 
 Learner::Learner(Device& device, const Graph& graph, std::vector<Shape> inputs,
                  StageSettings settings, const TrainingTuning& tuning)
@@ -22,11 +37,25 @@ Learner::Learner(Device& device, const Graph& graph, std::vector<Shape> inputs,
 }
 
 void Learner::bind(const Masks& masks) {
+    rest();  // The old activations make room for the new.
+    masks_ = masks;
+    passes();
+}
+
+void Learner::rest() {
     device_.wait();
-    passes_ = {};  // The old activations make room for the new.
-    passes_ =
-        bind_passes(device_, network_, inputs_, settings_, selection_, parameters_, masks, tuning_);
-    masked_ = !masks.empty();
+    passes_.reset();
+    return_freed_pages();
+}
+
+Passes& Learner::passes() {
+    if (!passes_) {
+        return_freed_pages();  // Those of whatever ran while it rested.
+        passes_ = bind_passes(device_, network_, inputs_, settings_, selection_, parameters_,
+                              masks_, tuning_);
+        if (passes_->annealing) passes_->annealing->set(softness_left_);
+    }
+    return *passes_;
 }
 
 void Learner::start(const Graph& graph, const Masks& masks, const Moments& moments) {
@@ -36,11 +65,12 @@ void Learner::start(const Graph& graph, const Masks& masks, const Moments& momen
 
 void Learner::load(const Graph& graph, const Masks& masks) {
     parameters_.write(graph, masks);
-    if (masked_ || !masks.empty()) bind(masks);
+    if (!masks_.empty() || !masks.empty()) bind(masks);
 }
 
 void Learner::anneal(std::int64_t iteration, std::int64_t iterations) {
-    if (passes_.annealing) passes_.annealing->set(softness_left(iteration, iterations));
+    softness_left_ = softness_left(iteration, iterations);
+    if (auto& annealing = passes().annealing) annealing->set(softness_left_);
 }
 
 void Learner::present(const Batch& batch, std::uint64_t seed, const std::vector<Goal>& goals) {
@@ -49,7 +79,7 @@ void Learner::present(const Batch& batch, std::uint64_t seed, const std::vector<
         loss_sum_ += feed_.wait_for_loss();
     }
     ++batches_;
-    feed_.send(passes_, batch, seed, goals);
+    feed_.send(passes(), batch, seed, goals);
 }
 
 double Learner::update(std::int64_t iteration, std::int64_t iterations) {
@@ -60,8 +90,8 @@ double Learner::update(std::int64_t iteration, std::int64_t iterations) {
     return (std::exchange(loss_sum_, 0) + feed_.wait_for_loss()) / static_cast<double>(batches);
 }
 
-std::vector<PassLaunch> Learner::step_launches() const {
-    std::vector<PassLaunch> launches = passes_.launches;
+std::vector<PassLaunch> Learner::step_launches() {
+    std::vector<PassLaunch> launches = passes().launches;
     launches.push_back(parameters_.idle_update());
     return launches;
 }

@@ -20,6 +20,10 @@ public:
     /// Only chooses the kernels.
     void bind(const Masks& masks);
 
+    /// Between updates, frees the activations, which are most of its memory. The next batch takes
+    /// them back, and no result changes.
+    void rest();
+
     /// Gives soft medians the softness of that iteration, for the batches that follow.
     void anneal(std::int64_t iteration, std::int64_t iterations);
 
@@ -35,9 +39,12 @@ public:
     Parameters& parameters() { return parameters_; }
 
     /// Those of one batch and an `idle_update`. Running them spoils batch norm's statistics.
-    std::vector<PassLaunch> step_launches() const;
+    std::vector<PassLaunch> step_launches();
 
 private:
+    /// Bound again if it has rested.
+    Passes& passes();
+
     Device& device_;
     std::vector<Shape> inputs_;
     StageSettings settings_;
@@ -46,9 +53,10 @@ private:
     /// From `graph_for_loss`, `without_values`.
     Graph network_;
     Parameters parameters_;
-    Passes passes_;
-    /// Whether `passes_` was bound for masks.
-    bool masked_ = false;
+    /// Those that the kernels are chosen for.
+    Masks masks_;
+    double softness_left_ = 1;
+    std::optional<Passes> passes_;
     Feed feed_;
     /// Since the last update.
     std::int64_t batches_ = 0;

@@ -78,7 +78,8 @@ void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, Trainin
 }
 
 /// Runs the current stage of `state` to its end. While it trains, the weights in `state.graph` are
-/// stale until `fetch_weights`.
+/// stale until `fetch_weights`. Tests and checkpoints, which copy the weights several times, take
+/// the memory of the resting learner's activations.
 class StageRun {
 public:
     StageRun(const TrainingJob& job, TrainingState& state, TrainingObserver& observer)
@@ -140,8 +141,7 @@ public:
             }
         }
         finish_stage();
-        if (job_.take_profile && learner_)
-            job_.take_profile(index_, profile_step(job_.device, learner_->step_launches()));
+        if (job_.take_profile && learner_) job_.take_profile(index_, profile());
     }
 
 private:
@@ -179,22 +179,34 @@ private:
         progress_.loss_sum += loss;
     }
 
+    void present(const Batch& batch, std::uint64_t seed) {
+        learner_->present(batch, seed, teacher_ ? teacher_->goals(batch) : std::vector<Goal>{});
+    }
+
     double update() {
         const Stopwatch watch;
         // No epoch has the largest number, so dropout's branch is its own.
         Random seeds =
             random_.branch(std::numeric_limits<std::uint64_t>::max()).branch(progress_.iteration);
         learner_->anneal(progress_.iteration, stage_.iterations);
-        for (std::int64_t part = 0; part < stage_.settings.accumulate; ++part) {
-            const Batch& batch = batches_->next();
-            learner_->present(batch, seeds.next(),
-                              teacher_ ? teacher_->goals(batch) : std::vector<Goal>{});
-        }
+        for (std::int64_t part = 0; part < stage_.settings.accumulate; ++part)
+            present(batches_->next(), seeds.next());
         const double loss = learner_->update(progress_.iteration, stage_.iterations);
         if (!std::isfinite(loss)) diverged("the loss is");
         record_loss(loss);
         progress_.seconds += watch.seconds();
         return loss;
+    }
+
+    /// Of the last step's kernels. A real batch goes first: what is left in fresh buffers may be
+    /// denormal, and slow.
+    StepProfile profile() {
+        Batch batch;
+        BatchMaker(job_.train, stage_, random_)(0, batch);
+        learner_->anneal(stage_.iterations - 1, stage_.iterations);
+        present(batch, 0);
+        job_.device.wait();
+        return profile_step(job_.device, learner_->step_launches());
     }
 
     [[noreturn]] void diverged(std::string_view subject) const {
@@ -229,6 +241,7 @@ private:
     }
 
     void test(double loss) {
+        if (learner_) learner_->rest();
         sparsity_ = measure_sparsity();
         state_.history.push_back(
             {index_, divide_up(progress_.iteration, stage_.iterations_per_epoch),
@@ -253,7 +266,10 @@ private:
 
     void save_midway() {
         fetch_weights();
-        if (learner_) progress_.moments = learner_->parameters().read_moments();
+        if (learner_) {
+            learner_->rest();
+            progress_.moments = learner_->parameters().read_moments();
+        }
         save_checkpoint(job_.checkpoints, state_, iterations_before() + progress_.iteration,
                         std::nullopt);
         progress_.moments = {};

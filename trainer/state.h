@@ -51,7 +51,7 @@ struct StageProgress {
     Moments moments;
     /// Since the last test.
     double loss_sum = 0;
-    /// Spent on updates, and not on testing or saving.
+    /// Spent on updates, with the learner's waking from a rest, and not on testing or saving.
     double seconds = 0;
 };
 

@@ -236,14 +236,16 @@ def test_a_stages_name_stays_text(espalier):
 
 
 def test_a_dry_run_needs_no_data_where_stages_count_iterations(espalier):
+    sizes = ["--set=stages.dense.iterations=20", "--set=stages.prune.iterations=30"]
+    sizes += ["--set=stages.dense.batch=2", "--set=stages.prune.batch=2"]
     for absent in ("data=null", "data.path=absent"):
         command = ["run", "run.yaml", "--set", absent]
         assert "stage 'dense' counts epochs" in espalier.error(*command, "--dry-run")
-        command += ["--set", "stages.dense.iterations=20", "--set", "stages.prune.iterations=30"]
+        command += sizes
         forecast = espalier.json(*command, "--dry-run")
-        whole = espalier.json("run", "run.yaml", "--dry-run")
+        whole = espalier.json("run", "run.yaml", *sizes, "--dry-run")
         for stage, expected in zip(forecast["stages"], whole["stages"], strict=True):
-            # With no data the tests are left out.
+            # With no data the tests are left out, which at so small a batch need the most.
             assert (
                 0 < stage.pop("estimate")["memory_bytes"] < expected.pop("estimate")["memory_bytes"]
             )

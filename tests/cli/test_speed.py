@@ -51,6 +51,13 @@ def test_the_estimate_follows_the_work_and_needs_no_device(espalier, tmp_path):
     assert espalier.json("run", "run.yaml", "--dry-run", env=blind)["estimate"] is None
 
 
+def test_tests_take_the_memory_of_trainings_activations_and_add_none(espalier):
+    run = ["run", "run.yaml", "--out", "out", "--set=stages.prune.sparsity=null"]
+    run += ["--set=stages.dense.iterations=2", "--set=stages.prune.iterations=2"]
+    untested = espalier.json(*run, "--set=data=null", "--dry-run")["estimate"]["memory_bytes"]
+    espalier(*run, "--profile", env={"ESPALIER_MEMORY": str(untested)})
+
+
 @pytest.mark.parametrize("change", ["sparsity=null", "distill=on", "loss=match"])
 def test_the_batch_that_is_said_to_fit_does_with_its_tests_and_teacher(espalier, change):
     env = {"ESPALIER_MEMORY": "2000000"}

@@ -156,6 +156,46 @@ TEST_P(Learning, ARehearsalCountsTheMemoryThatTrainingTakes) {
               fresh.take_peak_bytes());
 }
 
+TEST_P(Learning, RestingLeavesOnlyTheParametersOnTheDevice) {
+    Device fresh(device.info(), Rehearsal{});
+    const auto held = [&] {
+        fresh.take_peak_bytes();
+        return fresh.take_peak_bytes();
+    };
+    const std::int64_t parameters = [&] {
+        const Parameters alone(fresh, graph, select_parameters(graph, {}), {});
+        return held();
+    }();
+    Learner learner(fresh, graph, shapes, {});
+    EXPECT_GT(held(), parameters);
+    learner.rest();
+    EXPECT_EQ(held(), parameters);
+}
+
+TEST_P(Learning, RestingChangesNoKernelAndNoBit) {
+    Graph pruned = graph;
+    zero_at_random(pruned.constants.at("linear.weight"), 0.95, random);
+    zero_at_random(pruned.constants.at("b.weight"), 0.95, random);
+    const auto trained = [&](bool rests) {
+        StageSettings settings{.optimizer = {.lr = 0.1, .momentum = 0.9}};
+        settings.softness["median"] = 0.5;
+        Learner learner(device, pruned, shapes, settings);
+        learner.start(pruned, masks_from_zeros(pruned));
+        for (int iteration = 0; iteration < 3; ++iteration) {
+            learner.anneal(iteration, 4);
+            if (rests) learner.rest();
+            step(learner, iteration);
+        }
+        std::vector<std::string> kernels;
+        for (const PassLaunch& each : learner.step_launches()) kernels.push_back(each.launch.name);
+        EXPECT_EQ(std::ranges::count(kernels, "sparse") > 0, !device.wide());
+        Graph after = pruned;
+        learner.parameters().read(after);
+        return std::pair(after.constants, kernels);
+    };
+    EXPECT_EQ(trained(true), trained(false));
+}
+
 TEST_P(Learning, EveryParametersGradientPassesTheNumericalCheck) {
     for (const StageSettings& settings : {StageSettings{}, StageSettings{.freeze = {"norm"}}}) {
         Learner learner(device, graph, shapes, settings);
