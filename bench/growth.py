@@ -25,6 +25,10 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
+PYTORCH_BUILD = """
+import torch
+print(torch.__version__.split("+")[0], "for CUDA" if torch.version.cuda else "for CPUs")
+"""
 PYTORCH = """
 import json, sys, numpy, torch, torchvision
 from bench.torch_peer import train_step
@@ -43,7 +47,14 @@ def peak(*command: object) -> str:
     return f"{int(subprocess.check_output(arguments)) / 1e6:,.0f}"
 
 
-def memory_table(folder: Path) -> str:
+def pytorch_row(python: str, folder: Path) -> list[str]:
+    build = subprocess.check_output([python, "-c", PYTORCH_BUILD], text=True).strip()
+    settings = json.dumps({key: value for key, value in SGD.items() if key != "type"})
+    idle, theirs = (peak(python, "-c", PYTORCH, folder, n, settings) for n in (0, STEPS))
+    return [f"PyTorch {build}, training alone; {idle} of it is there after the imports", theirs, ""]
+
+
+def memory_table(folder: Path, pythons: list[str]) -> str:
     case = resnet18(folder, Zeros())
     espalier("run", case.write(folder, 1), "--out", folder / "compiling")
     # A checkpoint within a stage holds the moments too, and so takes the most memory.
@@ -52,12 +63,10 @@ def memory_table(folder: Path) -> str:
         peak(PROGRAM, "run", case.write(folder, steps), midway, "--out", folder / str(steps))
         for steps in (STEPS, 10 * STEPS)
     ]
-    settings = json.dumps({key: value for key, value in SGD.items() if key != "type"})
-    idle, theirs = (peak(sys.executable, "-c", PYTORCH, folder, n, settings) for n in (0, STEPS))
     heading = ["peak resident memory, MB", f"{STEPS} steps", f"{10 * STEPS} steps"]
     rows = [
         ["`espalier run`, with its test, checkpoints and export", *ours],
-        [f"PyTorch, training alone; {idle} of it is there after the imports", theirs, ""],
+        *(pytorch_row(python, folder) for python in pythons),
     ]
     return table(heading, rows)
 
@@ -83,9 +92,11 @@ def time_table(folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true")
+    parser.add_argument("--peer", metavar="PYTHON", help="one with another build of PyTorch")
     arguments = parser.parse_args()
+    pythons = [sys.executable, *([arguments.peer] if arguments.peer else [])]
     with tempfile.TemporaryDirectory() as folder:
-        text = f"{memory_table(Path(folder))}\n{time_table(Path(folder))}"
+        text = f"{memory_table(Path(folder), pythons)}\n{time_table(Path(folder))}"
     print(text)
     if arguments.write:
         write_section("growth", text)
