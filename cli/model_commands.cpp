@@ -144,7 +144,7 @@ void infer_command(const Flags& flags) {
         });
     std::vector<TableRow> rows;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        write_output(flags.outputs[i], outputs[i], graph, i, recorded);
+        warn_of(write_output(flags.outputs[i], outputs[i], graph, i, recorded));
         rows.push_back({graph.outputs[i], format_shape(outputs[i].shape), flags.outputs[i]});
     }
     print_result(flags.json ? infer_json(graph.outputs, flags.outputs, shapes_of(outputs))

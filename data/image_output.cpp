@@ -9,7 +9,7 @@
 
 namespace espalier {
 
-std::string output_as_png(const Tensor& output, const Normalization& normalization) {
+OutputPicture output_as_png(const Tensor& output, const Normalization& normalization) {
     const InputLayout layout =
         output.shape.size() == 4 ? layout_of(output.shape) : InputLayout{{0}};
     const std::int64_t channels = layout.sample[0];
@@ -23,17 +23,20 @@ std::string output_as_png(const Tensor& output, const Normalization& normalizati
         channel_transforms(normalization, channels, true);
     const std::int64_t pixels = std::ssize(output.values) / channels;
     std::string bytes(output.values.size(), '\0');
+    std::int64_t clipped = 0;
     for (std::int64_t c = 0; c < channels; ++c) {
         const ChannelTransform& transform = transforms[c];
         for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
             const float value =
                 output.values[layout.channels_last ? pixel * channels + c : c * pixels + pixel];
-            const double stored = (value - transform.offset) / transform.gain;
+            const double level = std::round((value - transform.offset) / transform.gain);
+            const double stored = level > 0 ? std::min(level, 255.0) : 0;
+            if (stored != level) ++clipped;
             bytes[pixel * channels + transform.source] =
-                static_cast<char>(stored > 0 ? std::lround(std::min(stored, 255.0)) : 0);
+                static_cast<char>(static_cast<int>(stored));
         }
     }
-    return encode_png(bytes, layout.sample[2], channels);
+    return {encode_png(bytes, layout.sample[2], channels), clipped};
 }
 
 }  // namespace espalier

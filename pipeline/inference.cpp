@@ -55,10 +55,14 @@ void check_output_name(const std::filesystem::path& path) {
     }
 }
 
-void write_output(const std::filesystem::path& path, Tensor output, const Graph& graph,
-                  std::size_t number, const std::optional<Normalization>& recorded) {
+std::vector<std::string> write_output(const std::filesystem::path& path, Tensor output,
+                                      const Graph& graph, std::size_t number,
+                                      const std::optional<Normalization>& recorded) {
     const bool indices = index_tensors(graph).contains(graph.outputs[number]);
-    if (!has_extension(path, ".png")) return write_npy(path, output, indices);
+    if (!has_extension(path, ".png")) {
+        write_npy(path, output, indices);
+        return {};
+    }
     // A filter with no weights gives values like its input's. Training's targets are only scaled.
     Normalization undone = recorded.value_or(Normalization{});
     if (indices || !graph.constants.empty()) undone = {.scale = indices ? 1 : undone.scale};
@@ -66,7 +70,14 @@ void write_output(const std::filesystem::path& path, Tensor output, const Graph&
         throw InputError("{}: the output has classes above 255\n  write an .npy file",
                          path.string());
     if (indices && output.shape.size() == 3) output.shape.insert(output.shape.begin() + 1, 1);
-    write_file(path, at_place(path.string(), [&] { return output_as_png(output, undone); }));
+    const OutputPicture picture =
+        at_place(path.string(), [&] { return output_as_png(output, undone); });
+    write_file(path, picture.png);
+    if (picture.clipped == 0) return {};
+    return {
+        fmt::format("{}: {} of its {} values did not fit in a picture, and were clipped\n"
+                    "  write an .npy file to keep them",
+                    path.string(), picture.clipped, output.values.size())};
 }
 
 }  // namespace espalier

@@ -26,8 +26,9 @@ InferenceInput read_input(const std::filesystem::path& path, const Shape& model_
 void check_output_name(const std::filesystem::path& path);
 
 /// Writes the graph's output `number`: as a picture or a mask if `path` ends in .png, and otherwise
-/// as an .npy file. Throws InputError.
-void write_output(const std::filesystem::path& path, Tensor output, const Graph& graph,
-                  std::size_t number, const std::optional<Normalization>& recorded);
+/// as an .npy file. Returns warnings of what the file could not hold. Throws InputError.
+std::vector<std::string> write_output(const std::filesystem::path& path, Tensor output,
+                                      const Graph& graph, std::size_t number,
+                                      const std::optional<Normalization>& recorded);
 
 }  // namespace espalier

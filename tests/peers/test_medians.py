@@ -142,6 +142,21 @@ model: {{input: [3, 12, 12], layers: [{layer}]}}
     np.testing.assert_array_equal(Image.open(espalier.folder / "out.png"), picture)
 
 
+def test_values_that_a_picture_cannot_hold_are_clipped_and_counted(espalier):
+    model = export(espalier, "median_pool: {kernel: 1}", [1, 1, 5])
+
+    def written(levels):
+        np.save(espalier.folder / "x.npy", np.float32(levels).reshape(1, 1, 1, 5) / 255)
+        flags = ["--input", "x.npy", "--output", "y.png", "--engine", "reference"]
+        message = espalier("infer", model, *flags).stderr
+        return np.asarray(Image.open(espalier.folder / "y.png"))[0].tolist(), message
+
+    assert written([-0.4, 0, 99.6, 255, 255.4]) == ([0, 0, 100, 255, 255], "")
+    pixels, message = written([-0.6, np.nan, 7, 255.6, np.inf])
+    assert pixels == [0, 0, 7, 255, 255]
+    assert "warning: y.png: 4 of its 5 values" in message and ".npy" in message
+
+
 def test_classes_come_out_as_a_mask_if_they_fit_in_a_byte(espalier):
     helper = onnx.helper
     graph = helper.make_graph(
