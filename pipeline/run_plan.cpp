@@ -162,6 +162,24 @@ void check_runs_against_filters(RunPlan& plan, std::size_t index) {
                     pattern.run, list_briefly(dense))));
 }
 
+/// Excluding part of a glob is usual. Excluding a layer that `layers` names is a contradiction.
+void warn_of_excluded_targets(RunPlan& plan, std::size_t index) {
+    const PruningPlan& pruning = *plan.stages[index].pruning;
+    std::vector<std::string> names;
+    for (const LayerTarget& entry : pruning.settings.layers) {
+        const auto layer = std::ranges::find(pruning.layers, entry.layers, &PlannedLayer::name);
+        if (entry.target > 0 && layer != pruning.layers.end() &&
+            layer->skip_reason == excluded_by_name)
+            names.push_back(layer->name);
+    }
+    if (names.empty()) return;
+    plan.warnings.push_back(about_pruning(
+        plan, index,
+        fmt::format("excludes layers that it gives a target, and will not prune them: {}\n"
+                    "  take them out of `exclude` or of `layers`",
+                    list_briefly(names))));
+}
+
 /// Medians are soft only in the first stage that trains.
 std::map<std::string, double> softness_in_stage(const Config& config, std::size_t stage) {
     std::map<std::string, double> softness;
@@ -193,6 +211,7 @@ void plan_stages(RunPlan& plan) {
         std::optional<Forecast>& expected = plan.forecasts.emplace_back();
         if (!stage.pruning) continue;
         check_runs_against_filters(plan, i);
+        warn_of_excluded_targets(plan, i);
         expected = forecast(*stage.pruning, masks, stage.epoch_length_if_used());
         if (settings.has_budget()) {
             plan.budget->graph = graph;

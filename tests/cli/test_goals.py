@@ -274,3 +274,15 @@ def test_filters_and_two_of_four_go_only_in_an_order_that_keeps_the_pattern(espa
     assert "set round_to there to 4" in dry_run(filters % "round_to: 2, scope: global", runs, 2)
     assert "4 does not divide: conv3" in dry_run(filters % "round_to: 2", runs, 0)
     assert dry_run(filters % "round_to: 4, scope: global", runs, 0) == ""
+
+
+@pytest.mark.parametrize("pattern", ["unstructured", "filters"])
+def test_a_layer_with_a_target_that_is_also_excluded_gets_a_warning(espalier, pattern):
+    def messages(layers):
+        sparsity = f"{{pattern: {pattern}, target: 0.5, layers: {layers}, exclude: conv3}}"
+        stages = f"stages=[{{iterations: 20, optimizer: {{lr: 0}}, sparsity: {sparsity}}}]"
+        return espalier("run", "run.yaml", "--dry-run", *sets(THREE_LAYERS, stages)).stderr
+
+    assert "will not prune them: conv3\n" in messages("{conv1: 0.5, conv3: 0.5}")
+    assert messages("{'conv[13]': 0.5}") == ""
+    assert messages("{conv3: 0}") == ""
