@@ -183,6 +183,9 @@ private:
 
         CLI::App& exporter = add(export_command, "export",
                                  "Write a model as checked ONNX, or its weights as a .caffemodel");
+        exporter.footer(fmt::format(
+            "int8 needs data: use `espalier run` with `export: {{quantize: int8}}`.\n\n{}",
+            footer));
         add_sized_model(exporter);
         add_board(exporter, "Write just what this board reads");
         exporter.add_option("-o,--out", flags_.out, "The file to write: .onnx or .caffemodel")
