@@ -112,7 +112,7 @@ struct Dataset::Contents {
     /// For `classes` it only names the samples.
     Feed target;
     std::vector<std::int32_t> labels;
-    std::optional<std::int64_t> ordered_classes;
+    std::vector<std::string> warnings;
     /// Where samples are tiles: how many there are up to the end of each stored sample.
     std::vector<std::int64_t> tile_ends;
     double noise_share = 0;
@@ -165,7 +165,7 @@ Dataset::Dataset(const Samples& samples, const DataSettings& settings, const Dat
     contents.noise_share = request.split == Split::train ? train_noise : test_noise;
     contents.noise_source = Random(request.seed).branch(hash_bytes("salt and pepper"));
     contents.target_kind = kind;
-    contents.ordered_classes = samples.ordered_classes;
+    contents.warnings = samples.warnings;
     Feed& target = contents.target;
     if (kind == TargetKind::classes) {
         target.column = samples.targets ? samples.targets : samples.inputs[0];
@@ -193,6 +193,10 @@ std::int64_t Dataset::size() const {
 
 TargetKind Dataset::target_kind() const {
     return contents_->target_kind;
+}
+
+const std::vector<std::string>& Dataset::warnings() const {
+    return contents_->warnings;
 }
 
 std::vector<Shape> Dataset::input_shapes(std::int64_t batch) const {
@@ -267,13 +271,6 @@ std::uint64_t Dataset::fingerprint() const {
 
 void Dataset::limit_labels(std::int64_t classes) {
     const Contents& data = *contents_;
-    if (data.ordered_classes && *data.ordered_classes != classes) {
-        throw InputError(
-            "{}: has {} class folders, and the model has {} classes, so their numbers are not "
-            "known\n"
-            "  add train/ beside it, with a folder for each class",
-            data.target.column->source(), *data.ordered_classes, classes);
-    }
     if (data.target_kind == TargetKind::classes) {
         check_class_numbers(data.labels, *data.target.column, classes);
     } else if (data.target_kind == TargetKind::masks) {
@@ -316,8 +313,16 @@ Dataset load_dataset(const DataSettings& settings, const DataRequest& request) {
         stored.split = Split::train;
         stored.held_out = true;
     }
-    return {arrays ? load_arrays(settings, stored) : load_images(settings, stored), settings,
-            request};
+    const auto load = arrays                                  ? load_arrays
+                      : settings.format == DataFormat::folder ? load_classes
+                                                              : load_pictures;
+    return {load(settings, stored), settings, request};
+}
+
+std::vector<std::string> names_to_learn(const DataSettings& settings, const ModelClasses& model) {
+    if (settings.format == DataFormat::folder) return folder_names_to_learn(settings, model);
+    if (settings.format == DataFormat::masks) return colour_names_to_learn(settings, model);
+    return {};
 }
 
 std::vector<std::int64_t> epoch_order(std::int64_t size, Random random) {

@@ -10,6 +10,7 @@
 
 #include "base/random.h"
 #include "data/array.h"
+#include "data/class_names.h"
 #include "data/settings.h"
 
 namespace espalier {
@@ -45,6 +46,8 @@ struct DataRequest {
     std::uint64_t seed = 1;
     /// With `Split::train`: the samples that `DataSettings::validation` holds out.
     bool held_out = false;
+    /// What class folders and the colours of masks are matched to.
+    ModelClasses classes;
 };
 
 struct Samples;
@@ -61,6 +64,9 @@ public:
 
     std::int64_t size() const;
     TargetKind target_kind() const;
+
+    /// Of pictures that lie beside the data, and are not used.
+    const std::vector<std::string>& warnings() const;
 
     /// The shapes of `Batch::inputs` for that many samples.
     std::vector<Shape> input_shapes(std::int64_t batch) const;
@@ -99,6 +105,10 @@ private:
 
 /// Throws InputError.
 Dataset load_dataset(const DataSettings& settings, const DataRequest& request);
+
+/// The names that a model is to record for its classes before it learns from the data's labels.
+/// Empty where the data gives none. Throws InputError.
+std::vector<std::string> names_to_learn(const DataSettings& settings, const ModelClasses& model);
 
 /// 0 to size - 1, shuffled.
 std::vector<std::int64_t> epoch_order(std::int64_t size, Random random);

@@ -1,22 +1,14 @@
 #include "data/folders.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/names.h"
-#include "data/image.h"
-#include "data/mapped_file.h"
 
 namespace espalier {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Formats that cannot be read are here too, so that they are refused and not passed over.
-constexpr std::array<std::string_view, 14> image_extensions{
-    ".png",  ".jpg",  ".jpeg", ".jfif", ".bmp", ".gif", ".tif",
-    ".tiff", ".webp", ".heic", ".avif", ".ppm", ".pgm", ".jp2"};
 
 bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
@@ -32,21 +24,9 @@ std::string_view take_number(std::string_view& text) {
 }
 
 bool is_litter(const std::string& name) {
-    return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
-}
-
-/// `above` holds the folders that lead here, to which a link must not lead back.
-void add_images(const fs::path& folder, std::vector<fs::path> above,
-                std::vector<std::string>& images) {
-    std::error_code ignored;
-    const fs::path real = fs::canonical(folder, ignored);
-    if (std::ranges::count(above, real) > 0) return;
-    above.push_back(real);
-    const Listing listing = list_folder(folder);
-    for (const fs::path& file : listing.files) {
-        if (is_image_file(file)) images.push_back(file.string());
-    }
-    for (const fs::path& below : listing.folders) add_images(below, above, images);
+    return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" ||
+           name == "$RECYCLE.BIN" || name == "System Volume Information" || name == "lost+found" ||
+           name == "__pycache__";
 }
 
 }  // namespace
@@ -75,6 +55,7 @@ Listing list_folder(const fs::path& folder) {
         if (is_litter(entry->path().filename().string())) continue;
         std::error_code ignored;
         (entry->is_directory(ignored) ? listing.folders : listing.files).push_back(entry->path());
+        if (entry->is_symlink(ignored)) listing.links.push_back(entry->path());
     }
     if (code) {
         throw InputError(
@@ -84,6 +65,7 @@ Listing list_folder(const fs::path& folder) {
     const auto text = [](const fs::path& path) -> std::string_view { return path.native(); };
     std::ranges::sort(listing.files, natural_less, text);
     std::ranges::sort(listing.folders, natural_less, text);
+    std::ranges::sort(listing.links, natural_less, text);
     return listing;
 }
 
@@ -92,23 +74,6 @@ std::optional<fs::path> find_named(const std::vector<fs::path>& paths, std::stri
         if (lower_case(path.filename().string()) == name) return path;
     }
     return std::nullopt;
-}
-
-bool is_image_file(const fs::path& file) {
-    if (std::ranges::count(image_extensions, lower_case(file.extension().string())) > 0)
-        return true;
-    try {
-        return is_image(MappedFile(file).bytes());
-    } catch (const InputError&) {
-        return false;
-    }
-}
-
-std::vector<std::string> list_images(const fs::path& folder) {
-    std::vector<std::string> images;
-    add_images(folder, {}, images);
-    std::ranges::sort(images, natural_less);
-    return images;
 }
 
 }  // namespace espalier

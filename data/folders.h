@@ -16,6 +16,8 @@ bool natural_less(std::string_view left, std::string_view right);
 struct Listing {
     std::vector<std::filesystem::path> files;
     std::vector<std::filesystem::path> folders;
+    /// Those of both that are symbolic links.
+    std::vector<std::filesystem::path> links;
 };
 
 /// Leaves out hidden names. Throws InputError.
@@ -24,11 +26,5 @@ Listing list_folder(const std::filesystem::path& folder);
 /// The path whose last part is `name`, which is lower case, in any case.
 std::optional<std::filesystem::path> find_named(const std::vector<std::filesystem::path>& paths,
                                                 std::string_view name);
-
-/// Whether the file has an image's extension or, failing that, its content.
-bool is_image_file(const std::filesystem::path& file);
-
-/// The image files in `folder` and below it, in natural order. Throws InputError.
-std::vector<std::string> list_images(const std::filesystem::path& folder);
 
 }  // namespace espalier

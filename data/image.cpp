@@ -1,5 +1,6 @@
 #include "data/image.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -8,39 +9,6 @@
 
 namespace espalier {
 namespace {
-
-constexpr std::string_view png_start = "\x89PNG\r\n\x1a\n";
-constexpr std::string_view png_end = "IEND\xae\x42\x60\x82";
-constexpr std::string_view jpeg_start = "\xff\xd8\xff";
-constexpr std::string_view jpeg_end = "\xff\xd9";
-
-Pixels decode(std::string_view bytes, Reading reading) {
-    if (bytes.starts_with(png_start)) return decode_png(bytes, reading);
-    if (bytes.starts_with(jpeg_start)) return decode_jpeg(bytes, reading);
-    throw InputError("is {}\n  save it as PNG or JPEG, or remove it",
-                     bytes.empty() ? "empty" : "not a PNG or JPEG image");
-}
-
-/// EXIF is a TIFF file: a byte order, the offset of a table, and there 12 bytes for each tag.
-/// Without a sound orientation tag, the answer is 1: upright.
-std::size_t exif_orientation(std::string_view exif) {
-    constexpr std::size_t orientation_tag = 0x112;
-    const auto number = [&](std::size_t at, std::size_t count) {
-        std::size_t value = 0;
-        for (std::size_t i = 0; i < count && at + count <= exif.size(); ++i) {
-            const std::size_t place = exif.starts_with("II") ? count - 1 - i : i;
-            value = value << 8 | static_cast<unsigned char>(exif[at + place]);
-        }
-        return value;
-    };
-    const std::size_t table = number(4, 4);
-    for (std::size_t i = 0; i < number(table, 2); ++i) {
-        const std::size_t entry = table + 2 + 12 * i;
-        const std::size_t value = number(entry + 8, 2);
-        if (number(entry, 2) == orientation_tag && value >= 1 && value <= 8) return value;
-    }
-    return 1;
-}
 
 /// The upright pixel (y, x) is the stored one numbered first + y * down + x * across.
 struct Upright {
@@ -51,7 +19,7 @@ struct Upright {
 };
 
 Upright upright_of(const Pixels& pixels) {
-    const std::size_t orientation = exif_orientation(pixels.exif);
+    const std::size_t orientation = pixels.orientation;
     const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
     const bool from_bottom =
         orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
@@ -77,9 +45,8 @@ Colour colour_at(const std::uint8_t* pixel, std::int64_t channels) {
 }
 
 /// Upright planes of `Value`, where `convert(colour, plane)` gives each value.
-template <class Value, class Convert>
+template <class Value, std::int64_t Bytes, class Convert>
 Raster to_planes(const Pixels& pixels, std::int64_t planes, Convert convert) {
-    constexpr std::int64_t bytes = sizeof(Value) == 1 ? 1 : 2;
     const auto [size, first, down, across] = upright_of(pixels);
     const std::int64_t height = size[0];
     const std::int64_t width = size[1];
@@ -90,7 +57,7 @@ Raster to_planes(const Pixels& pixels, std::int64_t planes, Convert convert) {
     for (std::int64_t y = 0; y < height; ++y) {
         for (std::int64_t x = 0; x < width; ++x) {
             const std::int64_t pixel = first + y * down + x * across;
-            const Colour colour = colour_at<bytes>(input + pixel * channels * bytes, channels);
+            const Colour colour = colour_at<Bytes>(input + pixel * channels * Bytes, channels);
             for (std::int64_t c = 0; c < planes; ++c) {
                 output[(c * height + y) * width + x] = convert(colour, c);
             }
@@ -104,55 +71,90 @@ std::uint32_t luma(const Colour& colour) {
     return (colour[0] * 19595 + colour[1] * 38470 + colour[2] * 7471 + 0x8000) >> 16;
 }
 
+std::uint32_t white_of(const Pixels& pixels) {
+    return pixels.white != 0 ? pixels.white : (1U << 8 * pixels.value_bytes) - 1;
+}
+
+/// An index past the palette is black, as it is in viewers.
+Rgba palette_entry(const Pixels& pixels, std::uint32_t index) {
+    return index < pixels.palette.size() ? pixels.palette[index] : opaque_black;
+}
+
+/// A stored value in the range of a byte. Alpha that the file lacks is past `white`.
+std::uint32_t stretched(std::uint32_t value, std::uint32_t white) {
+    return std::min<std::uint32_t>((value * 255 + white / 2) / white, 255);
+}
+
+Rgba shown_colour(const Pixels& pixels, const Colour& stored) {
+    if (!pixels.palette.empty()) return palette_entry(pixels, stored[0]);
+    const std::uint32_t white = white_of(pixels);
+    return rgba_of(stretched(stored[0], white), stretched(stored[1], white),
+                   stretched(stored[2], white), stretched(stored[3], white));
+}
+
+void refuse_lossy_mask(const Pixels& pixels) {
+    if (!pixels.lossy) return;
+    throw InputError(
+        "is a JPEG or another lossy file, whose compression changes a mask's values\n"
+        "  save the masks as PNG files, from their originals");
+}
+
 }  // namespace
 
-void CodecFault::report() const {
-    throw InputError("is a corrupt image: {}\n  copy or save it again, or remove it", reason);
-}
-
-void check_pixel_count(std::int64_t height, std::int64_t width) {
-    if (height * width <= max_image_pixels) return;
-    throw InputError("is {}x{} pixels, and the limit is {} million\n  shrink it or cut it up",
-                     height, width, max_image_pixels / 1'000'000);
-}
-
-bool is_image(std::string_view bytes) {
-    return bytes.starts_with(png_start) || bytes.starts_with(jpeg_start);
-}
-
 Shape image_size(std::string_view bytes) {
-    // Cameras append data of their own, so only decoding tells whether another ending is a fault.
-    const bool ends_well = bytes.ends_with(bytes.starts_with(png_start) ? png_end : jpeg_end);
-    return upright_of(decode(bytes, ends_well ? Reading::header : Reading::picture)).size;
+    return upright_of(decode_pixels(bytes, may_be_cut(bytes) ? Reading::picture : Reading::header))
+        .size;
 }
 
 Raster decode_picture(std::string_view bytes, std::int64_t channels) {
-    const Pixels pixels = decode(bytes, Reading::picture);
+    const Pixels pixels = decode_pixels(bytes, Reading::picture);
     const auto value = [channels](const Colour& colour, std::int64_t c) {
         return channels == 1 ? luma(colour) : colour[c];
     };
-    if (pixels.value_bytes == 1) return to_planes<std::uint8_t>(pixels, channels, value);
-    return to_planes<float>(pixels, channels, [&](const Colour& colour, std::int64_t c) {
-        return static_cast<float>(value(colour, c)) / (65535.0F / 255);
+    const auto shown = [&](const Colour& stored, std::int64_t c) {
+        const Rgba colour = shown_colour(pixels, stored);
+        return value({colour >> 24, colour >> 16 & 255, colour >> 8 & 255, alpha_of(colour)}, c);
+    };
+    const std::uint32_t white = white_of(pixels);
+    if (pixels.value_bytes == 1) {
+        return pixels.palette.empty() && white == 255
+                   ? to_planes<std::uint8_t, 1>(pixels, channels, value)
+                   : to_planes<std::uint8_t, 1>(pixels, channels, shown);
+    }
+    if (!pixels.palette.empty()) return to_planes<std::uint8_t, 2>(pixels, channels, shown);
+    return to_planes<float, 2>(pixels, channels, [&](const Colour& colour, std::int64_t c) {
+        return static_cast<float>(std::min(value(colour, c), white)) /
+               (static_cast<float>(white) / 255);
     });
 }
 
-Raster decode_mask(std::string_view bytes) {
-    if (bytes.starts_with(jpeg_start)) {
-        throw InputError(
-            "is a JPEG file, whose compression changes a mask's values\n"
-            "  save the masks as grey or palette PNG files");
-    }
-    const Pixels pixels = decode(bytes, Reading::mask);
-    const auto grey = [](const Colour& colour, std::int64_t /*plane*/) {
-        if (colour[0] == colour[1] && colour[0] == colour[2]) return colour[0];
-        throw InputError(
-            "has the colour ({}, {}, {}), and a mask holds one number a pixel\n"
-            "  save the masks as grey or palette PNG files",
-            colour[0], colour[1], colour[2]);
+MaskHeader read_mask_header(std::string_view bytes) {
+    Pixels pixels = decode_pixels(bytes, Reading::header);
+    refuse_lossy_mask(pixels);
+    return {pixels.channels, std::move(pixels.palette)};
+}
+
+Raster decode_mask(std::string_view bytes, const MaskValue& value_of) {
+    const Pixels pixels = decode_pixels(bytes, Reading::mask);
+    refuse_lossy_mask(pixels);
+    std::optional<Colour> last;
+    float value = 0;
+    float greatest = 0;
+    const auto convert = [&](const Colour& stored, std::int64_t /*plane*/) {
+        if (stored == last) return value;
+        last = stored;
+        const bool one_number = stored[0] == stored[1] && stored[0] == stored[2];
+        value =
+            static_cast<float>(value_of({one_number ? std::optional(stored[0]) : std::nullopt,
+                                         shown_colour(pixels, stored), !pixels.palette.empty()}));
+        greatest = std::max(greatest, value);
+        return value;
     };
-    return pixels.value_bytes == 1 ? to_planes<std::uint8_t>(pixels, 1, grey)
-                                   : to_planes<float>(pixels, 1, grey);
+    Raster mask = pixels.value_bytes == 1 ? to_planes<float, 1>(pixels, 1, convert)
+                                          : to_planes<float, 2>(pixels, 1, convert);
+    if (greatest > 255) return mask;
+    const auto& values = std::get<std::vector<float>>(mask.values);
+    return {mask.shape, std::vector<std::uint8_t>(values.begin(), values.end())};
 }
 
 }  // namespace espalier

@@ -1,16 +1,24 @@
-// PNG and JPEG files as rasters, turned upright as their EXIF data asks.
+// Image files as rasters, turned upright as their EXIF data asks.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string_view>
 
+#include "data/colour.h"
 #include "data/raster.h"
 
 namespace espalier {
 
 inline constexpr std::int64_t max_image_pixels = 120'000'000;
 
-/// Whether `bytes` begin as a PNG or JPEG file does.
+inline constexpr std::string_view image_formats = "PNG, JPEG, BMP, TIFF or WebP";
+
+/// Whether `bytes` begin as a file of one of those formats does.
 bool is_image(std::string_view bytes);
+
+/// The part of a file that changes with almost any pixel: the end of compressed data, or all.
+std::string_view telling_part(std::string_view bytes);
 
 /// Height and width, from the header. Throws InputError if that is damaged or over the limit, or if
 /// the file is truncated.
@@ -20,9 +28,31 @@ Shape image_size(std::string_view bytes);
 /// Throws InputError.
 Raster decode_picture(std::string_view bytes, std::int64_t channels);
 
-/// One channel of stored greys or palette indices. Throws InputError, also for colours
-/// and for JPEG.
-Raster decode_mask(std::string_view bytes);
+struct MaskHeader {
+    /// Grey or indices, grey and alpha, colour, or colour and alpha: 1 to 4.
+    std::int64_t channels = 1;
+    /// Empty unless it holds indices.
+    std::vector<Rgba> palette;
+};
+
+/// Throws InputError, also for lossy compression.
+MaskHeader read_mask_header(std::string_view bytes);
+
+struct MaskPixel {
+    /// A stored grey or a palette's index; nothing for a stored colour.
+    std::optional<std::uint32_t> number;
+    /// As a viewer shows it.
+    Rgba colour = 0;
+    bool indexed = false;
+
+    auto operator<=>(const MaskPixel&) const = default;
+};
+
+using MaskValue = std::function<std::uint32_t(const MaskPixel&)>;
+
+/// One channel of what `value_of` says, which is asked once for each run of equal pixels.
+/// Throws InputError, also for lossy compression.
+Raster decode_mask(std::string_view bytes, const MaskValue& value_of);
 
 /// A PNG file of `pixels`, which are bytes of 1 to 4 `channels`, a pixel and then a row at a time.
 std::string encode_png(std::string_view pixels, std::int64_t width, std::int64_t channels);

@@ -44,9 +44,6 @@ private:
     std::shared_ptr<const Raster> latest_;
 };
 
-/// Compressed data ends differently after almost any change, so the end stands for the whole file.
-constexpr std::size_t checksum_bytes = 1024;
-
 class ImageColumn : public Column {
 public:
     ImageColumn(std::string folder, std::vector<std::string> files, std::int64_t channels,
@@ -58,12 +55,8 @@ public:
           resampling_(filter) {
         for (const std::string& path : files_) {
             const MappedFile file(path);
-            const std::string_view bytes = file.bytes();
-            const Shape size = at_place(path, [&] { return image_size(bytes); });
+            const Shape size = at_place(path, [&] { return image_size(file.bytes()); });
             sizes_.push_back({size[0], size[1]});
-            crc_ = crc_of(std::to_string(bytes.size()), crc_);
-            crc_ =
-                crc_of(bytes.substr(std::max(bytes.size(), checksum_bytes) - checksum_bytes), crc_);
         }
     }
 
@@ -71,7 +64,17 @@ public:
     std::string place(std::int64_t index) const override { return files_.at(index); }
     std::int64_t size() const override { return std::ssize(files_); }
     bool holds_integers() const override { return true; }
-    std::string checksum() const override { return std::to_string(crc_); }
+
+    /// Checkpoints store what is made from this, so its form must stay.
+    std::string checksum() const override {
+        unsigned long crc = 0;
+        for (const std::string& path : files_) {
+            const MappedFile file(path);
+            crc = crc_of(std::to_string(file.bytes().size()), crc);
+            crc = crc_of(telling_part(file.bytes()), crc);
+        }
+        return std::to_string(crc);
+    }
 
     Shape shape(std::int64_t index) const override {
         return {channels_, sizes_.at(index)[0], sizes_.at(index)[1]};
@@ -96,7 +99,6 @@ private:
     std::function<Raster(std::string_view)> decode_;
     Filter resampling_;
     std::vector<std::array<std::int64_t, 2>> sizes_;
-    unsigned long crc_ = 0;
     mutable RasterCache cache_;
 };
 
@@ -110,9 +112,12 @@ std::shared_ptr<const Column> picture_column(std::string folder, std::vector<std
         Filter::bilinear);
 }
 
-std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::string> files) {
-    return std::make_shared<ImageColumn>(std::move(folder), std::move(files), 1, decode_mask,
-                                         Filter::nearest);
+std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::string> files,
+                                          const MaskValue& value_of) {
+    return std::make_shared<ImageColumn>(
+        std::move(folder), std::move(files), 1,
+        [value_of](std::string_view bytes) { return decode_mask(bytes, value_of); },
+        Filter::nearest);
 }
 
 }  // namespace espalier

@@ -1,8 +1,9 @@
-// One image file as a model's input.
+// One image file, or one array of pixels, as a model's input.
 #pragma once
 
 #include <filesystem>
 
+#include "data/array.h"
 #include "data/image.h"
 #include "data/normalization.h"
 #include "graph/tensor.h"
@@ -13,5 +14,9 @@ namespace espalier {
 /// It is resized to the sizes that `model_input` fixes, unless `keep_size`. Throws InputError.
 Tensor image_as_input(const std::filesystem::path& path, const Shape& model_input,
                       const Normalization& normalization, bool keep_size);
+
+/// A batch as a data set would make it of `array`, which may also be one sample with no batch axis.
+/// Throws InputError.
+Tensor array_as_input(Array array, const Shape& model_input, const Normalization& normalization);
 
 }  // namespace espalier

@@ -17,7 +17,6 @@ namespace {
 constexpr int max_scans = 256;
 
 constexpr int exif_marker = JPEG_APP0 + 1;
-constexpr std::string_view exif_prefix{"Exif\0\0", 6};
 
 [[noreturn]] void fail(j_common_ptr self) {
     std::array<char, JMSG_LENGTH_MAX> text{};
@@ -92,7 +91,8 @@ Pixels decode_jpeg(std::string_view bytes, Reading reading) {
         if (jpeg.out_color_space == JCS_UNKNOWN) reader.fault.raise("it is not grey, RGB or CMYK");
     });
     Pixels pixels{jpeg.image_height, jpeg.image_width, jpeg.num_components, 1,
-                  find_exif(jpeg.marker_list)};
+                  exif_orientation(find_exif(jpeg.marker_list))};
+    pixels.lossy = true;
     check_pixel_count(pixels.height, pixels.width);
     if (reading == Reading::header) return pixels;
 

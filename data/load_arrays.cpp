@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/array_files.h"
 #include "data/cifar.h"
 #include "data/folders.h"
 #include "data/idx.h"
-#include "data/npy.h"
 #include "data/samples.h"
 #include "data/split.h"
 
@@ -22,12 +22,9 @@ struct SplitArrays {
     bool own = false;
 };
 
-/// A file's name without what mirrors vary: letter case, ".gz", the dot in "images.idx3", and the
-/// order of "x_test.npy".
+/// A file's name without what mirrors vary: letter case, ".gz", and the dot in "images.idx3".
 std::string plain_name(const fs::path& path) {
     std::string name = lower_case(path.filename().string());
-    if ((name.starts_with("x_") || name.starts_with("y_")) && name.ends_with(".npy"))
-        return fmt::format("{}_{}.npy", name.substr(2, name.size() - 6), name[0]);
     const std::size_t dot = name.find(".idx");
     if (dot == std::string::npos && !name.ends_with("ubyte.gz")) return name;
     if (name.ends_with(".gz")) name.resize(name.size() - 3);
@@ -55,31 +52,37 @@ struct Folder {
     }
 };
 
-/// A format whose files are named for a split, and then for what they hold.
-struct Naming {
-    std::vector<std::string> test_prefixes;
-    std::string samples;
-    std::string targets;
-    StoredArray (*open)(const fs::path&);
-    bool several_inputs = false;
-};
+/// Data with labels for one split only has lost a file, so there they are needed for `any` too.
+bool needs_targets(Wanted wanted, bool some_split_has_them) {
+    return wanted == Wanted::any ? some_split_has_them : wanted != Wanted::nothing;
+}
 
-SplitArrays load_named(const Folder& folder, const Naming& naming, const DataRequest& request) {
-    const auto test = std::ranges::find_if(naming.test_prefixes, [&](const std::string& prefix) {
-        return folder.find(prefix + naming.samples) || folder.find(prefix + naming.targets);
-    });
-    SplitArrays arrays{.own = test != naming.test_prefixes.end()};
-    const std::string prefix = arrays.own && request.split == Split::test ? *test : "train";
-    arrays.inputs.push_back(naming.open(folder.require(prefix + naming.samples)));
-    // Data with labels for one split only has lost a file.
-    const bool labelled =
-        folder.find(prefix + naming.targets) || folder.find("train" + naming.targets);
-    if (request.wanted == Wanted::any ? labelled : request.wanted != Wanted::nothing) {
-        arrays.targets = naming.open(folder.require(prefix + naming.targets));
+SplitArrays load_idx(const Folder& folder, const DataRequest& request) {
+    const std::string images = "-images-idx3-ubyte";
+    const std::string labels = "-labels-idx1-ubyte";
+    SplitArrays arrays;
+    std::string prefix = "train";
+    for (const char* test : {"t10k", "test", "val", "valid", "validation"}) {
+        if (arrays.own || !(folder.find(test + images) || folder.find(test + labels))) continue;
+        arrays.own = true;
+        if (request.split == Split::test) prefix = test;
     }
-    for (std::size_t i = 2; naming.several_inputs && i <= request.inputs.size(); ++i) {
-        arrays.inputs.push_back(open_npy(folder.require(fmt::format("{}_x{}.npy", prefix, i))));
-    }
+    arrays.inputs.push_back(hold(read_idx(folder.require(prefix + images))));
+    if (needs_targets(request.wanted,
+                      folder.find(prefix + labels) || folder.find("train" + labels)))
+        arrays.targets = hold(read_idx(folder.require(prefix + labels)));
+    return arrays;
+}
+
+SplitArrays load_numpy(const fs::path& path, const DataRequest& request) {
+    const ArrayFiles files(path);
+    const std::optional<SplitRole> test = files.test_role();
+    const SplitRole role = test && request.split == Split::test ? *test : SplitRole::train;
+    SplitArrays arrays{{files.open(role, "x")}, std::nullopt, test.has_value()};
+    if (needs_targets(request.wanted, files.has(role, "y") || files.has(SplitRole::train, "y")))
+        arrays.targets = files.open(role, "y");
+    for (std::size_t i = 2; i <= request.inputs.size(); ++i)
+        arrays.inputs.push_back(files.open(role, fmt::format("x{}", i)));
     return arrays;
 }
 
@@ -128,14 +131,10 @@ SplitArrays load_cifar(const Folder& folder, const DataRequest& request) {
 }
 
 SplitArrays load_split(const DataSettings& settings, const DataRequest& request) {
+    if (settings.format == DataFormat::npy) return load_numpy(settings.path, request);
     const Folder folder{settings.path};
-    if (settings.format == DataFormat::cifar) return load_cifar(folder, request);
-    if (settings.format == DataFormat::npy) {
-        return load_named(folder, {{"test", "val"}, "_x.npy", "_y.npy", open_npy, true}, request);
-    }
-    const auto open_idx = [](const fs::path& path) { return hold(read_idx(path)); };
-    return load_named(
-        folder, {{"t10k", "test"}, "-images-idx3-ubyte", "-labels-idx1-ubyte", open_idx}, request);
+    return settings.format == DataFormat::cifar ? load_cifar(folder, request)
+                                                : load_idx(folder, request);
 }
 
 }  // namespace

@@ -39,6 +39,22 @@ struct PngReader {
     png_infop info = nullptr;
 };
 
+std::vector<Rgba> png_palette(png_structp png, png_infop info) {
+    if (png_get_color_type(png, info) != PNG_COLOR_TYPE_PALETTE) return {};
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int count = 0;
+    int alpha_count = 0;
+    png_get_PLTE(png, info, &colours, &count);
+    png_get_tRNS(png, info, &alphas, &alpha_count, nullptr);
+    std::vector<Rgba> palette(count);
+    for (int i = 0; i < count; ++i) {
+        palette[i] = rgba_of(colours[i].red, colours[i].green, colours[i].blue,
+                             i < alpha_count ? alphas[i] : 255);
+    }
+    return palette;
+}
+
 }  // namespace
 
 Pixels decode_png(std::string_view bytes, Reading reading) {
@@ -59,7 +75,12 @@ Pixels decode_png(std::string_view bytes, Reading reading) {
     png_uint_32 exif_bytes = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png, info, &exif_bytes, &exif) != 0) {
-        pixels.exif.assign(exif, exif + exif_bytes);
+        pixels.orientation = exif_orientation({reinterpret_cast<char*>(exif), exif_bytes});
+    }
+    pixels.channels = png_get_channels(png, info);
+    if (reading != Reading::picture) {
+        pixels.palette = png_palette(png, info);
+        pixels.white = (1U << png_get_bit_depth(png, info)) - 1;
     }
     if (reading == Reading::header) return pixels;
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "data/dataset.h"
+#include "data/image.h"
 #include "data/raster.h"
 #include "data/stored_array.h"
 
@@ -47,8 +48,8 @@ struct Samples {
     bool scaled_targets = false;
     /// For `classes`: as stored, one a sample.
     std::vector<double> labels;
-    /// How many class folders were numbered by their order, where no training folders fix it.
-    std::optional<std::int64_t> ordered_classes;
+    /// Of pictures that lie beside the data, and are not used.
+    std::vector<std::string> warnings;
 };
 
 /// The `rows` of arrays whose first axis counts samples, laid out as `request` suggests.
@@ -62,10 +63,22 @@ std::int64_t count_samples(const StoredArray& samples);
 /// These read each file's header, and throw InputError for the first that is at fault.
 std::shared_ptr<const Column> picture_column(std::string folder, std::vector<std::string> files,
                                              std::int64_t channels);
-std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::string> files);
+std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::string> files,
+                                          const MaskValue& value_of);
 
-/// For idx, npy and cifar, and for the other formats. Both throw InputError.
+/// For idx, npy and cifar; for folder; and for masks and images. All throw InputError.
 Samples load_arrays(const DataSettings& settings, const DataRequest& request);
-Samples load_images(const DataSettings& settings, const DataRequest& request);
+Samples load_classes(const DataSettings& settings, const DataRequest& request);
+Samples load_pictures(const DataSettings& settings, const DataRequest& request);
+
+/// `files` as the first input, with the channels that the model takes. Throws InputError.
+Samples picture_samples(const std::filesystem::path& folder, std::vector<std::string> files,
+                        const DataRequest& request);
+
+/// `names_to_learn`, for folder and for masks.
+std::vector<std::string> folder_names_to_learn(const DataSettings& settings,
+                                               const ModelClasses& model);
+std::vector<std::string> colour_names_to_learn(const DataSettings& settings,
+                                               const ModelClasses& model);
 
 }  // namespace espalier

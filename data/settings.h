@@ -25,7 +25,7 @@ struct SaltAndPepper {
 
 struct DataSettings {
     DataFormat format = DataFormat::idx;
-    /// The folder that holds both splits.
+    /// The folder, or the .npz file, that holds both splits.
     std::filesystem::path path;
     Normalization normalization;
     /// One size for all spatial axes, or one for each; empty for none. `resize` comes first.
@@ -45,6 +45,10 @@ struct DataSettings {
     std::optional<std::int64_t> ignore_label;
     /// From stored mask values to classes. If it is empty, a value is its class.
     std::map<std::int64_t, std::int64_t> classes;
+    /// In place of that: from the names of folders, or the colours of masks, to classes.
+    std::map<std::string, std::int64_t> named_classes;
+    /// Or else: folders or colours that the model does not name are numbered in their order.
+    bool sorted_classes = false;
 
     bool operator==(const DataSettings&) const = default;
 };

@@ -1,4 +1,4 @@
-// A PNG or JPEG file, as a picture and as a mask.
+// An image file, as a picture and as a mask.
 #include "data/image.h"
 
 #include "data/checksum.h"
@@ -29,9 +29,8 @@ void mend_png_checksums(std::string& file) {
 
 void fuzz(std::string_view bytes) {
     std::string file(bytes);
-    const bool png = file.starts_with("\x89PNG");
-    if (png) mend_png_checksums(file);
-    const Pixels header = (png ? decode_png : decode_jpeg)(file, Reading::header);
+    if (file.starts_with("\x89PNG")) mend_png_checksums(file);
+    const Pixels header = decode_pixels(file, Reading::header);
     if (header.height * header.width > most_pixels) return;
 
     const Shape size = image_size(file);
@@ -40,7 +39,8 @@ void fuzz(std::string_view bytes) {
         require(picture.shape == with_first(channels, size));
         resize(picture, {5, 3}, channels == 1 ? Filter::nearest : Filter::bilinear);
     }
-    require(decode_mask(file).shape == with_first(1, size));
+    const auto number = [](const MaskPixel& pixel) { return pixel.number.value_or(0); };
+    require(decode_mask(file, number).shape == with_first(1, size));
 }
 
 }  // namespace espalier

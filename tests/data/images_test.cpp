@@ -1,6 +1,4 @@
-// PNG and JPEG files, and folders of them. PNG files are put together here byte by byte.
-#include <zlib.h>
-
+// PNG and JPEG files, and folders of them.
 #include <cstdio>
 #include <cstdlib>
 
@@ -10,6 +8,7 @@
 #include "base/files.h"
 #include "data/image_input.h"
 #include "tests/data/fixtures.h"
+#include "tests/data/png_files.h"
 
 namespace espalier {
 namespace {
@@ -18,48 +17,6 @@ namespace fs = std::filesystem;
 
 using ::testing::FloatNear;
 using ::testing::Pointwise;
-
-std::string big_endian(std::uint32_t value) {
-    std::string bytes;
-    for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(value >> shift);
-    return bytes;
-}
-
-std::string chunk(const std::string& type, const std::string& data) {
-    const std::string body = type + data;
-    return big_endian(data.size()) + body +
-           big_endian(crc32(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
-}
-
-enum PngType : char { grey = 0, rgb = 2, palette = 3, grey_alpha = 4, rgba = 6 };
-
-struct Png {
-    std::uint32_t width;
-    /// As the file orders them.
-    std::vector<std::string> rows;
-    PngType type = grey;
-    char depth = 8;
-    std::string chunks;
-    std::uint32_t height = rows.size();
-    char interlaced = 0;
-};
-
-std::string png(const Png& image) {
-    std::string rows;
-    for (const std::string& row : image.rows) rows += '\0' + row;
-    uLongf size = compressBound(rows.size());
-    std::string packed(size, '\0');
-    compress(reinterpret_cast<Bytef*>(packed.data()), &size,
-             reinterpret_cast<const Bytef*>(rows.data()), rows.size());
-    const std::string header = big_endian(image.width) + big_endian(image.height) +
-                               std::string{image.depth, image.type, 0, 0, image.interlaced};
-    return "\x89PNG\r\n\x1a\n" + chunk("IHDR", header) + image.chunks +
-           chunk("IDAT", packed.substr(0, size)) + chunk("IEND", "");
-}
-
-std::string plain_png(char value, std::uint32_t height = 1, std::uint32_t width = 1) {
-    return png({width, std::vector(height, std::string(width, value))});
-}
 
 /// 16 rows of 32 pixels, each `pixel`.
 std::string jpeg(const std::string& pixel, J_COLOR_SPACE space, const std::string& exif = "") {
@@ -184,7 +141,7 @@ TEST_F(Images, EveryTruncationIsCalledOneFromTheStart) {
 
 TEST_F(Images, FaultsNameTheFile) {
     EXPECT_THAT(read_error(""), HasSubstr("a.png: is empty"));
-    EXPECT_THAT(read_error("<html>"), HasSubstr("a.png: is not a PNG or JPEG"));
+    EXPECT_THAT(read_error("<html>"), HasSubstr("a.png: is not a PNG, JPEG, BMP"));
     EXPECT_THAT(read_error(png({.width = 2'000'000, .rows = {"a"}, .height = 70})),
                 HasSubstr("a.png: is 70x2000000 pixels, and the limit"));
     std::string bytes = jpeg("abc", JCS_RGB);
@@ -211,15 +168,14 @@ TEST_F(Images, ImagesComeInNaturalOrderWithoutLitter) {
     for (const char* name : {".DS_Store", "._2.png", "Thumbs.db", "notes.txt", "__MACOSX/2.png"}) {
         folder.write(name, "litter");
     }
-    fs::create_directory_symlink(folder.path(), folder.path() / "more/back");
     settings.test_last = 1;
     EXPECT_THAT(everything_in(load(DataFormat::images)).inputs[0].values,
                 Pointwise(FloatNear(1e-5), {1, 2, 3}));
     EXPECT_THAT(everything_in(load(DataFormat::images, Split::test)).inputs[0].values,
                 ElementsAre(4));
 
-    folder.write("3.bmp", "BM");
-    EXPECT_THAT(load_error(DataFormat::images), HasSubstr("3.bmp: is not a PNG or JPEG"));
+    folder.write("3.gif", "GIF89a");
+    EXPECT_THAT(load_error(DataFormat::images), HasSubstr("3.gif: is not a PNG, JPEG, BMP"));
 }
 
 TEST_F(Images, MixedSizesNeedAFixedModelOrASetting) {
@@ -248,7 +204,7 @@ TEST_F(Images, ClassesAreNumberedByTheTrainingFolders) {
     folder.write("Val/owl/1.png", plain_png(2));
     EXPECT_THAT(load_error(DataFormat::folder, Split::test), HasSubstr("owl: is not a class"));
     make_folder(folder.path() / "train/owl");
-    EXPECT_THAT(load_error(DataFormat::folder), HasSubstr("owl: has no PNG or JPEG files"));
+    EXPECT_THAT(load_error(DataFormat::folder), HasSubstr("owl: has no PNG, JPEG"));
 }
 
 TEST_F(Images, FoldersNumberedFromZeroAreTheirOwnClasses) {
@@ -300,11 +256,12 @@ TEST_F(Images, MaskFaultsNameTheFileAndTheRemedy) {
     EXPECT_THAT(fault("masks/b.png", plain_png(0)), HasSubstr("a.png: has no mask"));
     EXPECT_THAT(fault("masks/a.png", plain_png(0, 2, 1)), HasSubstr("masks/a.png: is 2x1"));
     EXPECT_THAT(fault("masks/a.png", png({1, {"\1\2\3"}, rgb})),
-                HasSubstr("a.png: has the colour (1, 2, 3)"));
+                HasSubstr("a.png: has the colour #010203"));
     EXPECT_THAT(fault("masks/a.png", plain_png('\xff')),
                 AllOf(HasSubstr("masks/a.png has the value 255"),
                       HasSubstr("data.classes: {0: 0, 255: 1}")));
-    EXPECT_THAT(error_of([] { decode_mask(jpeg("a", JCS_GRAYSCALE)); }), HasSubstr("is a JPEG"));
+    EXPECT_THAT(error_of([] { read_mask_header(jpeg("a", JCS_GRAYSCALE)); }),
+                HasSubstr("is a JPEG"));
     EXPECT_THAT(fault("masks/a.jpg", plain_png(0)), HasSubstr("second mask"));
 }
 
