@@ -4,41 +4,82 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/class_names.h"
 #include "data/image_input.h"
 #include "data/image_output.h"
 #include "data/layout.h"
 #include "data/npy.h"
+#include "data/npz.h"
 #include "pipeline/model_file.h"
 
 namespace espalier {
 
+namespace {
+
+/// Nothing if it is not a NumPy file.
+std::optional<StoredArray> open_array(const std::filesystem::path& path) {
+    if (!has_extension(path, ".npz")) {
+        const bool array =
+            has_extension(path, ".npy") || MappedFile(path).bytes().starts_with("\x93NUMPY");
+        return array ? std::optional(open_npy(path)) : std::nullopt;
+    }
+    const std::vector<std::string> names = npz_names(path);
+    if (names.size() == 1) return open_npz(path, names[0]);
+    throw InputError("{}: holds the arrays {}, and an input is one\n  save that with numpy.save",
+                     path.string(), some_names(names));
+}
+
+std::string assumed_normalization(const std::filesystem::path& path) {
+    return fmt::format(
+        "{}: the model records no normalisation, so this assumes RGB from 0 to 1\n"
+        "  for any other, give an .npy file of floats, or export the model from a config with "
+        "`data`",
+        path.string());
+}
+
+/// Without a record, only bytes are taken for pixels, and only by a model with weights: a filter
+/// gives values like its input's.
+InferenceInput array_input(const StoredArray& array, const Graph& graph, std::size_t number,
+                           const std::optional<Normalization>& recorded) {
+    at_place(array.source, [&] { element_count(array.shape); });
+    const bool integers = array.type.kind == ElementKind::unsigned_integer ||
+                          array.type.kind == ElementKind::signed_integer;
+    const bool assumed = !recorded && array.type == ElementType{} && !graph.constants.empty();
+    if (!integers || !(recorded || assumed)) return {{array.shape, to_floats(read_whole(array))}};
+
+    // As in a data set, means and the order of channels describe the first input, and others like
+    // it.
+    Normalization applied = recorded.value_or(Normalization{});
+    const Shape& shape = graph.inputs[number].shape;
+    if (shape != graph.inputs[0].shape) applied = {applied.scale};
+    InferenceInput input{array_as_input(read_whole(array), shape, applied)};
+    if (assumed) input.notes.push_back(assumed_normalization(array.source));
+    return input;
+}
+
+}  // namespace
+
 std::vector<Shape> array_shapes(const std::vector<std::string>& paths) {
     std::vector<Shape> shapes;
     for (const std::string& path : paths) {
-        if (!path.ends_with(".npy")) return {};
-        shapes.push_back(open_npy(path).shape);
+        if (!has_extension(path, ".npy") && !has_extension(path, ".npz")) return {};
+        if (const auto array = open_array(path)) shapes.push_back(array->shape);
     }
     return shapes;
 }
 
-InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,
+InferenceInput read_input(const std::filesystem::path& path, const Graph& graph, std::size_t number,
                           const std::optional<Normalization>& recorded, bool keep_size) {
-    if (path.extension() == ".npy") return {read_npy(path)};
-    const std::string bytes = read_file(path);
-    if (bytes.starts_with("\x93NUMPY")) return {read_npy(path)};
+    if (const auto array = open_array(path)) return array_input(*array, graph, number, recorded);
 
+    const Shape& model_input = graph.inputs[number].shape;
     InferenceInput input{
         image_as_input(path, model_input, recorded.value_or(Normalization{}), keep_size)};
-    if (!recorded) {
-        input.notes.push_back(fmt::format(
-            "{}: the model records no normalisation, so this assumes RGB from 0 to 1\n"
-            "  for any other, give an .npy file, or export the model from a config with `data`",
-            path.string()));
-    }
+    if (!recorded) input.notes.push_back(assumed_normalization(path));
     const Shape sample = without_first(input.tensor.shape);
     const Shape size =
         without_first(layout_of(model_input).channels_last ? to_channels_first(sample) : sample);
-    if (const Shape stored = image_size(bytes); stored != size) {
+    if (const Shape stored = image_size(read_file(path)); stored != size) {
         input.notes.push_back(
             fmt::format("{}: resized from {} to the model's {}; --keep-size would leave it",
                         path.string(), format_shape(stored), format_shape(size)));

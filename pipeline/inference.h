@@ -10,17 +10,25 @@ namespace espalier {
 
 struct InferenceInput {
     Tensor tensor;
-    /// What was done to an image that the user did not ask for.
+    /// What was done to the file that the user did not ask for.
     std::vector<std::string> notes;
 };
 
-/// The shapes of `paths`, if all are .npy files; otherwise none. Throws InputError.
+/// The shapes of `paths`, if all are arrays; otherwise none. Throws InputError.
 std::vector<Shape> array_shapes(const std::vector<std::string>& paths);
 
-/// An .npy file is taken as it is. An image is normalised as the model has `recorded` and, unless
-/// `keep_size`, resized to `model_input`. Throws InputError.
-InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,
+/// The file for the graph's input `number`. An array of floats is taken as it is. Integers are
+/// normalised as the model has `recorded`, and so is an image, which is also resized to the input
+/// unless `keep_size`. Throws InputError.
+InferenceInput read_input(const std::filesystem::path& path, const Graph& graph, std::size_t number,
                           const std::optional<Normalization>& recorded, bool keep_size);
+
+inline InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,
+                                 const std::optional<Normalization>& recorded, bool keep_size) {
+    Graph graph;
+    graph.inputs.push_back({"x", model_input});
+    return read_input(path, graph, 0, recorded, keep_size);
+}
 
 /// Throws InputError for the name of a kind of picture that cannot be written.
 void check_output_name(const std::filesystem::path& path);
