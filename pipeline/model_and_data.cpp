@@ -24,6 +24,28 @@ bool data_sets_the_size(const Config& config) {
     return !pinned && (!config.data->crop.empty() || !config.data->resize.empty());
 }
 
+Dataset load_scorable_data(const Graph& graph, const Config& config,
+                           std::vector<std::string>& warnings) {
+    const Wanted wanted = targets_wanted(config);
+    try {
+        return load_data_for(graph, config, Split::test, wanted);
+    } catch (const InputError& error) {
+        if (wanted != Wanted::any) throw;
+        try {
+            return load_data_for(graph, config, Split::test, Wanted::labels);  // Stored as floats.
+        } catch (const InputError&) {
+            if (std::ranges::count(config.stages, Loss::match, &StageSettings::loss) == 0)
+                throw error;
+        }
+        Dataset data = load_data_for(graph, config, Split::test, Wanted::nothing);
+        const std::string_view cause = error.what();
+        warnings.push_back(fmt::format(
+            "the data's targets are not used, since the model cannot be scored on them\n  {}",
+            cause.substr(0, cause.find('\n'))));
+        return data;
+    }
+}
+
 }  // namespace
 
 ModelFile model_file_of(const Config& config) {
@@ -76,24 +98,9 @@ Dataset load_data_for(const Graph& graph, const Config& config, Split split, Wan
 
 Dataset load_test_data(const Graph& graph, const Config& config,
                        std::vector<std::string>& warnings) {
-    const Wanted wanted = targets_wanted(config);
-    try {
-        return load_data_for(graph, config, Split::test, wanted);
-    } catch (const InputError& error) {
-        if (wanted != Wanted::any) throw;
-        try {
-            return load_data_for(graph, config, Split::test, Wanted::labels);  // Stored as floats.
-        } catch (const InputError&) {
-            if (std::ranges::count(config.stages, Loss::match, &StageSettings::loss) == 0)
-                throw error;
-        }
-        Dataset data = load_data_for(graph, config, Split::test, Wanted::nothing);
-        const std::string_view cause = error.what();
-        warnings.push_back(fmt::format(
-            "the data's targets are not used, since the model cannot be scored on them\n  {}",
-            cause.substr(0, cause.find('\n'))));
-        return data;
-    }
+    Dataset data = load_scorable_data(graph, config, warnings);
+    warnings.insert(warnings.end(), data.warnings().begin(), data.warnings().end());
+    return data;
 }
 
 std::optional<std::string> normalization_warning(const Graph& graph, const Config& config) {

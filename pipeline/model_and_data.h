@@ -18,7 +18,7 @@ Wanted targets_wanted(const Config& config);
 Dataset load_data_for(const Graph& graph, const Config& config, Split split, Wanted wanted);
 
 /// The test split. Under `match`, targets that no loss needs and that do not suit the model are
-/// left out, with a line in `warnings`.
+/// left out, with a line in `warnings`. Pictures outside the splits get one too.
 Dataset load_test_data(const Graph& graph, const Config& config,
                        std::vector<std::string>& warnings);
 

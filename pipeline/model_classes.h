@@ -1,0 +1,18 @@
+// What a model knows of its classes: how many there are, and the names that it records.
+#pragma once
+
+#include "data/class_names.h"
+#include "graph/graph.h"
+#include "pipeline/config/config.h"
+
+namespace espalier {
+
+/// The names are our own record, or else another tool's that has one for each class.
+ModelClasses classes_of(const Graph& graph);
+
+/// Before a run loads its data: records the names of the classes that the model is about to learn,
+/// to which the data is then matched like any other. Adds to `warnings` if they replace all of
+/// those that it had. Throws InputError.
+void record_class_names(Graph& graph, const Config& config, std::vector<std::string>& warnings);
+
+}  // namespace espalier
