@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/batch.h"
 
 namespace espalier {
 namespace {
@@ -86,6 +87,7 @@ Shapes infer_shapes(const Graph& graph, const std::vector<Shape>& inputs) {
         element_count(inputs[i]);
         shapes[input.name] = inputs[i];
     }
+    check_held_batch(graph, inputs);
     for (const Node& node : graph.nodes) {
         at_place(place_of(node), [&] { infer_node(graph, node, shapes); });
     }
