@@ -35,7 +35,7 @@ struct Input {
     bool operator==(const Input&) const = default;
 };
 
-/// Nodes have unique names and come after the nodes that feed them. A constant belongs to one node.
+/// Nodes have unique names and come after those that feed them. For shared constants see sharing.h.
 struct Graph {
     std::vector<Input> inputs;
     std::vector<std::string> outputs;

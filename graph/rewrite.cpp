@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include <span>
 
 #include "base/error.h"
 
@@ -25,7 +26,37 @@ void absorb(Graph& graph, Node& node, const Node& batch_norm) {
     if (node.inputs.size() < 3)
         node.inputs.push_back(unused_tensor_name(graph, node.name + ".bias"));
     graph.constants[node.inputs[2]] = std::move(bias);
-    node.outputs = batch_norm.outputs;
+}
+
+bool has_same_constants(const Node& one, const Node& other) {
+    return std::ranges::equal(std::span(one.inputs).subspan(1), std::span(other.inputs).subspan(1));
+}
+
+/// Folds the batch norms after all the layers that have `weight`, if that leaves them sharing it.
+bool fold_into(Graph& graph, const std::string& weight) {
+    std::vector<Node*> layers;
+    std::vector<const Node*> norms;
+    for (Node& node : graph.nodes) {
+        if (!has_weights(node) || weight_name(node) != weight) continue;
+        const Node* next = sole_reader(graph, node.outputs[0]);
+        if (next == nullptr || !next->is<BatchNorm>()) return false;
+        layers.push_back(&node);
+        norms.push_back(next);
+        if (!has_same_constants(node, *layers[0]) || next->op != norms[0]->op ||
+            !has_same_constants(*next, *norms[0]))
+            return false;
+    }
+    absorb(graph, *layers[0], *norms[0]);
+    std::set<std::string> folded;
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        layers[i]->inputs = {layers[i]->inputs[0], weight, layers[0]->inputs[2]};
+        layers[i]->outputs = norms[i]->outputs;
+        folded.insert(norms[i]->outputs[0]);
+    }
+    std::erase_if(graph.nodes, [&](const Node& node) {
+        return node.is<BatchNorm>() && folded.contains(node.outputs[0]);
+    });
+    return true;
 }
 
 std::string tensor_called(const Graph& graph, const std::string& name) {
@@ -101,12 +132,12 @@ ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm) {
 }
 
 void fold_batch_norm(Graph& graph) {
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        while (has_learnt_weights(graph, graph.nodes[i])) {
-            const Node* next = sole_reader(graph, graph.nodes[i].outputs[0]);
-            if (next == nullptr || !next->is<BatchNorm>()) break;
-            absorb(graph, graph.nodes[i], *next);
-            graph.nodes.erase(graph.nodes.begin() + (next - graph.nodes.data()));
+    std::vector<std::string> weights;
+    for (const Node& node : graph.nodes) {
+        if (has_learnt_weights(graph, node)) weights.push_back(weight_name(node));
+    }
+    for (const std::string& weight : weights) {
+        while (fold_into(graph, weight)) {
         }
     }
     remove_unused(graph);

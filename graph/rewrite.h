@@ -28,7 +28,7 @@ struct ChannelScaling {
 ChannelScaling channel_scaling(const Graph& graph, const Node& batch_norm);
 
 /// Merges each batch norm into the convolution or linear layer that feeds only it. Zeros stay
-/// zeros.
+/// zeros, and a shared weight stays shared: it takes in only a batch norm that is shared with it.
 void fold_batch_norm(Graph& graph);
 
 /// Sets denormal and -0 weights to +0: denormals slow many processors down a hundredfold.

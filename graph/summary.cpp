@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "graph/shapes.h"
+#include "graph/sharing.h"
 
 namespace espalier {
 
@@ -27,7 +28,7 @@ double weight_sparsity(const Graph& graph) {
     std::int64_t weights = 0;
     std::int64_t zeros = 0;
     for (const Node& node : graph.nodes) {
-        if (!has_weights(node)) continue;
+        if (!has_weights(node) || borrows_weight(graph, node)) continue;
         const Tensor& weight = graph.constants.at(weight_name(node));
         weights += std::ssize(weight.values);
         zeros += count_zeros(weight);

@@ -15,6 +15,7 @@ std::vector<Bundle> gather_bundles(const Graph& graph, const ChannelMap& channel
     std::vector<Bundle> bundles(channels.kept_because.size());
     for (std::int32_t i = 0; i < std::ssize(bundles); ++i) bundles[i].number = i;
     for (std::size_t i = 0; i < layers.size(); ++i) {
+        if (layers[i].borrows) continue;
         const Node& node = *std::ranges::find(graph.nodes, layers[i].name, &Node::name);
         const BundleList& input = channels.bundles_of.at(node.inputs[0]);
         const BundleList& output = channels.bundles_of.at(node.outputs[0]);
@@ -109,6 +110,7 @@ std::vector<Family> find_families(const Graph& graph, const ChannelMap& channels
     for (std::size_t i = 0; i < layers.size(); ++i) {
         PlannedLayer& layer = layers[i];
         const Fate& fate = fates[i];
+        if (layer.borrows) continue;
         if (fate.staying == layer.outputs) {
             layer.stuck = layer.pruned() && layer.own_target;
             if (layer.pruned() || fate.pinned) layer.skip_reason = "its channels " + fate.because;

@@ -196,6 +196,11 @@ std::vector<std::int64_t> channels_left(const PruningPlan& plan, const Cuts& cut
     for (std::size_t i = 0; i < cuts.size(); ++i) {
         for (const WeightSlice& row : plan.families[i].bundles[0].rows) left[row.layer] -= cuts[i];
     }
+    for (std::size_t i = 0; i < left.size(); ++i) {
+        const auto owner =
+            std::ranges::find(plan.layers, plan.layers[i].weight, &PlannedLayer::weight);
+        left[i] = left[owner - plan.layers.begin()];
+    }
     return left;
 }
 

@@ -17,6 +17,7 @@ Masks masks_after(PruningPlan plan, Masks masks, double factor) {
     if (plan.removes_filters()) plan.settings.scope = Scope::layer;
     Graph stand_in;
     for (const PlannedLayer& layer : plan.layers) {
+        if (layer.borrows) continue;
         std::vector<float>& weights = stand_in.constants[layer.weight].values;
         for (std::int64_t i = 0; i < layer.weights(); ++i) {
             weights.push_back(

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "graph/rewrite.h"
+#include "graph/sharing.h"
 
 namespace espalier {
 namespace {
@@ -51,6 +52,14 @@ NameSet last_layers(const Graph& graph) {
     return layers;
 }
 
+/// A shared weight is planned with its first layer, so what holds for any of them holds for that.
+NameSet with_owners(const Graph& graph, NameSet layers) {
+    for (const Node& node : graph.nodes) {
+        if (layers.contains(node.name)) layers.insert(weight_owner(graph, node).name);
+    }
+    return layers;
+}
+
 NameSet named_layers(const Graph& graph, std::string_view key,
                      const std::vector<std::string>& entries) {
     std::vector<std::string> names;
@@ -68,7 +77,7 @@ NameSet named_layers(const Graph& graph, std::string_view key,
         }
         layers.insert(found.begin(), found.end());
     }
-    return layers;
+    return with_owners(graph, std::move(layers));
 }
 
 PlannedLayer describe(const Node& node, const Shape& weight) {
@@ -134,8 +143,8 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
     const NameSet included = named_layers(graph, "include", settings.include);
     const NameSet excluded = named_layers(graph, "exclude", settings.exclude);
     const std::map<std::string, double> targets = own_targets(graph, settings);
-    const NameSet first = first_layers(graph);
-    const NameSet last = last_layers(graph);
+    const NameSet first = with_owners(graph, first_layers(graph));
+    const NameSet last = with_owners(graph, last_layers(graph));
     const bool jacinto = settings.preset == Preset::jacinto;
 
     std::vector<PlannedLayer> layers;
@@ -144,7 +153,11 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
         const Shape& weight = graph.constants.at(weight_name(node)).shape;
         PlannedLayer layer = describe(node, weight);
         const auto own = targets.find(node.name);
-        if (excluded.contains(node.name)) {
+        layer.borrows = borrows_weight(graph, node);
+        if (layer.borrows) {
+            layer.skip_reason =
+                fmt::format("shares the weights of {}", weight_owner(graph, node).name);
+        } else if (excluded.contains(node.name)) {
             layer.skip_reason = excluded_by_name;
         } else if (own != targets.end()) {
             layer.own_target = own->second;
@@ -165,7 +178,8 @@ std::vector<PlannedLayer> choose_layers(const Graph& graph, const SparsitySettin
         if (layer.pruned() && settings.pattern.kind == Pattern::n_of_m)
             apply_runs(settings.pattern, layer);
         layer.counted =
-            jacinto ? node.is<Conv>() && !feeds_softmax(graph, node, softmax_loss) : layer.pruned();
+            jacinto ? node.is<Conv>() && !layer.borrows && !feeds_softmax(graph, node, softmax_loss)
+                    : layer.pruned();
         layers.push_back(std::move(layer));
     }
     return layers;

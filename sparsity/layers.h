@@ -33,6 +33,8 @@ struct PlannedLayer {
     bool stuck = false;
     /// Under N:M: it was chosen, and M does not divide its inputs.
     bool indivisible = false;
+    /// Its weight is an earlier layer's, and is pruned and counted there.
+    bool borrows = false;
 
     bool pruned() const { return skip_reason.empty(); }
     bool depthwise() const { return groups > 1 && inputs == 1; }

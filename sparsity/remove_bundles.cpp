@@ -59,6 +59,7 @@ private:
 
     /// `list` may be longer than the axis, as that of a grouped convolution's input is.
     void cut_constant(const std::string& name, std::size_t axis, const BundleList& list) {
+        if (!cut_.emplace(name, axis).second) return;
         Tensor& tensor = graph_.constants.at(name);
         std::vector<bool> goes(tensor.shape[axis]);
         for (std::size_t i = 0; i < goes.size(); ++i) goes[i] = removed_[list[i]];
@@ -100,6 +101,8 @@ private:
     Masks& masks_;
     /// As they were before any cut.
     Shapes shapes_;
+    /// Each constant and axis that has been cut, since layers may share them.
+    std::set<std::pair<std::string, std::size_t>> cut_;
 };
 
 }  // namespace

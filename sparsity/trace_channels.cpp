@@ -5,6 +5,7 @@
 
 #include "graph/axes.h"
 #include "graph/shapes.h"
+#include "graph/sharing.h"
 #include "sparsity/channels.h"
 
 namespace espalier {
@@ -198,6 +199,23 @@ struct Trace {
     }
 };
 
+/// Layers that share a weight can lose only the same channels.
+void tie_channels(const Node& node, const Node& owner, const Shapes& shapes,
+                  const std::map<std::string, BundleList>& lists, Bundles& bundles) {
+    for (const auto side : {&Node::inputs, &Node::outputs}) {
+        const std::string& own = (node.*side)[0];
+        const std::string& other = (owner.*side)[0];
+        const BundleList& list = lists.at(own);
+        if (list.size() == lists.at(other).size() &&
+            shapes.at(own).size() == shapes.at(other).size()) {
+            for (std::size_t i = 0; i < list.size(); ++i) bundles.join(list[i], lists.at(other)[i]);
+            continue;
+        }
+        for (const std::string& tensor : {own, other})
+            bundles.keep(lists.at(tensor), fmt::format("share weights with '{}'", owner.name));
+    }
+}
+
 }  // namespace
 
 ChannelMap trace_channels(const Graph& graph) {
@@ -213,6 +231,8 @@ ChannelMap trace_channels(const Graph& graph) {
         const Trace trace{graph, shapes, lists, bundles, node};
         const bool has_channels = trace.input.size() > 1 && trace.output.size() > 1;
         lists[node.outputs[0]] = has_channels ? std::visit(trace, node.op) : trace.stop();
+        if (borrows_weight(graph, node))
+            tie_channels(node, weight_owner(graph, node), shapes, lists, bundles);
     }
     for (const std::string& output : graph.outputs)
         bundles.keep(lists.at(output), fmt::format("reach output '{}'", output));

@@ -15,6 +15,9 @@ struct BackwardPass::Binder {
     Device& device = pass.device_;
     const Shape& input = site.x().shape();
     const Shape& output = site.y.shape();
+    /// For each input that is a parameter shared with a later layer, this layer's part of its
+    /// gradient.
+    std::map<std::size_t, Lease> parts = {};
 
     void add(Launch launch, Pass kind = Pass::backward) const {
         pass.launches_.push_back(site.labelled(kind, std::move(launch)));
@@ -23,8 +26,22 @@ struct BackwardPass::Binder {
     bool wanted(std::size_t i) const { return pass.learning_.contains(site.node.inputs[i]); }
 
     /// Where the gradient of input `i` goes; empty unless it is a parameter that trains.
-    Buffer parameter_gradient(std::size_t i) const {
-        return i < site.inputs.size() ? pass.parameters_.gradient(site.node.inputs[i]) : Buffer{};
+    Buffer parameter_gradient(std::size_t i) {
+        if (i >= site.inputs.size()) return {};
+        Buffer gradient = pass.parameters_.gradient(site.node.inputs[i]);
+        if (!gradient.memory || pass.written_.insert(site.node.inputs[i]).second) return gradient;
+        const Lease& part = parts[i] = pass.pool_.take(gradient.size);
+        // A kernel may leave the places of pruned weights alone.
+        add(elementwise(device, Function::constant(0), {}, flat(*part, gradient.size)));
+        return *part;
+    }
+
+    void add_parts() const {
+        for (const auto& [i, part] : parts) {
+            const Buffer gradient = pass.parameters_.gradient(site.node.inputs[i]);
+            const Operand sum = flat(gradient, gradient.size);
+            add(elementwise(device, Binary::add, {sum, flat(*part, gradient.size)}, sum));
+        }
     }
 
     void give(std::size_t i, Lease gradient) const {
@@ -108,14 +125,15 @@ struct BackwardPass::Binder {
         through_epilogue();
         if (const Buffer weight = parameter_gradient(1); weight.memory) {
             const Correspondence filters = swapped_filters(site.weight().shape(), conv.groups);
-            const Lease swapped = pass.pool_.take(weight.size);
+            const std::int64_t size = element_count(site.weight().shape());
+            const Lease swapped = pass.pool_.take(size);
             const Launch products = conv_weight_gradient(device, shape, *dy, site.x().buffer,
                                                          *swapped, site.conv_options());
             // The products may leave the places of pruned weights alone.
             add(in_sequence(
                     products.name,
-                    {elementwise(device, Function::constant(0), {}, flat(*swapped, weight.size)),
-                     products, copy(device, {*swapped, filters.output}, {weight, filters.input})}),
+                    {elementwise(device, Function::constant(0), {}, flat(*swapped, size)), products,
+                     copy(device, {*swapped, filters.output}, {weight, filters.input})}),
                 Pass::weight_gradient);
         }
         write_gradient(0, [&](const Buffer& dx) {
@@ -286,6 +304,7 @@ void BackwardPass::step_back(const Site& site) {
         binder.give(0, std::move(binder.dy));
     } else {
         std::visit(binder, site.node.op);
+        binder.add_parts();
     }
 }
 

@@ -29,6 +29,8 @@ private:
     std::vector<PassLaunch>& launches_;
     /// The activations that depend on a parameter that trains. No other needs a gradient.
     std::set<std::string> learning_;
+    /// The parameters that a layer has written a gradient for. Those that share one add to it.
+    std::set<std::string> written_;
     /// An addition gives one buffer to both its inputs, so only a lease with no copy is
     /// overwritten.
     std::map<std::string, Lease> gradients_;
