@@ -1,3 +1,3 @@
 espalier_library(export
-    SOURCES compare.cpp export.cpp histogram.cpp quantize.cpp restrictions.cpp
+    SOURCES compare.cpp export.cpp histogram.cpp portable.cpp quantize.cpp restrictions.cpp
     PUBLIC espalier_formats)

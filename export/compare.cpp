@@ -93,10 +93,10 @@ bool is_touchy(const Node& node) {
             (binary->function == Binary::div || binary->function == Binary::pow));
 }
 
-/// The layers of `graph` that lead from the first input of `layer` to its output.
-Graph layers_for(const Node& layer, const Graph& graph, const Shape& input) {
-    Graph part{{{layer.inputs[0], input}}, layer.outputs, {}, {}, {}};
-    for (std::string tensor = layer.outputs[0]; tensor != layer.inputs[0];) {
+/// The layers of `graph` that lead from `start` to the output of `layer`.
+Graph layers_for(const Node& layer, const Graph& graph, const Input& start) {
+    Graph part{{start}, layer.outputs, {}, {}, {}};
+    for (std::string tensor = layer.outputs[0]; tensor != start.name;) {
         const Node* maker = maker_of(graph, tensor);
         if (maker == nullptr) throw CheckFailure("the source has no {}", place_of(layer));
         part.nodes.insert(part.nodes.begin(), *maker);
@@ -109,8 +109,7 @@ Graph layers_for(const Node& layer, const Graph& graph, const Shape& input) {
 }
 
 /// Little more than one window, where the layer has weights.
-Shape small_input(const Node& layer, const Shapes& shapes) {
-    Shape input = shapes.at(layer.inputs[0]);
+Shape small_input(const Node& layer, const Shapes& shapes, Shape input) {
     if (!has_weights(layer)) return input;
     input[0] = divide_up(least_outputs, shapes.at(layer.outputs[0])[1]);
     const auto* conv = std::get_if<Conv>(&layer.op);
@@ -144,10 +143,14 @@ double compare_with_source(const Graph& exported, const Graph& source) {
     const Shapes shapes = infer_shapes(source, inputs);
     double largest = 0;
     for (const Node& layer : exported.nodes) {
-        if (is_unchanged(layer, exported, source)) continue;
-        const Shape input = small_input(layer, shapes);
-        largest = std::max(largest, compare_outputs(layers_for(layer, exported, input),
-                                                    layers_for(layer, source, input), {input}));
+        // A layer that export has added is compared together with the one that it feeds.
+        if (!shapes.contains(layer.outputs[0]) || is_unchanged(layer, exported, source)) continue;
+        Input start{layer.inputs[0], {}};
+        while (!shapes.contains(start.name)) start.name = maker_of(exported, start.name)->inputs[0];
+        start.shape = small_input(layer, shapes, shapes.at(start.name));
+        largest =
+            std::max(largest, compare_outputs(layers_for(layer, exported, start),
+                                              layers_for(layer, source, start), {start.shape}));
     }
     return largest;
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "export/compare.h"
+#include "export/portable.h"
 #include "formats/onnx.h"
 #include "graph/quantization.h"
 #include "graph/rewrite.h"
@@ -31,24 +32,6 @@ void refuse_non_finite(const Graph& graph, std::string_view remedy) {
     }
 }
 
-/// Before opset 22, ONNX's shape inference counts the last window that `ceil_mode` drops, and then
-/// refuses a linear layer after it. End padding gives the same windows at every input size.
-void replace_ceil_mode(Window& window) {
-    if (!window.ceil_mode || window.auto_pad != AutoPad::none) return;
-    Shape pad_end;
-    bool may_drop = false;
-    for (std::size_t i = 0; i < window.kernel.size(); ++i) {
-        const std::int64_t wanted = window.pad_end[i] + window.stride[i] - 1;
-        pad_end.push_back(std::min(wanted, (window.kernel[i] - 1) * window.dilation[i]));
-        // ONNX Runtime refuses such padding, which only a dilated window can need.
-        if (pad_end[i] >= window.kernel[i]) return;
-        may_drop = may_drop || pad_end[i] < wanted;
-    }
-    if (!may_drop) return;
-    window.pad_end = pad_end;
-    window.ceil_mode = false;
-}
-
 /// A Resize that keeps some sizes would otherwise be written with operators on shapes.
 void fix_sizes(Graph& graph, const std::vector<Shape>& inputs) {
     const Shapes shapes = infer_shapes(graph, inputs);
@@ -59,18 +42,21 @@ void fix_sizes(Graph& graph, const std::vector<Shape>& inputs) {
     }
 }
 
-Graph ready_to_ship(Graph graph) {
+Graph ready_to_ship(Graph graph, const OnnxOptions& options) {
     refuse_non_finite(graph, "if training diverged, export an earlier checkpoint");
     fold_batch_norm(graph);
     refuse_non_finite(graph, "the batch norm after it has a negative variance, or is too large");
     flush_denormal_weights(graph);
     drop_stale_scales(graph);
-    for (Node& node : graph.nodes) {
-        if (auto* max = std::get_if<MaxPool>(&node.op)) replace_ceil_mode(max->window);
-        auto* average = std::get_if<AveragePool>(&node.op);
-        if (average != nullptr && !average->count_padding) replace_ceil_mode(average->window);
-    }
+    make_portable(graph, options);
     return graph;
+}
+
+std::string dense_file(const Graph& shipped, OnnxOptions options) {
+    options.encoding = Encoding::dense;
+    Graph floats = without_quantization(shipped);
+    make_portable(floats, options);
+    return portable_file(floats, options);
 }
 
 Graph read_back(std::string_view file) {
@@ -88,18 +74,16 @@ PreparedExport prepare_export(const Graph& source, const OnnxOptions& options) {
     workable_input_shapes(source);
     Graph inference = bypassing(source, [](const Node& node) { return node.is<Dropout>(); });
     if (!options.fixed_inputs.empty()) fix_sizes(inference, options.fixed_inputs);
-    Graph shipped = ready_to_ship(inference);
+    Graph shipped = ready_to_ship(inference, options);
 
-    PreparedExport prepared{.file = serialize_onnx(shipped, options)};
+    PreparedExport prepared{.file = portable_file(shipped, options)};
     check_onnx(prepared.file);
     if (read_back(prepared.file) != shipped)
         throw CheckFailure("the exported model reads back as another one; nothing was written");
     const bool plain = options.encoding == Encoding::dense && !is_quantized(shipped);
-    const OnnxOptions dense{Encoding::dense, options.opset, options.fixed_inputs};
     prepared.result = {
         .bytes = prepared.file.size(),
-        .dense_bytes = plain ? prepared.file.size()
-                             : serialize_onnx(without_quantization(shipped), dense).size(),
+        .dense_bytes = plain ? prepared.file.size() : dense_file(shipped, options).size(),
         .error = compare_with_source(shipped, inference)};
     prepared.graph = std::move(shipped);
     return prepared;

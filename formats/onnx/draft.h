@@ -6,7 +6,7 @@
 
 #include "formats/onnx/constants.h"
 #include "formats/onnx/node_reader.h"
-#include "graph/graph.h"
+#include "graph/sharing.h"
 
 namespace espalier::onnx_format {
 
@@ -51,6 +51,9 @@ struct Draft {
     Graph graph = {};
     UniqueNames node_names = {};
     UniqueNames tensor_names = {};
+    /// Each layer is read with constants of its own. These are the ones that stand for another
+    /// constant of the file, as is what an Identity makes of a constant.
+    Copies copies = {};
     /// Of the graph's inputs, and of what its layers make.
     std::map<std::string, ProbedShape> shapes = {};
     /// The ones among those that are integers in the file.
@@ -69,6 +72,10 @@ struct Draft {
     bool sizes_fixed = false;
     /// Whether one would have been, had they been given.
     bool sizes_wanted = false;
+
+    void note_copy(const std::string& copy, const std::string& of) {
+        if (copy != of) copies[copy] = copies.contains(of) ? copies.at(of) : of;
+    }
 
     bool has_free_sizes() const {
         return std::ranges::any_of(graph.inputs, [](const Input& input) {

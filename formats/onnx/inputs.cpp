@@ -1,7 +1,9 @@
 #include "formats/onnx/inputs.h"
 
+#include "formats/fixed_sizes.h"
 #include "formats/onnx/limits.h"
 #include "formats/onnx/tag.h"
+#include "graph/batch.h"
 #include "graph/shapes.h"
 
 namespace espalier::onnx_format {
@@ -31,6 +33,32 @@ bool agrees(const Shape& shape, const Shape& declared) {
 Shape with_free_sizes(Shape shape, std::int64_t size) {
     std::ranges::replace(shape, free_size, size);
     return shape;
+}
+
+void reduce_batch_to_one(Graph& graph) {
+    if (graph.inputs.empty() || graph.inputs[0].shape.size() < 2) return;
+    const std::int64_t batch = graph.inputs[0].shape[0];
+    if (batch <= 1) return;
+    std::vector<Shape> shapes = workable_input_shapes(graph);
+    const Shapes before = infer_shapes(graph, shapes);
+    for (Shape& shape : shapes) {
+        if (shape.size() >= 2 && shape[0] == batch) shape[0] = 1;
+    }
+    Shapes after;
+    try {
+        after = infer_shapes(graph, shapes);
+    } catch (const InputError&) {
+        return;
+    }
+    const auto shrinks = [&](const std::string& tensor) {
+        return element_count(after.at(tensor)) * batch == element_count(before.at(tensor));
+    };
+    for (const Node& node : graph.nodes) {
+        if (std::ranges::any_of(node.inputs, shrinks) && !shrinks(node.outputs[0])) return;
+    }
+    for (Input& input : graph.inputs) {
+        if (shrinks(input.name)) input.shape[0] = 1;
+    }
 }
 
 }  // namespace
@@ -92,30 +120,16 @@ void hold_free_sizes(Draft& draft, const std::vector<FileInput>& inputs) {
     }
 }
 
-void reduce_batch_to_one(Graph& graph) {
-    if (graph.inputs.empty() || graph.inputs[0].shape.size() < 2) return;
-    const std::int64_t batch = graph.inputs[0].shape[0];
-    if (batch <= 1) return;
-    std::vector<Shape> shapes = workable_input_shapes(graph);
-    const Shapes before = infer_shapes(graph, shapes);
-    for (Shape& shape : shapes) {
-        if (shape.size() >= 2 && shape[0] == batch) shape[0] = 1;
-    }
-    Shapes after;
-    try {
-        after = infer_shapes(graph, shapes);
-    } catch (const InputError&) {
-        return;
-    }
-    const auto shrinks = [&](const std::string& tensor) {
-        return element_count(after.at(tensor)) * batch == element_count(before.at(tensor));
+void settle_sizes(Draft& draft, const std::vector<FileInput>& inputs) {
+    Graph& graph = draft.graph;
+    if (draft.fixed_batch && !hold_batch_if_mixed(graph)) reduce_batch_to_one(graph);
+    const auto leaves_a_size_free = [](const FileInput& input) {
+        return input.declared.size() > 1 &&
+               std::count(input.declared.begin() + 1, input.declared.end(), free_size) > 0;
     };
-    for (const Node& node : graph.nodes) {
-        if (std::ranges::any_of(node.inputs, shrinks) && !shrinks(node.outputs[0])) return;
-    }
-    for (Input& input : graph.inputs) {
-        if (shrinks(input.name)) input.shape[0] = 1;
-    }
+    graph.metadata.erase(sizes_key);
+    if (std::ranges::none_of(inputs, leaves_a_size_free))
+        graph.metadata[sizes_key] = sizes_fixed_in_source;
 }
 
 }  // namespace espalier::onnx_format

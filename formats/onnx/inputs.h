@@ -24,7 +24,8 @@ void add_inputs(Draft& draft, const std::vector<FileInput>& inputs,
 /// Puts a Reshape after the inputs for each free size, so that any other size is an error.
 void hold_free_sizes(Draft& draft, const std::vector<FileInput>& inputs);
 
-/// Makes the first axis of the inputs 1, if it is a batch: one that every layer keeps apart.
-void reduce_batch_to_one(Graph& graph);
+/// For another tool's file. A fixed first axis becomes 1 and may be any size, if it is a batch: one
+/// that every layer keeps apart. Otherwise it is held. Records whether the other sizes are fixed.
+void settle_sizes(Draft& draft, const std::vector<FileInput>& inputs);
 
 }  // namespace espalier::onnx_format

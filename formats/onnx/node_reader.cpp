@@ -254,8 +254,10 @@ void NodeReader::emit(const std::string& layer, const Operator& op, std::vector<
     std::vector<ProbedShape> shapes;
     shapes.reserve(feeds.size());
     for (const Feed& feed : feeds) shapes.push_back(shape(feed));
-    if (std::holds_alternative<Identity>(op) && draft_.constants.contains(feeds[0].name))
+    if (std::holds_alternative<Identity>(op) && draft_.constants.contains(feeds[0].name)) {
+        draft_.note_copy(output, feeds[0].name);
         return draft_.constants.add_alias(output, feeds[0].name);
+    }
     // A constant may be empty, and no operator expects that.
     for (const ProbedShape& input : shapes) element_count(input.own());
     const auto is_fixed = [&](const Feed& feed) {
@@ -273,7 +275,9 @@ void NodeReader::emit(const std::string& layer, const Operator& op, std::vector<
         if (is_fixed(feed)) {
             Tensor value = feed.value ? std::move(*feed.value) : floats(feed.name);
             const auto scales = draft_.scales.find(feed.name);
-            feed.name = draft_.tensor_names.claim(feed.name);
+            const std::string own = draft_.tensor_names.claim(feed.name);
+            draft_.note_copy(own, feed.name);
+            feed.name = own;
             if (scales != draft_.scales.end()) draft_.graph.scales[feed.name] = scales->second;
             draft_.graph.constants[feed.name] = std::move(value);
         }

@@ -8,6 +8,8 @@
 #include "formats/onnx/inputs.h"
 #include "formats/onnx/limits.h"
 #include "formats/onnx/node_reader.h"
+#include "formats/onnx/pooled_rows.h"
+#include "formats/onnx/recognize.h"
 #include "formats/onnx/refusal.h"
 #include "formats/onnx/selection.h"
 #include "formats/onnx/simplify.h"
@@ -107,10 +109,14 @@ public:
         if (!options_.outputs.empty()) cut_at(graph, options_.outputs);
         const std::vector<Shape> shapes = workable_input_shapes(graph);
         if (graph.nodes.empty()) throw InputError("it has no layers");
-        if (!draft_.verbatim) {
+        if (draft_.verbatim) {
+            flatten_pooled_rows(graph);
+        } else {
             simplify(graph, shapes);
-            reduce_batch_to_one(graph);
+            settle_sizes(draft_, inputs);
+            forget_chance_copies(graph, draft_.copies);
         }
+        rejoin_constants(graph, draft_.copies);
         drop_stale_scales(graph);
         layer_limit.check(std::ssize(graph.nodes));
         return std::move(graph);
@@ -332,6 +338,15 @@ std::set<std::filesystem::path> external_onnx_files(std::string_view bytes,
                                                     const std::filesystem::path& source) {
     return onnx_format::external_files(onnx_format::parse_model(bytes).graph(),
                                        source.parent_path());
+}
+
+bool is_onnx(std::string_view bytes) {
+    try {
+        onnx_format::parse_model(bytes);
+        return true;
+    } catch (const InputError&) {
+        return false;
+    }
 }
 
 Graph read_onnx(const std::filesystem::path& path, const OnnxReadOptions& options) {

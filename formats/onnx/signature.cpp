@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "formats/fixed_sizes.h"
 #include "formats/onnx/limits.h"
 #include "graph/shapes.h"
 
@@ -87,8 +88,10 @@ Signature find_signature(const Graph& graph) {
     const std::size_t channel_axis = find_channel_axis(graph, inputs, rank);
     bool outputs_known = std::ranges::none_of(graph.nodes, may_drop_window);
     for (std::size_t axis = 0; axis < rank; ++axis) {
+        const bool stays =
+            axis == channel_axis || (axis != batch_axis && has_sizes(graph, sizes_pinned));
         const std::optional<Shapes> larger =
-            axis == channel_axis ? std::nullopt : with_larger_axis(graph, inputs, axis);
+            stays ? std::nullopt : with_larger_axis(graph, inputs, axis);
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             const Input& input = graph.inputs[i];
             if (axis >= input.shape.size() || (!larger && input.shape[axis] != free_size)) continue;

@@ -41,4 +41,17 @@ void simplify(Graph& graph, const std::vector<Shape>& inputs) {
     absorb_biases(graph);
 }
 
+void forget_chance_copies(const Graph& graph, Copies& copies) {
+    for (const Node& node : graph.nodes) {
+        const auto is_telling = [&](const std::string& name) {
+            if (!copies.contains(name) || !graph.constants.contains(name)) return false;
+            const std::vector<float>& values = graph.constants.at(name).values;
+            const float blank = has_weights(node) ? 0 : values[0];
+            return std::ranges::count(values, blank) < std::ssize(values);
+        };
+        if (std::ranges::any_of(node.inputs, is_telling)) continue;
+        for (const std::string& name : node.inputs) copies.erase(name);
+    }
+}
+
 }  // namespace espalier::onnx_format

@@ -2,7 +2,7 @@
 // output names.
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/sharing.h"
 
 namespace espalier::onnx_format {
 
@@ -14,5 +14,9 @@ void simplify(Graph& graph, const std::vector<Shape>& inputs);
 /// Moves each transpose down past the layers that can work in either order of axes, until it meets
 /// its inverse or a linear layer. Changes nothing if that would leave more of them.
 void cancel_transposes(Graph& graph, const std::vector<Shape>& inputs);
+
+/// Exporters store equal tensors once, such as the ones and zeros of batch norms that have not
+/// trained. Those are no shared weights, so this takes them out of `copies`.
+void forget_chance_copies(const Graph& graph, Copies& copies);
 
 }  // namespace espalier::onnx_format

@@ -126,9 +126,14 @@ struct WriteNode {
             return;
         }
         NodeProto& written = plain();
-        if (op.function == Unary::leaky_relu || op.function == Unary::hard_sigmoid)
-            add_attribute(written, "alpha", op.alpha);
-        if (op.function == Unary::hard_sigmoid) add_attribute(written, "beta", op.beta);
+        // OpenCV takes a HardSigmoid that spells out its beta, and any Mul after it, for HardSwish.
+        const auto unless_default = [&](std::string_view name, float value, float usual) {
+            if (value != usual) add_attribute(written, name, value);
+        };
+        if (op.function == Unary::leaky_relu) unless_default("alpha", op.alpha, 0.01F);
+        if (op.function != Unary::hard_sigmoid) return;
+        unless_default("alpha", op.alpha, 0.2F);
+        unless_default("beta", op.beta, 0.5F);
     }
 
     void operator()(const Dropout& dropout) const { plain({real(dropout.ratio)}); }

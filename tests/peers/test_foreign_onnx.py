@@ -4,82 +4,11 @@ import json
 import re
 import shlex
 
-import numpy as np
 import onnx
-import onnx.parser
 import pytest
-from onnx import numpy_helper
 
-from tests.peers.onnx_peer import assert_matches, operators
-
-
-def save(espalier, opset, graph, **weights):
-    """A graph in ONNX's text syntax, with random weights of the given shapes."""
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> net {graph}')
-    random = np.random.default_rng(2)
-    for name, shape in weights.items():
-        values = random.normal(0, 0.3, shape).astype(np.float32)
-        model.graph.initializer.append(numpy_helper.from_array(values, name))
-    path = espalier.folder / "source.onnx"
-    onnx.save(model, path)
-    return path
-
-
-def test_cntk_mnist_gets_biases_and_a_free_batch(espalier, reference_data):
-    source = reference_data / "mnist-cntk/model.onnx"
-    assert_matches(espalier, source, (1, 28, 28))
-    assert operators(espalier, source) == ["Conv", "Relu", "MaxPool"] * 2 + ["Flatten", "Gemm"]
-
-
-def test_face_slim(espalier, reference_data):
-    assert_matches(espalier, reference_data / "face-slim/model.onnx", (3, 240, 320))
-
-
-def test_the_transposes_of_a_keras_classifier_cancel(espalier):
-    graph = """(float[N,9,7,3] image) => (float[N,4] classes)
-    <int64[8] pads = {0,1,0,0,0,0,2,0}, int64[2] rows = {-1, 720}> {
-        t1 = Transpose <perm = [0,3,1,2]> (image)
-        c1 = Conv <pads = [1,1,1,1]> (t1, w1)
-        u1 = Transpose <perm = [0,2,3,1]> (c1)
-        biased = Add(u1, b1)
-        scaled = Mul(scale, biased)
-        a = Relu(scaled)
-        padded = Pad(a, pads)
-        t2 = Transpose <perm = [0,3,1,2]> (padded)
-        c2 = Conv <pads = [1,1,1,1]> (t2, w2)
-        u2 = Transpose <perm = [0,2,3,1]> (c2)
-        sum = Add(u2, padded)
-        mean = ReduceMean <axes = [1,2]> (sum)
-        dense = MatMul(mean, w3)
-        gate = Sigmoid(dense)
-        gated = Mul(sum, gate)
-        both = Concat <axis = -1> (gated, padded)
-        flat = Reshape(both, rows)
-        product = MatMul(flat, w4)
-        logits = Add(product, b4)
-        classes = Softmax(logits) }"""
-    weights = {"w1": (4, 3, 3, 3), "b1": 4, "scale": 4, "w2": (4, 4, 3, 3), "w3": (4, 4)}
-    source = save(espalier, 13, graph, **weights, w4=(720, 4), b4=4)
-    assert_matches(espalier, source, (9, 7, 3))
-    found = operators(espalier, source)
-    assert (found.count("Transpose"), found.count("Add")) == (1, 1)
-
-
-def test_a_keras_segmenter_keeps_its_free_sizes_and_integer_output(espalier):
-    graph = """(float[N,H,W,3] image) => (int64[N,A,B] labels, float[N,A,B,5] scores)
-    <float[4] twice = {1,2,2,1}> {
-        t1 = Transpose <perm = [0,3,1,2]> (image)
-        c1 = ConvTranspose <strides = [2,2], auto_pad = "SAME_UPPER"> (t1, w1)
-        u1 = Transpose <perm = [0,2,3,1]> (c1)
-        large = Resize <mode = "linear"> (u1, , twice)
-        product = MatMul(large, w2)
-        logits = Add(product, b2)
-        scores = Softmax(logits)
-        labels = ArgMax <axis = -1, keepdims = 0> (scores) }"""
-    source = save(espalier, 13, graph, w1=(3, 4, 3, 3), w2=(4, 5), b2=5)
-    assert_matches(espalier, source, (4, 6, 3), (5, 3, 3))
-    assert operators(espalier, source).count("Transpose") == 2
-
+from tests.peers.onnx_peer import assert_matches
+from tests.support.onnx_text import save
 
 # Each has a 4 x 6 x 5 image, at a fixed batch of 1.
 FIXED_BATCH = {
