@@ -15,6 +15,7 @@ constexpr const char* scale_key = "espalier.scale";
 constexpr const char* channels_key = "espalier.channels";
 constexpr const char* mean_key = "espalier.mean";
 constexpr const char* std_key = "espalier.std";
+constexpr const char* missing_mean_key = "espalier.missing_mean_file";
 
 double for_channel(std::string_view key, const std::vector<double>& values, std::int64_t channel,
                    std::int64_t channels) {
@@ -77,8 +78,8 @@ std::map<std::string, std::string> normalization_metadata(const Normalization& n
 }
 
 std::optional<Normalization> normalization_from_metadata(
-    const std::map<std::string, std::string>& metadata) {
-    Normalization result;
+    const std::map<std::string, std::string>& metadata, const Normalization& unrecorded) {
+    Normalization result = unrecorded;
     bool recorded = false;
     const auto read = [&](const char* key, auto& field, auto parse) {
         const auto entry = metadata.find(key);
@@ -92,6 +93,14 @@ std::optional<Normalization> normalization_from_metadata(
     read(mean_key, result.mean, [](Text text) { return parse_numbers(text, false); });
     read(std_key, result.std, [](Text text) { return parse_numbers(text, true); });
     return recorded ? std::optional(result) : std::nullopt;
+}
+
+void refuse_unknown_mean(const std::map<std::string, std::string>& metadata) {
+    if (metadata.contains(mean_key) || !metadata.contains(missing_mean_key)) return;
+    throw InputError(
+        "the model's mean is unknown, since its mean_file {} was not there\n"
+        "  put that file beside the .prototxt, or in a config set data.mean for each channel",
+        metadata.at(missing_mean_key));
 }
 
 }  // namespace espalier

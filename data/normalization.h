@@ -40,8 +40,13 @@ std::vector<ChannelTransform> channel_transforms(const Normalization& normalizat
 /// Entries for `Graph::metadata`: espalier.scale, espalier.channels, espalier.mean, espalier.std.
 std::map<std::string, std::string> normalization_metadata(const Normalization& normalization);
 
-/// The inverse, exactly; nothing if `metadata` has none of those keys. Throws InputError.
+/// The inverse, exactly; nothing if `metadata` has none of those keys. One that it lacks keeps its
+/// value in `unrecorded`. Throws InputError.
 std::optional<Normalization> normalization_from_metadata(
-    const std::map<std::string, std::string>& metadata);
+    const std::map<std::string, std::string>& metadata, const Normalization& unrecorded = {});
+
+/// For pixels that are about to be normalised with no mean given. Throws InputError if the model
+/// needs one that it does not record, because its Caffe `mean_file` was not there.
+void refuse_unknown_mean(const std::map<std::string, std::string>& metadata);
 
 }  // namespace espalier

@@ -1,11 +1,15 @@
 #include "pipeline/model_file.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "formats/caffe.h"
 #include "formats/onnx.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
+#include "sparsity/layers.h"
 #include "trainer/checkpoint.h"
+#include "trainer/selection.h"
 
 namespace espalier {
 namespace {
@@ -19,10 +23,12 @@ bool holds_pack(const std::filesystem::path& path, std::string_view bytes) {
     return is_pack(bytes) || has_extension(path, ".pack");
 }
 
-LoadedModel read_model(const ModelFile& file) {
+/// `untrained` gets the layers that a .caffemodel lacks.
+LoadedModel read_model(const ModelFile& file, std::vector<UntrainedLayer>& untrained) {
     const std::filesystem::path& path = file.path;
     if (is_prototxt(path)) {
         CaffeModel model = read_caffe(path, {file.weights, file.outputs, file.inputs, file.seed});
+        untrained = std::move(model.untrained);
         return {std::move(model.graph), std::move(model.warnings)};
     }
     if (has_extension(path, ".caffemodel")) {
@@ -59,6 +65,40 @@ LoadedModel read_model(const ModelFile& file) {
     return {std::move(graph)};
 }
 
+LoadedModel read_at_its_size(const ModelFile& file, std::vector<UntrainedLayer>& untrained) {
+    LoadedModel model = read_model(file, untrained);
+    if (file.inputs.empty()) return model;
+    std::vector<Shape> shapes = file.inputs;
+    for (std::size_t i = 0; i < std::min(shapes.size(), model.graph.inputs.size()); ++i) {
+        const Shape& own = model.graph.inputs[i].shape;
+        if (!own.empty() && !shapes[i].empty() && own[0] != free_size) shapes[i][0] = own[0];
+    }
+    model.graph = at_place(file.path.string(),
+                           [&] { return with_input_shapes(std::move(model.graph), shapes); });
+    return model;
+}
+
+std::string listed(const std::vector<UntrainedLayer>& layers) {
+    std::vector<std::string> names;
+    names.reserve(layers.size());
+    for (const UntrainedLayer& layer : layers) names.push_back(layer.name);
+    return list_briefly(names);
+}
+
+std::string untrained_warning(const ModelFile& file, const std::vector<UntrainedLayer>& layers) {
+    return fmt::format("{} has no weights for these layers, which start from their fillers: {}",
+                       file.weights->string(), listed(layers));
+}
+
+/// A batch norm that is not frozen learns its statistics, even if it has no scale to train.
+bool is_trained(const UntrainedLayer& layer, const Graph& graph, const Selection& selection) {
+    const auto node = std::ranges::find(graph.nodes, layer.name, &Node::name);
+    if (node != graph.nodes.end() && node->is<BatchNorm>())
+        return !selection.fixed_norms.contains(layer.name);
+    return std::ranges::any_of(
+        layer.constants, [&](const std::string& name) { return selection.trained.contains(name); });
+}
+
 }  // namespace
 
 bool has_extension(const std::filesystem::path& path, std::string_view lower_case_extension) {
@@ -73,16 +113,30 @@ bool has_only_fillers(const ModelFile& file) {
     return is_prototxt(file.path) && !file.weights;
 }
 
-LoadedModel load_model(const ModelFile& file) {
-    LoadedModel model = read_model(file);
-    if (file.inputs.empty()) return model;
-    std::vector<Shape> shapes = file.inputs;
-    for (std::size_t i = 0; i < std::min(shapes.size(), model.graph.inputs.size()); ++i) {
-        const Shape& own = model.graph.inputs[i].shape;
-        if (!own.empty() && !shapes[i].empty() && own[0] != free_size) shapes[i][0] = own[0];
+LoadedModel load_model(const ModelFile& file, const std::vector<StageSettings>& stages) {
+    std::vector<UntrainedLayer> untrained;
+    LoadedModel model = read_at_its_size(file, untrained);
+    if (untrained.empty()) return model;
+    model.warnings.push_back(untrained_warning(file, untrained));
+    for (const StageSettings& stage : stages) {
+        if (!stage.trains() || stage.loss == Loss::match) continue;
+        const Selection selection = select_parameters(model.graph, stage);
+        std::erase_if(untrained, [&](const UntrainedLayer& layer) {
+            return is_trained(layer, model.graph, selection);
+        });
     }
-    model.graph = at_place(file.path.string(),
-                           [&] { return with_input_shapes(std::move(model.graph), shapes); });
+    if (untrained.empty()) return model;
+    throw InputError(
+        "{}: it has no weights for these layers, which would stay untrained: {}\n"
+        "  layers are matched by name: give them the names that they have in that file,\n"
+        "  cut before them with --outputs, or train them in a stage on labelled data",
+        file.weights->string(), listed(untrained));
+}
+
+LoadedModel load_model_to_inspect(const ModelFile& file) {
+    std::vector<UntrainedLayer> untrained;
+    LoadedModel model = read_at_its_size(file, untrained);
+    if (!untrained.empty()) model.warnings.push_back(untrained_warning(file, untrained));
     return model;
 }
 

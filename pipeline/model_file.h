@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/pack.h"
+#include "trainer/settings.h"
 
 namespace espalier {
 
@@ -35,8 +36,11 @@ bool is_prototxt(const std::filesystem::path& path);
 /// Whether it is a .prototxt with no .caffemodel.
 bool has_only_fillers(const ModelFile& file);
 
-/// Throws InputError.
-LoadedModel load_model(const ModelFile& file);
+/// Throws InputError, also if a .caffemodel lacks a layer that none of `stages` trains on targets.
+LoadedModel load_model(const ModelFile& file, const std::vector<StageSettings>& stages = {});
+
+/// For a model that is only described. Layers that a .caffemodel lacks get a warning.
+LoadedModel load_model_to_inspect(const ModelFile& file);
 
 /// The files that hold the weights of a model that loads, external data included.
 std::set<std::filesystem::path> weight_files(const ModelFile& file);

@@ -9,8 +9,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "formats/caffe.h"
 
-namespace espalier::caffe_format {
+namespace espalier {
+namespace caffe_format {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "raw_data is copied as it is");
@@ -116,6 +118,18 @@ int stored_index(const BlobList& blobs, std::size_t index) {
 
 }  // namespace
 
+Tensor read_mean_picture(const std::filesystem::path& path) {
+    stored::Blob blob;
+    Shape shape = blob.ParseFromString(read_file(path)) ? shape_of(blob) : Shape{};
+    if (shape.size() == 4 && shape[0] == 1) shape.erase(shape.begin());
+    if (shape.size() != 3) {
+        throw InputError(
+            "{}: it is not a mean picture\n  give the .binaryproto that compute_image_mean wrote",
+            path.string());
+    }
+    return at_place(path.string(), [&] { return tensor_of(blob, shape); });
+}
+
 struct Caffemodel::Blobs {
     BlobList* list;
 };
@@ -143,6 +157,13 @@ Caffemodel::~Caffemodel() = default;
 
 std::size_t Caffemodel::blob_count(const std::string& layer) const {
     return layers_.contains(layer) ? layers_.at(layer).list->size() : 0;
+}
+
+bool Caffemodel::is_from_fork() const {
+    return std::ranges::any_of(layers_, [](const auto& layer) {
+        const BlobList& list = *layer.second.list;
+        return list.size() == 5 || std::any_of(list.begin(), list.end(), is_raw);
+    });
 }
 
 void Caffemodel::expect_shapes(const std::string& layer, const std::vector<Shape>& shapes) const {
@@ -174,7 +195,6 @@ std::vector<Tensor> Caffemodel::blobs(const std::string& layer,
             at_place(fmt::format("{}: layer '{}', blob {}", path_.string(), layer, index),
                      [&] { return tensor_of(list[index], shapes[i]); }));
     }
-    if (is_old_batch_norm(list)) tensors[factor_blob].values[0] = 1;
     return tensors;
 }
 
@@ -226,4 +246,14 @@ std::string Caffemodel::serialize() const {
     return net_->SerializeAsString();
 }
 
-}  // namespace espalier::caffe_format
+}  // namespace caffe_format
+
+bool is_caffemodel(std::string_view bytes) {
+    caffe_format::stored::Net net;
+    const auto has_blobs = [](const auto& layer) { return !layer.blobs().empty(); };
+    return net.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) &&
+           (std::any_of(net.layer().begin(), net.layer().end(), has_blobs) ||
+            std::any_of(net.layers().begin(), net.layers().end(), has_blobs));
+}
+
+}  // namespace espalier

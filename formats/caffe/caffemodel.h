@@ -16,7 +16,7 @@ class Net;
 }
 
 /// Whatever form the file has, a batch norm's blobs are in this order here, the last two only under
-/// NVIDIA's and TI's `scale_bias`. The factor divides the mean and the variance.
+/// NVIDIA's and TI's `scale_bias`. BVLC's layer divides the statistics by the factor.
 enum BatchNormBlob { mean_blob, variance_blob, factor_blob, scale_blob, bias_blob };
 
 struct StoredBatchNorm {
@@ -26,6 +26,9 @@ struct StoredBatchNorm {
     /// The blob that it reads, unless it overwrites that.
     std::string bottom;
 };
+
+/// The channels, height and width of the picture in a `mean_file`. Throws InputError.
+Tensor read_mean_picture(const std::filesystem::path& path);
 
 /// Every function throws InputError, naming the file and the layer.
 class Caffemodel {
@@ -39,6 +42,9 @@ public:
 
     /// 0 if the file has no such layer.
     std::size_t blob_count(const std::string& layer) const;
+
+    /// Whether it has what only NVIDIA's and TI's Caffe write: raw data, or five blobs in a layer.
+    bool is_from_fork() const;
 
     /// The layer's blobs, which must have `shapes`.
     std::vector<Tensor> blobs(const std::string& layer, const std::vector<Shape>& shapes) const;

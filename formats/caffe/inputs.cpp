@@ -2,6 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "formats/caffe/caffemodel.h"
+
 namespace espalier::caffe_format {
 namespace {
 
@@ -43,7 +49,61 @@ std::int64_t stated_channels(const Layer& source) {
     return data.integer("channels", means > 1 ? means : 0);
 }
 
+/// Its path starts wherever Caffe was run, and has seldom moved with the network.
+std::optional<Tensor> mean_picture(const Network& network, const Layer& source) {
+    const std::filesystem::path named = mean_file_of(source);
+    const std::filesystem::path folder = network.path.parent_path();
+    for (const std::filesystem::path& path : {folder / named, named, folder / named.filename()}) {
+        if (std::error_code missing; std::filesystem::is_regular_file(path, missing))
+            return at_place(source.place(), [&] { return read_mean_picture(path); });
+    }
+    return std::nullopt;
+}
+
+/// Caffe trains with the whole picture, and its own examples deploy with these.
+std::vector<double> channel_means(const Tensor& picture, const Layer& source,
+                                  std::vector<std::string>& warnings) {
+    const std::size_t pixels = picture.values.size() / picture.shape[0];
+    std::vector<double> means;
+    double squares = 0;
+    for (std::size_t first = 0; first < picture.values.size(); first += pixels) {
+        const auto plane = std::span(picture.values).subspan(first, pixels);
+        means.push_back(std::accumulate(plane.begin(), plane.end(), 0.0) /
+                        static_cast<double>(pixels));
+        for (const float value : plane) squares += std::pow(value - means.back(), 2);
+    }
+    // Rounding a picture to bytes changes it by as much.
+    constexpr double unseen = 0.5;
+    const double spread = std::sqrt(squares / static_cast<double>(picture.values.size()));
+    if (spread > unseen) {
+        warnings.push_back(fmt::format(
+            "{}: its mean_file is taken as one mean for each channel, from which its pixels differ "
+            "by {:.1f} (root mean square)",
+            source.place(), spread));
+    }
+    return means;
+}
+
+/// Empty if the layer has a `mean_file` that is not there.
+std::vector<double> mean_of(const Network& network, const Layer& source,
+                            std::vector<std::string>& warnings) {
+    std::vector<double> values = source.settings.section("transform_param").numbers("mean_value");
+    if (mean_file_of(source).empty()) return values.empty() ? std::vector{0.0} : values;
+    if (!values.empty()) throw source.error("it has both a mean_file and a mean_value\n  keep one");
+    if (const std::optional<Tensor> picture = mean_picture(network, source))
+        return channel_means(*picture, source, warnings);
+    warnings.push_back(
+        fmt::format("{}: its mean_file {} is not there, so the mean is unknown\n  put it beside {}",
+                    source.place(), mean_file_of(source), network.path.string()));
+    return {};
+}
+
 }  // namespace
+
+std::string mean_file_of(const Layer& source) {
+    return source.settings.section("transform_param")
+        .text("mean_file", data_settings(source).text("mean_file"));
+}
 
 Field data_settings(const Layer& source) {
     for (const Field& field : source.settings.fields) {
@@ -75,12 +135,14 @@ Shape cropped_to(const Layer& source) {
 Shape source_shape(const Network& network, const Layer& source, std::size_t top) {
     if (Shape shape = declared_shape(source, top); !shape.empty()) return shape;
     if (source.type != "Input" && top == 0) {
-        const Shape deployed = deployed_image_shape(network);
+        const std::optional<Tensor> mean = mean_picture(network, source);
+        const Shape implied = mean ? Shape{1, mean->shape[0], mean->shape[1], mean->shape[2]}
+                                   : deployed_image_shape(network);
         Shape shape = cropped_to(source);
         if (shape.empty()) shape = resized_to(source);
-        if (shape.empty() && !deployed.empty()) shape = {deployed[2], deployed[3]};
+        if (shape.empty() && !implied.empty()) shape = {implied[2], implied[3]};
         std::int64_t channels = stated_channels(source);
-        if (channels == 0) channels = deployed.empty() ? colour_channels : deployed[1];
+        if (channels == 0) channels = implied.empty() ? colour_channels : implied[1];
         if (!shape.empty())
             return {data_settings(source).integer("batch_size", 1), channels, shape[0], shape[1]};
     }
@@ -91,21 +153,34 @@ Shape source_shape(const Network& network, const Layer& source, std::size_t top)
         source.tops[top]);
 }
 
-std::map<std::string, std::string> input_convention(const Layer& source, const Shape& shape) {
-    const Field transform = source.settings.section("transform_param");
+std::map<std::string, std::string> input_convention(const Network& network, const Layer& source,
+                                                    const Shape& shape,
+                                                    std::vector<std::string>& warnings) {
     const std::int64_t channels = shape.size() > 1 ? shape[1] : 1;
-    std::vector<double> mean = transform.numbers("mean_value");
-    if (mean.empty()) mean = {0};
+    std::map<std::string, std::string> entries{
+        {"espalier.scale", "1"},
+        {"espalier.channels", channels == colour_channels ? "bgr" : "rgb"}};
+    // A deployed network leaves the rest to the program that feeds it.
+    const bool deployed = source.type == "Input" || source.type == "Python";
+    if (deployed && !source.settings.has("transform_param")) return entries;
+
+    const std::vector<double> mean = mean_of(network, source, warnings);
     if (mean.size() > 1 && std::ssize(mean) != channels) {
-        throw transform.error("there are {} mean_value fields, and the input has {} channels",
-                              mean.size(), channels);
+        throw source.error("its {} has {} channels, and the input has {}",
+                           mean_file_of(source).empty() ? "mean_value" : "mean_file", mean.size(),
+                           channels);
     }
-    const double scale = transform.number("scale", data_settings(source).number("scale", 1));
+    if (mean.empty()) {
+        entries["espalier.missing_mean_file"] =
+            std::filesystem::path(mean_file_of(source)).filename().string();
+    } else {
+        entries["espalier.mean"] = fmt::format("{}", fmt::join(mean, ","));
+    }
+    const double scale = source.settings.section("transform_param")
+                             .number("scale", data_settings(source).number("scale", 1));
     if (static_cast<float>(scale) <= 0) throw source.error("its scale must be above 0");
-    return {{"espalier.scale", "1"},
-            {"espalier.channels", channels == colour_channels ? "bgr" : "rgb"},
-            {"espalier.mean", fmt::format("{}", fmt::join(mean, ","))},
-            {"espalier.std", fmt::format("{}", 1 / scale)}};
+    entries["espalier.std"] = fmt::format("{}", 1 / scale);
+    return entries;
 }
 
 }  // namespace espalier::caffe_format

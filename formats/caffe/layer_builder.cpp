@@ -22,6 +22,17 @@ Rates rates_of(const Layer& layer, std::size_t index) {
     return rates;
 }
 
+/// Whether the network's own file says what the blobs are, as for an upsampling that never learns.
+bool is_set_by_fillers(const LayerBuilder& builder, const std::vector<BlobRequest>& requests) {
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+        const std::string type =
+            builder.settings.section(requests[i].filler).text("type", "constant");
+        if (rates_of(builder.layer, i).lr != 0 || (type != "constant" && type != "bilinear"))
+            return false;
+    }
+    return builder.settings.has(requests[0].filler);
+}
+
 }  // namespace
 
 std::int64_t LayerBuilder::axis(std::int64_t written) const {
@@ -39,10 +50,11 @@ std::vector<Tensor> LayerBuilder::blobs(const std::vector<BlobRequest>& requests
     if (draft.weight_count > max_weights)
         throw layer.error("the network is over the limit of {} weights", max_weights);
     if (draft.weights != nullptr && draft.weights->blob_count(layer.name) > 0) {
-        draft.loaded.push_back(layer.name);
+        draft.loaded = true;
         return draft.weights->blobs(layer.name, shapes);
     }
-    draft.missing.push_back(layer.name);
+    if (draft.weights != nullptr && !is_set_by_fillers(*this, requests))
+        draft.translation.model.untrained.push_back({layer.name, {}});
 
     // Seeded by name, so that a cut does not change the layers that stay.
     Random random(draft.seed);
@@ -69,6 +81,9 @@ std::string LayerBuilder::parameter(const char* suffix, Tensor value, Rates rate
 
 std::string LayerBuilder::constant(std::string_view suffix, Tensor value) const {
     std::string name = claim_name(draft.names, fmt::format("{}{}", layer.name, suffix));
+    std::vector<UntrainedLayer>& untrained = draft.translation.model.untrained;
+    if (!untrained.empty() && untrained.back().name == layer.name)
+        untrained.back().constants.push_back(name);
     draft.shapes[name] = value.shape;
     graph().constants[name] = std::move(value);
     return name;

@@ -20,9 +20,8 @@ struct Draft {
     std::int64_t batch = 1;
     std::int64_t weight_count = 0;
     const Caffemodel* weights = nullptr;
-    /// The layers with blobs that `weights` has, and those that it lacks.
-    std::vector<std::string> loaded;
-    std::vector<std::string> missing;
+    /// Whether `weights` has the blobs of any layer.
+    bool loaded = false;
     std::uint64_t seed = 1;
 };
 

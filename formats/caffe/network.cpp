@@ -92,7 +92,7 @@ void check_limits(const Layer& layer) {
     if (std::ranges::count(layer.tops, "") > 0) throw layer.error("a top has no name");
 }
 
-std::vector<Layer> included_layers(const Field& net) {
+Network included_layers(const std::filesystem::path& path, const Field& net) {
     std::vector<Layer> layers;
     if (net.has("input")) layers.push_back(input_layer(net));
     if (net.has("layer") && net.has("layers"))
@@ -115,7 +115,7 @@ std::vector<Layer> included_layers(const Field& net) {
     if (state.stages.size() > max_connections)
         throw given.error("it is over the limit of {} stages", max_connections);
     std::erase_if(layers, [&](const Layer& layer) { return !is_included(layer, state); });
-    return layers;
+    return {.path = path, .layers = std::move(layers), .trains = state.phase == "TRAIN"};
 }
 
 std::set<std::string> unknown_fields(const Field& net) {
@@ -239,7 +239,8 @@ Network read_network(const std::filesystem::path& path) {
     const Field file = read_prototxt(path);
     const Field* inner = inline_network(file);
     const Field& net = inner != nullptr ? *inner : file;
-    Network network{path, included_layers(net), unknown_fields(net)};
+    Network network = included_layers(path, net);
+    network.ignored = unknown_fields(net);
     name_values(network.layers);
     return network;
 }

@@ -38,6 +38,8 @@ struct Network {
     std::vector<Layer> layers;
     /// The fields outside the layers that are not known, such as TI's `quantize`.
     std::set<std::string> ignored;
+    /// Whether it is read in the TRAIN phase.
+    bool trains = false;
 };
 
 inline constexpr std::size_t max_layers = 4096;

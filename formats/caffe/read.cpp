@@ -6,6 +6,8 @@
 #include "formats/caffe/inputs.h"
 #include "formats/caffe/layer_types.h"
 #include "formats/cut_advice.h"
+#include "formats/fixed_sizes.h"
+#include "graph/batch.h"
 #include "graph/rewrite.h"
 
 namespace espalier {
@@ -81,30 +83,42 @@ void add_inputs(Draft& draft, const Network& network, const Layers& layers,
         at_place(source.place(), [&] { element_count(shape); });
         if (i == 0) {
             draft.batch = batch;
-            model.graph.metadata = input_convention(source, shape);
-        }
-        if (source.settings.section("transform_param").has("mean_file")) {
-            model.warnings.push_back(source.place() +
-                                     ": its mean_file is not read\n"
-                                     "  set data.mean to that file's mean of each channel");
+            model.graph.metadata = input_convention(network, source, shape, model.warnings);
         }
         model.graph.inputs.push_back({name, shape});
         draft.shapes[name] = shape;
     }
 }
 
-void report_missing_weights(Draft& draft, const Network& network) {
-    if (draft.weights == nullptr || draft.missing.empty()) return;
-    const std::string file = draft.weights->path().string();
-    if (draft.loaded.empty()) {
-        throw InputError(
-            "{}: it has weights for no layer of {}, such as '{}'\n"
-            "  layers are matched by name; give the weights of this network",
-            file, network.path.string(), draft.missing[0]);
+void refuse_strange_weights(const Draft& draft, const Network& network) {
+    const std::vector<UntrainedLayer>& untrained = draft.translation.model.untrained;
+    if (draft.loaded || untrained.empty()) return;
+    throw InputError(
+        "{}: it has weights for no layer of {}, such as '{}'\n"
+        "  layers are matched by name; give the weights of this network",
+        draft.weights->path().string(), network.path.string(), untrained[0].name);
+}
+
+/// BVLC's Caffe cannot parse these fields.
+bool has_fields_of_forks(const Layer& layer) {
+    const Field norm = layer.settings.section("batch_norm_param");
+    return norm.has("scale_bias") || norm.has("scale_filler") || norm.has("bias_filler");
+}
+
+void refuse_batch_statistics(const Layers& layers) {
+    for (const Layer* layer : layers) {
+        if (layer->settings.section("batch_norm_param").flag("use_global_stats", true)) continue;
+        throw layer->error(
+            "use_global_stats is false, so Caffe would normalise by each batch's own statistics\n"
+            "  that is not supported outside training; remove the field to use the stored ones");
     }
-    draft.translation.model.warnings.push_back(
-        fmt::format("{} has no weights for these layers, which start from their fillers: {}", file,
-                    fmt::join(draft.missing, ", ")));
+}
+
+/// Every batch size but the file's own would give other outputs, if a layer mixes samples.
+void hold_batch(Graph& graph, std::int64_t batch) {
+    if (!hold_batch_if_mixed(graph) || batch <= 1) return;
+    for (Input& input : graph.inputs) input.shape[0] = batch;
+    workable_input_shapes(graph);
 }
 
 }  // namespace
@@ -145,6 +159,9 @@ Translation translate(const Network& network, const CaffeOptions& options) {
     if (options.weights) weights.emplace(*options.weights);
 
     Draft draft{.weights = weights ? &*weights : nullptr, .seed = options.seed};
+    draft.translation.fork = (weights && weights->is_from_fork()) ||
+                             std::ranges::any_of(network.layers, has_fields_of_forks);
+    if (!draft.translation.fork && !network.trains) refuse_batch_statistics(layers);
     for (const std::string& output : outputs) ++draft.readings[output];
     for (const Layer* layer : layers) {
         draft.names.insert(layer->name);
@@ -164,8 +181,12 @@ Translation translate(const Network& network, const CaffeOptions& options) {
     for (const std::string& field : network.ignored)
         model.warnings.push_back(fmt::format("{}: {} is ignored", network.path.string(), field));
     std::ranges::copy(ignored.lines(), std::back_inserter(model.warnings));
-    report_missing_weights(draft, network);
-    at_place(network.path.string(), [&] { cut_at(model.graph, outputs); });
+    refuse_strange_weights(draft, network);
+    at_place(network.path.string(), [&] {
+        cut_at(model.graph, outputs);
+        hold_batch(model.graph, draft.batch);
+    });
+    model.graph.metadata[sizes_key] = sizes_fixed_in_source;
     return std::move(draft.translation);
 }
 

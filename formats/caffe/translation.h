@@ -25,6 +25,8 @@ struct Translation {
     CaffeModel model;
     /// By constant. One that is not here has the default.
     std::map<std::string, Rates> rates;
+    /// Whether the files are NVIDIA's or TI's, whose batch norm differs from BVLC's.
+    bool fork = false;
 };
 
 struct Support {

@@ -8,6 +8,8 @@
 namespace espalier::caffe_format {
 namespace {
 
+constexpr float least_epsilon_of_forks = 1e-5F;
+
 std::int64_t channels_of(const LayerBuilder& builder) {
     return builder.shape()[builder.axis(1)];
 }
@@ -119,6 +121,8 @@ void add_batch_norm(const LayerBuilder& builder) {
                  static_cast<float>(settings.number("moving_average_fraction", 0.999))};
     if (op.epsilon < 0 || op.momentum < 0 || op.momentum > 1)
         throw settings.error("eps must not be negative, and moving_average_fraction is 0 to 1");
+    const bool fork = builder.draft.translation.fork;
+    if (fork) op.epsilon = std::max(op.epsilon, least_epsilon_of_forks);
 
     // Before 0.16, NVIDIA's and TI's layers had a scale and a bias without saying so.
     const Caffemodel* weights = builder.draft.weights;
@@ -135,10 +139,11 @@ void add_batch_norm(const LayerBuilder& builder) {
         requests.insert(requests.end(), {{each, "scale_filler", 1}, {each, "bias_filler", 0}});
     const std::vector<Tensor> blobs = builder.blobs(requests);
 
-    // A factor of 0 means to BVLC's layer that it has seen no data. The other forks do not read it.
-    const float factor = blobs[factor_blob].values[0];
+    // A factor of 0 means to BVLC's layer that it has seen no data. The forks never read it, and
+    // keep whatever the weights that they began with had there.
+    const float factor = fork ? 1 : blobs[factor_blob].values[0];
     const auto statistic = [&](std::string_view suffix, Tensor sums) {
-        for (float& sum : sums.values) sum = factor != 0 ? sum / factor : scale_bias ? sum : 0;
+        for (float& sum : sums.values) sum = factor != 0 ? sum / factor : 0;
         return builder.constant(suffix, std::move(sums));
     };
     // Those forks also train the scale and the bias at the full rate, whatever the file says.

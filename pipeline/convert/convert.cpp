@@ -99,8 +99,9 @@ Conversion convert_solver(const ConvertRequest& request) {
     const caffe_format::Network network = caffe_format::read_network(
         request.net ? *request.net : find_network(file, request.solver, notes));
     const TrainedPart part = choose_trained_part(network);
-    const caffe_format::Translation translation =
+    caffe_format::Translation translation =
         translate(network, {request.weights, part.outputs, request.inputs});
+    translation.fork = translation.fork || file.has("sparse_mode");
 
     ConfigText config;
     SolverKeys solver(file, config);
@@ -123,6 +124,11 @@ Conversion convert_solver(const ConvertRequest& request) {
 
     const std::vector<std::string>& warnings = translation.model.warnings;
     notes.insert(notes.end(), warnings.begin(), warnings.end());
+    for (const UntrainedLayer& layer : translation.model.untrained) {
+        notes.push_back(
+            fmt::format("{} has no weights for layer '{}', which starts from its fillers",
+                        request.weights->string(), layer.name));
+    }
     if (!part.outputs.empty()) {
         notes.push_back(fmt::format("the network now ends at {}\n  {}",
                                     fmt::join(part.outputs, ", "), part.cut_reason));

@@ -105,10 +105,12 @@ std::vector<Rates> rates_of(const Translation& translation, const Node& node) {
 
 /// `freeze` also stops a batch norm's statistics, and takes in the batch norm after a layer. So it
 /// holds the batch norms with `use_global_stats`, and the layers at rate 0 that feed no other.
+/// NVIDIA's and TI's Caffe go by the phase alone, and ignore that field.
 std::vector<std::string> frozen_layers(const Network& network, const Translation& translation) {
     std::set<std::string> fixed_statistics;
     for (const Layer& layer : network.layers) {
-        if (layer.settings.section("batch_norm_param").flag("use_global_stats", false))
+        if (!translation.fork &&
+            layer.settings.section("batch_norm_param").flag("use_global_stats", false))
             fixed_statistics.insert(layer.name);
     }
     const Graph& graph = translation.model.graph;
@@ -163,8 +165,13 @@ void NetworkKeys::write_data() const {
     config.key("scale", "1", "Caffe's pixels are 0 to 255");
     if (convention.channels == ChannelOrder::bgr)
         config.key("channels", "bgr", "and blue is first");
-    if (transform.has("mean_file")) {
-        config.key("mean", "[0]", "PLACEHOLDER: each channel's mean in the mean_file");
+    if (!graph.metadata.contains("espalier.mean")) {
+        config.key("mean", "[0]",
+                   mean_file_of(source).empty()
+                       ? "PLACEHOLDER: the network does not give its mean"
+                       : "PLACEHOLDER: each channel's mean in the mean_file");
+    } else if (!mean_file_of(source).empty()) {
+        config.key("mean", yaml_list(convention.mean), "of each channel in the mean_file");
     } else if (transform.has("mean_value")) {
         config.key("mean", yaml_list(convention.mean), "mean_value");
     }

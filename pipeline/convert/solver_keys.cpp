@@ -178,8 +178,14 @@ void SolverKeys::write_optimizer() {
     copy_number("weight_decay", "weight_decay", not_negative);
     put("regularization", choice(solver_, "regularization_type", {"L2", "L1"}),
         "regularization_type");
-    if (solver_.number("clip_gradients", -1) >= 0)
-        copy_number("clip_norm", "clip_gradients", positive);
+    if (solver_.number("clip_gradients", -1) < 0) return;
+    // Caffe clips the sum of an iteration's gradients, and `clip_norm` their mean.
+    const std::int64_t batches = solver_.integer("iter_size", 1);
+    carried_.emplace("clip_gradients");
+    config_.key(
+        "clip_norm",
+        fmt::format("{}", number("clip_gradients", 0, positive) / static_cast<double>(batches)),
+        batches > 1 ? "clip_gradients / iter_size" : "clip_gradients");
 }
 
 bool SolverKeys::prunes() const {
@@ -199,6 +205,9 @@ void SolverKeys::write_sparsity() {
     if (solver_.has(increment))
         put("itr_increment_bfr_applying", solver_.flag(increment, true) ? "true" : "false",
             increment);
+    if (solver_.flag(increment, true))
+        config_.comment(
+            "Steps fall as in TI's branch 0.16. For 0.17, itr_increment_bfr_applying is false.");
 }
 
 std::vector<std::string> SolverKeys::write_the_rest() {

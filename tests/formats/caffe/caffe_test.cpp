@@ -93,10 +93,12 @@ TEST_F(Caffe, ATrainingNetworkEndsAtWhatItsLossReads) {
     const Graph graph = read(net);
     EXPECT_THAT(graph.inputs, ElementsAre(Input{"data", {1, 3, 5, 5}}));
     EXPECT_THAT(graph.outputs, ElementsAre("c"));
-    EXPECT_EQ(graph.metadata, (std::map<std::string, std::string>{{"espalier.channels", "bgr"},
-                                                                  {"espalier.mean", "1,2,3"},
-                                                                  {"espalier.scale", "1"},
-                                                                  {"espalier.std", "4"}}));
+    EXPECT_EQ(graph.metadata,
+              (std::map<std::string, std::string>{{"espalier.channels", "bgr"},
+                                                  {"espalier.mean", "1,2,3"},
+                                                  {"espalier.scale", "1"},
+                                                  {"espalier.sizes", "fixed_in_source"},
+                                                  {"espalier.std", "4"}}));
     EXPECT_EQ(read("state { phase: TEST }" + net).inputs[0].shape, (Shape{1, 3, 9, 9}));
 }
 
