@@ -34,7 +34,10 @@ ModelFile model_file(const Flags& flags) {
 }
 
 LoadedModel load_and_warn(const ModelFile& file, const std::vector<Shape>& to_run_on) {
-    LoadedModel model = load_model_for(file, to_run_on);
+    return with_warnings_printed(file, load_model_for(file, to_run_on));
+}
+
+LoadedModel with_warnings_printed(const ModelFile& file, LoadedModel model) {
     warn_of(model.warnings);
     if (has_only_fillers(file))
         print_message(

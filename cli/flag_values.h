@@ -16,6 +16,7 @@ ModelFile model_file(const Flags& flags);
 
 /// Prints its warnings.
 LoadedModel load_and_warn(const ModelFile& file, const std::vector<Shape>& to_run_on = {});
+LoadedModel with_warnings_printed(const ModelFile& file, LoadedModel model);
 
 /// For the commands whose result depends on the weights' values.
 void refuse_fillers(const ModelFile& file);

@@ -12,6 +12,7 @@
 #include "cli/table.h"
 #include "cli/text.h"
 #include "formats/caffe.h"
+#include "formats/fixed_sizes.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
 #include "pipeline/board_export.h"
@@ -75,7 +76,7 @@ void inspect_command(const Flags& flags) {
     const ModelFile file = model_file(flags);
     const std::optional<Profile> board =
         flags.board ? std::optional(profile_of(flags)) : std::nullopt;
-    const Graph graph = load_and_warn(file).graph;
+    const Graph graph = with_warnings_printed(file, load_model_to_inspect(file)).graph;
     const Inspection inspection =
         at_place(flags.model, [&] { return inspect_model(file, graph, board); });
     print_result(flags.json ? inspect_json(inspection)
@@ -101,7 +102,8 @@ void export_command(const Flags& flags) {
             flags.out, other);
     }
     const ModelFile file = model_file(flags);
-    const Graph graph = load_and_warn(file).graph;
+    Graph graph = load_and_warn(file).graph;
+    if (!file.inputs.empty()) graph.metadata[sizes_key] = sizes_pinned;
     refuse_to_overwrite_model(flags.out, flags);
     const ExportResult result = at_place(flags.model, [&] {
         return export_model(graph, onnx_options_for(profile, graph, encoding, file.inputs),
