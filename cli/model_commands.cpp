@@ -131,8 +131,7 @@ void infer_command(const Flags& flags) {
         recorded.emplace();
     std::vector<Tensor> inputs;
     for (std::size_t i = 0; i < flags.inputs.size(); ++i) {
-        InferenceInput input =
-            read_input(flags.inputs[i], graph.inputs[i].shape, recorded, flags.keep_size);
+        InferenceInput input = read_input(flags.inputs[i], graph, i, recorded, flags.keep_size);
         for (const std::string& note : input.notes) print_message(note);
         inputs.push_back(std::move(input.tensor));
     }

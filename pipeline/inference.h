@@ -23,13 +23,6 @@ std::vector<Shape> array_shapes(const std::vector<std::string>& paths);
 InferenceInput read_input(const std::filesystem::path& path, const Graph& graph, std::size_t number,
                           const std::optional<Normalization>& recorded, bool keep_size);
 
-inline InferenceInput read_input(const std::filesystem::path& path, const Shape& model_input,
-                                 const std::optional<Normalization>& recorded, bool keep_size) {
-    Graph graph;
-    graph.inputs.push_back({"x", model_input});
-    return read_input(path, graph, 0, recorded, keep_size);
-}
-
 /// Throws InputError for the name of a kind of picture that cannot be written.
 void check_output_name(const std::filesystem::path& path);
 
