@@ -47,6 +47,7 @@ InferenceInput array_input(const StoredArray& array, const Graph& graph, std::si
     const bool assumed = !recorded && array.type == ElementType{} && !graph.constants.empty();
     if (!integers || !(recorded || assumed)) return {{array.shape, to_floats(read_whole(array))}};
 
+    at_place(array.source, [&] { refuse_unknown_mean(graph.metadata); });
     // As in a data set, means and the order of channels describe the first input, and others like
     // it.
     Normalization applied = recorded.value_or(Normalization{});
@@ -72,6 +73,7 @@ InferenceInput read_input(const std::filesystem::path& path, const Graph& graph,
                           const std::optional<Normalization>& recorded, bool keep_size) {
     if (const auto array = open_array(path)) return array_input(*array, graph, number, recorded);
 
+    at_place(path.string(), [&] { refuse_unknown_mean(graph.metadata); });
     const Shape& model_input = graph.inputs[number].shape;
     InferenceInput input{
         image_as_input(path, model_input, recorded.value_or(Normalization{}), keep_size)};

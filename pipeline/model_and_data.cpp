@@ -104,8 +104,13 @@ Dataset load_test_data(const Graph& graph, const Config& config,
 }
 
 std::optional<std::string> normalization_warning(const Graph& graph, const Config& config) {
-    const std::optional<Normalization> recorded = normalization_from_metadata(graph.metadata);
-    if (!recorded || *recorded == config.data->normalization) return std::nullopt;
+    const Normalization& given = config.data->normalization;
+    // An array may hold floats that have been normalised already.
+    if (config.data->format != DataFormat::npy && given.mean == Normalization{}.mean)
+        refuse_unknown_mean(graph.metadata);
+    const std::optional<Normalization> recorded =
+        normalization_from_metadata(graph.metadata, given);
+    if (!recorded || *recorded == given) return std::nullopt;
     return fmt::format(
         "{}: the data is not normalised as it was when the model was trained\n"
         "  the model records scale {}, channels {}, mean [{}] and std [{}]",
