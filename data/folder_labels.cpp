@@ -139,6 +139,15 @@ InputError unknown_folders(const ClassFolders& folders, const FolderLabels& labe
         free.push_back(fmt::format("{} ({})", model.names[i], i));
         if (unknown.size() == 1) numbers[0] = free.size() == 1 ? std::to_string(i) : "N";
     }
+    const bool none_known = unknown.size() == labels.size();
+    // Keys that are all numbers replace the model's names, so they must cover every folder.
+    if (std::ranges::all_of(unknown, is_labelled, number_named)) {
+        for (std::size_t i = 0; i < labels.size(); ++i) {
+            if (!labels[i]) continue;
+            unknown.push_back(folders.names[i]);
+            numbers.push_back(std::to_string(labels[i].value_or(0)));
+        }
+    }
     if (model.names.empty()) {
         return InputError("{}: has no class in data.classes\n  add it, as in {}", first.string(),
                           classes_setting(unknown, numbers));
@@ -150,7 +159,7 @@ InputError unknown_folders(const ClassFolders& folders, const FolderLabels& labe
         free.empty() ? "each of its classes has a folder already"
                      : "its classes with no folder are " + some_names(free),
         classes_setting(unknown, numbers),
-        unknown.size() == labels.size() && std::ssize(labels) == model.count
+        none_known && std::ssize(labels) == model.count
             ? "if the folders, sorted by name, are in the model's order, set data.classes: sorted"
             : as_new_classes);
 }

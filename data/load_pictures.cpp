@@ -88,37 +88,39 @@ std::string stem_in(const fs::path& folder, const std::string& file) {
     return fs::path(file).lexically_relative(folder).replace_extension().string();
 }
 
-/// For each of the `images`, its mask, or nothing if it has none.
-std::vector<std::string> pair_masks(const std::vector<std::string>& images,
-                                    const fs::path& image_folder, const fs::path& mask_folder) {
-    std::map<std::string, std::string> by_stem;
-    if (std::error_code ignored; !fs::is_directory(mask_folder, ignored))
-        return std::vector<std::string>(images.size());
-    for (const std::string& mask : PictureFinder().list(mask_folder)) {
-        const auto [entry, added] = by_stem.emplace(stem_in(mask_folder, mask), mask);
+/// By `stem_in`. None if there is no such folder.
+std::map<std::string, std::string> list_masks(const fs::path& folder) {
+    std::map<std::string, std::string> masks;
+    if (std::error_code ignored; !fs::is_directory(folder, ignored)) return masks;
+    for (const std::string& mask : PictureFinder().list(folder)) {
+        const auto [entry, added] = masks.emplace(stem_in(folder, mask), mask);
         if (!added) {
             throw InputError("{}: is a second mask beside {}\n  remove one", mask, entry->second);
         }
     }
-    std::vector<std::string> masks;
-    masks.reserve(images.size());
-    for (const std::string& image : images) masks.push_back(by_stem[stem_in(image_folder, image)]);
     return masks;
 }
 
-/// Those of both splits, the training split's first.
-std::vector<std::string> all_masks(const fs::path& root) {
+struct AllMasks {
+    /// Those of both splits that have an image, the training split's first.
+    std::vector<std::string> paired;
+    std::vector<std::string> unpaired;
+};
+
+AllMasks all_masks(const fs::path& root) {
     std::vector<PictureSplit> splits{find_picture_split(root, Split::test)};
     if (auto train = other_split(root, Split::test)) splits.insert(splits.begin(), *train);
-    std::vector<std::string> masks;
+    AllMasks all;
     for (const PictureSplit& split : splits) {
         if (!split.masks) continue;
-        const auto paired =
-            pair_masks(PictureFinder().list(split.images), split.images, *split.masks);
-        masks.insert(masks.end(), paired.begin(), paired.end());
+        auto masks = list_masks(*split.masks);
+        for (const std::string& image : PictureFinder().list(split.images)) {
+            if (auto mask = masks.extract(stem_in(split.images, image)))
+                all.paired.push_back(std::move(mask.mapped()));
+        }
+        for (const auto& entry : masks) all.unpaired.push_back(entry.second);
     }
-    std::erase(masks, "");
-    return masks;
+    return all;
 }
 
 InputError no_mask_folder(const fs::path& root, const fs::path& split) {
@@ -145,15 +147,27 @@ void check_mask_sizes(const Column& masks, const Column& images) {
 void add_masks(Samples& samples, const std::vector<std::string>& images,
                const fs::path& image_folder, const fs::path& mask_folder,
                const DataSettings& settings, const ModelClasses& model) {
-    std::vector<std::string> masks = pair_masks(images, image_folder, mask_folder);
-    if (const auto missing = std::ranges::find(masks, ""); missing != masks.end()) {
-        const std::string& image = images[missing - masks.begin()];
-        throw InputError("{}: has no mask\n  add {}.png, or remove the image", image,
-                         (mask_folder / stem_in(image_folder, image)).string());
+    const auto by_stem = list_masks(mask_folder);
+    std::vector<std::string> masks;
+    for (const std::string& image : images) {
+        const std::string stem = stem_in(image_folder, image);
+        const auto entry = by_stem.find(stem);
+        if (entry == by_stem.end()) {
+            throw InputError("{}: has no mask\n  add {}.png, or remove the image", image,
+                             (mask_folder / stem).string());
+        }
+        masks.push_back(entry->second);
+    }
+    const AllMasks all = all_masks(settings.path);
+    if (!all.unpaired.empty()) {
+        samples.warnings.push_back(
+            fmt::format("{}: has no image, so it is not used; that goes for {} of the masks\n"
+                        "  add their images, or remove them",
+                        all.unpaired[0], all.unpaired.size()));
     }
     samples.target_kind = TargetKind::masks;
     samples.targets = mask_column(mask_folder.string(), std::move(masks),
-                                  mask_values(all_masks(settings.path), settings, model));
+                                  mask_values(all.paired, settings, model));
     check_mask_sizes(*samples.targets, *samples.inputs[0]);
 }
 
@@ -189,7 +203,7 @@ Samples load_pictures(const DataSettings& settings, const DataRequest& request) 
 
 std::vector<std::string> colour_names_to_learn(const DataSettings& settings,
                                                const ModelClasses& model) {
-    return mask_names_to_learn(all_masks(settings.path), settings, model);
+    return mask_names_to_learn(all_masks(settings.path).paired, settings, model);
 }
 
 }  // namespace espalier

@@ -38,13 +38,9 @@ MaskHeaders read_mask_headers(const std::vector<std::string>& files) {
     return all;
 }
 
-bool is_stored_colour(const MaskPixel& pixel) {
-    return !pixel.number;
-}
-
 bool has_stored_colours(const MaskSurvey& survey) {
     return std::ranges::any_of(survey.pixels,
-                               [](const auto& entry) { return is_stored_colour(entry.first); });
+                               [](const auto& entry) { return !entry.first.number; });
 }
 
 /// Returns how many pixels the file has.
@@ -52,9 +48,9 @@ std::int64_t add_pixels(const std::string& path, MaskSurvey& survey, std::size_t
     const MappedFile file(path);
     const auto note = [&](const MaskPixel& pixel) -> std::uint32_t {
         // Lossless encoders put whatever packs best under full transparency.
-        const bool hidden = alpha_of(pixel.colour) == 0 && is_stored_colour(pixel);
+        const bool hidden = alpha_of(pixel.colour) == 0 && !pixel.number;
         if (hidden && colours >= most_mask_colours / 2) return 0;
-        if (!survey.pixels.try_emplace(pixel, path).second || !is_stored_colour(pixel)) return 0;
+        if (!survey.pixels.try_emplace(pixel, path).second || pixel.number) return 0;
         if (++colours <= most_mask_colours) return 0;
         throw InputError(
             "takes the masks past {} colours, and each colour is a class\n"
@@ -130,11 +126,18 @@ MaskKind kind_of_masks(const MaskSurvey& survey, const MaskHeaders& headers) {
 
 }  // namespace
 
-MaskSurvey survey_masks(const std::vector<std::string>& files, bool by_colour) {
+MaskSurvey survey_masks(const std::vector<std::string>& files, const ColourClasses& known) {
     const MaskHeaders headers = read_mask_headers(files);
     const bool plain = !headers.some_coloured && !headers.some_alpha;
-    const bool one_palette = headers.palettes.size() == 1 && !headers.some_direct;
-    if (plain && (headers.palettes.empty() || (one_palette && !by_colour))) return {};
+    if (plain && headers.palettes.empty()) return {};
+    if (headers.palettes.size() == 1 && !headers.some_direct) {
+        const std::vector<Rgba>& palette = *headers.palettes.begin();
+        const auto in_its_place = [&](const auto& entry) {
+            return entry.second < std::ssize(palette) &&
+                   as_seen(palette[entry.second]) == entry.first;
+        };
+        if (std::ranges::all_of(known, in_its_place)) return {.palette = palette};
+    }
 
     MaskSurvey survey;
     std::int64_t seen = 0;
@@ -142,7 +145,7 @@ MaskSurvey survey_masks(const std::vector<std::string>& files, bool by_colour) {
     const bool only_rgb = !headers.some_alpha && headers.palettes.empty();
     for (const std::string& file : files) {
         seen += add_pixels(file, survey, colours);
-        const bool settled = colours == 0 ? only_rgb : by_colour && !headers.some_alpha;
+        const bool settled = colours == 0 ? only_rgb : !known.empty() && !headers.some_alpha;
         if (settled && seen > pixels_surveyed) break;
     }
     survey.alpha_counts = alpha_counts(survey);

@@ -7,6 +7,8 @@
 
 namespace espalier {
 
+using ColourClasses = std::map<Rgba, std::int64_t>;
+
 enum class MaskKind {
     /// Stored greys, or the indices of palettes that agree.
     numbers,
@@ -21,6 +23,8 @@ struct MaskSurvey {
     MaskKind kind = MaskKind::numbers;
     /// Each pixel that was seen, and the first file that has it. Empty if the headers told enough.
     std::map<MaskPixel, std::string> pixels;
+    /// Where the headers told enough, the palette of all the masks, if they have one.
+    std::vector<Rgba> palette;
     /// Whether alpha tells apart what the colours alone do not.
     bool alpha_counts = false;
     /// Where palettes disagree: how, in a few words.
@@ -31,8 +35,8 @@ struct MaskSurvey {
     }
 };
 
-/// With `by_colour`, the colours are known already and those of the first few masks suffice, but
-/// a palette's are wanted too. Throws InputError.
-MaskSurvey survey_masks(const std::vector<std::string>& files, bool by_colour);
+/// Where colours are `known` already, those of the first few masks suffice, and a palette that
+/// numbers them otherwise is decoded too. Throws InputError.
+MaskSurvey survey_masks(const std::vector<std::string>& files, const ColourClasses& known = {});
 
 }  // namespace espalier

@@ -8,8 +8,6 @@
 namespace espalier {
 namespace {
 
-using ColourClasses = std::map<Rgba, std::int64_t>;
-
 /// Those of the model's names that are colours.
 ColourClasses recorded_colours(const ModelClasses& model) {
     ColourClasses classes;
@@ -157,6 +155,19 @@ bool all_known(const MaskSurvey& survey, const ColourClasses& known) {
     });
 }
 
+/// With these, a model reads the same masks in colours or behind another palette. VOC's need none.
+std::vector<std::string> palette_names(const std::vector<Rgba>& palette,
+                                       const ModelClasses& model) {
+    std::vector<std::string> names;
+    bool voc = true;
+    for (std::uint32_t i = 0; i < palette.size() && model.has(i); ++i) {
+        if (std::ranges::count(names, colour_name(palette[i])) > 0) return {};
+        names.push_back(colour_name(palette[i]));
+        voc = voc && palette[i] == voc_colour(i);
+    }
+    return voc ? std::vector<std::string>() : names;
+}
+
 /// One colour on black or on nothing, for a model of two classes.
 bool is_one_colour_on_ground(const ColourClasses& sorted, const ModelClasses& model) {
     const Rgba ground = sorted.begin()->first;
@@ -172,11 +183,11 @@ MaskValue mask_values(const std::vector<std::string>& files, const DataSettings&
     if (!settings.named_classes.empty()) {
         ColourClasses given = given_colours(settings);
         given.merge(known);
-        const bool alpha_counts = survey_masks(files, true).alpha_counts;
+        const bool alpha_counts = survey_masks(files, given).alpha_counts;
         return by_colour(std::move(given), alpha_counts);
     }
     if (!settings.classes.empty()) known.clear();
-    const MaskSurvey survey = survey_masks(files, !known.empty());
+    const MaskSurvey survey = survey_masks(files, known);
     if (all_known(survey, known)) return by_colour(std::move(known), survey.alpha_counts);
     if (hold_numbers(survey, settings, model)) return by_number(survey.kind);
     if (!known.empty()) throw unknown_colours(survey, known, model);
@@ -197,10 +208,12 @@ std::vector<std::string> mask_names_to_learn(const std::vector<std::string>& fil
     for (const auto& [colour, number] : given_colours(settings))
         names[colour_name(colour)] = number;
     if (!names.empty()) return renamed_classes(model, names);
-    if (!settings.classes.empty() || !(model.untrained || settings.sorted_classes)) return {};
+    const bool afresh = model.untrained || settings.sorted_classes;
+    if (!settings.classes.empty() || !(afresh || model.names.empty())) return {};
 
-    const MaskSurvey survey = survey_masks(files, false);
-    if (hold_numbers(survey, settings, model)) return {};
+    const MaskSurvey survey = survey_masks(files);
+    if (hold_numbers(survey, settings, model)) return palette_names(survey.palette, model);
+    if (!afresh) return {};
     const ColourClasses sorted = in_colour_order(survey);
     if (!settings.sorted_classes && as_voc(sorted, settings, model)) return {};
     if (!model.has(std::ssize(sorted) - 1)) throw unknown_colours(survey, {}, model);

@@ -13,7 +13,7 @@ namespace espalier {
 MaskValue mask_values(const std::vector<std::string>& files, const DataSettings& settings,
                       const ModelClasses& model);
 
-/// `names_to_learn` for these masks: their colours, if those are what tells the classes.
+/// `names_to_learn` for these masks: the colours of their classes, if they have any.
 std::vector<std::string> mask_names_to_learn(const std::vector<std::string>& files,
                                              const DataSettings& settings,
                                              const ModelClasses& model);

@@ -16,18 +16,20 @@ namespace fs = std::filesystem;
 constexpr std::string_view picture_extensions =
     ".png .apng .jpg .jpeg .jpe .jfif .bmp .dib .tif .tiff .webp "
     ".gif .heic .heif .avif .jxl .jp2 .j2k .jpx .ppm .pgm .pbm .pnm .pam .pfm .tga .pcx .sgi .ras "
-    ".dds .qoi .exr .hdr .psd .xcf .svg .eps .xpm .xbm .dcm .dicom .ima .nii .nrrd .mha .fits "
+    ".dds .qoi .exr .hdr .psd .xcf .svg .eps .xpm .xbm .ico .dcm .dicom .ima .nii .nrrd .mha .fits "
     ".raw .dng .cr2 .cr3 .nef .arw .orf .raf .rw2 ";
 
 /// Files that are neither text nor pictures, and that often lie among pictures.
 constexpr std::string_view companion_extensions =
-    ".txt .csv .tsv .json .xml .yaml .yml .md .ini .log .db .sqlite .ico .lnk .cache .pyc "
+    ".txt .csv .tsv .json .xml .yaml .yml .md .ini .log .db .sqlite .lnk .cache .pyc "
     ".pdf .doc .docx .xls .xlsx .ods .odt .pptx .parquet .mat .pkl .pickle "
     ".zip .tar .gz .tgz .bz2 .xz .7z .rar .mp4 .mov .avi .mkv .wav .mp3 "
     ".onnx .pt .pth .ckpt .pack .safetensors .caffemodel .binaryproto .h5 .keras .tflite ";
 
+/// That of scan.nii.gz is .nii.
 bool has_extension_among(const fs::path& file, std::string_view extensions) {
-    const std::string extension = lower_case(file.extension().string());
+    const bool packed = file.extension() == ".gz" && file.stem().has_extension();
+    const std::string extension = lower_case((packed ? file.stem() : file).extension().string());
     return !extension.empty() && extensions.find(extension + ' ') != std::string_view::npos;
 }
 

@@ -16,6 +16,8 @@
 namespace espalier {
 namespace {
 
+constexpr tmsize_t max_block_bytes = 1'000'000'000;
+
 /// libtiff's handle on a file's content.
 class TiffReader {
 public:
@@ -48,8 +50,6 @@ public:
     }
 
 private:
-    static constexpr tmsize_t max_block_bytes = 1'000'000'000;
-
     static int keep_message(TIFF* /*tiff*/, void* kept, const char* /*module*/, const char* format,
                             va_list values) {
         if (kept == nullptr) return 1;
@@ -187,6 +187,8 @@ std::vector<std::uint16_t> read_samples(const TiffReader& reader, const Pixels& 
         reader.field(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? pixels.channels : 1;
     const std::int64_t together = pixels.channels / planes;
     const std::int64_t row_bytes = (width * together * sample.bits + 7) / 8;
+
+    if (height * row_bytes > max_block_bytes) throw corrupt_image("a strip or tile is over 1 GB");
 
     std::vector<std::uint16_t> values(pixels.height * pixels.width * pixels.channels);
     std::vector<std::uint8_t> block(height * row_bytes);

@@ -69,6 +69,8 @@ TEST_F(Folders, NumbersPastTheClassesAreRefusedOrLearntAsNames) {
     EXPECT_THAT(model.names, ElementsAre("1", "2", "3"));
     fs::remove_all(settings.path / "test/3");
     expect_right_labels(2);
+    add("test/4", 2);
+    EXPECT_THAT(fault(), HasSubstr("data.classes: {4: 2, 1: 0, 2: 1}"));
 }
 
 TEST_F(Folders, AnySubsetOfAModelsNamesIsMatchedInItsOrder) {
@@ -229,7 +231,8 @@ TEST_F(Folders, FilesThatMayBePicturesAreRefusedAndOthersPassedOver) {
         scratch.write(settings.path / "test/cat" / name, binary);
     scratch.write(settings.path / "test/cat/README", "BMW and other cars, from a dealer's site\n");
     expect_right_labels(2);
-    for (const char* name : {"1.tga", "a.dcm", "a.SVG", "IM0001", "a.unheard", "a.npy"}) {
+    for (const char* name :
+         {"1.tga", "a.dcm", "a.SVG", "IM0001", "a.unheard", "a.nii.gz", "a.npy"}) {
         const fs::path file = scratch.write(settings.path / "test/cat" / name, binary);
         EXPECT_THAT(fault(), AllOf(HasSubstr(file.string()), HasSubstr("replace it with a PNG")));
         fs::remove(file);

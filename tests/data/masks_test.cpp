@@ -146,6 +146,26 @@ TEST_F(DrawnMasks, PalettesThatDisagreeGiveTheirColours) {
     EXPECT_THAT(labels(), ElementsAre(2, 0, 0, 1));
 }
 
+TEST_F(DrawnMasks, AModelThatLearntFromAPaletteKnowsItsColours) {
+    model = {3};
+    add("test", "\2\1", palette, red + blue + green);
+    learn();
+    EXPECT_THAT(labels(), ElementsAre(2, 1));
+    start_again();
+    add("test", "\0\1"s, palette, green + blue);
+    EXPECT_THAT(labels(), ElementsAre(2, 1));
+    add("test", red + green, rgb);
+    EXPECT_THAT(labels(), ElementsAre(2, 1, 0, 2));
+}
+
+TEST_F(DrawnMasks, AMaskWithNoImageIsNamedAndNotSurveyed) {
+    add("test", "\0\1"s, grey);
+    scratch.write(settings.path / "test/masks/legend.png", png({2, {red + green}, rgb}));
+    EXPECT_THAT(labels(), ElementsAre(0, 1));
+    EXPECT_THAT(load_dataset(settings, {Split::test}).warnings(),
+                ElementsAre(HasSubstr("legend.png: has no image")));
+}
+
 TEST_F(DrawnMasks, PalettesThatDifferOnlyWhereUnusedKeepTheirIndices) {
     model = {4};
     add("test", "\0\1"s, palette, blue + red);
