@@ -1,6 +1,7 @@
 #include "pipeline/config/data_keys.h"
 
 #include <algorithm>
+#include <set>
 
 #include "pipeline/config/text.h"
 
@@ -21,12 +22,29 @@ ValueType<std::map<std::int64_t, std::int64_t>> numbered_classes() {
     return number_map(whole_number(-max_count), whole_number(0));
 }
 
+/// [cat, dog] is {cat: 0, dog: 1}.
+Yaml list_as_map(Yaml list) {
+    list.kind = Yaml::Kind::map;
+    std::set<std::string> names;
+    for (Yaml& item : list.items) {
+        const std::string name = name_text().read(item);
+        if (!names.insert(name).second)
+            throw item.error("{} has {} twice\n  remove one of them", list.key, excerpt(name));
+        item.key = name;
+        item.text = std::to_string(names.size() - 1);
+        item.quoted = false;
+    }
+    return list;
+}
+
 void read_classes(const Yaml& yaml, DataSettings& data) {
     if (yaml.kind == Yaml::Kind::scalar && lower_case(yaml.text) == sorted_word) {
         data.sorted_classes = true;
+    } else if (yaml.kind == Yaml::Kind::list) {
+        read_classes(list_as_map(yaml), data);
     } else if (yaml.kind != Yaml::Kind::map) {
         throw yaml.error(
-            "{} is {}, and must be a map, or sorted\n"
+            "{} is {}, and must be a map, a list of names, or sorted\n"
             "  write it like {{0: 0, 255: 1}} for masks, or {{cat: 0, dog: 1}} for folders",
             yaml.key, describe_value(yaml));
     } else if (std::ranges::none_of(yaml.items, has_name_as_key)) {

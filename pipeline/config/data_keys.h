@@ -9,7 +9,7 @@ namespace espalier {
 /// Takes npz for npy.
 ValueType<DataFormat> data_format();
 
-/// `classes`: {0: 0, 255: 1}, {cat: 0, dog: 1}, {'#ff0000': 1}, or sorted.
+/// `classes`: {0: 0, 255: 1}, {cat: 0, dog: 1}, {'#ff0000': 1}, [cat, dog], or sorted.
 void classes_key(Fields& fields, DataSettings& data);
 
 }  // namespace espalier
