@@ -57,7 +57,7 @@ ArrayFiles::ArrayFiles(fs::path path) : path_(std::move(path)) {
                 "{}: is one array\n  set data.path to the folder that holds train_x.npy",
                 path_.string());
         }
-        add_archive(path_, {});
+        add_archive(path_, words_of(path_.stem().string()));
         return;
     }
     const Listing listing = list_folder(path_);
@@ -80,6 +80,14 @@ ArrayFiles::ArrayFiles(fs::path path) : path_(std::move(path)) {
     for (const auto& [file, words] : archives) {
         if (all || split_among(words)) add_archive(file, words);
     }
+    // Beside train_x.npy, a y.npy is something else, such as an output of `infer`.
+    const auto of_a_split = [](const Entry& entry) {
+        return entry.names_split && entry.part == "x";
+    };
+    if (std::ranges::none_of(entries_, of_a_split)) return;
+    for (Entry& entry : entries_) {
+        if (!entry.names_split) entry.part.clear();
+    }
 }
 
 void ArrayFiles::add(const fs::path& file, std::vector<std::string> words,
@@ -88,8 +96,8 @@ void ArrayFiles::add(const fs::path& file, std::vector<std::string> words,
     if (split) words = split->rest;
     const std::string part = part_named(words);
     const bool letter = !part.empty() && words[0].size() == 1;
-    entries_.push_back({file, member, split ? split->role : SplitRole::train, part,
-                        int{!split} + int{!letter} + int{member.has_value()}});
+    entries_.push_back({file, member, split ? split->role : SplitRole::train, split.has_value(),
+                        part, int{!letter} + int{member.has_value()}});
 }
 
 void ArrayFiles::add_archive(const fs::path& file, const std::vector<std::string>& words) {
@@ -113,7 +121,11 @@ void ArrayFiles::add_archive(const fs::path& file, const std::vector<std::string
 
 std::optional<SplitRole> ArrayFiles::test_role() const {
     for (const SplitRole role : {SplitRole::test, SplitRole::validation, SplitRole::evaluation}) {
-        if (has(role, "x") || has(role, "y")) return role;
+        // An archive's array under an unknown name is to be asked after, and not passed over.
+        const auto is_of_it = [&](const Entry& entry) {
+            return entry.role == role && (entry.member || !entry.part.empty());
+        };
+        if (std::ranges::any_of(entries_, is_of_it)) return role;
     }
     return std::nullopt;
 }

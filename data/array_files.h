@@ -28,6 +28,7 @@ private:
         /// Its name in an .npz file.
         std::optional<std::string> member;
         SplitRole role = SplitRole::train;
+        bool names_split = false;
         /// Empty if the name does not tell.
         std::string part;
         /// Of two for one purpose, the one whose name leaves less to guess is taken.

@@ -201,6 +201,7 @@ LAYOUTS = {
     "unnamed": {"test_data.npz": {"arr_0": X, "arr_1": Y}},
     "kmnist": {"k-test-imgs.npz": {"arr_0": X}, "k-test-labels.npz": {"arr_0": Y}},
     "valid": {"train_x.npy": OTHER_X, "train_y.npy": OTHER_Y, "X_valid.npy": X, "y_valid.npy": Y},
+    "strays": {"test_x.npy": X, "test_y.npy": Y, "x.npy": OTHER_X, "y.npy": OTHER_Y},
     "mixed": {"train_x.npy": OTHER_X, "train_y.npy": OTHER_Y, "eval.npz": {"x": X, "y": Y}},
     "folders": {"train/x.npy": OTHER_X, "train/y.npy": OTHER_Y, "test/x.npy": X, "test/y.npy": Y},
 }
@@ -222,6 +223,11 @@ def test_the_test_split_is_found_among_arrays(espalier, layout):
     assert (scores["accuracy"], scores["samples"]) == (0.75, 4)
 
 
+def test_a_stray_array_is_not_taken_for_targets(espalier):
+    command = write_arrays(espalier, {"train_x.npy": OTHER_X, "y.npy": OTHER_Y})
+    assert "the data has no targets" in espalier.error(*command)
+
+
 def test_doubtful_or_damaged_archives_are_refused(espalier):
     command = write_arrays(espalier, {"a.npz": {"x": OTHER_X, "y": OTHER_Y}, "b.npz": {"x": X}})
     assert "both a.npz[x] and b.npz[x] could be" in espalier.error(*command)
@@ -231,6 +237,8 @@ def test_doubtful_or_damaged_archives_are_refused(espalier):
     path = espalier.folder / "set/a.npz"
     np.savez(path, pics=X, y=Y)
     assert "it has a.npz[pics], a.npz[y]" in espalier.error(*command)
+    np.savez(path, x=OTHER_X, y=OTHER_Y, test_pics=X)
+    assert "save the array under the name test_x" in espalier.error(*command)
     np.savez(path, x=OTHER_X, y=OTHER_Y)
     content = path.read_bytes()
     path.write_bytes(content.replace(X.tobytes(), X[::-1].tobytes(), 1))
