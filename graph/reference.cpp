@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "graph/axes.h"
+#include "graph/reference_conv.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -48,6 +50,11 @@ std::int64_t flat_index(const Shape& position, const Shape& shape) {
     for (std::size_t i = 0; i < shape.size(); ++i)
         flat = flat * shape[i] + (shape[i] == 1 ? 0 : position[position.size() - shape.size() + i]);
     return flat;
+}
+
+/// The distance between neighbours along `axis`.
+std::int64_t stride_along(const Shape& shape, std::size_t axis) {
+    return element_count({shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, shape.end()});
 }
 
 float at(const Tensor& tensor, const Shape& position) {
@@ -102,8 +109,12 @@ struct Evaluate {
 
     /// Sets each element of `out` to `value(its position)`.
     static void fill(Tensor& out, const auto& value) {
-        for (std::int64_t i = 0; i < std::ssize(out.values); ++i)
-            out.values[i] = static_cast<float>(value(position_of(i, out.shape)));
+        Shape position(out.shape.size());
+        for (float& element : out.values) {
+            element = static_cast<float>(value(std::as_const(position)));
+            for (std::size_t i = position.size(); i-- > 0 && ++position[i] == out.shape[i];)
+                position[i] = 0;
+        }
     }
 
     void resample(const Resampling auto& op, float padding) const {
@@ -113,15 +124,18 @@ struct Evaluate {
             Shape shape = from.shape;
             shape[axis] = y.shape[axis];
             Tensor to = filled(shape, 0);
-            fill(to, [&](Shape position) {
-                const std::vector<Tap>& blended = taps[position[axis]];
-                double sum = blended.empty() ? padding : 0;
-                for (const Tap& tap : blended) {
-                    position[axis] = tap.source;
-                    sum += static_cast<double>(tap.weight) * at(from, position);
+            const std::int64_t stride = stride_along(shape, axis);
+            auto next = to.values.begin();
+            for (std::int64_t start = 0; next != to.values.end(); start += x.shape[axis] * stride) {
+                for (const std::vector<Tap>& blended : taps) {
+                    for (std::int64_t i = start; i < start + stride; ++i) {
+                        double sum = blended.empty() ? padding : 0;
+                        for (const Tap& tap : blended)
+                            sum += double{tap.weight} * from.values[i + tap.source * stride];
+                        *next++ = static_cast<float>(sum);
+                    }
                 }
-                return sum;
-            });
+            }
             from = std::move(to);
         }
         y = std::move(from);
@@ -151,58 +165,8 @@ struct Evaluate {
         }
     }
 
-    void operator()(const Conv& conv) const {
-        const std::vector<WindowAxis> axes = place_window(conv.window, x.shape);
-        const Tensor& weight = *inputs[1];
-        const std::int64_t outputs = y.shape[1];
-        const std::int64_t positions = plane_size(y.shape);
-        const std::int64_t filter_size = std::ssize(weight.values) / outputs;
-        std::vector<float> seen;
-        for (std::int64_t position = 0; position < positions; ++position) {
-            const Sources sources = window_sources(axes, position);
-            for (std::int64_t n = 0; n < x.shape[0]; ++n) {
-                seen.clear();
-                for (std::int64_t c = 0; c < x.shape[1]; ++c)
-                    gather(n * x.shape[1] + c, sources, 0, seen);
-                for (std::int64_t m = 0; m < outputs; ++m) {
-                    const std::int64_t group = m / (outputs / conv.groups);
-                    y.values[(n * outputs + m) * positions + position] =
-                        static_cast<float>(bias(m) + dot(&weight.values[m * filter_size],
-                                                         &seen[group * filter_size], filter_size));
-                }
-            }
-        }
-    }
-
-    void operator()(const ConvTranspose& conv) const {
-        const std::vector<WindowAxis> axes =
-            place_transposed(conv.window, conv.output_padding, x.shape);
-        const Tensor& weight = *inputs[1];
-        const std::int64_t outputs = y.shape[1];
-        const std::int64_t group_inputs = weight.shape[1];
-        const std::int64_t positions = plane_size(x.shape);
-        const std::int64_t plane = plane_size(y.shape);
-        std::vector<double> sums(y.values.size());
-        for (std::int64_t position = 0; position < positions; ++position) {
-            const Sources targets = window_sources(axes, position);
-            const std::int64_t taps = std::ssize(targets);
-            for (std::int64_t row = 0; row < y.shape[0] * outputs; ++row) {
-                const std::int64_t m = row % outputs;
-                const std::int64_t first =
-                    row / outputs * x.shape[1] + m / (outputs / conv.groups) * group_inputs;
-                for (std::int64_t c = 0; c < group_inputs; ++c) {
-                    const double value = x.values[(first + c) * positions + position];
-                    for (std::int64_t t = 0; t < taps; ++t) {
-                        if (targets[t] >= 0)
-                            sums[row * plane + targets[t]] +=
-                                value * weight.values[(m * group_inputs + c) * taps + t];
-                    }
-                }
-            }
-        }
-        for (std::int64_t i = 0; i < std::ssize(sums); ++i)
-            y.values[i] = static_cast<float>(sums[i] + bias(i / plane % outputs));
-    }
+    void operator()(const Conv& conv) const { reference_conv(conv, inputs, y); }
+    void operator()(const ConvTranspose& conv) const { reference_conv(conv, inputs, y); }
 
     void operator()(const Linear&) const {
         const std::int64_t features = x.shape[1];
@@ -217,13 +181,13 @@ struct Evaluate {
 
     void operator()(const BatchNorm& norm) const {
         const std::int64_t plane = plane_size(x.shape);
-        for (std::int64_t i = 0; i < std::ssize(x.values); ++i) {
-            const std::int64_t c = i / plane % x.shape[1];
+        for (std::int64_t row = 0; row < x.shape[0] * x.shape[1]; ++row) {
+            const std::int64_t c = row % x.shape[1];
             const double scale = inputs[1]->values[c];
             const double mean = inputs[3]->values[c];
-            const double variance = inputs[4]->values[c];
-            y.values[i] = static_cast<float>(
-                (x.values[i] - mean) / std::sqrt(variance + norm.epsilon) * scale + bias(c));
+            const double spread = std::sqrt(double{inputs[4]->values[c]} + norm.epsilon);
+            for (std::int64_t i = row * plane; i < (row + 1) * plane; ++i)
+                y.values[i] = static_cast<float>((x.values[i] - mean) / spread * scale + bias(c));
         }
     }
 
@@ -356,12 +320,14 @@ struct Evaluate {
 
     void operator()(const Concat& op) const {
         const std::size_t axis = axis_index(op.axis, y.shape.size());
-        fill(y, [&](Shape position) {
-            auto input = inputs.begin();
-            for (; position[axis] >= (*input)->shape[axis]; ++input)
-                position[axis] -= (*input)->shape[axis];
-            return at(**input, position);
-        });
+        const std::int64_t stride = stride_along(y.shape, axis);
+        auto next = y.values.begin();
+        for (std::int64_t block = 0; next != y.values.end(); ++block) {
+            for (const Tensor* input : inputs) {
+                const std::int64_t size = input->shape[axis] * stride;
+                next = std::copy_n(&input->values[block * size], size, next);
+            }
+        }
     }
 
     void operator()(const Pad& op) const { resample(op, op.value); }
