@@ -1,7 +1,7 @@
 espalier_library(kernels
-    SOURCES band_layout.cpp bands.cpp blend.cpp columns.cpp conv.cpp conv_shape.cpp device.cpp
-            direct_conv.cpp discovery.cpp driver.cpp elementwise.cpp epilogue.cpp layout.cpp lines.cpp
-            median.cpp median_network.cpp median_plan.cpp
+    SOURCES band_layout.cpp bands.cpp blend.cpp cache_folder.cpp columns.cpp conv.cpp conv_shape.cpp
+            device.cpp direct_conv.cpp discovery.cpp driver.cpp elementwise.cpp epilogue.cpp layout.cpp
+            lines.cpp median.cpp median_network.cpp median_plan.cpp
             opencl.cpp packed_conv.cpp packed_weights.cpp peak.cpp planes.cpp pointwise.cpp pool.cpp
             program.cpp view.cpp wide_conv.cpp
     PUBLIC espalier_graph espalier_headers ${CMAKE_DL_LIBS})

@@ -15,6 +15,18 @@ namespace {
 /// A multiple of every GPU's warp or wavefront, and MAX_TEAM in team.cl.
 constexpr std::size_t wide_work_group = 128;
 
+Handle<cl_context> open_context(cl_device_id device) {
+    const auto release = [](cl_context context) {
+        const auto lock = lock_driver();
+        opencl().clReleaseContext(context);
+    };
+    const auto create = [&](cl_int* status) {
+        const auto lock = lock_driver();
+        return opencl().clCreateContext(nullptr, 1, &device, nullptr, nullptr, status);
+    };
+    return create_cl("open", release, create);
+}
+
 cl_ulong nanoseconds(const Event& event, cl_profiling_info moment) {
     cl_ulong value = 0;
     check_cl(opencl().clGetEventProfilingInfo(event.get(), moment, sizeof value, &value, nullptr),
@@ -36,8 +48,7 @@ Launch in_sequence(std::string name, std::vector<Launch> parts) {
 
 Device::Device(DeviceInfo info, const std::filesystem::path& cache_folder)
     : info_(std::move(info)),
-      context_(create_cl("open", opencl().clReleaseContext, opencl().clCreateContext, nullptr, 1,
-                         &info_.id, nullptr, nullptr)),
+      context_(open_context(info_.id)),
       queue_(create_cl("make a queue", opencl().clReleaseCommandQueue,
                        opencl().clCreateCommandQueue, context_.get(), info_.id,
                        CL_QUEUE_PROFILING_ENABLE)),
@@ -155,6 +166,8 @@ std::size_t Device::work_group_size(cl_kernel kernel) const {
 Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
                     std::vector<Argument> arguments) {
     if (!context_) return {kernel_name, [keep_alive = std::move(arguments)] {}};
+    if (before_binding_)
+        before_binding_(fmt::format("{} of {}.cl", kernel_name, program.name).c_str());
     defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
     const auto kernel =
         create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,

@@ -138,6 +138,11 @@ public:
     Launch bind(const Program& program, const char* kernel, Defines defines, Grid grid,
                 std::vector<Argument> arguments);
 
+    /// Has `bind` tell `listener` of each kernel, before the driver sees it.
+    void before_binding(std::function<void(const char* kernel)> listener) {
+        before_binding_ = std::move(listener);
+    }
+
     /// Runs the launches, and times each on the device.
     std::vector<Interval> profile(std::span<const Launch> launches);
     /// Lets `profile` see the work that a library has queued, from one event to another.
@@ -164,6 +169,7 @@ private:
     std::int64_t peak_bytes_ = 0;
     std::map<Workspace, std::pair<Handle<cl_mem>::weak_type, std::int64_t>> workspaces_;
     std::map<std::string, void (*)()> releases_;
+    std::function<void(const char*)> before_binding_;
     bool profiling_ = false;
     std::vector<std::pair<Event, Event>> events_;
 };

@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "kernels_cl/cache_folder.h"
 
 namespace espalier {
 namespace {
@@ -133,6 +134,8 @@ void pin_pocl_threads() {
 }
 
 std::vector<DeviceInfo> list_devices() {
+    const auto lock = lock_driver();
+    give_pocl_a_cache();
     std::vector<DeviceInfo> devices;
     const auto platforms = list_of<cl_platform_id>(opencl().clGetPlatformIDs);
     for (cl_platform_id platform : platforms) {
@@ -150,8 +153,10 @@ std::vector<DeviceInfo> list_devices() {
             "no OpenCL device was found\n  {}",
             platforms.empty()
                 ? "install your device's driver, or one for the CPU: apt install pocl-opencl-icd"
-                : "a driver is installed but offers none; PoCL does that when it cannot write "
-                  "its cache, so set POCL_CACHE_DIR to a folder that you may write to");
+                : fmt::format(
+                      "a driver is installed but offers none; PoCL does that when it cannot "
+                      "write its cache, so set {} to a folder that you may write to",
+                      environment("POCL_CACHE_DIR").empty() ? "ESPALIER_CACHE" : "POCL_CACHE_DIR"));
     }
     return devices;
 }

@@ -50,4 +50,9 @@ const Driver& opencl() {
     return driver;
 }
 
+std::unique_lock<std::mutex> lock_driver() {
+    static std::mutex mutex;
+    return std::unique_lock(mutex);
+}
+
 }  // namespace espalier

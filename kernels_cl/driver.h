@@ -3,6 +3,8 @@
 
 #include <CL/cl.h>
 
+#include <mutex>
+
 namespace espalier {
 
 /// All are in OpenCL 1.1.
@@ -29,5 +31,9 @@ struct Driver {
 /// The library that ESPALIER_OPENCL names; else one that the process already has; else the first of
 /// the usual names. Throws NoOpenCl if there is none, and DeviceError if it is not whole.
 const Driver& opencl();
+
+/// Held while the driver starts, opens a device or builds a program. OpenCL lets several threads do
+/// so at once, but PoCL crashes.
+std::unique_lock<std::mutex> lock_driver();
 
 }  // namespace espalier

@@ -1,6 +1,5 @@
 #include "kernels_cl/program.h"
 
-#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
@@ -9,6 +8,21 @@ namespace espalier {
 namespace {
 
 namespace fs = std::filesystem;
+
+void (*build_watcher)(std::string_view) = [](std::string_view) {};
+
+/// One program is built at a time, so no two threads write one file of a cache, ours or the
+/// driver's.
+class Building {
+public:
+    explicit Building(const Program& program) { build_watcher(program.name); }
+    Building(const Building&) = delete;
+    Building& operator=(const Building&) = delete;
+    ~Building() { build_watcher({}); }
+
+private:
+    std::unique_lock<std::mutex> lock_ = lock_driver();
+};
 
 /// A cached file is this line and then the driver's binary, which drivers do not check themselves.
 std::string header_for(std::string_view binary) {
@@ -44,12 +58,8 @@ Defines& Defines::set(std::string_view name, std::int64_t value) {
     return set(name, std::to_string(value));
 }
 
-fs::path default_cache_folder() {
-    if (fs::path chosen = environment("ESPALIER_CACHE"); !chosen.empty()) return chosen;
-    if (const fs::path cache = environment("XDG_CACHE_HOME"); !cache.empty())
-        return cache / "espalier";
-    if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/espalier";
-    return {};
+void watch_builds(void (*watcher)(std::string_view program)) {
+    build_watcher = watcher;
 }
 
 ProgramCache::ProgramCache(Handle<cl_context> context, const DeviceInfo& device, fs::path folder)
@@ -67,6 +77,7 @@ cl_program ProgramCache::get(const Program& program, const Defines& defines) {
     Handle<cl_program>& built = programs_[key];
     if (built) return built.get();
 
+    const Building building(program);
     const fs::path file =
         folder_ / fmt::format("{}-{:016x}.bin", program.name,
                               hash_bytes(program.source, hash_bytes(identity_ + key)));

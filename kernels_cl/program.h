@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "kernels_cl/cache_folder.h"
 #include "kernels_cl/discovery.h"
 
 namespace espalier {
@@ -25,8 +26,9 @@ struct Defines {
     Defines& set(std::string_view name, std::int64_t value);
 };
 
-/// ESPALIER_CACHE, or `espalier` in the user's cache folder; empty if there is neither.
-std::filesystem::path default_cache_folder();
+/// Has `watcher` told of each program as the driver begins to build it, and of an empty name at the
+/// end. It is for `main` to call, before any thread starts.
+void watch_builds(void (*watcher)(std::string_view program));
 
 /// A file on disk is keyed by source, defines, device and driver. One that is damaged, or cannot be
 /// written, only costs a compile.

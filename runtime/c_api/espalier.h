@@ -1,7 +1,16 @@
 /* Runs an Espalier pack from C or C++.
  *
- * A model belongs to one thread at a time; different models may run on different threads. Tensors
- * are float32 in row-major order, with the batch axis first and channels second. */
+ * Tensors are float32 in row-major order, with the batch axis first and channels second.
+ *
+ * Threads. Any number may call espalier_open or espalier_open_memory at once, the first time too,
+ * and may share a pack's file or bytes. Models share nothing: each thread may run, check and close
+ * its own while others do. One model, with its tensors, is for one thread at a time; it may pass to
+ * another under a lock of yours. Only espalier_device_name and espalier_metadata may be called on
+ * a model that another thread is using. espalier_error is each thread's own.
+ *
+ * If other code in the process uses OpenCL too, do not let it start OpenCL during the first open:
+ * PoCL crashes when two threads start it at once. A child of fork cannot use OpenCL once its parent
+ * has. */
 #ifndef ESPALIER_H
 #define ESPALIER_H
 
@@ -71,7 +80,8 @@ ESPALIER_API espalier_status espalier_set_shape(espalier_model* model, size_t in
 ESPALIER_API espalier_status espalier_run(espalier_model* model);
 
 /* Runs the pack's own tests: ESPALIER_CHECK_FAILED if this device's outputs are wrong. The inputs
- * and outputs keep their values. */
+ * and outputs keep their values. For an int8 model, or outputs that look wrong, it also runs the
+ * slow interpreter once for each test. */
 ESPALIER_API espalier_status espalier_check(espalier_model* model);
 
 ESPALIER_API const char* espalier_device_name(const espalier_model* model);

@@ -1,5 +1,8 @@
 #include <espalier.h>
 
+#include <barrier>
+#include <thread>
+
 #include "graph/builder.h"
 #include "graph/reference.h"
 #include "runtime/pack.h"
@@ -46,6 +49,34 @@ TEST(CApi, RunsAtEachShapeOnBothEngines) {
                                  run_reference(pack.graph, {x})[0]));
         }
     }
+}
+
+/// Ends the process with the number of threads that failed.
+[[noreturn]] void open_and_check_at_once() {
+    constexpr int count = 4;
+    const std::string bytes = serialize_pack(small_pack());
+    std::barrier start(count);
+    std::atomic failures = 0;
+    std::vector<std::thread> threads(count);
+    for (std::thread& thread : threads) {
+        thread = std::thread([&] {
+            start.arrive_and_wait();
+            espalier_model* model = nullptr;
+            failures +=
+                espalier_open_memory(bytes.data(), bytes.size(), nullptr, &model) != ESPALIER_OK ||
+                espalier_check(model) != ESPALIER_OK;
+            espalier_close(model);
+        });
+    }
+    for (std::thread& thread : threads) thread.join();
+    _Exit(failures);
+}
+
+TEST(CApi, ThreadsMayAllBeTheFirstToOpen) {
+    // This style starts the program afresh, with a driver that has not started.
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    for (int trial = 0; trial < 4; ++trial)
+        EXPECT_EXIT(open_and_check_at_once(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(CApi, SaysWhatIsWrongAndStaysUsable) {
