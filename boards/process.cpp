@@ -88,7 +88,14 @@ int spawn(std::vector<std::string> arguments, std::array<Channel, 3>& streams, p
         posix_spawn_file_actions_adddup2(&actions, streams[stream].theirs(), stream);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    // A signal that we ignore or block would stay so, and could not stop what the child starts.
+    sigset_t signals;
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    posix_spawnattr_setflags(
+        &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     const int code =
         posix_spawnp(&child, pointers[0], &actions, &attributes, pointers.data(), environ);
     posix_spawnattr_destroy(&attributes);
@@ -113,7 +120,11 @@ ProcessResult run_process(const std::vector<std::string>& arguments, double time
     int status = 0;
     // The end of its output cannot be waited for: an ssh that shares its connection leaves a
     // process that holds it open.
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    for (pid_t ended = 0; (ended = waitpid(child, &status, WNOHANG)) != child;) {
+        if (ended < 0) {
+            throw DeviceError("cannot learn how {} ended: {}\n  SIGCHLD must not be ignored",
+                              arguments[0], std::strerror(errno));
+        }
         result.timed_out = watch.seconds() > timeout_s;
         if (result.timed_out || (close_input && input.empty())) in.close_ours();
         if (watch.seconds() > timeout_s + grace_s) kill(-child, SIGKILL);

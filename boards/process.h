@@ -17,7 +17,8 @@ struct ProcessResult {
 
 /// The program reads `input`, and then its stdin stays open: that ends only when the time is up or
 /// this process dies, which a program can watch for. If it outlasts that, its process group is
-/// killed. With `close_input`, stdin ends after `input`.
+/// killed. With `close_input`, stdin ends after `input`. Throws DeviceError if its status is lost,
+/// as it is while this process ignores SIGCHLD.
 ProcessResult run_process(const std::vector<std::string>& arguments, double timeout_s,
                           std::string_view input = {}, bool close_input = false);
 
