@@ -1,5 +1,6 @@
 # An application of its own, which links Espalier's runtime: installed, or with
-# -DESPALIER_GIT=URL built from source.
+# -DESPALIER_GIT=URL built from source. It reads pictures with stb_image.h, from Debian's
+# libstb-dev.
 cmake_minimum_required(VERSION 3.25)
 project(Classify LANGUAGES C)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 ROOT = Path(__file__).parent.parent.parent
 ARM = {
@@ -34,14 +35,12 @@ def release_build(espalier):
 
 
 def check_classify(espalier, pack, command, device=()):
-    x = np.random.default_rng(1).random((3, 1, 28, 28), dtype=np.float32)
-    x.tofile(espalier.folder / "x.raw")
-    printed = np.loadtxt(
-        run(*command, pack, espalier.folder / "x.raw", 3, *device).stdout.splitlines()
-    )
-    y = espalier.infer(pack, x, "--engine", "reference")
-    assert list(printed[:, 0]) == list(y.argmax(axis=1))
-    np.testing.assert_allclose(printed[:, 1], y.max(axis=1), rtol=1e-4)
+    picture = espalier.folder / "x.png"
+    Image.fromarray(np.random.default_rng(1).integers(0, 256, (40, 30), np.uint8)).save(picture)
+    number, score = run(*command, pack, picture, *device).stdout.split()
+    espalier("infer", pack, "--input", picture, "--output", "y.npy", "--engine", "reference")
+    y = np.load(espalier.folder / "y.npy")
+    assert (int(number), float(score)) == (y.argmax(), pytest.approx(y.max(), rel=1e-4))
 
 
 @pytest.mark.parametrize("architecture", [*ARM, None])
@@ -155,5 +154,5 @@ def test_a_report_of_version_1_is_still_judged(espalier):
 def test_a_damaged_pack_is_never_run(espalier, pack, damage):
     pack.write_bytes(damage(pack.read_bytes()))
     assert "damaged" in run(espalier.build / "bin/espalier-runner", "time", pack, status=2).stderr
-    assert "damaged" in run(espalier.build / "bin/classify", pack, "x.raw", 1, status=2).stderr
+    assert "damaged" in run(espalier.build / "bin/classify", pack, "x.png", status=2).stderr
     assert "damaged" in espalier.error("time", pack)
