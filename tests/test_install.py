@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 ROOT = Path(__file__).parent.parent
 JOBS = len(os.sched_getaffinity(0))
@@ -57,9 +58,9 @@ def build_example(source, folder, *flags):
 
 def check_example(program, folder):
     x, y = (np.load(folder / f"data/test_{part}.npy")[:10] for part in "xy")
-    (x / 255).astype(np.float32).tofile(folder / "x.raw")
-    printed = run(program, "model.pack", "x.raw", 10, cwd=folder)
-    assert [int(line.split()[0]) for line in printed.splitlines()] == list(y)
+    for pixels, label in zip(x, y, strict=True):
+        Image.fromarray(pixels).save(folder / "x.png")
+        assert int(run(program, "model.pack", "x.png", cwd=folder).split()[0]) == label
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +117,8 @@ def test_a_git_url_installs_and_serves_fetchcontent(espalier):
     folder = espalier.folder
     url = ROOT.as_uri()
     run("git", "clone", "--branch", "main", url, folder / "clone")
-    run("cmake", "--preset", "release", "-DESPALIER_TESTS=OFF", cwd=folder / "clone")
-    run("cmake", "--build", folder / "clone/build", "--parallel", JOBS)
+    # Installing fails unless the script has left the C library and the runner too.
+    run(folder / "clone/scripts/build")
     run("cmake", "--install", folder / "clone/build", "--prefix", folder / "prefix")
     run("rm", "-rf", folder / "clone")
     do_the_main_job(folder / "prefix", folder, ["host"])
