@@ -40,7 +40,7 @@ Board::Board(const Target& target, const Notify& notify)
     const std::filesystem::path runner = find_runner(profile_, architecture, notify);
     std::string bytes = read_file(runner);
     const Shell::Placed placed =
-        target.host.empty() ? Shell::Placed{runner.string()} : shell_.place(bytes, ".runner");
+        shell_.remote() ? shell_.place(bytes, ".runner") : Shell::Placed{runner.string()};
     command_.push_back(placed.path);
     if (placed.was_there) spare_runner_ = std::move(bytes);
 }
@@ -69,6 +69,8 @@ RunnerReport Board::ask(std::vector<std::string> request, double extra_s) const 
     } catch (const InputError& error) {
         throw DeviceError("{}: {}", shell_.label(), error.what());
     }
+    if (result.status == static_cast<int>(Status::unavailable))
+        throw DeviceError("{}: the runner failed{}", shell_.label(), quote_tail(result.err));
     if (result.status > 128) {
         throw DeviceError(
             "{}: the runner ended on a signal: {}{}\n  `dmesg` there shows if memory ran out; "
@@ -98,23 +100,37 @@ Part Board::part_of(const RunnerReport& report, std::optional<Part> RunnerReport
                    install.empty() ? "" : "\n  on this board: " + install);
 }
 
-Measurement Board::measure(const Pack& pack, const MeasureOptions& options) const {
-    const std::string bytes = serialize_pack(pack);
-    const Shell::Placed placed = shell_.place(bytes, ".pack");
-    std::vector<std::string> request{"time", placed.path};
+Measurements Board::measure(const Pack& pack, const MeasureOptions& options,
+                            const Pack* dense) const {
+    struct Sent {
+        std::string bytes;
+        Shell::Placed placed;
+    };
+    std::vector<Sent> packs;
+    const auto send = [&](const Pack& one) {
+        Sent& sent = packs.emplace_back(Sent{serialize_pack(one)});
+        sent.placed = shell_.place(sent.bytes, ".pack");
+        return sent.placed.path;
+    };
+    std::vector<std::string> request{"time", send(pack)};
+    if (dense != nullptr) request.insert(request.end(), {"--against", send(*dense)});
     const auto& [runs, seconds] = options.count;
     if (runs) request.insert(request.end(), {"--runs", std::to_string(*runs)});
     if (seconds) request.insert(request.end(), {"--seconds", fmt::format("{}", *seconds)});
     if (options.tune) request.emplace_back("--tune");
     if (!options.skip_zeros) request.emplace_back("--dense");
-    const double extra_s = seconds.value_or(0) * static_cast<double>(pack.tests.size());
+    const double extra_s =
+        seconds.value_or(0) * static_cast<double>(pack.tests.size() * packs.size());
 
     RunnerReport report = ask(request, extra_s);
-    if (placed.was_there && report.failure && report.failure->message.starts_with(placed.path)) {
+    for (const auto& [bytes, placed] : packs) {
+        if (!placed.was_there || !report.failure ||
+            !report.failure->message.starts_with(placed.path))
+            continue;
         shell_.place(bytes, ".pack", true);  // The board's copy has been damaged.
         report = ask(request, extra_s);
     }
-    return part_of(report, &RunnerReport::measurement);
+    return {part_of(report, &RunnerReport::measurement), report.dense};
 }
 
 Selftest Board::selftest() const {

@@ -16,7 +16,8 @@ public:
     /// Reaches the board, and puts the runner there. `target` must outlive it.
     Board(const Target& target, const Notify& notify);
 
-    Measurement measure(const Pack& pack, const MeasureOptions& options) const;
+    /// As `measure_on`. `dense` may be null.
+    Measurements measure(const Pack& pack, const MeasureOptions& options, const Pack* dense) const;
     Selftest selftest() const;
     std::vector<DeviceInfo> devices() const;
 

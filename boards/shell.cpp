@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
-#include "kernels_cl/program.h"
+#include "kernels_cl/cache_folder.h"
 
 namespace espalier {
 namespace {
@@ -76,11 +76,11 @@ void check_host_name(std::string_view host) {
                          host);
 }
 
-Shell::Shell(const Profile& profile, std::string host, Notify notify)
+Shell::Shell(const Profile& profile, const std::string& host, Notify notify)
     : profile_(profile),
-      host_(std::move(host)),
+      host_(host == this_machine ? "" : host),
       notify_(std::move(notify)),
-      label_(fmt::format("board '{}'{}{}", profile.name, host_.empty() ? "" : " at ", host_)),
+      label_(fmt::format("board '{}'{}{}", profile.name, host.empty() ? "" : " at ", host)),
       folder_(folder_for(profile, !host_.empty())) {}
 
 ProcessResult Shell::run_script(std::string_view what, const std::string& script, double extra_s,
@@ -106,7 +106,11 @@ ProcessResult Shell::run_script(std::string_view what, const std::string& script
 
 ProcessResult Shell::run(std::string_view what, const std::vector<std::string>& arguments,
                          const std::vector<std::string>& variables, double extra_s) const {
-    std::string script;
+    // A board whose home is read-only has another `folder`, which must then hold the kernels too.
+    std::string script =
+        remote() ? fmt::format("[ -n \"$ESPALIER_CACHE\" ] || export ESPALIER_CACHE={}; ",
+                               shell_quote(folder_))
+                 : "";
     for (const auto* list : {&profile_.environment, &variables}) {
         for (const std::string& variable : *list)
             script += fmt::format("export {}; ", shell_quote(variable));
@@ -141,9 +145,9 @@ Shell::Placed Shell::place(std::string_view bytes, std::string_view extension,
                    0, bytes);
     if (sent.status != 0) {
         throw DeviceError(
-            "{}: cannot write {} to {}{}\n  free some space there, or name another `folder` in the "
-            "profile",
-            label_, format_bytes(bytes.size()), folder_, quote_tail(sent.err));
+            "{}: cannot write {} to {}{}\n  free some space there, or name another {}", label_,
+            format_bytes(bytes.size()), folder_, quote_tail(sent.err),
+            remote() ? "`folder` in the profile" : "folder in ESPALIER_CACHE");
     }
     return {path};
 }

@@ -1,15 +1,15 @@
 // A POSIX shell on a board, through ssh, or on this machine. BusyBox's is enough.
 #pragma once
 
-#include <functional>
-
 #include "boards/process.h"
 #include "boards/profile.h"
+#include "runtime/notify.h"
 
 namespace espalier {
 
-/// Tells the user of something slow.
-using Notify = std::function<void(const std::string&)>;
+/// In place of a host: the user says that the board is this machine, or that a command which runs
+/// here reaches it.
+inline constexpr std::string_view this_machine = "this-machine";
 
 /// One word for a shell, whatever is in it.
 std::string shell_quote(std::string_view text);
@@ -20,8 +20,8 @@ void check_host_name(std::string_view host);
 /// Each method throws DeviceError, with the cause, if the connection fails or the time is up.
 class Shell {
 public:
-    /// An empty `host` is this machine.
-    Shell(const Profile& profile, std::string host, Notify notify);
+    /// An empty `host` is `this_machine`.
+    Shell(const Profile& profile, const std::string& host, Notify notify);
 
     /// With the profile's environment and then `variables`. What it starts is killed when the time
     /// is up, when the connection ends, and when this process dies. `what` names it in messages.
@@ -40,6 +40,8 @@ public:
 
     /// That of its programs, which may be older than its kernel's. It must be one of the profile's.
     Architecture architecture() const;
+
+    bool remote() const { return !host_.empty(); }
 
     /// "board 'rk3588' at NAME", for messages.
     const std::string& label() const { return label_; }

@@ -24,12 +24,17 @@ Tuning remembered_tuning(std::string_view model, const std::filesystem::path& fo
     return {};
 }
 
+void check_can_remember_tuning(const std::filesystem::path& folder) {
+    if (can_write_in(folder)) return;
+    throw StorageError("{}\n  set ESPALIER_CACHE to a folder that you may write to",
+                       folder.empty() ? "there is no cache folder to keep the tuning in"
+                                      : folder.string() + ": cannot write the tuning there");
+}
+
 void remember_tuning(std::string_view model, const Tuning& tuning,
                      const std::filesystem::path& folder) {
     if (tuning.empty()) return;
-    if (folder.empty())
-        throw StorageError(
-            "there is no cache folder to keep the tuning in\n  set ESPALIER_CACHE to one");
+    check_can_remember_tuning(folder);
     Tuning all = remembered_tuning(model, folder);
     for (const TunedKernel& tuned : tuning) record_kernel(all, tuned);
     make_folder(folder);

@@ -10,6 +10,9 @@ namespace espalier {
 Tuning remembered_tuning(std::string_view model,
                          const std::filesystem::path& folder = default_cache_folder());
 
+/// Throws StorageError unless a tuning could be kept there.
+void check_can_remember_tuning(const std::filesystem::path& folder = default_cache_folder());
+
 /// Adds to what is there. Throws StorageError.
 void remember_tuning(std::string_view model, const Tuning& tuning,
                      const std::filesystem::path& folder = default_cache_folder());

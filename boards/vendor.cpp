@@ -1,32 +1,15 @@
 #include "boards/vendor.h"
 
-#include <charconv>
-#include <cmath>
-#include <sstream>
-
 #include "base/error.h"
+#include "boards/printed_times.h"
 
 namespace espalier {
 
-std::vector<double> printed_milliseconds(std::string_view text) {
-    std::vector<double> samples;
-    std::istringstream lines{std::string(text)};
-    for (std::string line; std::getline(lines >> std::ws, line);) {
-        double ms = 0;
-        const char* end = line.data() + line.size();
-        std::string unit(std::from_chars(line.data(), end, ms).ptr, end);
-        std::erase_if(unit, [](unsigned char byte) { return std::isspace(byte) != 0; });
-        if (ms > 0 && std::isfinite(ms) && (unit.empty() || lower_case(unit) == "ms"))
-            samples.push_back(ms);
-    }
-    return samples;
-}
-
-ShapeResult time_by_command(const Target& target, std::string_view model,
-                            std::string_view extension, const Shape& shape, RunCount count,
-                            const Notify& notify) {
+void time_by_command(const Target& target, std::string_view model, std::string_view extension,
+                     const Shape& shape, RunCount count, const Notify& notify,
+                     Measurement& measured) {
     const Shell shell(target.profile, target.host, notify);
-    if (!target.host.empty() && !target.profile.architectures.empty()) shell.architecture();
+    if (shell.remote() && !target.profile.architectures.empty()) shell.architecture();
     std::vector variables{"ESPALIER_MODEL=" + shell.place(model, extension).path,
                           "ESPALIER_SHAPE=" + format_shape(shape)};
     if (count.runs) variables.push_back(fmt::format("ESPALIER_RUNS={}", *count.runs));
@@ -35,14 +18,24 @@ ShapeResult time_by_command(const Target& target, std::string_view model,
     if (result.status != 0)
         throw DeviceError("{}: timing.command ended with status {}{}", shell.label(), result.status,
                           quote_tail(result.out + result.err));
-    const std::vector<double> samples = printed_milliseconds(result.out);
-    if (samples.empty()) {
+    PrintedTimes times;
+    try {
+        times = read_printed_times(result.out);
+    } catch (const InputError& error) {
+        throw DeviceError("{}: timing.command: {}", shell.label(), error.what());
+    }
+    if (times.ms.empty()) {
         throw DeviceError(
             "{}: timing.command printed no time{}\n  it must print each run's milliseconds on a "
             "line of their own",
             shell.label(), quote_tail(result.out));
     }
-    return {shape, {.latency = latency_of(samples)}};
+    measured.shapes.push_back({shape, {.latency = latency_of(times.ms)}});
+    if (times.passed_over.empty()) return;
+    measured.warnings.push_back(fmt::format(
+        "at {}, {} of timing.command's lines had a number and did not count as a run; the first "
+        "is{}\n  print such lines with >&2",
+        format_shape(shape), times.passed_over.size(), quote_tail(times.passed_over[0])));
 }
 
 }  // namespace espalier

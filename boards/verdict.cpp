@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "boards/shell.h"
+#include "runtime/checked_session.h"
 
 namespace espalier {
 namespace {
@@ -11,9 +13,10 @@ std::string processor_of(const Measurement& measured, const Target& target) {
     if (measured.device) return measured.device->name;
     if (measured.engine == Engine::reference)
         return fmt::format("the reference engine on {}", measured.architecture);
+    const bool here = target.host.empty() || target.host == this_machine;
     return fmt::format("{} through {}{}", target.profile.processor, target.profile.vendor,
                        measured.shapes.empty() ? ""
-                       : target.host.empty()   ? ", says timing.command on this machine"
+                       : here                  ? ", says timing.command on this machine"
                                                : ", says timing.command");
 }
 
@@ -24,11 +27,12 @@ std::string_view untimed_because(const BoardResult& board) {
 }
 
 Check check_outputs(const ShapeResult& result) {
-    const std::string shape = format_shape(result.shape);
-    return {"outputs at " + shape, result.timing.error <= result.timing.allowed_error(),
-            fmt::format(
-                "at {} the outputs differ from the reference by {:.2g}, and the limit is {:.0e}",
-                shape, result.timing.error, result.timing.allowed_error())};
+    const Timing& timing = result.timing;
+    const bool right = timing.error <= timing.allowed_error();
+    return {"outputs at " + format_shape(result.shape), right,
+            describe_discrepancy(result.shape,
+                                 {timing.error, right ? std::nullopt : timing.error_layer},
+                                 timing.allowed_error())};
 }
 
 Check check_budget(const ShapeResult& result, const BoardResult& board, double budget_ms) {
@@ -87,6 +91,11 @@ std::vector<std::string> BoardResult::failures() const {
     return failed;
 }
 
+std::optional<bool> BoardResult::passed() const {
+    if (!failures().empty()) return false;
+    return measured.shapes.empty() ? std::nullopt : std::optional(true);
+}
+
 BoardResult judge(Measurement measurement, const Target& target,
                   const std::optional<Baseline>& baseline) {
     constexpr std::int64_t least_for_p95 = 20;
@@ -100,6 +109,7 @@ BoardResult judge(Measurement measurement, const Target& target,
                       .limits = profile.limits,
                       .measured = std::move(measurement)};
     const Measurement& measured = board.measured;
+    board.warnings = measured.warnings;
     for (const ShapeResult& result : measured.shapes) {
         if (measured.engine != Engine::command) board.checks.push_back(check_outputs(result));
         const auto budget_ms = board.limits.budget_at(&result - measured.shapes.data());

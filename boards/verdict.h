@@ -27,6 +27,9 @@ struct BoardResult {
 
     /// The details of the checks that failed.
     std::vector<std::string> failures() const;
+
+    /// Nothing for a board whose file was only written: it has not failed, and cannot have passed.
+    std::optional<bool> passed() const;
 };
 
 /// The limits are the profile's.

@@ -71,7 +71,7 @@ Measurement measurement_from_file(const Flags& flags, const Profile& profile) {
         throw InputError("with --from, --shape needs MODEL");
     const std::optional<Candidate> model =
         flags.model.empty() ? std::nullopt : std::optional(candidate_of(flags));
-    return read_measurement(*flags.from, profile, model ? &*model : nullptr, notify);
+    return read_measurement(*flags.from, profile, model ? &*model : nullptr);
 }
 
 Measurement measurement_on_board(const Flags& flags, const Target& target,
@@ -142,12 +142,13 @@ void pack_command(const Flags& flags) {
     add_remembered_tuning(loaded);
     at_place(flags.model, [&] {
         Candidate model(file, std::move(loaded), shapes);
-        const std::string bytes = serialize_pack(model.pack());
+        const Pack& pack = model.pack(notify);
+        const std::string bytes = serialize_pack(pack);
         if (parse_pack(bytes).graph.nodes != model.graph().nodes)
             throw CheckFailure("the pack reads back as another model; nothing was written");
         write_file(flags.out, bytes);
-        print_result(flags.json ? pack_json(flags.out, model.pack(), bytes.size())
-                                : pack_text(flags.out, model.pack(), bytes.size()));
+        print_result(flags.json ? pack_json(flags.out, pack, bytes.size())
+                                : pack_text(flags.out, pack, bytes.size()));
     });
 }
 
@@ -161,14 +162,13 @@ void selftest_command(const Flags& flags) {
             notify(
                 "the first self-test on a device compiles every kernel, and takes a minute or "
                 "more");
-        return runs_in_process(profile) ? run_selftest(open_device(profile.opencl.device).get())
+        return runs_in_process(profile) ? run_selftest(profile.opencl.device)
                                         : Board(target, notify).selftest();
     });
     print_result(flags.json ? selftest_json(profile.name, selftest)
                             : selftest_text(profile.name, selftest));
     if (flags.junit) write_file(*flags.junit, junit_xml(profile.name, selftest.checks()));
-    if (const std::size_t failures = selftest.failures().size(); failures > 0)
-        throw CheckFailure("{} of the self-test's checks failed", failures);
+    selftest.throw_if_failed();
 }
 
 void devices_command(const Flags& flags) {

@@ -69,7 +69,7 @@ std::string shape_text(const ShapeResult& result, Engine engine) {
 
 std::string what_passed(const BoardResult& board) {
     const Measurement& measured = board.measured;
-    if (measured.shapes.empty()) return "its file is written";
+    if (measured.shapes.empty()) return "its file is written, and nothing ran there";
     const char* outputs =
         measured.engine == Engine::command ? "outputs are not checked" : "outputs are right";
     if (board.limits.first_budget_ms) {
@@ -92,10 +92,11 @@ std::string what_passed(const BoardResult& board) {
 
 std::string verdict_text(const BoardResult& board) {
     const std::vector<std::string> failures = board.failures();
+    const std::optional<bool> passed = board.passed();
     return printable(fmt::format("{} on {} ({}{}): {}\n",
-                                 !failures.empty()               ? "FAIL"
-                                 : board.measured.shapes.empty() ? "NOT RUN"
-                                                                 : "PASS",
+                                 !passed   ? "NOT RUN"
+                                 : *passed ? "PASS"
+                                           : "FAIL",
                                  board.label(), board.device, board.emulated ? ", emulated" : "",
                                  failures.empty() ? what_passed(board) : failures[0]));
 }

@@ -253,7 +253,8 @@ private:
     }
 
     void add_host(CLI::App& sub) {
-        sub.add_option("--host", flags_.host, "Where the board is, as ssh takes it")
+        sub.add_option("--host", flags_.host,
+                       "Where the board is: as ssh takes it, or this-machine")
             ->type_name("NAME");
     }
 

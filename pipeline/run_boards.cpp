@@ -87,8 +87,7 @@ void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
                 "  for a budget on some boards only, put it in their profiles' `limits`",
                 plan.config.places.timing, profile.name));
         }
-        if (purpose == Purpose::forecast && target.host.empty() &&
-            profile.transport == Transport::ssh && profile.vendor.empty())
+        if (purpose == Purpose::forecast && target.host.empty() && needs_host(profile))
             plan.notes.push_back(fmt::format(
                 "board '{}' has no host; the run itself will need --host", profile.name));
     }
@@ -173,7 +172,11 @@ void try_boards(const RunPlan& plan, Device* device, RunObserver& observer) {
                 observer.warn(error.what());
             }
         } else if (!target.host.empty()) {
-            Shell(target.profile, target.host, notes_to(observer)).run("the login", {"true"});
+            const Shell shell(target.profile, target.host, notes_to(observer));
+            shell.run("the login", {"true"});
+            if (shell.remote() && needs_host(target.profile) &&
+                !target.profile.architectures.empty())
+                shell.architecture();
         }
     }
 }
@@ -188,17 +191,12 @@ void time_boards(const RunPlan& plan, Device* device, const Graph& exported, con
     std::optional<Candidate> other;
     if (report.dense && dense != exported) other.emplace(dense, timing.shapes);
     for (const Target& target : plan.boards) {
-        const auto time = [&](const Profile& judged_as, bool skip_zeros) {
-            const MeasureOptions options{.count = {timing.runs, timing.seconds},
-                                         .skip_zeros = skip_zeros};
-            BoardResult board =
-                judge(measure_candidate(other && !skip_zeros ? *other : model, target, device,
-                                        options, notes_to(observer)),
-                      {judged_as, target.host});
+        const auto verdict = [&](Measurement measured, const Profile& judged_as) {
+            BoardResult board = judge(std::move(measured), {judged_as, target.host});
             for (const std::string& failure : board.failures())
-                report.failures.push_back(fmt::format("board '{}'{}: {}", board.label(),
-                                                      skip_zeros ? "" : ", on dense kernels",
-                                                      failure));
+                report.failures.push_back(
+                    fmt::format("board '{}'{}: {}", board.label(),
+                                board.measured.skips_zeros ? "" : ", on dense kernels", failure));
             return board;
         };
         Profile profile = target.profile;
@@ -209,12 +207,18 @@ void time_boards(const RunPlan& plan, Device* device, const Graph& exported, con
             write_file(path, file.bytes);
             observer.note(fmt::format("{} is for board '{}'", path.string(), profile.name));
         }
-        const BoardResult& board = report.boards.emplace_back(time(profile, true));
+        const RunCount count{timing.runs, timing.seconds};
+        const Notify notify = notes_to(observer);
+        const Measurements measured =
+            report.dense ? measure_against_dense(model, other ? *other : model, target, device,
+                                                 count, notify)
+                         : Measurements{measure_candidate(model, target, device, {count}, notify)};
+        const BoardResult& board = report.boards.emplace_back(verdict(measured.model, profile));
         for (const std::string& warning : board.warnings)
             observer.warn(fmt::format("board '{}': {}", board.label(), warning));
         profile.limits = {};
-        if (report.dense && board.measured.engine == Engine::opencl)
-            report.dense->boards.push_back(time(profile, false));
+        if (report.dense && measured.dense)
+            report.dense->boards.push_back(verdict(*measured.dense, profile));
     }
 }
 

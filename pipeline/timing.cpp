@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "boards/tuning_store.h"
 #include "boards/vendor.h"
+#include "graph/summary.h"
 #include "pipeline/board_export.h"
 #include "pipeline/config/text.h"
 
@@ -19,8 +20,7 @@ Measurement measure_vendor(const Candidate& model, const Target& target, RunCoun
         const BoardFile file = export_for(target.profile, model.file(), model.graph(), inputs);
         measured.model_bytes = std::max<std::uint64_t>(measured.model_bytes, file.bytes.size());
         if (!target.profile.timing.command.empty())
-            measured.shapes.push_back(
-                time_by_command(target, file.bytes, file.extension, inputs[0], count, notify));
+            time_by_command(target, file.bytes, file.extension, inputs[0], count, notify, measured);
     }
     return measured;
 }
@@ -31,11 +31,34 @@ void check_room(const Candidate& model, Device& device) {
     for (const std::vector<Shape>& inputs : model.shapes()) session.reserve(inputs);
 }
 
-/// The verdict matters more than the tuning.
-void try_to_remember(const Measurement& measured, const Notify& notify) try {
-    remember_tuning(measured.model, measured.tuning);
-} catch (const StorageError& error) {
-    notify(fmt::format("warning: the tuning is lost: {}", error.what()));
+/// Whether the reference takes about a second or more.
+bool is_long_work(const Graph& graph, const std::vector<Shape>& inputs) {
+    constexpr std::int64_t most_quick_macs = 5'000'000'000;
+    std::int64_t macs = 0;
+    for (const LayerSummary& layer : summarize(graph, inputs)) macs += layer.macs / inputs[0][0];
+    return macs > most_quick_macs;
+}
+
+Measurements measure_own(Candidate& model, Candidate* dense, const Target& target, Device* device,
+                         const MeasureOptions& options, const Notify& notify) {
+    if (!runs_in_process(target.profile)) {
+        const Board board(target, notify);
+        const Pack& pack = model.pack(notify);
+        const Pack* other = dense != nullptr ? &dense->pack(notify) : nullptr;
+        if (is_long_work(model.graph(), model.shapes()[0]))
+            notify(fmt::format("board '{}' is to check and time it", target.profile.name));
+        return board.measure(pack, options, other);
+    }
+    const std::string& selector = target.profile.opencl.device;
+    std::optional<Device> other;
+    if (!selector.empty() && !matches(device->info(), selector))
+        other.emplace(choose_device(list_devices(), selector));
+    Device& timed = other ? *other : *device;
+    check_room(model, timed);
+    const Pack& pack = model.pack(notify);
+    std::optional<Pack> dense_pack;
+    if (dense != nullptr) dense_pack = dense->pack(notify);
+    return measure_on(timed, pack, options, std::move(dense_pack), now_and_then(notify));
 }
 
 void check_model(const Measurement& measured, const Candidate& model) {
@@ -91,14 +114,20 @@ std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph,
     return sets;
 }
 
+bool needs_host(const Profile& profile) {
+    return profile.transport == Transport::ssh &&
+           (profile.vendor.empty() || !profile.timing.command.empty());
+}
+
 void check_host(const Target& target) {
     const Profile& profile = target.profile;
     if (target.host.empty()) {
-        if (profile.transport != Transport::ssh || !profile.vendor.empty()) return;
+        if (!needs_host(profile)) return;
         throw InputError(
-            "board '{}' is reached through ssh, and has no host\n  add --host NAME, with a name "
-            "that `ssh NAME` takes",
-            profile.name);
+            "board '{}' has no host, so nothing would run on it\n  add --host NAME, with a name "
+            "that `ssh NAME` takes\n  if this machine is the board{}, add --host {}",
+            profile.name, profile.vendor.empty() ? "" : ", or the command reaches it from here",
+            this_machine);
     }
     check_host_name(target.host);
     if (profile.transport != Transport::ssh)
@@ -140,34 +169,46 @@ Candidate::Candidate(ModelFile file, LoadedModel model, const std::vector<Shape>
 Candidate::Candidate(Graph graph, const std::vector<Shape>& shapes)
     : pack_{std::move(graph)}, shapes_(shapes_to_time(pack_.graph, shapes)) {}
 
-const Pack& Candidate::pack() {
-    while (pack_.tests.size() < shapes_.size())
-        pack_.tests.push_back(make_test_case(graph(), shapes_[pack_.tests.size()]));
+const Pack& Candidate::pack(const Notify& notify) {
+    while (pack_.tests.size() < shapes_.size()) {
+        const std::vector<Shape>& inputs = shapes_[pack_.tests.size()];
+        if (!file_.path.empty() && is_long_work(graph(), inputs))
+            notify(fmt::format("working out the right outputs at {}", format_shape(inputs[0])));
+        pack_.tests.push_back(make_test_case(graph(), inputs, now_and_then(notify)));
+    }
     return pack_;
 }
 
 Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
                               const MeasureOptions& options, const Notify& notify) {
     if (!target.profile.vendor.empty()) return measure_vendor(model, target, options.count, notify);
-    Measurement measured;
-    const std::string& selector = target.profile.opencl.device;
-    if (runs_in_process(target.profile)) {
-        std::optional<Device> other;
-        if (!selector.empty() && !matches(device->info(), selector))
-            other.emplace(choose_device(list_devices(), selector));
-        Device& timed = other ? *other : *device;
-        check_room(model, timed);
-        measured = measure_on(timed, model.pack(), options);
-    } else {
-        const Board board(target, notify);
-        measured = board.measure(model.pack(), options);
-    }
-    if (!model.file().path.empty()) try_to_remember(measured, notify);
+    if (options.tune) check_can_remember_tuning();
+    Measurement measured = measure_own(model, nullptr, target, device, options, notify).model;
+    if (!model.file().path.empty()) remember_tuning(measured.model, measured.tuning);
     return measured;
 }
 
+Measurements measure_against_dense(Candidate& model, Candidate& dense, const Target& target,
+                                   Device* device, RunCount count, const Notify& notify) {
+    if (!target.profile.vendor.empty()) return {measure_vendor(model, target, count, notify)};
+    try {
+        return measure_own(model, &dense, target, device, {count}, notify);
+    } catch (const InputError& error) {
+        // If one does not fit even by itself, that is thrown here.
+        Measurements apart{measure_candidate(model, target, device, {count}, notify),
+                           measure_candidate(dense, target, device,
+                                             {.count = count, .skip_zeros = false}, notify)};
+        const std::string_view cause = error.what();
+        apart.model.warnings.push_back(fmt::format(
+            "the dense model was timed afterwards, and not in turns, so other work on the board "
+            "may skew the speed-up\n  together they failed with: {}",
+            cause.substr(0, cause.find('\n'))));
+        return apart;
+    }
+}
+
 Measurement read_measurement(const std::filesystem::path& file, const Profile& profile,
-                             const Candidate* model, const Notify& notify) {
+                             const Candidate* model) {
     constexpr std::uint64_t most_bytes = 100'000'000;
     const std::string text = normalize_text(read_file(file, most_bytes));
     return at_place(file.string(), [&] {
@@ -188,7 +229,7 @@ Measurement read_measurement(const std::filesystem::path& file, const Profile& p
             check_model(*report.measurement, *model);
             report.measurement->model_bytes = stored_bytes(model->file());
         }
-        try_to_remember(*report.measurement, notify);
+        remember_tuning(report.measurement->model, report.measurement->tuning);
         return std::move(*report.measurement);
     });
 }

@@ -12,6 +12,9 @@ namespace espalier {
 std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph,
                                                const std::vector<Shape>& shapes);
 
+/// Whether anything is to run on the board, and its profile does not say where that is.
+bool needs_host(const Profile& profile);
+
 /// Throws InputError if the board needs a host and has none, or has one that it cannot use.
 void check_host(const Target& target);
 
@@ -35,7 +38,7 @@ public:
     const Graph& graph() const { return pack_.graph; }
     const std::vector<std::vector<Shape>>& shapes() const { return shapes_; }
 
-    const Pack& pack();
+    const Pack& pack(const Notify& notify);
 
 private:
     ModelFile file_;
@@ -44,14 +47,19 @@ private:
 };
 
 /// `device` is needed where the board `runs_in_process`. Any tuning that it measures for a model
-/// with a file is remembered.
+/// with a file is remembered, or else it throws StorageError.
 Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
                               const MeasureOptions& options, const Notify& notify);
+
+/// The same, in turns with `dense` on dense kernels, which may be `model` itself. Where Espalier's
+/// runtime times nothing, there is no measurement of that.
+Measurements measure_against_dense(Candidate& model, Candidate& dense, const Target& target,
+                                   Device* device, RunCount count, const Notify& notify);
 
 /// What the runner printed, when it was run by hand. It must be from such a board as `profile`'s,
 /// and of `model` at all its shapes, unless that is null. Throws InputError, or the error that the
 /// runner met.
 Measurement read_measurement(const std::filesystem::path& file, const Profile& profile,
-                             const Candidate* model, const Notify& notify);
+                             const Candidate* model);
 
 }  // namespace espalier

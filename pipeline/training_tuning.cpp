@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "boards/tuning_store.h"
 #include "trainer/objective.h"
 
 namespace espalier {
@@ -59,14 +60,10 @@ TrainingTuning remembered_training_tuning(const DeviceInfo& device,
 
 TuningReport tune_training(Device& device, const RunPlan* plan, std::optional<double> minutes,
                            const std::function<void(const std::string&)>& notify) {
-    if (default_cache_folder().empty()) {
-        throw StorageError(
-            "there is no cache folder to keep the tuning in\n  set ESPALIER_CACHE to one");
-    }
+    check_can_remember_tuning();
     TuningReport report{device.info().name, file_for(device.info())};
     TrainingTuning tuning = remembered_training_tuning(device.info());
     tuning.device = training_device_name(device.info());
-    // A folder that cannot be written is found now, and not after minutes of work.
     make_folder(default_cache_folder());
     remember(tuning, report.file);
 

@@ -4,8 +4,9 @@ add_custom_command(OUTPUT pack_generated.h
     DEPENDS pack.fbs)
 
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp forward.cpp kernel_choice.cpp layer_weights.cpp pack.cpp
-            pack_operators.cpp session.cpp steps.cpp test_case.cpp timing.cpp tuning.cpp
+    SOURCES arena.cpp buffer_pool.cpp checked_session.cpp digest.cpp forward.cpp kernel_choice.cpp
+            layer_weights.cpp pack.cpp pack_operators.cpp reference_walk.cpp session.cpp steps.cpp
+            test_case.cpp timing.cpp tuning.cpp
     PUBLIC espalier_kernels)
 espalier_generated(runtime pack_generated.h)
 

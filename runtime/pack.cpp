@@ -19,7 +19,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little,
               "lists of numbers are copied as they lie");
 
-constexpr std::uint32_t pack_version = 1;
+constexpr std::uint32_t pack_version = 2;
 constexpr std::size_t checksum_bytes = 8;
 
 std::string checksum_of(std::string_view bytes) {
@@ -100,8 +100,14 @@ private:
                                          static_cast<int>(tuned.kernel));
     }
 
+    Offset<stored::Digest> part(const std::pair<const std::size_t, Digest>& entry) {
+        const auto& [output, digest] = entry;
+        return stored::CreateDigestDirect(file_, output, &digest.sums, digest.largest,
+                                          &digest.left_out);
+    }
+
     Offset<stored::Node> part(const Node& node);
-    Offset<stored::TestCase> part(const TestCase& test);
+    Offset<stored::TestCase> part(const TestCase& whole);
 
     template <class Items>
     auto each(const Items& items) -> Offset<flatbuffers::Vector<decltype(part(*items.begin()))>> {
@@ -123,12 +129,13 @@ PackWriter::Offset<stored::Node> PackWriter::part(const Node& node) {
     return stored::CreateNode(file_, name, kind, attributes, inputs, each(node.outputs));
 }
 
-PackWriter::Offset<stored::TestCase> PackWriter::part(const TestCase& test) {
+PackWriter::Offset<stored::TestCase> PackWriter::part(const TestCase& whole) {
+    const TestCase test = with_digests(whole);
     const auto inputs = each(test.inputs);
     const auto expected = each(test.expected);
+    const auto digests = each(test.digests);
     return stored::CreateTestCase(file_, inputs, expected, test.two_samples,
-                                  file_.CreateVector(test.index_outputs),
-                                  test.tolerance.value_or(0));
+                                  file_.CreateVector(test.index_outputs), digests);
 }
 
 template <class Number>
@@ -203,11 +210,22 @@ Graph restore_graph(const stored::Pack& saved) {
     return graph;
 }
 
+Tensor restore_tensor_or_shape(const stored::Tensor& saved) {
+    if (saved.values()->size() > 0 || saved.mask() != nullptr) return restore_tensor(saved);
+    Tensor tensor{numbers_of(saved.shape())};
+    element_count(tensor.shape);
+    return tensor;
+}
+
 TestCase restore_test(const stored::TestCase& saved) {
-    return {restore_each(saved.inputs(), restore_tensor),
-            restore_each(saved.expected(), restore_tensor), saved.two_samples(),
-            numbers_of(saved.index_outputs()),
-            saved.tolerance() > 0 ? std::optional(saved.tolerance()) : std::nullopt};
+    TestCase test{restore_each(saved.inputs(), restore_tensor_or_shape),
+                  restore_each(saved.expected(), restore_tensor_or_shape), saved.two_samples(),
+                  numbers_of(saved.index_outputs())};
+    if (saved.digests() == nullptr) return test;
+    for (const stored::Digest* digest : *saved.digests())
+        test.digests[digest->output()] = {numbers_of(digest->sums()), digest->largest(),
+                                          numbers_of(digest->left_out())};
+    return test;
 }
 
 TunedKernel restore_tuned(const stored::TunedKernel& saved) {
@@ -253,9 +271,9 @@ Pack parse_pack(std::string_view bytes) {
     if (!stored::VerifyPackBuffer(verifier))
         throw InputError("the pack is damaged: its parts do not fit together\n  make it again");
     const stored::Pack& saved = *stored::GetPack(body.data());
-    if (saved.version() != pack_version) {
+    if (saved.version() < 1 || saved.version() > pack_version) {
         throw InputError(
-            "the pack has version {}, and this release reads version {}\n  use the runtime of the "
+            "the pack has version {}, and this release reads 1 to {}\n  use the runtime of the "
             "release that made it",
             saved.version(), pack_version);
     }

@@ -17,7 +17,8 @@ struct Pack {
     bool operator==(const Pack&) const = default;
 };
 
-/// Equal packs give equal bytes. Throws InputError if it is too large for one file.
+/// Equal packs give equal bytes. The tests are stored `with_digests`. Throws InputError if it is
+/// too large for one file.
 std::string serialize_pack(const Pack& pack);
 
 /// A checksum of the layers and their weights, in hexadecimal.

@@ -220,6 +220,7 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
                 Binder{*this, step, call, residual, layer, device_, shapes.at(node.inputs[0])},
                 node.op));
             layer.kernel = plan.launches.back().name;
+            plan.results.emplace_back(step.output, call.y);
         });
     }
     return plan;
@@ -242,6 +243,26 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
     std::vector<Tensor> outputs;
     run(inputs, outputs);
+    return outputs;
+}
+
+std::vector<Tensor> Session::run_in_steps(const std::vector<Tensor>& inputs,
+                                          const StepVisitor& visit) {
+    prepare(shapes_of(inputs));
+    const Plan& plan = plans_.front();
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        write_activation(device_, plan.inputs[i].buffer, inputs[i]);
+    for (std::size_t i = 0; i < plan.launches.size(); ++i) {
+        plan.launches[i].enqueue();
+        const auto& [tensor, place] = plan.results[i];
+        Tensor made = read_activation(device_, place.buffer, place.shape());
+        visit(plan.layers[i].name, tensor, made);
+        write_activation(device_, place.buffer, made);
+    }
+    std::vector<Tensor> outputs;
+    outputs.reserve(plan.outputs.size());
+    for (const Operand& output : plan.outputs)
+        outputs.push_back(read_activation(device_, output.buffer, output.shape()));
     return outputs;
 }
 

@@ -61,6 +61,13 @@ public:
     /// page fault for each 4 kB, which is more than a fast layer takes to fill it.
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
+    /// Sees the tensor that a layer's kernel has made, and may change its values.
+    using StepVisitor =
+        std::function<void(const std::string& layer, const std::string& tensor, Tensor& made)>;
+
+    /// A slow run, which stops after each kernel. Later ones read what `visit` leaves.
+    std::vector<Tensor> run_in_steps(const std::vector<Tensor>& inputs, const StepVisitor& visit);
+
     /// Compiles and allocates for these shapes, as the first `run` on them otherwise does.
     void prepare(const std::vector<Shape>& inputs);
 
@@ -92,6 +99,8 @@ private:
         std::vector<Launch> launches;
         /// One for each launch, with no times.
         std::vector<LayerTime> layers;
+        /// For each launch, the tensor that it makes, and its place.
+        std::vector<std::pair<std::string, Operand>> results;
         ActivationMemory memory;
     };
 

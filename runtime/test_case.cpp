@@ -6,15 +6,12 @@
 
 #include "base/error.h"
 #include "graph/axes.h"
-#include "graph/quantization.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
+#include "runtime/reference_walk.h"
 
 namespace espalier {
 namespace {
-
-/// Noise may saturate an int8 model, which says nothing about its rounding.
-constexpr double loosest_tolerance = 0.1;
 
 /// A batch of that size, in the order that `two_samples` describes.
 Tensor from_first_two(const Tensor& tensor, std::int64_t batch) {
@@ -63,14 +60,6 @@ bool treats_samples_apart(const Graph& graph, std::vector<Shape> inputs) {
     return true;
 }
 
-std::vector<Tensor> distinct_inputs(const TestCase& test) {
-    std::vector<Tensor> inputs;
-    inputs.reserve(test.inputs.size());
-    for (const Tensor& input : test.inputs)
-        inputs.push_back(test.two_samples ? from_first_two(input, 2) : input);
-    return inputs;
-}
-
 Tensor with_near_ties_marked(Tensor indices, const Tensor& scores, const ArgMax& op) {
     const std::size_t axis = axis_index(op.axis, scores.shape.size());
     const std::int64_t size = scores.shape[axis];
@@ -94,92 +83,132 @@ Tensor with_near_ties_marked(Tensor indices, const Tensor& scores, const ArgMax&
     return indices;
 }
 
-/// The ArgMaxes' scores and indices become outputs too, and then the marks are moved as the indices
-/// are.
-void expect_outputs(Graph graph, TestCase& test) {
-    const std::vector<std::string> outputs = graph.outputs;
+/// Fills in what is expected of the case's inputs. An ArgMax's marks are moved as its indices are.
+TestCase worked_out(const Graph& graph, TestCase test, const Notify& notify) {
     const std::set<std::string> indices = index_tensors(graph);
+    ReferenceWalk walk(graph, distinct_inputs(test), notify);
+    std::map<std::string, Tensor> marked;
     for (const Node& node : graph.nodes) {
-        if (node.is<ArgMax>() && maker_of(graph, node.inputs[0]) != nullptr &&
-            !is_output(graph, node.inputs[0]))
-            graph.outputs.push_back(node.inputs[0]);
+        const std::string& made = node.outputs[0];
+        if (const auto* op = std::get_if<ArgMax>(&node.op)) {
+            const Tensor& scores = walk.value(node.inputs[0]);
+            marked[made] = with_near_ties_marked(run_reference(*op, {&scores}), scores, *op);
+        } else if (indices.contains(made)) {
+            marked[made] = run_reference(node.op, {&marked.at(node.inputs[0])});
+        }
+        walk.value(made);
     }
-    const std::vector<Tensor> inputs = distinct_inputs(test);
-    std::vector<Tensor> results = run_reference(graph, inputs);
-    std::map<std::string, Tensor> values;
-    for (std::size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i].name] = inputs[i];
-    for (std::size_t i = 0; i < results.size(); ++i)
-        values[graph.outputs[i]] = std::move(results[i]);
-    for (const Node& node : graph.nodes) {
-        if (!indices.contains(node.outputs[0])) continue;
-        const Tensor& source = values.at(node.inputs[0]);
-        const Tensor made = run_reference(node.op, {&source});
-        values[node.outputs[0]] =
-            node.is<ArgMax>() ? with_near_ties_marked(made, source, std::get<ArgMax>(node.op))
-                              : made;
-    }
-    for (const std::string& name : outputs) {
+    for (const std::string& name : graph.outputs) {
         if (indices.contains(name)) test.index_outputs.push_back(std::ssize(test.expected));
-        test.expected.push_back(values.at(name));
+        test.expected.push_back(indices.contains(name) ? marked.at(name) : walk.value(name));
     }
+    return test;
+}
+
+TestCase worked_out_again(const Graph& graph, const TestCase& test, const Notify& notify) {
+    return worked_out(graph, {.inputs = test.inputs, .two_samples = test.two_samples}, notify);
+}
+
+bool holds_indices(const TestCase& test, std::size_t output) {
+    return std::ranges::count(test.index_outputs, static_cast<std::int64_t>(output)) > 0;
+}
+
+/// Of a batch that is made of two samples, those are held to the digest, and the others to them.
+double error_by_digest(const TestCase& test, std::size_t output, const Tensor& actual,
+                       std::int64_t batch) {
+    Shape shape = test.expected[output].shape;
+    if (test.two_samples) shape[0] = batch;
+    if (actual.shape != shape) return INFINITY;
+    const Digest& digest = test.digests.at(output);
+    return !test.two_samples ? digest_error(actual, digest)
+                             : digest_error(from_first_two(actual, 2), digest) +
+                                   relative_error(actual, from_first_two(actual, batch));
+}
+
+double error_by_values(const TestCase& test, std::size_t output, const Tensor& actual,
+                       std::int64_t batch) {
+    Tensor expected =
+        test.two_samples ? from_first_two(test.expected[output], batch) : test.expected[output];
+    if (holds_indices(test, output) && actual.shape == expected.shape) {
+        std::ranges::transform(
+            expected.values, actual.values, expected.values.begin(),
+            [](float wanted, float given) { return wanted < 0 ? given : wanted; });
+    }
+    return relative_error(actual, expected);
 }
 
 /// `outputs` are for a `batch` of the case's samples.
 double worst_error(const TestCase& test, const std::vector<Tensor>& outputs, std::int64_t batch) {
     double error = 0;
     for (std::size_t i = 0; i < test.expected.size(); ++i) {
-        Tensor expected =
-            test.two_samples ? from_first_two(test.expected[i], batch) : test.expected[i];
-        const Tensor& actual = outputs.at(i);
-        if (std::ranges::count(test.index_outputs, static_cast<std::int64_t>(i)) > 0 &&
-            actual.shape == expected.shape) {
-            std::ranges::transform(
-                expected.values, actual.values, expected.values.begin(),
-                [](float wanted, float given) { return wanted < 0 ? given : wanted; });
-        }
-        error = std::max(error, relative_error(actual, expected));
+        const auto error_of = test.digests.contains(i) ? error_by_digest : error_by_values;
+        error = std::max(error, error_of(test, i, outputs.at(i), batch));
     }
     return error;
 }
 
-/// Two runs that each round their own way are up to twice as far apart as either is from none.
-void allow_for_rounding(const Graph& graph, TestCase& test) {
-    const Graph plain = without_quantization(graph);
-    TestCase unrounded{.inputs = test.inputs, .two_samples = test.two_samples};
-    expect_outputs(plain, unrounded);
+double worst_of_runs(const TestCase& test, const std::vector<std::vector<Tensor>>& runs) {
     double error = 0;
-    for (std::size_t i = 0; i < test.expected.size(); ++i) {
-        if (std::ranges::count(test.index_outputs, static_cast<std::int64_t>(i)) == 0) {
-            error = std::max(error, relative_error(unrounded.expected[i], test.expected[i]));
-            continue;
-        }
-        std::vector<float>& indices = test.expected[i].values;
-        std::ranges::transform(indices, unrounded.expected[i].values, indices.begin(),
-                               [](float one, float other) { return one == other ? one : -1; });
-    }
-    test.tolerance = std::clamp(2 * error, reference_tolerance, loosest_tolerance);
+    for (const auto& outputs : runs) error = std::max(error, output_error(test, outputs));
+    return error;
 }
 
 }  // namespace
 
-TestCase make_test_case(const Graph& graph, const std::vector<Shape>& shapes) {
+TestCase make_test_case(const Graph& graph, const std::vector<Shape>& shapes,
+                        const Notify& notify) {
     TestCase test{.two_samples = treats_samples_apart(graph, shapes)};
-    Random random(1);
-    for (const Shape& shape : shapes) {
-        Tensor& input = test.inputs.emplace_back(noise(shape, random));
-        if (test.two_samples) input = from_first_two(input, shape[0]);
+    for (const Shape& shape : shapes) test.inputs.push_back({shape});
+    return worked_out(graph, std::move(test), notify);
+}
+
+TestCase with_digests(TestCase test) {
+    for (std::size_t i = 0; i < test.expected.size(); ++i) {
+        std::optional<Digest> digest = digest_of(test.expected[i], holds_indices(test, i));
+        if (!digest) continue;
+        test.digests[i] = std::move(*digest);
+        test.expected[i].values = std::vector<float>();
     }
-    expect_outputs(graph, test);
-    if (std::ranges::any_of(graph.nodes, rounds)) allow_for_rounding(graph, test);
     return test;
+}
+
+std::vector<Tensor> test_inputs(const TestCase& test) {
+    // Packs hold only the shapes, so this noise never changes.
+    Random random(1);
+    std::vector<Tensor> inputs = test.inputs;
+    for (Tensor& input : inputs) {
+        if (input.values.empty()) input = for_whole_batch(test, noise(input.shape, random));
+    }
+    return inputs;
+}
+
+std::vector<Tensor> distinct_inputs(const TestCase& test) {
+    std::vector<Tensor> inputs = test_inputs(test);
+    if (test.two_samples) {
+        for (Tensor& input : inputs) input = from_first_two(input, 2);
+    }
+    return inputs;
+}
+
+Tensor for_whole_batch(const TestCase& test, Tensor tensor) {
+    if (test.two_samples) tensor = from_first_two(tensor, test.inputs[0].shape[0]);
+    return tensor;
 }
 
 double output_error(const TestCase& test, const std::vector<Tensor>& outputs) {
     return worst_error(test, outputs, test.two_samples ? test.inputs[0].shape[0] : 0);
 }
 
-double reference_error(const Graph& graph, const TestCase& test) {
-    return worst_error(test, run_reference(graph, distinct_inputs(test)), 2);
+double settled_error(const Graph& graph, const TestCase& test,
+                     const std::vector<std::vector<Tensor>>& runs, const Notify& notify) {
+    const double error = worst_of_runs(test, runs);
+    if (test.digests.empty() || error <= reference_tolerance / 2) return error;
+    const TestCase whole = worked_out_again(graph, test, notify);
+    return std::max(worst_of_runs(whole, runs), worst_error(test, whole.expected, 2));
+}
+
+double reference_error(const Graph& graph, const TestCase& test, const Notify& notify) {
+    return worst_error(test, worked_out_again(graph, test, notify).expected, 2);
 }
 
 void check_fit(const Graph& graph, const TestCase& test) {
@@ -191,6 +220,13 @@ void check_fit(const Graph& graph, const TestCase& test) {
         (test.two_samples && !(treats_samples_apart(graph, shapes_of(test.inputs)) &&
                                std::ranges::all_of(test.expected, has_two))))
         throw InputError("a test does not have the model's outputs");
+    for (std::size_t i = 0; i < test.expected.size(); ++i) {
+        const auto digest = test.digests.find(i);
+        if (digest == test.digests.end()
+                ? test.expected[i].values.empty()
+                : digest->second.sums.empty() || !std::isfinite(digest->second.largest))
+            throw InputError("a test expects nothing of the output '{}'", graph.outputs[i]);
+    }
 }
 
 }  // namespace espalier

@@ -1,5 +1,7 @@
 #include "runtime/timing.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,24 +11,29 @@
 namespace espalier {
 namespace {
 
-/// Repeats `work` at least `least` times, and then until `most` or until `seconds` have passed.
-template <class Work>
-void repeat(std::int64_t least, std::int64_t most, double seconds, Work work) {
-    const Stopwatch watch;
-    for (std::int64_t done = 0; done < least || (done < most && watch.seconds() < seconds); ++done)
-        work();
-}
+/// Caches fill in a few milliseconds, which do not show in a run as long as this.
+constexpr double longest_cached_ms = 100;
 
-std::vector<LayerTime> median_layer_times(Session& session) {
-    std::vector<LayerTime> layers;
-    std::vector<std::vector<double>> samples;
-    repeat(3, 25, 0.2, [&] {
-        layers = session.profile();
-        samples.resize(layers.size());
-        for (std::size_t i = 0; i < layers.size(); ++i) samples[i].push_back(layers[i].ms);
-    });
-    for (std::size_t i = 0; i < layers.size(); ++i) layers[i].ms = percentile(samples[i], 50);
-    return layers;
+/// At least `least`, and then until `most` or until each model has had `seconds`.
+struct Rounds {
+    std::int64_t least;
+    std::int64_t most;
+    double seconds;
+};
+
+/// `run(model, counted)` returns milliseconds. A model that runs alone finds its weights in the
+/// caches, so after another's turn a run that does not count puts them back.
+void take_turns(std::size_t models, Rounds rounds, const auto& run) {
+    std::vector<double> last_ms(models);
+    const double allowed_ms = 1000 * rounds.seconds * static_cast<double>(models);
+    double spent_ms = 0;
+    for (std::int64_t done = 0;
+         done < rounds.least || (done < rounds.most && spent_ms < allowed_ms); ++done) {
+        for (std::size_t i = 0; i < models; ++i) {
+            if (models > 1 && last_ms[i] < longest_cached_ms) spent_ms += run(i, false);
+            spent_ms += last_ms[i] = run(i, true);
+        }
+    }
 }
 
 }  // namespace
@@ -52,30 +59,39 @@ Latency latency_of(const std::vector<double>& samples) {
     return latency;
 }
 
-Timing time_session(Session& session, const TestCase& test, RunCount count) {
-    Timing timing{.tolerance = test.tolerance};
-    const Stopwatch first;
-    session.prepare(shapes_of(test.inputs));
-    timing.compile_ms = first.milliseconds();
-    std::vector<Tensor> outputs = session.run(test.inputs);
-    timing.first_ms = first.milliseconds();
-    timing.error = output_error(test, outputs);
+std::vector<Latency> time_in_turns(const std::vector<TimedRun>& models, RunCount count,
+                                   const Notify& notify) {
+    // Warms the caches and the clock.
+    take_turns(models.size(), {2, 100, 0.1}, [&](std::size_t i, bool) { return models[i](); });
+    const Rounds rounds{count.runs.value_or(20),
+                        count.runs.value_or(count.seconds ? most_runs : 1000),
+                        count.seconds.value_or(1)};
+    std::vector<std::vector<double>> samples(models.size());
+    take_turns(models.size(), rounds, [&](std::size_t i, bool counted) {
+        const double ms = models[i]();
+        if (!counted) return ms;
+        samples[i].push_back(ms);
+        if (i == 0) notify(fmt::format("run {} took {:.3f} ms", samples[i].size(), ms));
+        return ms;
+    });
+    std::vector<Latency> latencies(models.size());
+    std::ranges::transform(samples, latencies.begin(), latency_of);
+    return latencies;
+}
 
-    repeat(2, 100, 0.1,
-           [&] { session.run(test.inputs, outputs); });  // Warms the caches and the clock.
-    std::vector<double> samples;
-    repeat(count.runs.value_or(20), count.runs.value_or(count.seconds ? most_runs : 1000),
-           count.seconds.value_or(1), [&] {
-               const Stopwatch watch;
-               session.run(test.inputs, outputs);
-               samples.push_back(watch.milliseconds());
-           });
-    timing.error = std::max(timing.error, output_error(test, outputs));
-    timing.latency = latency_of(samples);
-    timing.layers = median_layer_times(session);
-    timing.trace = session.profile();
-    timing.memory = session.memory();
-    return timing;
+std::vector<std::vector<LayerTime>> median_layer_times(const std::vector<Session*>& sessions) {
+    std::vector<std::vector<LayerTime>> layers(sessions.size());
+    std::map<std::pair<std::size_t, std::size_t>, std::vector<double>> samples;
+    take_turns(sessions.size(), {3, 25, 0.2}, [&](std::size_t i, bool counted) {
+        const Stopwatch watch;
+        layers[i] = sessions[i]->profile();
+        for (std::size_t layer = 0; counted && layer < layers[i].size(); ++layer)
+            samples[{i, layer}].push_back(layers[i][layer].ms);
+        return watch.milliseconds();
+    });
+    for (const auto& [place, ms] : samples)
+        layers[place.first][place.second].ms = percentile(ms, 50);
+    return layers;
 }
 
 }  // namespace espalier

@@ -1,11 +1,11 @@
-// Times a session. A timed run starts with its inputs on the host, and ends with its outputs there.
+// Times sessions. A timed run starts with its inputs on the host, and ends with its outputs there.
 #pragma once
 
 #include <optional>
 
 #include "graph/reference.h"
+#include "runtime/notify.h"
 #include "runtime/session.h"
-#include "runtime/test_case.h"
 
 namespace espalier {
 
@@ -33,9 +33,11 @@ struct Timing {
     /// The layers of one run, as they fell.
     std::vector<LayerTime> trace;
     ActivationMemory memory;
-    /// The `output_error` of the first run or the last, whichever is worse.
+    /// The `Discrepancy` of the first run or the last, whichever is worse.
     double error = 0;
-    /// The test case's.
+    std::optional<std::string> error_layer;
+    /// Only in a saved report whose int8 model was checked at its outputs alone, against a limit of
+    /// its own.
     std::optional<double> tolerance;
 
     double allowed_error() const { return tolerance.value_or(reference_tolerance); }
@@ -55,6 +57,14 @@ double percentile(std::vector<double> samples, int percent);
 /// `samples` are in milliseconds, in the order in which they were taken.
 Latency latency_of(const std::vector<double>& samples);
 
-Timing time_session(Session& session, const TestCase& test, RunCount count);
+/// Runs a model once, and returns the milliseconds that it took.
+using TimedRun = std::function<double()>;
+
+/// The models take turns, a run each, so that a busy spell falls on all alike. `count` is for each.
+std::vector<Latency> time_in_turns(const std::vector<TimedRun>& models, RunCount count,
+                                   const Notify& notify = quietly);
+
+/// Each layer's median time in each session, on its last inputs. They take turns too.
+std::vector<std::vector<LayerTime>> median_layer_times(const std::vector<Session*>& sessions);
 
 }  // namespace espalier

@@ -1,6 +1,6 @@
 # What the runner and the host's own timing share.
 espalier_library(measuring
-    SOURCES measure.cpp report.cpp selftest.cpp selftest_cases.cpp sensors.cpp
+    SOURCES driver_crash.cpp measure.cpp report.cpp selftest.cpp selftest_cases.cpp sensors.cpp
     PUBLIC espalier_runtime)
 espalier_portable(measuring measuring)
 

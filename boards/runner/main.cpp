@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.h"
+#include "boards/runner/driver_crash.h"
 #include "boards/runner/report.h"
 #include "graph/reference.h"
 
@@ -16,7 +18,7 @@ namespace espalier {
 namespace {
 
 constexpr const char* usage = R"(Usage:
-  espalier-runner time PACK [--runs N | --seconds S] [--tune] [--dense]
+  espalier-runner time PACK [--runs N | --seconds S] [--tune] [--dense] [--against DENSE_PACK]
   espalier-runner selftest
   espalier-runner devices
 Each takes:
@@ -24,13 +26,15 @@ Each takes:
   --engine reference   do without OpenCL, as it does where there is none
   --timeout SECONDS    end by then, whatever the driver does
 
+--dense runs every layer on its dense kernel. --against runs a second pack so, in turns with PACK.
 It prints one line of JSON. Judge a timing on the host, with `espalier time --from FILE`.
-Exit status: 0 done; 1 wrong outputs; 2 bad input; 3 no device.
+Exit status: 0 done; 1 wrong outputs; 2 bad input; 3 no device, or its driver crashed.
 )";
 
 struct Request {
     std::vector<std::string> words;
     std::string device;
+    std::string against;
     bool reference = false;
     MeasureOptions options;
 };
@@ -61,6 +65,8 @@ Request parse_request(const std::vector<std::string>& arguments) {
             request.options.tune = true;
         } else if (word == "--dense") {
             request.options.skip_zeros = false;
+        } else if (word == "--against") {
+            request.against = value();
         } else if (word == "--device") {
             request.device = value();
         } else if (word == "--engine") {
@@ -76,29 +82,50 @@ Request parse_request(const std::vector<std::string>& arguments) {
     return request;
 }
 
-Measurement time_pack(const Request& request) {
+Measurements time_pack(const Request& request) {
+    const Notify notify =
+        now_and_then([](const std::string& text) { std::fputs((text + '\n').c_str(), stderr); });
     Pack pack = read_pack(request.words[1]);
-    if (request.reference) return check_without_device(pack, "the reference engine was asked for");
+    if (request.reference)
+        return {check_without_device(pack, "the reference engine was asked for", notify)};
     std::vector<DeviceInfo> devices;
     try {
         devices = list_devices();
     } catch (const NoOpenCl& error) {
-        return check_without_device(pack, error.what());
+        return {check_without_device(pack, error.what(), notify)};
     }
+    std::optional<Pack> dense;
+    if (!request.against.empty()) dense = read_pack(request.against);
     Device device(choose_device(devices, request.device));
-    return measure_on(device, std::move(pack), request.options);
+    return measure_on(device, std::move(pack), request.options, std::move(dense), notify);
 }
 
 RunnerReport answer(const Request& request) {
     const std::vector<std::string>& words = request.words;
-    if (words.size() == 2 && words[0] == "time") return {.measurement = time_pack(request)};
+    if (words.size() == 2 && words[0] == "time") {
+        auto [model, dense] = time_pack(request);
+        return {.measurement = std::move(model), .dense = std::move(dense)};
+    }
     if (words == std::vector<std::string>{"devices"}) return {.devices = list_devices()};
     if (words != std::vector<std::string>{"selftest"})
         throw InputError(
             "give `time PACK`, `selftest` or `devices`\n  see `espalier-runner --help`");
-    if (request.reference) return {.selftest = run_selftest(nullptr)};
-    Device device(choose_device(list_devices(), request.device));
-    return {.selftest = run_selftest(&device)};
+    return {.selftest =
+                request.reference ? run_reference_selftest() : run_selftest(request.device)};
+}
+
+/// Returns whether its outputs are right.
+bool summarize_timing(const Measurement& measured, std::string_view prefix) {
+    bool right = true;
+    for (const ShapeResult& result : measured.shapes) {
+        const bool close = result.timing.error <= result.timing.allowed_error();
+        fmt::print(stderr, "{}{}: outputs are {}; {}\n", prefix, format_shape(result.shape),
+                   close ? "right" : "WRONG",
+                   measured.device ? fmt::format("p95 is {:.3f} ms", result.timing.latency.p95_ms)
+                                   : "not timed");
+        right = right && close;
+    }
+    return right;
 }
 
 /// For someone who runs it by hand.
@@ -107,27 +134,24 @@ Status summarize(const RunnerReport& report) {
         fmt::print(stderr, "error: {}\n", report.failure->message);
         return report.failure->status;
     }
-    bool right = true;
     if (report.selftest) {
         const std::vector<std::string> failures = report.selftest->failures();
         for (const std::string& failure : failures) fmt::print(stderr, "FAIL {}\n", failure);
         fmt::print(stderr, "{} cases, {} failures\n", report.selftest->cases.size(),
                    failures.size());
-        right = failures.empty();
-    } else if (const auto& measured = report.measurement) {
-        fmt::print(stderr, "{}\n",
-                   measured->device ? measured->device->name : measured->no_device_because);
-        for (const ShapeResult& result : measured->shapes) {
-            const bool close = result.timing.error <= result.timing.allowed_error();
-            fmt::print(stderr, "{}: outputs are {}; {}\n", format_shape(result.shape),
-                       close ? "right" : "WRONG",
-                       measured->device
-                           ? fmt::format("p95 is {:.3f} ms", result.timing.latency.p95_ms)
-                           : "not timed");
-            right = right && close;
+        try {
+            report.selftest->throw_if_failed();
+        } catch (const Error&) {
+            return current_failure().status;
         }
     }
-    return right ? Status::done : Status::check_failed;
+    const auto& measured = report.measurement;
+    if (!measured) return Status::done;
+    fmt::print(stderr, "{}\n",
+               measured->device ? measured->device->name : measured->no_device_because);
+    const bool right = summarize_timing(*measured, "");
+    const bool dense_right = !report.dense || summarize_timing(*report.dense, "dense, ");
+    return right && dense_right ? Status::done : Status::check_failed;
 }
 
 int run_runner(const std::vector<std::string>& arguments) {
@@ -153,6 +177,8 @@ int run_runner(const std::vector<std::string>& arguments) {
 }  // namespace espalier
 
 int main(int argc, char** argv) try {
+    std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, no child's status can be had.
+    espalier::explain_compiler_crashes();
     espalier::pin_pocl_threads();
     return espalier::run_runner({argv + 1, argv + argc});
 } catch (const std::exception&) {

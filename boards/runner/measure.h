@@ -43,14 +43,26 @@ struct Measurement {
     std::optional<std::int64_t> process_bytes;
     /// Set if it was measured now.
     Tuning tuning;
+    /// Of how the host came by it. They are no part of the runner's report.
+    std::vector<std::string> warnings;
+};
+
+struct Measurements {
+    Measurement model;
+    /// Of the model that took turns with it.
+    std::optional<Measurement> dense;
 };
 
 /// That of this program: x86_64, aarch64, armhf, or "other".
 std::string_view own_architecture();
 
-Measurement measure_on(Device& device, Pack pack, const MeasureOptions& options);
+/// A `dense` pack, with tests of the same shapes, runs on dense kernels and is timed in turns with
+/// the other. Throws InputError if the device has no room for both.
+Measurements measure_on(Device& device, Pack pack, const MeasureOptions& options,
+                        std::optional<Pack> dense = {}, const Notify& notify = quietly);
 
 /// Checks the outputs of the reference interpreter, and times nothing.
-Measurement check_without_device(const Pack& pack, std::string because);
+Measurement check_without_device(const Pack& pack, std::string because,
+                                 const Notify& notify = quietly);
 
 }  // namespace espalier

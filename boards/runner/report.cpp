@@ -53,16 +53,16 @@ STORED(Sensors, celsius, cpu_mhz, gpu_mhz)
 STORED(LayerTime, name, kernel, ms, start_ms, zeros, macs, dense_because, fused, tuned)
 STORED(ActivationMemory, arena_bytes, live_bytes)
 STORED(Latency, runs, p50_ms, p95_ms, p99_ms, max_ms, drift, drifted)
-STORED(Timing, first_ms, compile_ms, latency, layers, trace, memory, error, tolerance)
+STORED(Timing, first_ms, compile_ms, latency, layers, trace, memory, error, error_layer, tolerance)
 STORED(ShapeResult, shape, timing, before, after)
 STORED(TunedKernel, device, layer, input, kernel)
 STORED(Measurement, engine, device, no_device_because, architecture, model, model_bytes,
        skips_zeros, shapes, memory_bytes, process_bytes, tuning)
-STORED(SelftestResult, name, op, shape, kernels, failure)
+STORED(SelftestResult, name, op, shape, kernels, failure, crash)
 STORED(SizeOrder, small_ms, large_ms, small_again_ms)
 STORED(Selftest, device, cases, sizes)
 STORED(Failure, status, message)
-STORED(RunnerReport, measurement, selftest, devices, tuning, failure)
+STORED(RunnerReport, measurement, selftest, devices, tuning, failure, dense)
 
 namespace {
 
@@ -95,8 +95,9 @@ void restore_measurement(Measurement& measurement) {
 
 std::string format_report(const RunnerReport& report) {
     RunnerReport finite = report;
-    if (finite.measurement) {
-        for (ShapeResult& result : finite.measurement->shapes)
+    for (auto* part : {&finite.measurement, &finite.dense}) {
+        if (!*part) continue;
+        for (ShapeResult& result : (*part)->shapes)
             result.timing.error = std::min(infinite_error, result.timing.error);
     }
     // Keys are sorted, so the marker comes first. It is all ASCII, for a serial line.
@@ -136,6 +137,7 @@ std::optional<RunnerReport> find_report(std::string_view text) try {
             "was printed");
     RunnerReport report = document.at("result");
     if (report.measurement) restore_measurement(*report.measurement);
+    if (report.dense) restore_measurement(*report.dense);
     return report;
 } catch (const nlohmann::json::exception& error) {
     const std::string_view detail = error.what();

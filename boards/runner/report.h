@@ -7,7 +7,7 @@
 
 namespace espalier {
 
-/// One part is set.
+/// One part is set, and `dense` only beside a `measurement`.
 struct RunnerReport {
     std::optional<Measurement> measurement;
     std::optional<Selftest> selftest;
@@ -15,6 +15,8 @@ struct RunnerReport {
     /// As the cache folder keeps it.
     std::optional<Tuning> tuning;
     std::optional<Failure> failure;
+    /// Of the pack that was timed in turns with the other.
+    std::optional<Measurement> dense;
 };
 
 std::string format_report(const RunnerReport& report);

@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "boards/runner/driver_crash.h"
+#include "boards/runner/report.h"
 #include "boards/runner/selftest_cases.h"
 #include "graph/builder.h"
 #include "graph/reference.h"
@@ -32,38 +34,41 @@ std::string describe_difference(const Tensor& actual, const Tensor& expected) {
                        expected.values[worst], actual.values[worst]);
 }
 
-Tensor run_on_device(Device& device, const SelftestCase& test, std::vector<std::string>& kernels) {
+/// What the child is doing, for when it says no more. Its other lines are reports.
+constexpr std::string_view compiling_step = "compiling ";
+constexpr std::string_view running_step = "running";
+
+/// The check of sizes comes after the last case.
+SelftestResult begin_result(const std::vector<SelftestCase>& cases, std::size_t index) {
+    if (index == cases.size()) return {"small, large, small", "Conv", {1, 3, 512, 512}};
+    const SelftestCase& test = cases[index];
+    return {test.name, std::string(type_name(test.graph.nodes[0].op)), test.inputs[0].shape};
+}
+
+void run_case(Device& device, const SelftestCase& test, SelftestResult& result,
+              const Notify& send) {
     SessionOptions options;
     if (test.kernel)
         options.tuning = {{tuning_name(device.info()), "conv", test.inputs[0].shape, *test.kernel}};
     Session session(device, test.graph, options);
-    Tensor output = session.run(test.inputs)[0];
-    for (const LayerTime& layer : session.profile()) kernels.push_back(layer.kernel);
-    return output;
-}
-
-SelftestResult run_case(Device* device, const SelftestCase& test) {
-    SelftestResult result{test.name, std::string(type_name(test.graph.nodes[0].op)),
-                          test.inputs[0].shape};
-    const Tensor reference = run_reference(test.graph, test.inputs)[0];
-    try {
-        result.failure = describe_difference(
-            device != nullptr ? run_on_device(*device, test, result.kernels) : reference,
-            test.known.value_or(reference));
-    } catch (const Error& error) {
-        result.failure = error.what();
-    }
-    return result;
+    session.prepare(shapes_of(test.inputs));
+    send(std::string(running_step));
+    const Tensor output = session.run(test.inputs)[0];
+    for (const LayerTime& layer : session.profile()) result.kernels.push_back(layer.kernel);
+    result.failure = describe_difference(
+        output, test.known ? *test.known : run_reference(test.graph, test.inputs)[0]);
 }
 
 /// The least of many runs, since other work on the machine can only add to a time.
-SizeOrder time_sizes_in_order(Device& device) {
+SizeOrder time_sizes_in_order(Device& device, const Notify& send) {
     const Conv same{uniform_window(2, 3, 1, 1)};
     Session session(
         device,
         GraphBuilder({1, 3, 16, 16}, 1).conv("first", 8, same).conv("second", 8, same).finish());
     const auto least_ms = [&](std::int64_t side, double seconds) {
         const std::vector inputs{filled({1, 3, side, side}, 1)};
+        session.prepare(shapes_of(inputs));
+        send(std::string(running_step));
         std::vector<Tensor> outputs = session.run(inputs);
         double least = INFINITY;
         for (const Stopwatch all; all.seconds() < seconds;) {
@@ -77,6 +82,72 @@ SizeOrder time_sizes_in_order(Device& device) {
     if (!times.passed())
         times.small_again_ms = least_ms(16, 5);  // The fault lasts, and a busy spell ends.
     return times;
+}
+
+/// Sends a report with the device, and then one for each case from `first`.
+void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
+               const std::string& selector, const Notify& send) try {
+    Device device(choose_device(list_devices(), selector));
+    device.before_binding([&](const char* kernel) { send(std::string(compiling_step) + kernel); });
+    send(format_report({.selftest = Selftest{device.info()}}));
+    for (std::size_t i = first; i <= cases.size(); ++i) {
+        Selftest part;
+        SelftestResult result = begin_result(cases, i);
+        try {
+            if (i < cases.size()) {
+                run_case(device, cases[i], result, send);
+            } else if (!is_simulated(device.info())) {
+                part.sizes = time_sizes_in_order(device, send);
+            }
+        } catch (const Error& error) {
+            result.failure = error.what();
+        }
+        if (i < cases.size() || !result.failure.empty()) part.cases = {result};
+        send(format_report({.selftest = part}));
+    }
+} catch (const std::exception&) {
+    send(format_report({.failure = current_failure()}));
+}
+
+/// Adds what one child did, from the case `first`, and returns the first case that is left.
+std::size_t take_results(const ChildOutput& output, const std::vector<SelftestCase>& cases,
+                         std::size_t first, Selftest& selftest) {
+    std::optional<std::size_t> next;
+    std::vector<std::string> kernels;
+    bool running = false;
+    for (const std::string& line : output.lines) {
+        if (line.starts_with(compiling_step) || line == running_step) {
+            running = line == running_step;
+            if (!running) kernels.push_back(line.substr(compiling_step.size()));
+        } else if (const std::optional<RunnerReport> report = find_report(line)) {
+            if (report->failure && report->failure->status == Status::bad_input)
+                throw InputError("{}", report->failure->message);
+            if (!report->selftest)
+                throw DeviceError("{}", report->failure.value_or(Failure{}).message);
+            const Selftest& part = *report->selftest;
+            if (part.device) selftest.device = part.device;
+            selftest.cases.insert(selftest.cases.end(), part.cases.begin(), part.cases.end());
+            selftest.sizes = part.sizes;
+            next = next ? *next + 1 : first;
+            kernels.clear();
+        }
+    }
+    if (!next) {
+        throw DeviceError(
+            "the OpenCL driver crashed as it started ({})\n  check it with clinfo, or install "
+            "another",
+            output.crash);
+    }
+    if (output.crash.empty()) return *next;
+    SelftestResult& result =
+        selftest.cases.emplace_back(begin_result(cases, std::min(*next, cases.size())));
+    result.crash = output.crash;
+    result.kernels = running || kernels.empty() ? kernels : std::vector{kernels.back()};
+    result.failure = fmt::format("the driver crashed ({})", output.crash);
+    if (!kernels.empty())
+        result.failure += fmt::format(" while {} the kernel {}", running ? "running" : "compiling",
+                                      fmt::join(result.kernels, " or "));
+    return *next + 1;
 }
 
 }  // namespace
@@ -105,18 +176,36 @@ std::vector<std::string> Selftest::failures() const {
     return failed;
 }
 
-Selftest run_selftest(Device* device) {
-    Selftest selftest;
-    for (const SelftestCase& test : selftest_cases()) {
-        if (device != nullptr || test.known) selftest.cases.push_back(run_case(device, test));
+void Selftest::throw_if_failed() const {
+    const auto crashed = [](const SelftestResult& result) { return result.crash.has_value(); };
+    if (const auto first = std::ranges::find_if(cases, crashed); first != cases.end()) {
+        throw DeviceError(
+            "{}\n  it crashed in {} of {} cases; try another --device or a newer driver",
+            first->failure, std::ranges::count_if(cases, crashed), cases.size());
     }
-    if (device == nullptr) return selftest;
-    selftest.device = device->info();
-    try {
-        if (!is_simulated(device->info())) selftest.sizes = time_sizes_in_order(*device);
-    } catch (const Error& error) {
-        selftest.cases.push_back(
-            {"small, large, small", "Conv", {1, 3, 512, 512}, {}, error.what()});
+    if (const std::size_t count = failures().size(); count > 0)
+        throw CheckFailure("{} of the self-test's checks failed", count);
+}
+
+Selftest run_selftest(const std::string& selector) {
+    const std::vector<SelftestCase> cases = selftest_cases();
+    Selftest selftest;
+    for (std::size_t next = 0; next <= cases.size();) {
+        const ChildOutput output =
+            run_in_child([&](const Notify& send) { test_from(next, cases, selector, send); });
+        next = take_results(output, cases, next, selftest);
+    }
+    return selftest;
+}
+
+Selftest run_reference_selftest() {
+    const std::vector<SelftestCase> cases = selftest_cases();
+    Selftest selftest;
+    for (std::size_t i = 0; i < cases.size(); ++i) {
+        const SelftestCase& test = cases[i];
+        if (!test.known) continue;
+        selftest.cases.emplace_back(begin_result(cases, i)).failure =
+            describe_difference(run_reference(test.graph, test.inputs)[0], *test.known);
     }
     return selftest;
 }

@@ -14,6 +14,8 @@ struct SelftestResult {
     /// The element that is furthest out, with its expected and actual values; or the driver's
     /// error. Empty for a pass.
     std::string failure;
+    /// How the process ended, if the driver took it down.
+    std::optional<std::string> crash;
 };
 
 /// A small input's time, then a large one's, and then the small one's again.
@@ -36,9 +38,16 @@ struct Selftest {
 
     /// Each check that failed, by its name and its detail.
     std::vector<std::string> failures() const;
+
+    /// Throws DeviceError if the driver crashed, and CheckFailure for any other failure.
+    void throw_if_failed() const;
 };
 
-/// `device` may be null.
-Selftest run_selftest(Device* device);
+/// On the device that `selector` chooses. The cases run in a child process, and after a crash the
+/// rest run in another; so this process must not have used OpenCL.
+Selftest run_selftest(const std::string& selector);
+
+/// Only the cases with known answers, on the reference interpreter.
+Selftest run_reference_selftest();
 
 }  // namespace espalier

@@ -6,8 +6,7 @@
 #include "base/status.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
-#include "runtime/pack.h"
-#include "runtime/session.h"
+#include "runtime/checked_session.h"
 
 namespace espalier {
 namespace {
@@ -22,21 +21,19 @@ std::vector<Tensor> outputs_for(const Graph& graph, const std::vector<Shape>& in
 
 class OpenModel {
 public:
-    OpenModel(Pack pack, std::string_view selector)
-        : tests_(std::move(pack.tests)), metadata_(pack.graph.metadata) {
+    OpenModel(Pack pack, std::string_view selector) : metadata_(pack.graph.metadata) {
         for (const Input& input : pack.graph.inputs) input_names_.push_back(input.name);
         output_names_ = pack.graph.outputs;
-        for (const Tensor& input : tests_[0].inputs) inputs_.push_back(filled(input.shape, 0));
+        for (const Tensor& input : pack.tests[0].inputs) inputs_.push_back(filled(input.shape, 0));
         outputs_ = outputs_for(pack.graph, shapes_of(inputs_));
         publish();
         if (selector == "reference") {
-            reference_ = std::move(pack.graph);
+            reference_ = std::move(pack);
             return;
         }
         device_ = std::make_unique<Device>(choose_device(list_devices(), selector));
-        session_ = std::make_unique<Session>(*device_, std::move(pack.graph),
-                                             SessionOptions{.tuning = std::move(pack.tuning)});
-        session_->prepare(shapes_of(inputs_));
+        checked_ = std::make_unique<CheckedSession>(*device_, std::move(pack));
+        checked_->session().prepare(shapes_of(inputs_));
     }
 
     const espalier_tensor* input(std::size_t index) const {
@@ -59,7 +56,8 @@ public:
         std::vector<Shape> shapes = shapes_of(inputs_);
         shapes[index] = shape;
         try {
-            outputs_ = outputs_for(session_ ? session_->graph() : reference_, shapes);
+            outputs_ =
+                outputs_for(checked_ ? checked_->session().graph() : reference_.graph, shapes);
         } catch (const InputError&) {
             if (inputs_.size() == 1 || shape.size() != inputs_[index].shape.size()) throw;
             outputs_.assign(outputs_.size(), {});
@@ -69,10 +67,10 @@ public:
     }
 
     void run() try {
-        if (session_) {
-            session_->run(inputs_, outputs_);
+        if (checked_) {
+            checked_->session().run(inputs_, outputs_);
         } else {
-            outputs_ = run_reference(reference_, inputs_);
+            outputs_ = run_reference(reference_.graph, inputs_);
         }
         publish();
     } catch (...) {
@@ -81,16 +79,14 @@ public:
     }
 
     void check() {
-        for (const TestCase& test : tests_) {
-            const double error = session_ ? output_error(test, session_->run(test.inputs))
-                                          : reference_error(reference_, test);
-            const double allowed = test.tolerance.value_or(reference_tolerance);
-            if (error <= allowed) continue;
+        for (const TestCase& test : checked_ ? checked_->tests() : reference_.tests) {
+            const Discrepancy found =
+                checked_ ? checked_->check(test, {checked_->session().run(test_inputs(test))})
+                         : Discrepancy{reference_error(reference_.graph, test)};
+            if (found.error <= reference_tolerance) continue;
             throw CheckFailure(
-                "at {} the outputs of {} differ from the reference by {:.2g}, and the limit is "
-                "{:.0e}\n"
-                "  run `espalier-runner selftest` to find the kernel",
-                format_shape(test.inputs[0].shape), device_name(), error, allowed);
+                "{}: {}\n  run `espalier-runner selftest` to find the kernel", device_name(),
+                describe_discrepancy(test.inputs[0].shape, found, reference_tolerance));
         }
     }
 
@@ -110,15 +106,14 @@ private:
         describe(output_names_, outputs_, output_views_);
     }
 
-    std::vector<TestCase> tests_;
     std::map<std::string, std::string> metadata_;
     std::vector<std::string> input_names_, output_names_;
     std::vector<Tensor> inputs_, outputs_;
     std::vector<espalier_tensor> input_views_, output_views_;
     /// Empty where there is a session.
-    Graph reference_;
+    Pack reference_;
     std::unique_ptr<Device> device_;
-    std::unique_ptr<Session> session_;
+    std::unique_ptr<CheckedSession> checked_;
 };
 
 thread_local std::string last_error;

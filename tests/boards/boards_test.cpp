@@ -1,6 +1,9 @@
 #include <cmath>
+#include <csignal>
 
 #include "base/files.h"
+#include "boards/printed_times.h"
+#include "boards/runner/driver_crash.h"
 #include "boards/tuning_store.h"
 #include "boards/vendor.h"
 #include "boards/verdict.h"
@@ -70,10 +73,11 @@ TEST(Measure, FindsOutputsThatAreNotTheExpectedOnesOnBothEngines) {
     const Graph graph = GraphBuilder({1, 7}, 1).linear("linear", 5).finish();
     Pack pack{graph, {make_test_case(graph, {{4, 7}})}};
     for (const std::size_t failures : {0, 1}) {
-        EXPECT_EQ(judge(measure_on(test_device(KernelShape::vector), pack, {.count = {1}}), {})
-                      .failures()
-                      .size(),
-                  failures);
+        EXPECT_EQ(
+            judge(measure_on(test_device(KernelShape::vector), pack, {.count = {1}}).model, {})
+                .failures()
+                .size(),
+            failures);
         EXPECT_EQ(judge(check_without_device(pack, ""), {}).failures().size(), failures);
         pack.graph.constants.at("linear.bias").values[2] += 0.01F;
     }
@@ -143,10 +147,45 @@ TEST(Process, PassesLargeDataBothWaysAndKillsWhatIgnoresItsTime) {
     EXPECT_EQ(stubborn.status, 128 + 9);
 }
 
-TEST(Vendor, OnlyALineThatIsATimeCounts) {
-    EXPECT_THAT(
-        printed_milliseconds("loading 3 layers\n 1.5\r\n2 ms\n3 layers\n-1\nnan\ninf\n\n4e1MS"),
-        ElementsAre(1.5, 2, 40));
+TEST(Process, AStatusThatIsLostIsNoSuccess) {
+    const auto earlier = std::signal(SIGCHLD, SIG_IGN);
+    EXPECT_THROW(run_process({"false"}, 60), DeviceError);
+    std::signal(SIGCHLD, earlier);
+}
+
+TEST(Process, AChildDoesNotIgnoreWhatWeDo) {
+    const auto earlier = std::signal(SIGTERM, SIG_IGN);
+    EXPECT_EQ(run_process({"sh", "-c", "kill $$"}, 60).status, 128 + SIGTERM);
+    std::signal(SIGTERM, earlier);
+}
+
+TEST(Child, ItsLinesOutliveAnyEnding) {
+    const auto after = [](void (*ending)()) {
+        const ChildOutput output = run_in_child([&](const Notify& send) {
+            send("one");
+            ending();
+        });
+        EXPECT_THAT(output.lines, ElementsAre("one"));
+        return output.crash;
+    };
+    EXPECT_EQ(after([] {}), "");
+    EXPECT_EQ(after([] { std::abort(); }), "Aborted");
+    EXPECT_EQ(after([] { _Exit(0); }), "exit status 0");
+}
+
+TEST(PrintedTimes, AreReadInAnyUnitAmongOtherLines) {
+    const PrintedTimes times = read_printed_times(
+        "loading\n 1.5\r\n2 ms\n3 layers\n-----\n\n4e1MS\r+5\n0.25 s\n500us\n2000 \u00b5s\n"
+        "\x1b[1;32m7\x1b[0m\nTensorRT 8.6 at 1x3x8x8\n9");
+    EXPECT_THAT(times.ms, ElementsAre(1.5, 2, 40, 5, 250, 0.5, 2, 7, 9));
+    EXPECT_THAT(times.passed_over, ElementsAre("3 layers", "TensorRT 8.6 at 1x3x8x8"));
+}
+
+TEST(PrintedTimes, ALineThatMayBeATimeIsNeverPassedOver) {
+    for (const std::string line :
+         {"120,5", "1,205", "120,5 ms", "1 205", "3 120.5", "120;", "[120]", "0", "-1", "nan",
+          "-inf", "1e999", "1,2e2", "run 3: 120 ms", "took 120ms", "120.5 (throttled)", "0:01.5"})
+        EXPECT_THAT(error_of([&] { read_printed_times("1\n" + line + "\n2\n"); }), HasSubstr(line));
 }
 
 TEST(Sizes, AreReadAsPeopleWriteThem) {

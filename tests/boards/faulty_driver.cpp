@@ -4,6 +4,9 @@
 //   hang      reading a result never returns, and it says so in the file `hanging`
 //   crash     reading a result ends the process
 //   old       it claims OpenCL C 1.1, and refuses to build anything newer
+//   rounding  int8's rounding only clips
+//   compiler  building a convolution is a segmentation fault
+//   diary     nothing is wrong, and each read adds the kernel that ran last to the file `diary`
 
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -22,6 +25,9 @@ bool has_fault(std::string_view name) {
     return fault != nullptr && fault == name;
 }
 
+std::string last_source;
+cl_kernel last_kernel = nullptr;
+
 template <class Function>
 Function real(Function, const char* name) {
     return reinterpret_cast<Function>(dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name));
@@ -37,6 +43,8 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     const std::string right = "bias[channel] : 0.0f)";
     if (const std::size_t at = source.find(right); has_fault("kernel") && at != std::string::npos)
         source.insert(at, "2 * ");
+    if (has_fault("rounding")) source.insert(0, "#undef rint\n#define rint(x) (x)\n");
+    last_source = source;
     const char* text = source.c_str();
     return real(clCreateProgramWithSource, __func__)(context, count, &text, lengths, status);
 }
@@ -44,11 +52,20 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, void* to, cl_uint waits, const cl_event* list,
                            cl_event* event) {
+    if (has_fault("diary")) std::ofstream("diary", std::ios::app) << last_kernel << '\n';
     if (has_fault("crash")) std::raise(SIGKILL);
     if (has_fault("hang")) std::ofstream("hanging").close();
     while (has_fault("hang")) pause();
     return real(clEnqueueReadBuffer, __func__)(queue, buffer, blocking, offset, size, to, waits,
                                                list, event);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                              const size_t* offset, const size_t* global, const size_t* local,
+                              cl_uint waits, const cl_event* list, cl_event* event) {
+    last_kernel = kernel;
+    return real(clEnqueueNDRangeKernel, __func__)(queue, kernel, axes, offset, global, local, waits,
+                                                  list, event);
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
@@ -65,6 +82,8 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
                       void* data) {
     if (has_fault("old") && std::strstr(options, "-cl-std=CL1.1") == nullptr)
         return CL_INVALID_BUILD_OPTIONS;
+    if (has_fault("compiler") && last_source.find("BIAS_OF") != std::string::npos)
+        std::raise(SIGSEGV);
     return real(clBuildProgram, __func__)(program, count, devices, options, notify, data);
 }
 

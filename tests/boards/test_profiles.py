@@ -140,7 +140,14 @@ def test_a_vendor_refuses_a_budget_without_a_command(espalier, finished, board):
 
 
 def test_a_vendor_is_timed_by_the_users_command(espalier, finished):
-    time = ["time", finished / "model.onnx", "--board", "jetson-orin", "--command"]
+    time = [
+        "time",
+        finished / "model.onnx",
+        "--board",
+        "jetson-orin",
+        "--host=this-machine",
+        "--command",
+    ]
     command = 'cp "$ESPALIER_MODEL" got.onnx; echo "loading $ESPALIER_SHAPE"; seq 20'
     result = espalier.json(*time, command, "--budget-ms", 19)
     (shape,) = result["shapes"]

@@ -55,6 +55,20 @@ def test_a_broken_kernel_is_caught_and_described(espalier):
     assert failed == {"Conv", "Gemm"}
 
 
+def test_a_compiler_that_crashes_costs_only_the_cases_that_need_it(espalier):
+    env = SMALL | {"ESPALIER_KERNELS": "wide", "ESPALIER_OPENCL_C": "1.1"}
+    ended = espalier("selftest", "--json", env=env | faulty(espalier, "compiler"), status=3)
+    assert (
+        "crashed (Segmentation fault) while compiling the kernel conv of conv_wide.cl"
+        in ended.stderr
+    )
+    cases = json.loads(ended.stdout)["cases"]
+    weighted = {"Conv", "ConvTranspose", "Gemm"}
+    assert {case["op"] for case in cases if not case["passed"]} <= weighted
+    assert not any(case["passed"] for case in cases if case["op"] == "Conv")
+    assert {"MaxPool", "Softmax", "Resize"} <= {case["op"] for case in cases if case["passed"]}
+
+
 @pytest.mark.parametrize(
     ("env", "shape", "numbers"),
     [

@@ -60,8 +60,12 @@ Pack every_operator() {
     return {graph, {test}, {{"device", "conv", {1, 4, 7, 9}, ConvKernel::sparse_block4}}, 1234};
 }
 
+std::string pinned(const char* name) {
+    return read_file(std::filesystem::path(__FILE__).parent_path() / name);
+}
+
 std::string version_1() {
-    return read_file(std::filesystem::path(__FILE__).parent_path() / "version_1.pack");
+    return pinned("version_1.pack");
 }
 
 /// With its checksum put right.
@@ -91,6 +95,14 @@ TEST(Pack, Version1OpensWhole) {
     EXPECT_EQ(stored.model_bytes, 1234);
     EXPECT_EQ(model_identity(stored.graph), "2653935bf03d7005");
     EXPECT_LT(reference_error(stored.graph, stored.tests.at(0)), 1e-6);
+}
+
+TEST(Pack, Version2OpensWithItsNoiseAndItsDigest) {
+    const Pack stored = parse_pack(pinned("version_2.pack"));
+    const TestCase& test = stored.tests.at(0);
+    EXPECT_THAT(test.inputs.at(0).values, ElementsAre());
+    EXPECT_EQ(test.digests.size(), 1);
+    EXPECT_LT(reference_error(stored.graph, test), 1e-6);
 }
 
 TEST(Pack, AModelIsKnownByItsLayersAsWellAsItsWeights) {
@@ -157,6 +169,10 @@ TEST(Pack, WhatALaterReleaseAddsIsRefusedByName) {
 
 TEST(Pack, ATestThatChecksNothingIsRefused) {
     Pack pack = every_operator();
+    pack.tests[0].expected[0].values.clear();
+    EXPECT_THAT(error_of([&] { parse_pack(serialize_pack(pack)); }), HasSubstr("nothing"));
+    pack.tests[0].digests[0] = {};
+    EXPECT_THAT(error_of([&] { parse_pack(serialize_pack(pack)); }), HasSubstr("nothing"));
     pack.tests[0].expected.clear();
     EXPECT_THAT(error_of([&] { parse_pack(serialize_pack(pack)); }), HasSubstr("outputs"));
     pack.tests.clear();
@@ -169,7 +185,7 @@ TEST(Pack, AZeroTakesOneBit) {
     zero_at_random(graph.constants.at("linear.weight"), 0.8, random);
     const auto zeros = static_cast<double>(count_zeros(graph.constants.at("linear.weight")));
     const double weight_bytes = 4 * (40'000 - zeros) + 40'000 / 8.0;
-    const double other_values = 4 * (100 + 400 + 100);
+    const double other_values = 4 * (100 + 100);
     EXPECT_NEAR(serialize_pack({graph, {make_test_case(graph, {{1, 400}})}}).size(),
                 weight_bytes + other_values, 700);
 }
