@@ -197,9 +197,9 @@ private:
         CLI::App& infer = add(infer_command, "infer", "Run a model on .npy files or images");
         add_sized_model(infer);
         infer
-            .add_option(
-                "--input", flags_.inputs,
-                "One for each input, in the model's order: .npy, taken as it is, or PNG or JPEG")
+            .add_option("--input", flags_.inputs,
+                        "One for each input, in the model's order: an image, or .npy (floats are "
+                        "not scaled)")
             ->required()
             ->type_name("X.npy");
         infer
