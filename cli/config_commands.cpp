@@ -15,7 +15,6 @@
 #include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
 #include "pipeline/score_text.h"
-#include "trainer/evaluate.h"
 
 namespace espalier {
 namespace {
@@ -56,19 +55,21 @@ void dry_run(const RunPlan& plan, const Flags& flags) {
 
 void run_command(const Flags& flags) {
     const Purpose purpose = flags.dry_run ? Purpose::forecast : Purpose::run;
-    const RunPlan plan = plan_run(load_config(flags.config, flags.overrides), flags.host, purpose);
+    RunPlan plan = plan_run(load_config(flags.config, flags.overrides), flags.host, purpose);
     for (const std::string& note : plan.notes) print_message("note: " + note);
     warn_of(plan.warnings);
     check_boards(plan, purpose);
     if (flags.dry_run) return dry_run(plan, flags);
-    warn_of(check_targets(plan));
     Progress progress;
+    const auto warn = [&](const std::string& text) {
+        progress.warn(plan.warnings.emplace_back(text));
+    };
+    std::ranges::for_each(check_targets(plan), warn);
     const auto folder = choose_run_folder(
         flags.out.empty() ? std::nullopt : std::optional<std::filesystem::path>(flags.out),
         plan.config, flags.resume);
     if (flags.resume && flags.out.empty() && !std::filesystem::exists(folder)) {
-        progress.warn(
-            "no run under runs/ has this config and these --set flags, so a new one starts");
+        warn("no run under runs/ has this config and these --set flags, so a new one starts");
     }
     const std::unique_ptr<Device> device = needs_device(plan) ? open_device(flags.device) : nullptr;
     const RunReport report =
@@ -106,12 +107,11 @@ void eval_command(const Flags& flags) {
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config);
     warn_of(plan.warnings);
-    const Scores scores = at_place(flags.model, [&] {
-        return evaluate(*open_device(flags.device), plan.graph, plan.test, plan.unpruned);
-    });
+    const Scores scores = at_place(
+        flags.model, [&] { return plan.score(*open_device(flags.device), plan.graph, plan.test); });
     print_result(flags.json ? eval_json(scores, plan.test.size())
                             : eval_text(scores, plan.test.size()));
-    if (scores.agreement) print_message(agreement_note);
+    if (const std::string note = fidelity_note(scores); !note.empty()) print_message(note);
 }
 
 void sensitivity_command(const Flags& flags) {

@@ -121,7 +121,7 @@ void Progress::iteration_done(const IterationReport& report) {
 void Progress::epoch_done(const Stage& stage, const TrainingState& state) {
     const EpochRecord& record = state.history.back();
     if (record.scores.agreement && !std::exchange(agreement_explained_, true))
-        print_message(agreement_note);
+        print_message(fidelity_note(record.scores));
     const std::string position =
         stage.settings.test_every > 0
             ? fmt::format("iteration {}/{}", record.iteration, stage.iterations)

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "cli/board_text.h"
 #include "cli/console.h"
 #include "cli/table.h"
+#include "pipeline/report/findings.h"
 #include "pipeline/report/recipe.h"
 #include "pipeline/run_folder.h"
 #include "pipeline/score_text.h"
@@ -131,13 +131,15 @@ std::string fit_text(const Fit& fit) {
 
 std::string run_text(const RunReport& report) {
     std::string text = '\n' + format_table(summary_rows(report), "lrrl") + '\n';
-    if (report.scores.agreement) text += fmt::format("{}\n", agreement_note);
-    if (const auto& floor = report.accuracy_floor)
-        text += fmt::format("{}: {}\n", floor->passed ? "PASS" : "FAIL", floor->detail);
-    for (const BoardResult& board : report.boards) text += verdict_text(board);
-    return text +
-           printable(fmt::format("report: {}\nmodel: {}\n", RunFiles(report.folder).page().string(),
-                                 report.model.string()));
+    if (report.metric != nullptr) text += scores_with_margins(report.scores, report.samples) + '\n';
+    if (const std::string note = fidelity_note(report.scores); !note.empty()) text += note + '\n';
+    for (const Finding& finding : findings_of(report)) {
+        text += fmt::format("{}: {}\n", Finding::words.of(finding.kind),
+                            finding.text.substr(0, finding.text.find('\n')));
+    }
+    return printable(fmt::format("{}report: {}\nmodel: {}\n{}\n", text,
+                                 RunFiles(report.folder).page().string(), report.model.string(),
+                                 report.failures.empty() ? "PASS" : "FAIL"));
 }
 
 std::string forecast_text(const RunPlan& plan) {
@@ -178,7 +180,7 @@ std::string inspect_text(const Inspection& inspection, bool all_layers) {
 }
 
 std::string eval_text(const Scores& scores, std::int64_t samples) {
-    return fmt::format("{} on {} test samples\n", scores_text(scores), format_count(samples));
+    return scores_with_margins(scores, samples) + '\n';
 }
 
 std::string sensitivity_text(const Sensitivity& result) {
@@ -202,7 +204,7 @@ std::string sensitivity_text(const Sensitivity& result) {
         return format_table(rows, 'l' + std::string(rows[0].size() - 1, 'r'), "  ");
     };
     const std::string losses = table([&](const Sensitivity::Level& level) {
-        const double loss = metric.loss(result.score, level.score);
+        const double loss = result.loss_at(level);
         return metric.is_fraction ? fmt::format("{:.2f}", 100 * loss) : fmt::format("{:.2g}", loss);
     });
     const std::string gains =
@@ -210,9 +212,10 @@ std::string sensitivity_text(const Sensitivity& result) {
     return printable(fmt::format(
         "each layer pruned alone ({}), with no training\n\n{} {}, from {} on {} samples\n{}\n"
         "ms gained, from {} at {} on board '{}'\n{}{}",
-        name_of(result.pattern), metric.name, metric.is_fraction ? "lost, in points" : "added",
-        format_score(metric, result.score), format_count(result.samples), losses,
-        format_ms(result.ms), format_shape(result.shape), result.board, gains,
+        name_of(result.pattern), metric == decisions_metric ? "decisions" : metric.name,
+        metric.is_fraction ? "lost, in points" : "added", format_score(metric, result.score),
+        format_count(result.samples), losses, format_ms(result.ms), format_shape(result.shape),
+        result.board, gains,
         any_off_target
             ? "\nin brackets: the sparsity that the layer's shape or its zeros gave instead\n"
             : ""));

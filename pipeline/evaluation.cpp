@@ -14,6 +14,12 @@ bool names_a_file(const Config& config) {
     return config.model && config.model->from;
 }
 
+bool is_config_model(const Config& config, const ModelFile& file) {
+    std::error_code missing;
+    return names_a_file(config) &&
+           std::filesystem::equivalent(file.path, *config.model->from, missing);
+}
+
 bool only_matches(const Config& config) {
     return !config.stages.empty() && std::ranges::all_of(config.stages, [](const auto& stage) {
         return stage.loss == Loss::match;
@@ -48,11 +54,17 @@ Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const C
 
 }  // namespace
 
+Scores EvaluationPlan::score(Device& device, const Graph& model, const Dataset& data) const {
+    Scores scores = evaluate(device, model, data);
+    if (!unpruned) return scores;
+    scores = with_fidelity(scores, measure_fidelity(device, model, *unpruned, data, task));
+    if (!scores_agreement) scores.agreement.reset();
+    return scores;
+}
+
 ModelFile completed_by(const Config& config, ModelFile file) {
-    if (!names_a_file(config)) return file;
+    if (!is_config_model(config, file)) return file;
     const ModelFile own = model_file_of(config);
-    if (std::error_code missing; !std::filesystem::equivalent(file.path, own.path, missing))
-        return file;
     if (!file.weights) file.weights = own.weights;
     if (file.outputs.empty()) file.outputs = own.outputs;
     if (file.inputs.empty()) file.inputs = own.inputs;
@@ -65,6 +77,7 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
     Dataset test = only_images ? load_data_for(model.graph, config, Split::test, Wanted::nothing)
                                : load_test_data(model.graph, config, model.warnings);
     EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
+    if (config.model) plan.task = config.model->task;
     if (const auto warning = normalization_warning(plan.graph, config))
         plan.warnings.push_back(*warning);
 
@@ -82,6 +95,14 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
     if (names_a_file(config) && (unlabelled || only_matches(config))) {
         plan.unpruned =
             at_place(config.places.model, [&] { return load_unpruned(plan, file, config); });
+    } else if (names_a_file(config) && !is_config_model(config, file)) {
+        plan.scores_agreement = false;
+        try {
+            plan.unpruned = load_unpruned(plan, file, config);
+        } catch (const InputError&) {
+            // The targets score the model, whatever has become of the config's own.
+            plan.unpruned.reset();
+        }
     }
     return plan;
 }

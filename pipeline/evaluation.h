@@ -2,15 +2,22 @@
 #pragma once
 
 #include "pipeline/model_and_data.h"
+#include "trainer/evaluate.h"
 
 namespace espalier {
 
 struct EvaluationPlan {
     Graph graph;
     Dataset test;
-    /// The config's `model.from`, where there are no targets or every stage matches it.
+    /// The config's `model.from`, if the model can be compared with it.
     std::optional<Graph> unpruned;
     std::vector<std::string> warnings;
+    std::optional<Task> task;
+    /// Not if training on targets may have moved the outputs.
+    bool scores_agreement = true;
+
+    /// Of `model` on `data`, which is `test` or a part of it.
+    Scores score(Device& device, const Graph& model, const Dataset& data) const;
 };
 
 /// If `file` is the config's own `model.from`, the config says whatever `file` leaves out.

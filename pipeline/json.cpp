@@ -25,11 +25,20 @@ Json array_of(const std::vector<Item>& items, Convert convert) {
 }
 
 Json with_scores(Json object, const Scores& scores) {
-    object["accuracy"] = or_null(scores.accuracy);
-    object["mean_iou"] = or_null(scores.mean_iou);
-    object["rmse"] = or_null(scores.rmse);
-    object["agreement"] = or_null(scores.agreement);
+    for (const Metric& metric : all_metrics)
+        object[std::string(metric.key)] = or_null(metric.of(scores));
     return object;
+}
+
+/// For the scores that a verdict rests on.
+Json with_uncertain_scores(const Json& object, const Scores& scores, std::int64_t samples) {
+    Json scored = with_scores(object, scores);
+    scored["samples"] = samples;
+    for (const Metric& metric : all_metrics) {
+        const std::optional<Score>& score = scores.*metric.field;
+        scored["uncertainty"][std::string(metric.key)] = score ? or_null(score->margin) : Json();
+    }
+    return scored;
 }
 
 Json tensor_object(const Input& tensor) {
@@ -218,7 +227,8 @@ Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast
 }  // namespace
 
 std::string run_json(const RunReport& report) {
-    Json exported = with_scores(export_object(report.model, report.exported), report.scores);
+    Json exported = with_uncertain_scores(export_object(report.model, report.exported),
+                                          report.scores, report.samples);
     exported["sparsity"] = report.model_sparsity;
     exported["float"] =
         report.float_scores ? with_scores(Json::object(), *report.float_scores) : Json();
@@ -229,15 +239,23 @@ std::string run_json(const RunReport& report) {
                              {"boards", array_of(report.dense->boards, board_object)}},
                             report.dense->scores);
     }
+    Json source;
+    if (report.source) {
+        source =
+            with_scores({{"path", report.source->path.string()}, {"bytes", report.source->bytes}},
+                        report.source->scores);
+    }
     return text_of(
         {{"version", 1},
          {"passed", report.failures.empty()},
          {"failures", report.failures},
+         {"warnings", report.warnings},
          {"folder", report.folder.string()},
          {"stages", array_of(report.stages, stage_object)},
          {"export", exported},
          {"boards", array_of(report.boards, board_object)},
          {"dense", dense},
+         {"source", source},
          {"metric", report.metric != nullptr ? Json(report.metric->key) : Json()},
          {"accuracy_floor", report.accuracy_floor ? check_object(*report.accuracy_floor) : Json()},
          {"budget", report.budget ? budget_object(*report.budget) : Json()}});
@@ -311,16 +329,17 @@ std::string infer_json(const std::vector<std::string>& names, const std::vector<
 }
 
 std::string eval_json(const Scores& scores, std::int64_t samples) {
-    return text_of(with_scores({{"samples", samples}}, scores));
+    return text_of(with_uncertain_scores(Json::object(), scores, samples));
 }
 
 std::string sensitivity_json(const Sensitivity& result) {
     const auto level_object = [&](const Sensitivity::Level& level) {
-        return Json{{"target", level.target},
-                    {"sparsity", level.sparsity},
-                    {"score", level.score},
-                    {"loss", result.metric->loss(result.score, level.score)},
-                    {"gain_ms", level.gain_ms}};
+        return with_scores({{"target", level.target},
+                            {"sparsity", level.sparsity},
+                            {"score", result.metric->of(level.scores).value()},
+                            {"loss", result.loss_at(level)},
+                            {"gain_ms", level.gain_ms}},
+                           level.scores);
     };
     const auto one_layer = [&](const Sensitivity::Layer& layer) {
         return Json{{"name", layer.name},

@@ -24,16 +24,18 @@ std::string number_field(std::optional<double> value) {
 }  // namespace
 
 std::string metrics_csv(const std::vector<Stage>& stages, const std::vector<EpochRecord>& history) {
-    std::string csv = "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement\n";
+    std::string csv =
+        "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement,decisions_kept\n";
     for (const EpochRecord& record : history) {
-        const Scores& scores = record.scores;
-        csv +=
-            fmt::format("{},{},{},{},{},{},{},{},{},{}\n",
-                        text_field(stages.at(record.stage).settings.name), record.epoch,
-                        record.iteration, std::isnan(record.loss) ? "" : number_field(record.loss),
-                        number_field(record.rate), number_field(scores.accuracy),
-                        number_field(record.sparsity), number_field(scores.mean_iou),
-                        number_field(scores.rmse), number_field(scores.agreement));
+        const auto score = [&](const Metric& metric) {
+            return number_field(metric.of(record.scores));
+        };
+        csv += fmt::format(
+            "{},{},{},{},{},{},{},{},{},{},{}\n", text_field(stages.at(record.stage).settings.name),
+            record.epoch, record.iteration,
+            std::isnan(record.loss) ? "" : number_field(record.loss), number_field(record.rate),
+            score(accuracy_metric), number_field(record.sparsity), score(mean_iou_metric),
+            score(rmse_metric), score(agreement_metric), score(decisions_metric));
     }
     return csv;
 }

@@ -18,35 +18,44 @@
 #include "pipeline/run_boards.h"
 #include "pipeline/run_estimate.h"
 #include "pipeline/run_folder.h"
+#include "pipeline/run_scores.h"
 #include "pipeline/training_tuning.h"
 #include "trainer/checkpoint_folder.h"
-#include "trainer/evaluate.h"
 
 namespace espalier {
 namespace {
 
-/// Passes everything on, and keeps metrics.csv up to date.
-class MetricsWriter : public TrainingObserver {
+/// Passes everything on. It keeps the warnings for the report, and metrics.csv up to date.
+class RunRecorder : public RunObserver {
 public:
-    MetricsWriter(const RunPlan& plan, const RunFolder& folder, TrainingObserver& next)
-        : plan_(plan), folder_(folder), next_(next) {}
+    RunRecorder(const RunPlan& plan, const RunFiles& files, RunObserver& next)
+        : plan_(plan), metrics_(files.metrics()), next_(next), warnings_(plan.warnings) {}
+
+    const std::vector<std::string>& warnings() const { return warnings_; }
 
     void iteration_done(const IterationReport& report) override { next_.iteration_done(report); }
     bool stop_requested() override { return next_.stop_requested(); }
+    void note(const std::string& text) override { next_.note(text); }
+    void set_training(bool training) override { next_.set_training(training); }
 
     void sparsity_due(const Stage& stage, const TrainingState& state) override {
         next_.sparsity_due(stage, state);
     }
 
     void epoch_done(const Stage& stage, const TrainingState& state) override {
-        write_file(folder_.metrics(), metrics_csv(plan_.stages, state.history));
+        write_file(metrics_, metrics_csv(plan_.stages, state.history));
         next_.epoch_done(stage, state);
+    }
+
+    void warn(const std::string& text) override {
+        if (std::ranges::count(warnings_, text) == 0) next_.warn(warnings_.emplace_back(text));
     }
 
 private:
     const RunPlan& plan_;
-    const RunFolder& folder_;
-    TrainingObserver& next_;
+    std::filesystem::path metrics_;
+    RunObserver& next_;
+    std::vector<std::string> warnings_;
 };
 
 /// The exported model, a checkpoint with masks for each stage's end, and three with moments as
@@ -129,9 +138,9 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
                           ? "training with the kernels that `espalier tune` chose"
                           : "the run was tuned for another device, and goes on untuned");
     }
-    MetricsWriter writer(plan, folder, observer);
     TrainingJob job{device,      *plan.train,      *plan.test,
                     plan.stages, plan.config.seed, folder.checkpoints()};
+    job.task = plan.config.model->task;
     job.choose_targets = [&](const TrainingState& now) {
         observer.set_training(false);
         if (observer.stop_requested())
@@ -147,7 +156,7 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
     }
     observer.set_training(true);
     try {
-        train(job, state, writer);
+        train(job, state, observer);
         observer.set_training(false);
         if (observer.stop_requested())
             throw Interrupted("interrupted after the last stage, and saved");
@@ -175,9 +184,9 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
         if (!result.shortfall.empty())
             report.failures.push_back(about_pruning(plan, i, result.shortfall));
         if (result.nearly_empty_layers.empty()) continue;
-        observer.warn(report.warnings.emplace_back(about_pruning(
+        observer.warn(about_pruning(
             plan, i,
-            "left these layers nearly empty: " + list_briefly(result.nearly_empty_layers))));
+            "left these layers nearly empty: " + list_briefly(result.nearly_empty_layers)));
     }
     report.tests = state.history;
     report.losses = state.losses;
@@ -186,10 +195,6 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
         const Profile& board = plan.boards[plan.budget->board].profile;
         report.budget = {*board.limits.first_budget_ms, board.name, *state.chosen_targets};
     }
-}
-
-bool has_something_to_score(const RunPlan& plan) {
-    return plan.train || (plan.test && plan.test->target_kind() != TargetKind::none);
 }
 
 /// With no stages there is no checkpoint to show that a resumed run has the model that it began
@@ -230,16 +235,28 @@ Graph write_model(const RunPlan& plan, Device* device, const TrainingState& stat
     return std::move(whole.graph);
 }
 
-void score_model(const RunPlan& plan, Device& device, const TrainingState& state,
-                 const Graph& exported, RunReport& report) {
-    std::optional<Graph> reference;
-    if (scores_agreement(plan.stages, *plan.test))
-        reference = plan.stages.empty() ? state.graph : state.unpruned;
-    report.metric = &own_metric(plan.test->target_kind());
-    report.scores = evaluate(device, exported, *plan.test, reference);
-    if (!plan.config.exported.quantizes()) return;
-    report.float_scores = plan.stages.empty() ? evaluate(device, state.graph, *plan.test, reference)
-                                              : state.results.back().scores;
+void compare_with_users_file(const RunPlan& plan, RunReport& report, RunObserver& observer) {
+    if (!plan.source_bytes) return;
+    report.source = {*plan.config.model->from, *plan.source_bytes};
+    const bool meant_to_shrink =
+        plan.config.exported.quantizes() ||
+        (plan.config.first_pruning_stage() && plan.config.exported.encoding != Encoding::dense);
+    if (!meant_to_shrink || report.exported.bytes <= *plan.source_bytes) return;
+    observer.warn(fmt::format("the export is larger than {}: {} bytes against {}",
+                              report.source->path.string(), format_count(report.exported.bytes),
+                              format_count(*plan.source_bytes)));
+}
+
+void apply_floor(const Config& config, RunReport& report, RunObserver& observer) {
+    const FloorVerdict floor = judge_floor(config, report);
+    report.accuracy_floor = floor.check;
+    for (const std::string& warning : floor.warnings) observer.warn(warning);
+    if (!floor.check || floor.check->passed) return;
+    report.failures.push_back(fmt::format(
+        "{}: {}\n  {}\n  the model is saved all the same; to accept such a model, set a lower "
+        "accuracy_floor, or none",
+        config.accuracy_floor ? config.places.accuracy_floor : config.places.file,
+        floor.check->detail, floor.advice));
 }
 
 }  // namespace
@@ -250,7 +267,8 @@ bool needs_device(const RunPlan& plan) {
 }
 
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
-                      RunOptions options, RunObserver& observer) {
+                      RunOptions options, RunObserver& shown) {
+    RunRecorder observer(plan, RunFiles(path), shown);
     const bool resume = options.resume;
     const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
     TrainingTuning tuning;
@@ -281,15 +299,11 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     report.layers = compare_layers(exported, dense, plan.config.exported.encoding);
     report.model_sparsity = weight_sparsity(exported);
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
-    if (has_something_to_score(plan)) score_model(plan, *device, state, exported, report);
+    compare_with_users_file(plan, report, observer);
+    if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report);
     if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
         report.dense = before_pruning(plan.config, report);
-    if (plan.config.accuracy_floor) {
-        const Check& floor =
-            report.accuracy_floor.emplace(judge_floor(*plan.config.accuracy_floor, report));
-        if (!floor.passed)
-            report.failures.push_back(plan.config.places.accuracy_floor + ": " + floor.detail);
-    }
+    apply_floor(plan.config, report, observer);
     const std::string saved = fmt::format("\n  the model is saved in {}", path.string());
     try {
         time_boards(plan, device, exported, dense, report, observer);
@@ -299,6 +313,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     } catch (const InputError& error) {
         throw InputError("{}{}", error.what(), saved);
     }
+    report.warnings = observer.warnings();
     write_file(folder.page(), run_page(report, exported));
     write_file(folder.report(), run_json(report));
     return report;

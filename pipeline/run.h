@@ -23,8 +23,9 @@ struct RunOptions {
 /// Whether the run does anything on a device, rather than only exporting.
 bool needs_device(const RunPlan& plan);
 
+/// The report's warnings are the plan's, which the caller has shown, and those that `shown` gets.
 /// `path` comes from `choose_run_folder`. `device` may be null unless the plan `needs_device`.
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
-                      RunOptions options, RunObserver& observer);
+                      RunOptions options, RunObserver& shown);
 
 }  // namespace espalier

@@ -41,15 +41,17 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
                                          config.places.model, file.weights->string()));
         file.weights.reset();
     } else if (has_only_fillers(file)) {
-        plan.notes.push_back(fmt::format(
+        plan.warnings.push_back(fmt::format(
             "{}: there is no model.weights, so the network starts untrained, from its fillers",
             config.places.model));
     }
     LoadedModel model = load_model(file);
+    if (!has_only_fillers(file)) plan.source_bytes = stored_bytes(file);
     plan.graph = std::move(model.graph);
     remove_unused(plan.graph);
-    plan.warnings = std::move(model.warnings);
+    plan.warnings.insert(plan.warnings.end(), model.warnings.begin(), model.warnings.end());
     if (is_quantized(plan.graph) && reworks_the_weights(config)) {
+        plan.quantized_source = plan.graph;
         plan.graph = without_quantization(std::move(plan.graph));
         plan.notes.push_back(fmt::format("{}: the model is quantized, and is taken back to floats",
                                          config.places.model));
@@ -75,10 +77,7 @@ void record_normalization(RunPlan& plan) {
                         "  for a mean and std from 0 to 255, set data.scale: 1",
                         config.places.data, 255 * given.scale));
     }
-    const auto learns = [](const StageSettings& stage) {
-        return stage.trains() && stage.loss != Loss::match;
-    };
-    if (warning && std::ranges::none_of(config.stages, learns)) return;
+    if (warning && !config.learns_from_targets()) return;
     for (const auto& [key, value] : normalization_metadata(given)) plan.graph.metadata[key] = value;
 }
 
@@ -94,6 +93,7 @@ void load_data(RunPlan& plan) {
     for (std::size_t i = 0; i < shapes.size(); ++i) {
         Shape& own = plan.graph.inputs[i].shape;
         own = fill_free_sizes(own, shapes[i]);
+        if (plan.quantized_source) plan.quantized_source->inputs[i].shape = own;
     }
     record_normalization(plan);
 }

@@ -28,6 +28,10 @@ struct RunPlan {
     /// Before any training. Its inputs have the sizes that it was made with, or else the data's.
     Graph graph;
     Masks masks;
+    /// The size of the user's file. Unset if the weights come from the seed.
+    std::optional<std::uint64_t> source_bytes;
+    /// The user's file, if it is quantized and `graph` has been taken back to floats.
+    std::optional<Graph> quantized_source;
     /// Loaded if there are stages, or int8 to calibrate.
     std::optional<Dataset> train;
     /// Loaded if the config has data.
@@ -43,6 +47,10 @@ struct RunPlan {
     std::optional<BudgetPlan> budget;
     std::vector<std::string> notes;
     std::vector<std::string> warnings;
+
+    /// The model as it was loaded.
+    const Graph& source() const { return quantized_source ? *quantized_source : graph; }
+    bool starts_trained() const { return source_bytes.has_value(); }
 };
 
 /// A plan for a `forecast` goes without the weights and the data if they are not there, and so

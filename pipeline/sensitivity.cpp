@@ -66,18 +66,23 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
     const std::vector<double> targets = targets_for(trials.pattern(), request.sparsities);
     mention_untried(trials, notify);
     const Dataset data = plan.test.drawn(request.samples);
-    const Metric& metric = own_metric(data.target_kind());
-
-    const auto score = [&](const Graph& model) {
-        return (evaluate(device, model, data, plan.unpruned).*metric.field).value();
-    };
+    const auto score = [&](const Graph& model) { return plan.score(device, model, data); };
+    const Scores whole_scores = score(graph);
+    const Metric* metric = leading_metric(whole_scores);
+    if (*metric == decisions_metric &&
+        !measure_fidelity(device, graph, *plan.unpruned, data, plan.task).decisions_tell_all())
+        metric = &agreement_metric;
 
     const TrialTimer timer(config, graph, request.board, &device, notify);
     notify(fmt::format("timing the layers on board '{}'", request.board.profile.name));
     const LayerTimes times(trials, targets, timer);
-    Sensitivity result{
-        &metric,           trials.pattern(), data.size(),     request.board.profile.name,
-        timer.inputs()[0], score(graph),     times.dense_ms()};
+    Sensitivity result{metric,
+                       trials.pattern(),
+                       data.size(),
+                       request.board.profile.name,
+                       timer.inputs()[0],
+                       metric->of(whole_scores).value(),
+                       times.dense_ms()};
     for (const LayerTarget& deepest : trials.deepest()) {
         const std::string& name = deepest.layers;
         notify(fmt::format("scoring {} ({} of {})", name, result.layers.size() + 1,

@@ -22,7 +22,7 @@ struct Sensitivity {
         /// removed.
         double target = 0;
         double sparsity = 0;
-        double score = 0;
+        Scores scores;
         double gain_ms = 0;
     };
     struct Layer {
@@ -40,6 +40,10 @@ struct Sensitivity {
     double score = 0;
     double ms = 0;
     std::vector<Layer> layers;
+
+    double loss_at(const Level& level) const {
+        return metric->loss(score, metric->of(level.scores).value());
+    }
 };
 
 /// Throws InputError if no layer can be pruned in that pattern.

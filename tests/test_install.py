@@ -35,7 +35,7 @@ def do_the_main_job(prefix, folder, boards):
         f"boards=[{', '.join(boards)}]",
         cwd=folder,
     )
-    assert out.count("PASS on") == len(boards)
+    assert out.endswith("\nPASS\n") and all(f"ok: on {board}" in out for board in boards)
     run(program, "pack", "out/model.onnx", "-o", "model.pack", cwd=folder)
     run(prefix / "bin/espalier-runner", "time", "model.pack", "--runs", 1, cwd=folder)
 

@@ -41,7 +41,7 @@ void for_each_batch(const Graph& graph, const Dataset& data,
         data.fill(indices, batch);
     });
     for (std::int64_t number = 0; number < batches; ++number) {
-        visit(queue.next(), {std::min(size, data.size() - number * size), size});
+        visit(queue.next(), {std::min(size, data.size() - number * size), size, number * size});
     }
 }
 

@@ -18,6 +18,8 @@ std::int64_t evaluation_batch(const Graph& graph, const Dataset& data);
 struct BatchShare {
     std::int64_t samples;
     std::int64_t size;
+    /// The number of its first sample in the data.
+    std::int64_t first;
 
     /// How many of the `values` of a whole batch count.
     std::int64_t operator()(std::size_t values) const {

@@ -2,6 +2,8 @@
 
 #include <checkpoint.pb.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/hash.h"
 #include "formats/onnx.h"
@@ -36,21 +38,40 @@ NamedValues restore(const StoredValues& list, const Graph& graph) {
 }
 
 void store(const Scores& scores, stored::Scores& entry) {
-    if (scores.accuracy) entry.set_accuracy(*scores.accuracy);
-    if (scores.mean_iou) entry.set_mean_iou(*scores.mean_iou);
-    if (scores.rmse) entry.set_rmse(*scores.rmse);
-    if (scores.agreement) entry.set_agreement(*scores.agreement);
+    if (scores.accuracy) entry.set_accuracy(scores.accuracy->value);
+    if (scores.mean_iou) entry.set_mean_iou(scores.mean_iou->value);
+    if (scores.rmse) entry.set_rmse(scores.rmse->value);
+    if (scores.decisions_kept) entry.set_decisions_kept(scores.decisions_kept->value);
+    if (scores.agreement) entry.set_agreement(scores.agreement->value);
+    for (const Metric& metric : all_metrics) {
+        const std::optional<Score>& score = scores.*metric.field;
+        if (!score || !score->margin) continue;
+        stored::Uncertainty& uncertainty = *entry.add_uncertainties();
+        uncertainty.set_score(std::string(metric.key));
+        uncertainty.set_margin(*score->margin);
+        uncertainty.mutable_replicates()->Add(score->replicates.begin(), score->replicates.end());
+    }
 }
 
 Scores scores_of(const auto& record) {
-    if (!record.has_scores()) return {.accuracy = record.accuracy()};
+    if (!record.has_scores()) return {.accuracy = Score{record.accuracy()}};
     const stored::Scores& entry = record.scores();
     const auto given = [](bool has, double value) {
-        return has ? std::optional(value) : std::nullopt;
+        return has ? std::optional(Score{value}) : std::nullopt;
     };
-    return {given(entry.has_accuracy(), entry.accuracy()),
-            given(entry.has_mean_iou(), entry.mean_iou()), given(entry.has_rmse(), entry.rmse()),
-            given(entry.has_agreement(), entry.agreement())};
+    Scores scores{given(entry.has_accuracy(), entry.accuracy()),
+                  given(entry.has_mean_iou(), entry.mean_iou()),
+                  given(entry.has_rmse(), entry.rmse()),
+                  given(entry.has_decisions_kept(), entry.decisions_kept()),
+                  given(entry.has_agreement(), entry.agreement())};
+    for (const stored::Uncertainty& uncertainty : entry.uncertainties()) {
+        const auto metric = std::ranges::find(all_metrics, uncertainty.score(), &Metric::key);
+        if (metric == all_metrics.end() || !(scores.*metric->field)) continue;
+        Score& score = *(scores.*metric->field);
+        score.margin = uncertainty.margin();
+        score.replicates.assign(uncertainty.replicates().begin(), uncertainty.replicates().end());
+    }
+    return scores;
 }
 
 void store(const TrainingTuning& tuning, stored::Tuning& message) {

@@ -7,6 +7,8 @@
 #include "graph/shapes.h"
 #include "runtime/session.h"
 #include "trainer/batches.h"
+#include "trainer/decisions.h"
+#include "trainer/jackknife.h"
 #include "trainer/objective.h"
 
 namespace espalier {
@@ -16,100 +18,57 @@ Loss loss_for(TargetKind kind) {
     return kind == TargetKind::values ? Loss::mse : Loss::cross_entropy;
 }
 
-/// The class of one sample or pixel; negative if a logit is NaN.
-std::int64_t predicted_class(const Tensor& logits, std::int64_t plane, std::int64_t index) {
-    const std::int64_t classes = logits.shape[1];
-    const float* first = &logits.values[index / plane * classes * plane + index % plane];
-    std::int64_t best = 0;
-    for (std::int64_t c = 0; c < classes; ++c) {
-        if (std::isnan(first[c * plane])) return -1;
-        if (first[c * plane] > first[best * plane]) best = c;
-    }
-    return best;
-}
-
-void score_classes(Device& device, const Graph& graph, const Dataset& data, Scores& scores) {
-    struct Counts {
-        double labelled = 0;
-        double predicted = 0;
-        double both = 0;
-    };
-    std::vector<Counts> classes;
+Scores score_classes(Device& device, const Graph& graph, const Dataset& data) {
+    const bool masks = data.target_kind() == TargetKind::masks;
+    const std::int64_t classes = infer_shapes(graph, data.input_shapes(1)).at(graph.outputs[0])[1];
+    GroupedSums right(2);
+    // Sums 2c and 2c + 1 are the intersection and the union for class c.
+    GroupedSums overlaps(2 * classes);
     Session session(device, graph);
     for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
-        const Tensor logits = session.run(batch.inputs)[0];
-        const std::int64_t plane = plane_size(logits.shape);
-        classes.resize(logits.shape[1]);
-        for (std::int64_t i = 0, end = share(batch.labels.size()); i < end; ++i) {
-            if (batch.labels[i] == ignored_label) continue;
-            const std::int64_t predicted = predicted_class(logits, plane, i);
-            ++classes.at(batch.labels[i]).labelled;
-            if (predicted >= 0) ++classes[predicted].predicted;
-            if (predicted == batch.labels[i]) ++classes[predicted].both;
+        const std::vector<std::int32_t> predicted = decide(session.run(batch.inputs)[0], {1});
+        const std::int64_t each_sample = std::ssize(batch.labels) / share.size;
+        for (std::int64_t i = 0; i < share.samples * each_sample; ++i) {
+            const std::int64_t sample = share.first + i / each_sample;
+            const std::span<double> counts = right.row(sample);
+            const std::int32_t label = batch.labels[i];
+            if (label == ignored_label) continue;
+            counts[0] += predicted[i] == label ? 1 : 0;
+            ++counts[1];
+            if (!masks) continue;
+            if (label >= classes)
+                throw InputError("a mask has class {}, and the model has {}", label, classes);
+            const std::span<double> row = overlaps.row(sample);
+            ++row[2 * label + 1];
+            if (predicted[i] == label) {
+                ++row[2 * label];
+            } else if (predicted[i] != no_class) {
+                ++row[2 * predicted[i] + 1];
+            }
         }
     });
-    std::erase_if(classes,
-                  [](const Counts& counts) { return counts.labelled + counts.predicted == 0; });
-    if (classes.empty()) {
+    if (right.totals()[1] == 0) {
         throw InputError(
             "every label of the test data is ignored\n  check data.ignore_label and data.classes");
     }
-    Counts all;
-    double overlaps = 0;
-    for (const Counts& counts : classes) {
-        all.labelled += counts.labelled;
-        all.both += counts.both;
-        overlaps += counts.both / (counts.labelled + counts.predicted - counts.both);
-    }
-    scores.accuracy = all.both / all.labelled;
-    if (data.target_kind() == TargetKind::masks)
-        scores.mean_iou = overlaps / static_cast<double>(classes.size());
+    if (!masks) return {.accuracy = right.share()};
+    return {.accuracy = right.score(mean_of_ratios), .mean_iou = overlaps.score(mean_of_ratios)};
 }
 
-/// Sums of squares.
-struct Distance {
-    double error = 0;
-    double expected = 0;
-    double count = 0;
-
-    void add(const Tensor& got, const Tensor& wanted, std::int64_t values) {
-        for (std::int64_t i = 0; i < values; ++i) {
-            error += std::pow(static_cast<double>(got.values[i]) - wanted.values[i], 2);
-            expected += std::pow(static_cast<double>(wanted.values[i]), 2);
+Score root_mean_square_error(Device& device, const Graph& graph, const Dataset& data) {
+    GroupedSums squares(2);
+    Session session(device, graph);
+    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
+        const Tensor got = session.run(batch.inputs)[0];
+        const std::int64_t each_sample = std::ssize(batch.targets.values) / share.size;
+        for (std::int64_t i = 0; i < share.samples * each_sample; ++i) {
+            const std::span<double> row = squares.row(share.first + i / each_sample);
+            row[0] += std::pow(static_cast<double>(got.values[i]) - batch.targets.values[i], 2);
+            ++row[1];
         }
-        count += static_cast<double>(values);
-    }
-};
-
-double root_mean_square_error(Device& device, const Graph& graph, const Dataset& data) {
-    Distance distance;
-    Session session(device, graph);
-    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
-        distance.add(session.run(batch.inputs)[0], batch.targets,
-                     share(batch.targets.values.size()));
     });
-    return std::sqrt(distance.error / distance.count);
-}
-
-double agreement(Device& device, const Graph& graph, const Graph& unpruned, const Dataset& data) {
-    std::vector<Distance> distances(graph.outputs.size());
-    Session session(device, graph);
-    Session teacher(device, unpruned);
-    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
-        const std::vector<Tensor> outputs = session.run(batch.inputs);
-        const std::vector<Tensor> goals = teacher.run(batch.inputs);
-        if (shapes_of(outputs) != shapes_of(goals))
-            throw InputError("the model's outputs do not have the shapes of the unpruned model's");
-        for (std::size_t i = 0; i < outputs.size(); ++i)
-            distances[i].add(outputs[i], goals[i], share(goals[i].values.size()));
-    });
-    double worst = 0;
-    for (const Distance& distance : distances) {
-        const double error =
-            distance.error == 0 ? 0 : std::sqrt(distance.error / distance.expected);
-        if (std::isnan(error) || error > worst) worst = error;
-    }
-    return 1 - worst;
+    return squares.score(
+        [](std::span<const double> sums) { return std::sqrt(mean_of_ratios(sums)); });
 }
 
 Shape without_unit_axes(Shape shape) {
@@ -155,26 +114,24 @@ void check_data(const Graph& graph, Dataset& data) {
     data.limit_labels(output[1]);
 }
 
-const Metric& own_metric(TargetKind targets) {
-    const auto field = targets == TargetKind::classes  ? &Scores::accuracy
-                       : targets == TargetKind::masks  ? &Scores::mean_iou
-                       : targets == TargetKind::values ? &Scores::rmse
-                                                       : &Scores::agreement;
-    return *std::ranges::find(all_metrics, field, &Metric::field);
+const Metric* leading_metric(const Scores& scores) {
+    for (const Metric* metric :
+         {&mean_iou_metric, &accuracy_metric, &rmse_metric, &decisions_metric, &agreement_metric}) {
+        if (metric->of(scores)) return metric;
+    }
+    return nullptr;
 }
 
-Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
-                const std::optional<Graph>& unpruned) {
-    Scores scores;
-    if (data.target_kind() == TargetKind::values) {
-        scores.rmse = root_mean_square_error(device, graph, data);
-    } else if (data.target_kind() != TargetKind::none) {
-        score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data, scores);
-    }
-    if (unpruned) {
-        scores.agreement =
-            agreement(device, without_indices(graph), without_indices(*unpruned), data);
-    }
+Scores evaluate(Device& device, const Graph& graph, const Dataset& data) {
+    if (data.target_kind() == TargetKind::none) return {};
+    if (data.target_kind() == TargetKind::values)
+        return {.rmse = root_mean_square_error(device, graph, data)};
+    return score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data);
+}
+
+Scores with_fidelity(Scores scores, const Fidelity& fidelity) {
+    scores.decisions_kept = fidelity.decisions_kept;
+    scores.agreement = fidelity.agreement;
     return scores;
 }
 

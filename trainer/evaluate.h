@@ -4,7 +4,7 @@
 #include "data/dataset.h"
 #include "graph/graph.h"
 #include "kernels_cl/device.h"
-#include "trainer/scores.h"
+#include "trainer/fidelity.h"
 
 namespace espalier {
 
@@ -12,11 +12,14 @@ namespace espalier {
 /// From then on the data refuses a label that the model has no logit for.
 void check_data(const Graph& graph, Dataset& data);
 
-/// The one that a model is judged by on such data.
-const Metric& own_metric(TargetKind targets);
+/// The one that a model is judged by: the data's own if it has targets, then `decisions_kept`, then
+/// `agreement`. Null if there are no scores.
+const Metric* leading_metric(const Scores& scores);
 
-/// Gives `agreement` if there is an `unpruned` model. The first of equal logits wins.
-Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
-                const std::optional<Graph>& unpruned = std::nullopt);
+/// Those that the data's targets allow. The first of equal logits wins.
+Scores evaluate(Device& device, const Graph& graph, const Dataset& data);
+
+/// `scores`, with those that compare the model with its source.
+Scores with_fidelity(Scores scores, const Fidelity& fidelity);
 
 }  // namespace espalier

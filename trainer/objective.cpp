@@ -1,40 +1,72 @@
 #include "trainer/objective.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "graph/axes.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 
 namespace espalier {
 namespace {
 
-bool puts_channels_last(const Transpose& transpose) {
-    const auto rank = std::ssize(transpose.order);
-    for (std::int64_t i = 1; i + 1 < rank; ++i) {
-        if (transpose.order[i] != i + 1) return false;
-    }
-    return transpose.order.back() == 1;
+/// A tensor that gives each sample or pixel its class.
+struct ClassScores {
+    std::string tensor;
+    /// Where its classes are, once a Softmax, an ArgMax or a Transpose has shown that.
+    std::optional<std::size_t> axis;
+};
+
+/// The `axis` of a Softmax or an ArgMax. Throws InputError if that cannot be the classes'.
+std::size_t chosen_axis(const Node& node, std::int64_t axis, const Shape& input) {
+    const std::size_t index = axis_index(axis, input.size());
+    if (index > 0 && input[index] > 1) return index;
+    throw InputError(
+        "{}: it chooses along axis {} of {}, where there are no classes\n"
+        "  correct its axis, or cut the model at '{}' with model.outputs or --outputs",
+        place_of(node), index, format_shape(input), node.inputs[0]);
 }
 
-/// Whether the node's input would give each sample or pixel the class that its output does.
-bool keeps_classes(const Node& node, const Shapes& shapes) {
+bool squashes(const Node* node) {
+    if (node == nullptr) return false;
+    const auto* unary = std::get_if<Unary>(&node->op);
+    return node->is<Softmax>() || (unary != nullptr && unary->function == Unary::sigmoid);
+}
+
+/// The node's input, if that would give each sample or pixel the class that `scores` does.
+std::optional<ClassScores> scores_before(const Graph& graph, const Node& node,
+                                         const ClassScores& scores, const Shapes& shapes) {
     const Shape& input = shapes.at(node.inputs[0]);
     const Shape& output = shapes.at(node.outputs[0]);
+    std::optional<std::size_t> axis = scores.axis;
     const auto keeps = [&]<class Op>(const Op& op) {
         if constexpr (std::same_as<Op, Unary>) {
-            return op.function == Unary::sigmoid;
+            // A quantized file rounds its chances too, which in floats leaves a clip.
+            const bool bounds = op.function == Unary::quantize || op.function == Unary::clip;
+            return squashes(&node) || (bounds && squashes(maker_of(graph, node.inputs[0])));
+        } else if constexpr (std::same_as<Op, Softmax>) {
+            if (!axis) axis = chosen_axis(node, op.axis, input);
+            return axis == axis_index(op.axis, input.size());
         } else if constexpr (std::same_as<Op, Transpose>) {
-            return input.size() > 2 && puts_channels_last(op);
+            Shape others = op.order;
+            const std::size_t from = axis.value_or(others.size() - 1);
+            if (!axis && (others.size() < 3 || others[from] != 1)) return false;
+            axis = others[from];
+            others.erase(others.begin() + static_cast<std::ptrdiff_t>(from));
+            return std::ranges::is_sorted(others);
         } else if constexpr (Reshaping<Op>) {
             const bool one_a_class = input.size() > 1 && output.size() > 1 &&
                                      plane_size(input) == 1 && input[1] == output[1];
             const bool one_a_pixel =
                 input.size() > 1 && input[1] == 1 && (output.size() != 2 || output[1] == 1);
-            return input == output || one_a_class || one_a_pixel;
+            return input == output || (one_a_class && axis.value_or(1) == 1) ||
+                   (one_a_pixel && !axis);
         } else {
-            return std::same_as<Op, Softmax>;
+            return false;
         }
     };
-    return std::visit(keeps, node.op);
+    if (!std::visit(keeps, node.op)) return std::nullopt;
+    return ClassScores{node.inputs[0], axis};
 }
 
 /// For a tensor of indices, what the ArgMax that made them reads; otherwise the tensor itself.
@@ -44,23 +76,48 @@ std::string before_indices(const Graph& graph, std::string tensor) {
     return tensor;
 }
 
+ClassScores find_logits(const Graph& graph, const Shapes& shapes) {
+    ClassScores scores{graph.outputs[0]};
+    for (const std::set<std::string> indices = index_tensors(graph);
+         indices.contains(scores.tensor);) {
+        const Node& node = *maker_of(graph, scores.tensor);
+        scores.tensor = node.inputs[0];
+        if (const auto* argmax = std::get_if<ArgMax>(&node.op))
+            scores.axis = chosen_axis(node, argmax->axis, shapes.at(scores.tensor));
+    }
+    while (const Node* node = maker_of(graph, scores.tensor)) {
+        const std::optional<ClassScores> before = scores_before(graph, *node, scores, shapes);
+        if (!before) break;
+        if (maker_of(graph, before->tensor) == nullptr && !node->is<Softmax>()) break;
+        scores = *before;
+    }
+    return scores;
+}
+
 void cut_at_logits(Graph& graph) {
     const Shapes shapes = infer_shapes(graph, workable_input_shapes(graph));
-    std::string& logits = graph.outputs[0];
-    logits = before_indices(graph, logits);
-    for (const Node* node = maker_of(graph, logits);
-         node != nullptr && maker_of(graph, node->inputs[0]) != nullptr &&
-         keeps_classes(*node, shapes);
-         node = maker_of(graph, logits))
-        logits = node->inputs[0];
-
+    const auto [logits, axis] = find_logits(graph, shapes);
     const Shape& shape = shapes.at(logits);
-    if (shape.size() < 2 || shape[1] > 1) return;
-    Pad zero_first{Shape(shape.size()), Shape(shape.size())};
-    zero_first.begin[1] = 1;
-    const std::string pair = unused_tensor_name(graph, "logits");
-    graph.nodes.push_back({pair, zero_first, {logits}, {pair}});
-    logits = pair;
+    graph.outputs[0] = logits;
+    const auto append = [&](const Operator& op) {
+        const std::string name = unused_tensor_name(graph, "logits");
+        graph.nodes.push_back({name, op, {graph.outputs[0]}, {name}});
+        graph.outputs[0] = name;
+    };
+    if (shape.size() < 2) return;
+    if (axis.value_or(1) > 1) {
+        Shape order{0, static_cast<std::int64_t>(*axis)};
+        for (std::int64_t other = 1; other < std::ssize(shape); ++other) {
+            if (other != order[1]) order.push_back(other);
+        }
+        append(Transpose{order});
+    } else if (shape[1] == 1) {
+        Pad zero_first{Shape(shape.size()), Shape(shape.size())};
+        zero_first.begin[1] = 1;
+        append(zero_first);
+    } else if (maker_of(graph, logits) == nullptr) {
+        append(Identity{});
+    }
 }
 
 }  // namespace

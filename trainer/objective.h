@@ -9,7 +9,8 @@ namespace espalier {
 /// The graph with those tensors as its outputs, and without what they do not need.
 ///
 /// For `cross_entropy` that is the logits, classes first: whatever only turns them into chances or
-/// a class is taken off, and a lone logit z becomes the two (0, z). `match` reads the
+/// a class is taken off, the classes are those along the axis of that Softmax or ArgMax, and a lone
+/// logit z becomes the two (0, z). `match` reads the
 /// `matched_parts` of every output. Throws InputError if the loss needs one output and the graph
 /// has several.
 Graph graph_for_loss(Graph graph, Loss loss);

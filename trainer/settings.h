@@ -39,6 +39,10 @@ inline constexpr Names<Regularization, 2> regularization_names{{"l2", "l1"}};
 enum class Loss { cross_entropy, mse, l1, match };
 inline constexpr Names<Loss, 4> loss_names{{"cross_entropy", "mse", "l1", "match"}};
 
+/// What a model's outputs hold: scores that decide on classes, or values that count for themselves.
+enum class Task { classes, values };
+inline constexpr Names<Task, 2> task_names{{"classes", "values"}};
+
 /// A layer's `weight` is its first parameter (batch norm's scale, PReLU's slope), and its `bias`
 /// the second.
 enum class ParameterKind { all, weight, bias };

@@ -243,12 +243,15 @@ private:
     void test(double loss) {
         if (learner_) learner_->rest();
         sparsity_ = measure_sparsity();
-        state_.history.push_back(
-            {index_, divide_up(progress_.iteration, stage_.iterations_per_epoch),
-             progress_.iteration, loss, last_rate(),
-             evaluate(job_.device, state_.graph, job_.test,
-                      scores_agreement(job_.stages, job_.test) ? state_.unpruned : std::nullopt),
-             sparsity_});
+        Scores scores = evaluate(job_.device, state_.graph, job_.test);
+        if (state_.unpruned && scores_agreement(job_.stages, job_.test)) {
+            scores = with_fidelity(std::move(scores),
+                                   measure_fidelity(job_.device, state_.graph, *state_.unpruned,
+                                                    job_.test, job_.task));
+        }
+        state_.history.push_back({index_,
+                                  divide_up(progress_.iteration, stage_.iterations_per_epoch),
+                                  progress_.iteration, loss, last_rate(), scores, sparsity_});
         observer_.epoch_done(stage_, state_);
     }
 

@@ -40,13 +40,15 @@ struct TrainingJob {
     std::uint64_t seed;
     std::filesystem::path checkpoints;
     double seconds_between_checkpoints = 60;
+    /// For `measure_fidelity`.
+    std::optional<Task> task;
     /// Asked as the stage that has a budget begins.
     std::function<std::vector<LayerTarget>(const TrainingState&)> choose_targets;
     /// If set, it is given the profile of each stage that trains, by index, as the stage ends.
     std::function<void(std::int64_t, StepProfile)> take_profile;
 };
 
-/// Whether a run's scores include the `agreement` with its unpruned model.
+/// Whether each test compares the model with its unpruned self.
 bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test);
 
 /// Takes `state` from wherever it is to the end of the last stage; the result does not depend on

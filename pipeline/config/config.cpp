@@ -78,19 +78,22 @@ void export_keys(Fields& fields, ExportSettings& exported) {
 }
 
 constexpr Range score{[](double x) { return x >= 0; }, "of 0 or more", true};
+constexpr Range score_or_none{score.holds, "of 0 or more, `{drop: 0.01}` or `none`", true};
 
 void drop_keys(Fields& fields, AccuracyFloor& floor) {
     floor.relative = true;
     fields.required("drop", floor.value, number(score));
 }
 
-/// A score, or a section with the most that may be lost.
+/// A score, a section with the most that may be lost, or `none`.
 ValueType<AccuracyFloor> accuracy_floor() {
     return {[](const Yaml& yaml) {
-                return yaml.kind == Yaml::Kind::map ? section(drop_keys).read(yaml)
-                                                    : AccuracyFloor{number(score).read(yaml)};
+                if (yaml.kind == Yaml::Kind::map) return section(drop_keys).read(yaml);
+                if (lower_case(yaml.text) == "none") return AccuracyFloor{.off = true};
+                return AccuracyFloor{number(score_or_none).read(yaml)};
             },
             [](const AccuracyFloor& floor) {
+                if (floor.off) return name_text().write("none");
                 return floor.relative ? section(drop_keys).write(floor)
                                       : number(score).write(floor.value);
             }};
@@ -179,6 +182,12 @@ std::optional<std::size_t> Config::budget_stage() const {
 std::optional<std::size_t> Config::first_pruning_stage() const {
     return find_stage(stages,
                       [](const StageSettings& stage) { return stage.sparsity.has_value(); });
+}
+
+bool Config::learns_from_targets() const {
+    return std::ranges::any_of(stages, [](const StageSettings& stage) {
+        return stage.trains() && stage.loss != Loss::match;
+    });
 }
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {

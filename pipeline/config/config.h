@@ -37,6 +37,8 @@ struct ExportSettings {
 struct AccuracyFloor {
     double value = 0;
     bool relative = false;
+    /// `accuracy_floor: none`.
+    bool off = false;
 
     bool operator==(const AccuracyFloor&) const = default;
 };
@@ -81,6 +83,7 @@ struct Config {
     std::optional<Graph> network;
     std::vector<StageSettings> stages;
     ExportSettings exported;
+    /// Unset for the default one.
     std::optional<AccuracyFloor> accuracy_floor;
     std::vector<BoardChoice> boards;
     TimingSettings timing;
@@ -89,6 +92,7 @@ struct Config {
     /// The index of the stage that has a budget; no more than one has.
     std::optional<std::size_t> budget_stage() const;
     std::optional<std::size_t> first_pruning_stage() const;
+    bool learns_from_targets() const;
 
     bool operator==(const Config&) const = default;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "trainer/settings.h"
 
 namespace espalier {
 
@@ -113,6 +114,8 @@ struct ModelSettings {
     std::optional<std::filesystem::path> weights;
     /// Where the model is cut; empty for its own outputs.
     std::vector<std::string> outputs;
+    /// Unset if it is to be read from the data's targets, or else from the model's last layers.
+    std::optional<Task> task;
 
     bool operator==(const ModelSettings&) const = default;
 };

@@ -250,6 +250,7 @@ void model_keys(Fields& fields, ModelSettings& model) {
     });
     fields.if_any("outputs", model.outputs, list_of(name_text(), 0, max_layers));
     fields.check(!has_repeats(model.outputs), "outputs", "an output is listed twice");
+    fields.optional("task", model.task, one_of(task_names));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "pipeline/report/findings.h"
 #include "pipeline/report/html.h"
 #include "pipeline/report/sections.h"
 #include "pipeline/score_text.h"
@@ -21,13 +22,13 @@ h2 { margin: 26px 0 8px; font-size: 17px; break-after: avoid }
 h3 { margin: 10px 0 2px; font-size: 14px; break-after: avoid }
 p, ul, figure { margin: 6px 0 }
 ul { padding: 0; list-style: none }
-li { margin: 3px 0; padding-left: 3em; text-indent: -3em; white-space: pre-line }
-li b { display: inline-block; width: 3.5em; text-indent: 0; font-size: 0.857em }
+li { margin: 3px 0; padding-left: 6.3em; text-indent: -6.3em; white-space: pre-line }
+li b { display: inline-block; width: 7.35em; text-indent: 0; font-size: 0.857em }
 header { display: flex; flex-wrap: wrap; gap: 8px 32px; padding: 14px 18px; background: var(--faint);
          border-left: 6px solid var(--green) }
 header.failed { border-color: var(--red) }
 header > div { flex: 1 1 380px }
-.good { color: var(--green) } .bad { color: var(--red) } .step, .warn { color: #a85400 }
+.good { color: var(--green) } .bad { color: var(--red) } .ok { color: var(--note) } .step, .warn { color: #a85400 }
 .note { color: var(--note); font-size: 12px; font-weight: normal }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 8px; border-bottom: 1px solid var(--line); text-align: left; white-space: nowrap }
@@ -61,40 +62,26 @@ circle { fill: var(--green) }
   th, td { padding: 2px 4px } .bars { width: 44px } .layers { overflow: visible }
 })";
 
-std::string finding(std::string_view tone, std::string_view word, std::string_view text) {
-    return fmt::format("<li><b class={}>{}</b>{}</li>\n", tone, word, escaped(text));
-}
-
-/// Failures, then the checks that passed, then warnings.
-std::string findings(const RunReport& report) {
-    std::string failed;
-    std::string warned;
-    std::string passed;
-    for (const std::string& failure : report.failures) failed += finding("bad", "FAIL", failure);
-    for (const std::string& warning : report.warnings) warned += finding("warn", "note", warning);
-    if (report.accuracy_floor && report.accuracy_floor->passed)
-        passed += finding("good", "ok", report.accuracy_floor->detail);
-    for (const BoardResult& board : report.boards) {
-        for (const std::string& warning : board.warnings)
-            warned += finding("warn", "note", board.label() + ": " + warning);
-        for (const Check& check : board.checks) {
-            if (check.passed) passed += finding("good", "ok", board.label() + ": " + check.detail);
-        }
+std::string findings_html(const RunReport& report) {
+    constexpr std::array tones{"bad", "ok", "ok", "warn"};
+    std::string html = "<ul>\n";
+    for (const Finding& finding : findings_of(report)) {
+        html += fmt::format("<li><b class={}>{}</b>{}</li>\n", tones.at(finding.kind),
+                            Finding::words.of(finding.kind), escaped(finding.text));
     }
-    const auto has_budget = [](const BoardResult& board) {
-        return board.limits.budget_at(0).has_value();
-    };
-    if (std::ranges::none_of(report.boards, has_budget))
-        warned += finding("warn", "note", "no time budget was set");
-    if (report.scores.agreement) warned += finding("warn", "note", agreement_note);
-    return "<ul>\n" + failed + passed + warned + "</ul>\n";
+    return html + "</ul>\n";
 }
 
 std::string summary_html(const RunReport& report) {
     std::vector<TableRow> rows = summary_rows(report);
     for (TableRow& row : rows) std::ranges::transform(row, row.begin(), escaped);
-    if (!report.dense) return html_table({}, rows, "lr");
-    return html_table(rows[0], {rows.begin() + 1, rows.end()}, "lrrl");
+    const std::string table = report.dense
+                                  ? html_table(rows[0], {rows.begin() + 1, rows.end()}, "lrrl")
+                                  : html_table({}, rows, "lr");
+    if (report.metric == nullptr) return table;
+    return fmt::format("{}<p class=note>{}<br>{}</p>\n", table,
+                       escaped(scores_with_margins(report.scores, report.samples)),
+                       escaped(fidelity_note(report.scores)));
 }
 
 std::string recipe_html(const RunReport& report) {
@@ -123,7 +110,7 @@ std::string run_page(const RunReport& report, const Graph& exported) {
         fmt::arg("verdict", passed ? "Passed" : "Failed"),
         fmt::arg("model", escaped(report.model.string())), fmt::arg("style", style),
         fmt::arg("state", passed ? "passed" : "failed"), fmt::arg("tone", passed ? "good" : "bad"),
-        fmt::arg("findings", findings(report)), fmt::arg("summary", summary_html(report)),
+        fmt::arg("findings", findings_html(report)), fmt::arg("summary", summary_html(report)),
         fmt::arg("sections", html_section("Training", training_html(report)) +
                                  html_section("Recipe", recipe_html(report)) +
                                  html_section("Layers", layers_html(report)) +

@@ -13,6 +13,11 @@ std::string times(double ratio, std::string_view what) {
     return fmt::format("{:.2f}x {}", ratio, what);
 }
 
+std::string size_change(std::uint64_t before, std::uint64_t after) {
+    const double ratio = static_cast<double>(before) / static_cast<double>(after);
+    return ratio >= 1 ? times(ratio, "smaller") : times(1 / ratio, "larger");
+}
+
 void add_size_rows(const RunReport& report, const DenseBaseline& dense,
                    std::vector<TableRow>& rows) {
     std::int64_t weights = 0;
@@ -40,9 +45,12 @@ void add_size_rows(const RunReport& report, const DenseBaseline& dense,
     const ExportResult& file = report.exported;
     rows.push_back({"bytes", format_count(file.dense_bytes), format_count(file.bytes),
                     file.bytes == file.dense_bytes ? "stored dense"
-                                                   : times(static_cast<double>(file.dense_bytes) /
-                                                               static_cast<double>(file.bytes),
-                                                           "smaller")});
+                                                   : size_change(file.dense_bytes, file.bytes)});
+    if (!report.source) return;
+    const std::uint64_t own = report.source->bytes;
+    rows.push_back(report.dense ? TableRow{"bytes, from your file", format_count(own),
+                                           format_count(file.bytes), size_change(own, file.bytes)}
+                                : TableRow{"bytes of your file", "", format_count(own)});
 }
 
 void add_time_rows(const RunReport& report, std::vector<TableRow>& rows) {

@@ -4,6 +4,7 @@
 #include "boards/verdict.h"
 #include "export/export.h"
 #include "pipeline/figures.h"
+#include "trainer/fidelity.h"
 #include "trainer/state.h"
 #include "trainer/step_profile.h"
 
@@ -21,12 +22,21 @@ struct StageReport {
 /// What the pruned model is set beside: the same model in floats or, if it has lost filters, the
 /// one that it was cut from.
 struct DenseBaseline {
-    /// Just before the first stage that prunes, or else before int8. Unset if there is neither, or
-    /// if nothing had been trained by then.
+    /// Just before the first stage that prunes, or else before int8, or else as loaded. Unset if
+    /// nothing had been trained by then.
     Scores scores;
     std::optional<double> sparsity;
     /// With every layer on its dense kernel, on each board that has OpenCL.
     std::vector<BoardResult> boards;
+};
+
+/// The user's own file.
+struct SourceReport {
+    std::filesystem::path path;
+    /// With its external data; for a .prototxt, of its .caffemodel.
+    std::uint64_t bytes = 0;
+    /// Set if the data has targets, and the run changes the model.
+    Scores scores;
 };
 
 /// A layer with weights, as exported and in the dense baseline.
@@ -56,6 +66,11 @@ struct RunReport {
     std::vector<LayerReport> layers;
     /// Of the exported file, read back.
     Scores scores;
+    /// How many they are measured on.
+    std::int64_t samples = 0;
+    /// Behind those of the scores that need no targets.
+    std::optional<Fidelity> fidelity;
+    std::optional<SourceReport> source;
     /// Of the model before int8; set if it was quantized.
     std::optional<Scores> float_scores;
     /// The one that the run is judged by; null if nothing was scored.
@@ -75,6 +90,7 @@ struct RunReport {
     std::optional<Check> accuracy_floor;
     /// The checks that failed. The model is saved all the same.
     std::vector<std::string> failures;
+    /// All that the run warned of, from its start.
     std::vector<std::string> warnings;
 
     /// The dense timing on the same board, if there is one.

@@ -53,7 +53,7 @@ std::string training_html(const RunReport& report) {
                     .dots = true};
     for (const EpochRecord& test : report.tests)
         score.points.push_back({position(timeline, test.stage, test.iteration),
-                                (test.scores.*report.metric->field).value_or(NAN)});
+                                report.metric->of(test.scores).value_or(NAN)});
     LineChart loss{.title = "training loss", .from_zero = true};
     for (const LossPoint& point : report.losses)
         loss.points.push_back({position(timeline, point.stage, point.iteration), point.loss});

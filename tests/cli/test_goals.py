@@ -239,7 +239,7 @@ def test_sensitivity_gives_what_a_run_that_only_prunes_that_layer_does(pretend):
     stage = (
         "{iterations: 1, optimizer: {lr: 0}, sparsity: {layers: {conv1: 0.875}, start_factor: 0.9}}"
     )
-    alone = run(pretend, "model={from: out/model.onnx}", f"stages=[{stage}]", out="alone")
+    alone = run(pretend, "model={from: out/model.onnx}", f"stages=[{stage}]", out="alone", status=1)
     assert layers["conv1"][1]["score"] == alone["export"]["accuracy"] < result["score"]
     assert layers["conv1"][1]["loss"] == pytest.approx(
         result["score"] - alone["export"]["accuracy"]
@@ -251,7 +251,7 @@ def test_sensitivity_on_this_machine_with_no_labels(espalier, finished):
         (espalier.folder / f"data/{split}_y.npy").unlink()
     flags = [finished / "model.onnx", "--config", "run.yaml", "--set=stages=[]", "--samples", 20]
     text = espalier("sensitivity", *flags, "--pattern", "filters", "--sparsity", 0.3).stdout
-    assert "agreement lost, in points, from 100.00% on 20 samples" in text and "ms gained" in text
+    assert "decisions lost, in points, from 100.00% on 20 samples" in text and "ms gained" in text
     assert "--sparsity is 50" in espalier.error("sensitivity", *flags, "--sparsity", 50)
     assert "leave out --sparsity" in espalier.error(
         "sensitivity", *flags, "--pattern", "2:4", "--sparsity", 0.3

@@ -170,7 +170,9 @@ def test_match_needs_no_labels_and_mends_what_pruning_alone_loses(espalier, phot
     for model in (source, "out/model.onnx"):
         espalier("infer", model, "--input", "x.npy", "--output", "a.npy", "b.npy")
         outputs.append([np.load(espalier.folder / name) for name in ("a.npy", "b.npy")])
-    error = max(np.linalg.norm(y - t) / np.linalg.norm(t) for t, y in zip(*outputs, strict=True))
+    error = max(
+        np.linalg.norm(y - t) / np.linalg.norm(t - t.mean(0)) for t, y in zip(*outputs, strict=True)
+    )
     scores = espalier.json("eval", "out/model.onnx", "--config", "match.yaml")
     assert measured(scores) == {"agreement"}
     assert scores["agreement"] == pytest.approx(1 - error, abs=1e-5)

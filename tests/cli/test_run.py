@@ -273,7 +273,10 @@ def test_a_folder_from_before_the_newer_keys_resumes(espalier, finished):
         *command, "--set", "timing.runs=6"
     )
     header = (espalier.folder / "out/metrics.csv").read_text().split()[0]
-    assert header == "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement"
+    assert (
+        header
+        == "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement,decisions_kept"
+    )
 
 
 def test_a_model_with_two_inputs_trains_on_an_array_for_each(espalier):

@@ -162,8 +162,8 @@ TEST_P(Training, MatchBringsAPrunedModelBackTowardsTheUnprunedOne) {
     EXPECT_THAT(checkpoint_names(), ::testing::Contains("00000096.ckpt"));
     EXPECT_EQ(state.unpruned, train_through(plan({dense})).graph);
     EXPECT_EQ(state.results[0].scores.agreement, std::nullopt);
-    EXPECT_LT(1 - state.results[2].scores.agreement.value(),
-              (1 - state.results[1].scores.agreement.value()) / 2);
+    EXPECT_LT(1 - state.results[2].scores.agreement.value().value,
+              (1 - state.results[1].scores.agreement.value().value) / 2);
     EXPECT_EQ(state.history.size(), 3 + 4 + 3);
 }
 
@@ -205,22 +205,23 @@ TEST_P(Training, BatchNormNeedsSomethingToNormalise) {
 TEST_P(Training, AccuracyCountsEachSampleOnce) {
     Graph always_one = graph;
     always_one.constants["c.bias"].values[1] = 1000;
-    EXPECT_EQ(evaluate(device, always_one, easy_data(67)), Scores{.accuracy = 14.0 / 67});
+    EXPECT_EQ(accuracy_metric.of(evaluate(device, always_one, easy_data(67))), 14.0 / 67);
 }
 
-TEST_P(Training, MasksRegressionAndAgreementAreScoredAsDefined) {
+TEST_P(Training, MasksAndRegressionAreScoredAsDefined) {
     const Graph same = GraphBuilder({1, 3, 4}, 1).add("same", Relu{}).finish();
     const Array x = floats_of({{1, 3, 4}, {1, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0}});
     // The classes found are 0 0 1 0, and nothing has or gets class 2.
     const Dataset masks(x, Array{"masks", {1, 4}, {}, {0, 1, 1, 9}}, {.ignore_label = 9},
                         {.inputs = {{1, 3, 4}}});
-    EXPECT_EQ(evaluate(device, same, masks), (Scores{.accuracy = 2.0 / 3, .mean_iou = 0.5}));
+    EXPECT_EQ(evaluate(device, same, masks),
+              (Scores{.accuracy = Score{2.0 / 3}, .mean_iou = Score{0.5}}));
 
     const Dataset values(x, floats_of(filled({1, 3, 4}, 0)), {}, {.inputs = {{1, 3, 4}}});
     const Graph capped =
         GraphBuilder({1, 3, 4}, 1).add("capped", Unary{Unary::clip, 0, 0.75F}).finish();
-    EXPECT_EQ(evaluate(device, capped, values, same),
-              (Scores{.rmse = std::sqrt(4 * 0.75 * 0.75 / 12), .agreement = 0.75}));
+    EXPECT_EQ(evaluate(device, capped, values),
+              Scores{.rmse = Score{std::sqrt(4 * 0.75 * 0.75 / 12)}});
 }
 
 TEST_P(Training, ClassesNeedAClassifier) {

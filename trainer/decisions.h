@@ -1,0 +1,38 @@
+// Which of a model's outputs decide on classes, and what they decide.
+#pragma once
+
+#include <optional>
+
+#include "graph/graph.h"
+#include "trainer/settings.h"
+
+namespace espalier {
+
+/// How an output of `without_indices` becomes a class for each sample, pixel or anchor.
+struct DecisionRule {
+    /// The class is the place of the largest value along this axis. With no axis there is one value
+    /// for each decision, and the class is whether it is above `threshold`.
+    std::optional<std::size_t> axis;
+    float threshold = 0;
+    /// Only its shape and its last layer suggest that the output holds class scores.
+    bool guessed = false;
+};
+
+/// One for each output; unset where its decisions are unknown. With no `task`:
+///
+/// - A Softmax or an ArgMax decides along its own axis.
+/// - A sigmoid of one channel is guessed to decide between two classes.
+/// - The bare sums of a layer are guessed to be logits if they are a vector, or if they are the one
+///   output and a map of the input with other channels than it has. A picture made from a picture
+///   is not, nor are a detector's coarse or joined heads.
+std::vector<std::optional<DecisionRule>> decision_rules(const Graph& graph,
+                                                        const std::vector<Shape>& inputs,
+                                                        std::optional<Task> task);
+
+/// Stands for the class where a score is NaN.
+inline constexpr std::int32_t no_class = -1;
+
+/// The classes, in the order of the other axes. The first of equal scores wins.
+std::vector<std::int32_t> decide(const Tensor& scores, const DecisionRule& rule);
+
+}  // namespace espalier

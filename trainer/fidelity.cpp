@@ -1,0 +1,207 @@
+#include "trainer/fidelity.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "graph/axes.h"
+#include "graph/quantization.h"
+#include "graph/shapes.h"
+#include "runtime/session.h"
+#include "trainer/batches.h"
+#include "trainer/decisions.h"
+#include "trainer/jackknife.h"
+#include "trainer/objective.h"
+
+namespace espalier {
+namespace {
+
+/// Counts one output's decisions. Sums 2c and 2c + 1 are those of class c that were kept and made.
+class KeptDecisions {
+public:
+    KeptDecisions(const DecisionRule& rule, const Shape& one_sample)
+        : classes_(rule.axis ? one_sample[*rule.axis] : 2),
+          each_sample_(element_count(one_sample) / (rule.axis ? classes_ : 1)),
+          sums_(is_map() ? 2 * classes_ : 2),
+          seen_(classes_) {}
+
+    void add(std::span<const std::int32_t> got, std::span<const std::int32_t> wanted,
+             BatchShare share) {
+        for (std::int64_t i = 0; i < share.samples * each_sample_; ++i) {
+            const std::span<double> row = sums_.row(share.first + i / each_sample_);
+            // Where the source has NaN there is nothing to keep, and that counts as a loss.
+            const std::int32_t made = std::max(wanted[i], 0);
+            const std::size_t at = is_map() ? 2 * made : 0;
+            row[at] += wanted[i] != no_class && got[i] == wanted[i] ? 1 : 0;
+            ++row[at + 1];
+            seen_[made] = true;
+        }
+    }
+
+    bool is_map() const { return each_sample_ > 1; }
+    bool has_one_class() const { return std::count(seen_.begin(), seen_.end(), true) < 2; }
+
+    Score score() const { return is_map() ? sums_.score(mean_of_ratios) : sums_.share(); }
+
+private:
+    std::int64_t classes_;
+    std::int64_t each_sample_;
+    GroupedSums sums_;
+    std::vector<bool> seen_;
+};
+
+/// For each element of one sample's `output`, which input of a last Concat it comes from.
+std::vector<std::uint32_t> part_of_each_element(const Graph& graph, const Shapes& shapes,
+                                                const std::string& output) {
+    const Shape& shape = shapes.at(output);
+    std::vector<std::uint32_t> parts;
+    const Node* maker = maker_of(graph, output);
+    while (maker != nullptr && (rounds(*maker) || maker->is<Identity>()))
+        maker = maker_of(graph, maker->inputs[0]);
+    if (maker == nullptr || !maker->is<Concat>()) {
+        parts.resize(element_count(shape));
+        return parts;
+    }
+    const auto axis =
+        static_cast<std::ptrdiff_t>(axis_index(std::get<Concat>(maker->op).axis, shape.size()));
+    const std::int64_t rows = element_count({shape.begin(), shape.begin() + axis});
+    for (std::int64_t row = 0; row < rows; ++row) {
+        for (std::uint32_t part = 0; part < maker->inputs.size(); ++part)
+            parts.insert(parts.end(), element_count(shapes.at(maker->inputs[part])) / rows, part);
+    }
+    return parts;
+}
+
+/// Sums one output's errors, and how the source's values vary.
+class Deviations {
+public:
+    explicit Deviations(std::vector<std::uint32_t> parts)
+        : parts_(std::move(parts)),
+          means_(parts_.size()),
+          sums_(std::ranges::max(parts_) + 1, GroupedSums(width)) {}
+
+    void add(const Tensor& got, const Tensor& wanted, BatchShare share) {
+        std::vector<std::span<double>> rows(sums_.size());
+        for (std::int64_t i = 0; i < share.samples; ++i) {
+            const std::int64_t sample = share.first + i;
+            for (std::size_t part = 0; part < rows.size(); ++part)
+                rows[part] = sums_[part].row(sample);
+            for (std::size_t at = 0; at < parts_.size(); ++at) {
+                const double y = got.values[i * parts_.size() + at];
+                const double t = wanted.values[i * parts_.size() + at];
+                const std::span<double> row = rows[parts_[at]];
+                ++row[count];
+                if (std::isinf(t) && y == t) continue;
+                const double offset = t - means_[at];  // Welford's running variance.
+                means_[at] += offset / static_cast<double>(sample + 1);
+                row[error] += (y - t) * (y - t);
+                row[between_samples] += offset * (t - means_[at]);
+                row[sum] += t;
+                row[squares] += t * t;
+            }
+        }
+    }
+
+    bool varies() const {
+        return std::ranges::any_of(sums_, [](const GroupedSums& part) {
+            const std::vector<double> all = part.totals();
+            return all[between_samples] > rounding * all[squares];
+        });
+    }
+
+    Score worst_part() const {
+        std::vector<Score> scores;
+        scores.reserve(sums_.size());
+        for (const GroupedSums& part : sums_) scores.push_back(part.score(agreement_of));
+        return std::ranges::min(scores, {}, &Score::value);
+    }
+
+private:
+    enum Sum { error, between_samples, sum, squares, count, width };
+
+    /// A share of the sum of squares that floats' rounding alone could give.
+    static constexpr double rounding = 1e-12;
+
+    static double agreement_of(std::span<const double> sums) {
+        if (sums[count] == 0) return NAN;
+        if (sums[error] <= 0) return 1;
+        double scale = sums[between_samples];
+        if (scale <= rounding * sums[squares])
+            scale = sums[squares] - sums[sum] * sums[sum] / sums[count];
+        if (scale <= rounding * sums[squares]) scale = sums[squares];
+        const double agreement = 1 - std::sqrt(sums[error] / scale);
+        return agreement > 0 ? agreement : 0;
+    }
+
+    std::vector<std::uint32_t> parts_;
+    std::vector<double> means_;
+    std::vector<GroupedSums> sums_;
+};
+
+void keep_worse(std::optional<Score>& worst, const Score& score) {
+    if (!worst || score.value < worst->value) worst = score;
+}
+
+struct ComparedOutput {
+    std::string name;
+    std::optional<DecisionRule> rule;
+    std::optional<KeptDecisions> decisions;
+    Deviations deviations;
+};
+
+Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
+    Fidelity fidelity;
+    std::optional<Score> worst;
+    for (const auto& [name, rule, decisions, deviations] : outputs) {
+        const Score agreement = deviations.worst_part();
+        keep_worse(worst, agreement);
+        fidelity.samples_alike = fidelity.samples_alike || !deviations.varies();
+        if (decisions) keep_worse(fidelity.decisions_kept, decisions->score());
+        // A vector whose largest value never moves is as likely to hold a box or a pose.
+        if (!decisions || (rule->guessed && !decisions->is_map() && decisions->has_one_class())) {
+            keep_worse(fidelity.undecided_agreement, agreement);
+        } else if (decisions->has_one_class()) {
+            fidelity.one_class_output = name;
+        } else if (rule->guessed) {
+            keep_worse(fidelity.guessed_agreement, agreement);
+        }
+    }
+    fidelity.agreement = worst.value();
+    return fidelity;
+}
+
+}  // namespace
+
+Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& source,
+                          const Dataset& data, std::optional<Task> task) {
+    if (data.target_kind() != TargetKind::none)
+        task = data.target_kind() == TargetKind::values ? Task::values : Task::classes;
+    Session session(device, without_indices(graph));
+    Session teacher(device, without_indices(source));
+    const Shapes shapes = infer_shapes(teacher.graph(), data.input_shapes(1));
+    std::vector<ComparedOutput> outputs;
+    for (const auto& rule : decision_rules(source, data.input_shapes(1), task)) {
+        const std::string& tensor = teacher.graph().outputs[outputs.size()];
+        outputs.push_back(
+            {source.outputs[outputs.size()], rule,
+             rule ? std::optional(KeptDecisions(*rule, shapes.at(tensor))) : std::nullopt,
+             Deviations(part_of_each_element(teacher.graph(), shapes, tensor))});
+    }
+    for_each_batch(teacher.graph(), data, [&](const Batch& batch, BatchShare share) {
+        const std::vector<Tensor> got = session.run(batch.inputs);
+        const std::vector<Tensor> wanted = teacher.run(batch.inputs);
+        if (shapes_of(got) != shapes_of(wanted))
+            throw InputError("the model's outputs do not have the shapes of the unpruned model's");
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            ComparedOutput& output = outputs[i];
+            output.deviations.add(got[i], wanted[i], share);
+            if (output.rule) {
+                output.decisions->add(decide(got[i], *output.rule), decide(wanted[i], *output.rule),
+                                      share);
+            }
+        }
+    });
+    return fidelity_of(outputs);
+}
+
+}  // namespace espalier
