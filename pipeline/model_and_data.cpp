@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "data/layout.h"
+#include "pipeline/model_classes.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
@@ -83,7 +84,8 @@ Dataset load_data_for(const Graph& graph, const Config& config, Split split, Wan
     return at_place(config.places.data, [&] {
         std::vector<Shape> inputs;
         for (const Input& input : graph.inputs) inputs.push_back(input.shape);
-        Dataset data = load_dataset(*config.data, {split, inputs, wanted, config.seed});
+        Dataset data = load_dataset(*config.data,
+                                    {split, inputs, wanted, config.seed, false, classes_of(graph)});
         if (data_sets_the_size(config))
             std::ranges::transform(inputs, inputs.begin(), with_free_spatial_axes);
         data.check_fits(inputs);

@@ -10,6 +10,7 @@
 #include "graph/shapes.h"
 #include "pipeline/accuracy_floor.h"
 #include "pipeline/model_and_data.h"
+#include "pipeline/model_classes.h"
 #include "pipeline/run_boards.h"
 #include "pipeline/timing.h"
 #include "sparsity/filters.h"
@@ -84,6 +85,7 @@ void record_normalization(RunPlan& plan) {
 void load_data(RunPlan& plan) {
     const Config& config = plan.config;
     const Wanted wanted = targets_wanted(config);
+    record_class_names(plan.graph, config, plan.warnings);
     if (reworks_the_weights(config)) {
         plan.train = load_data_for(plan.graph, config, Split::train,
                                    wanted == Wanted::any ? Wanted::nothing : wanted);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "pipeline/config/data_keys.h"
 #include "pipeline/config/fields.h"
 #include "pipeline/config/overrides.h"
 #include "pipeline/config/profile.h"
@@ -47,7 +48,7 @@ ValueType<SaltAndPepper> salt_and_pepper() {
 
 void data_keys(Fields& fields, DataSettings& data) {
     Normalization& normalization = data.normalization;
-    fields.required("format", data.format, one_of(data_format_names));
+    fields.required("format", data.format, data_format());
     fields.required("path", data.path, file_path());
     fields.optional("scale", normalization.scale, number(positive));
     fields.optional("channels", normalization.channels, one_of(channel_order_names));
@@ -63,7 +64,7 @@ void data_keys(Fields& fields, DataSettings& data) {
                  "test_fraction and test_last are both given\n  remove one, or set it to null");
     fields.optional("validation", data.validation, number(proper_fraction));
     fields.optional("ignore_label", data.ignore_label, whole_number(-max_count));
-    fields.if_any("classes", data.classes, number_map(whole_number(-max_count), whole_number(0)));
+    classes_key(fields, data);
 }
 
 void export_keys(Fields& fields, ExportSettings& exported) {

@@ -267,7 +267,8 @@ model: {input: [3, 16, 16], layers: [{linear: {features: 3}}]}
     command = ["eval", "out/model.onnx", "--config", "run.yaml", "--set", "data.path=held"]
     (espalier.folder / "held").mkdir()
     test = (espalier.folder / "photos").rename(espalier.folder / "held/test")
-    assert "has 2 class folders, and the model has 3" in espalier.error(*command)
-    (test / "a").rename(test / "images")
+    (test / "a").rename(test / "c")
+    assert "c: the model has no class of this name" in espalier.error(*command)
+    (test / "c").rename(test / "images")
     (test / "b").rename(test / "masks")
     assert "data.format: masks" in espalier.error(*command)
