@@ -12,6 +12,7 @@
 #include "pipeline/convert/convert.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/json.h"
+#include "pipeline/output_files.h"
 #include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
 #include "pipeline/score_text.h"
@@ -136,6 +137,7 @@ void convert_command(const Flags& flags) {
     for (const auto& input : {std::optional(flags.solver), flags.net, flags.weights}) {
         if (input) refuse_to_overwrite(flags.out, *input);
     }
+    check_output_file(flags.out, FileKind::config);
     const Conversion conversion = convert_solver(
         {flags.solver, flags.net, flags.weights, flags.out, parse_shapes(flags.input_shapes)});
     std::error_code missing;

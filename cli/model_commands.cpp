@@ -18,6 +18,7 @@
 #include "pipeline/board_export.h"
 #include "pipeline/inference.h"
 #include "pipeline/json.h"
+#include "pipeline/output_files.h"
 #include "pipeline/timing.h"
 
 namespace espalier {
@@ -28,6 +29,7 @@ void export_caffemodel(const Flags& flags) {
         throw InputError("--encoding is for ONNX, and a .caffemodel is always dense\n  remove it");
     const CaffeExport plan = plan_caffe_export(model_file(flags));
     refuse_to_overwrite(flags.out, plan.source);
+    check_output_file(flags.out, FileKind::caffemodel);
     if (plan.model.path != flags.model) {
         print_message(fmt::format("{} has any batch norm folded, so the weights come from {}",
                                   flags.model, plan.model.path.string()));
@@ -64,6 +66,8 @@ void check_infer_files(const Flags& flags, const Graph& graph) {
         check_output_name(output);
         refuse_to_overwrite_model(output, flags);
         for (const std::string& input : flags.inputs) refuse_to_overwrite(output, input);
+        check_output_file(output,
+                          has_extension(output, ".png") ? FileKind::picture : FileKind::array);
         if (std::ranges::count(flags.outputs, output) > 1)
             throw InputError("{}: it is given for two outputs\n  give each a file of its own",
                              output);
@@ -93,18 +97,11 @@ void export_command(const Flags& flags) {
     if (flags.encoding)
         encoding = at_place("--encoding", [&] { return encoding_names.parse(*flags.encoding); });
     const Profile profile = profile_of(flags);
-    for (const char* other : {".ckpt", ".pack", ".prototxt", ".pt", ".pth", ".tflite", ".h5",
-                              ".keras", ".engine", ".rknn"}) {
-        if (!has_extension(flags.out, other)) continue;
-        throw InputError(
-            "{}: {} names a checkpoint or another tool's file\n  end it in .onnx or "
-            ".caffemodel",
-            flags.out, other);
-    }
     const ModelFile file = model_file(flags);
     Graph graph = load_and_warn(file).graph;
     if (!file.inputs.empty()) graph.metadata[sizes_key] = sizes_pinned;
     refuse_to_overwrite_model(flags.out, flags);
+    check_output_file(flags.out, FileKind::onnx);
     const ExportResult result = at_place(flags.model, [&] {
         return export_model(graph, onnx_options_for(profile, graph, encoding, file.inputs),
                             flags.out);
