@@ -46,7 +46,8 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
             "{}: there is no model.weights, so the network starts untrained, from its fillers",
             config.places.model));
     }
-    LoadedModel model = load_model(file);
+    LoadedModel model =
+        purpose == Purpose::run ? load_model(file, config.stages) : load_model_to_inspect(file);
     if (!has_only_fillers(file)) plan.source_bytes = stored_bytes(file);
     plan.graph = std::move(model.graph);
     remove_unused(plan.graph);

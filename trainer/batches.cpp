@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "data/batch_queue.h"
+#include "graph/batch.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -21,10 +22,8 @@ std::int64_t evaluation_batch(const Graph& graph, const Dataset& data) {
 
 bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch) {
     try {
-        const Shapes shapes = infer_shapes(graph, data.input_shapes(batch));
-        return std::ranges::all_of(graph.outputs, [&](const std::string& output) {
-            return !shapes.at(output).empty() && shapes.at(output)[0] == batch;
-        });
+        infer_shapes(graph, data.input_shapes(batch));
+        return keeps_samples_in_order(graph, data.input_shapes(1));
     } catch (const InputError&) {
         return false;
     }

@@ -8,7 +8,7 @@
 
 namespace espalier {
 
-/// Whether the graph takes that many samples at once, and keeps them on each output's first axis.
+/// Whether the graph takes that many samples at once, each as if alone, in each output's order.
 bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch);
 
 /// Enough samples to fill the vectors, and few enough that the largest tensor stays near 4 MB.

@@ -61,6 +61,11 @@ Selection select_parameters(const Graph& graph, const StageSettings& settings) {
         for (const std::string& name : inputs_with(graph, node, Role::parameter))
             selection.trained[name] = {};
     }
+    // A weight that a frozen layer shares with others is frozen for them all.
+    for (const Node& node : graph.nodes) {
+        if (!frozen.contains(node.name)) continue;
+        for (const std::string& name : node.inputs) selection.trained.erase(name);
+    }
     for (const Multipliers& entry : settings.optimizer.multipliers) apply(graph, entry, selection);
     std::erase_if(selection.trained, [](const auto& entry) { return entry.second.lr_mult == 0; });
     return selection;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/sharing.h"
 #include "pipeline/score_text.h"
 
 namespace espalier {
@@ -87,7 +88,8 @@ std::vector<LayerReport> compare_layers(const Graph& exported, const Graph& dens
     std::vector<LayerReport> layers;
     for (const Node& node : exported.nodes) {
         const auto before = std::ranges::find(dense.nodes, node.name, &Node::name);
-        if (!has_weights(node) || before == dense.nodes.end()) continue;
+        if (!has_weights(node) || borrows_weight(exported, node) || before == dense.nodes.end())
+            continue;
         const Tensor& weight = exported.constants.at(weight_name(node));
         layers.push_back({node.name, weight.shape, dense.constants.at(weight_name(*before)).shape,
                           count_zeros(weight), stored_layer_bytes(exported, node, encoding),
