@@ -76,6 +76,7 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
     const bool only_images = config.data && config.data->format == DataFormat::images;
     Dataset test = only_images ? load_data_for(model.graph, config, Split::test, Wanted::nothing)
                                : load_test_data(model.graph, config, model.warnings);
+    if (only_images) std::ranges::copy(test.warnings(), std::back_inserter(model.warnings));
     EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
     if (config.model) plan.task = config.model->task;
     if (const auto warning = normalization_warning(plan.graph, config))

@@ -56,13 +56,11 @@ def test_both_engines_agree(espalier, finished):
 def test_eval_repeats_the_runs_accuracy_and_warns_of_other_normalisation(espalier, finished):
     expected = json.loads((finished / "report.json").read_text())["export"]["accuracy"]
     command = ["eval", finished / "model.onnx", "--config", "run.yaml"]
-    assert espalier.json(*command) == {
-        "accuracy": expected,
-        "mean_iou": None,
-        "rmse": None,
-        "agreement": None,
-        "samples": 100,
-    }
+    scores = espalier.json(*command)
+    others = dict.fromkeys(["mean_iou", "rmse", "decisions_kept", "agreement"])
+    margins = scores.pop("uncertainty")
+    assert scores == {"accuracy": expected, "samples": 100} | others
+    assert 0.02 < margins.pop("accuracy") < 0.1 and margins == others
     assert "warning" in espalier(*command, "--set", "data.mean=0.5").stderr
 
 
