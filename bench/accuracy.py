@@ -102,8 +102,6 @@ def pruning_table(recipes: Recipes) -> str:
 def int8_row(recipes: Recipes, form: str, settings: str) -> list[str]:
     images, labels = fashion_mnist.load("t10k")
     np.save(recipes.folder / "x.npy", images)
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.x64quantprecision", "1")
     losses, peer_losses, agreements = [], [], []
     for seed in SEEDS:
         source = recipes.run("block4", "block4", seed)["export"]
@@ -122,7 +120,7 @@ def int8_row(recipes: Recipes, form: str, settings: str) -> list[str]:
             recipes.folder / "y.npy",
         )
         ours = np.load(recipes.folder / "y.npy").argmax(1)
-        peer = onnxruntime.InferenceSession(exported["path"], options)
+        peer = onnxruntime.InferenceSession(exported["path"])
         theirs = np.concatenate(
             [peer.run(None, {"input": part})[0] for part in np.split(images, 40)]
         ).argmax(1)

@@ -1,3 +1,5 @@
 espalier_library(export
-    SOURCES compare.cpp export.cpp histogram.cpp portable.cpp quantize.cpp restrictions.cpp
+    SOURCES compare.cpp export.cpp histogram.cpp observations.cpp patch_moments.cpp
+            portable.cpp quantize.cpp restrictions.cpp round_weights.cpp rounded_tensors.cpp
+            ties.cpp
     PUBLIC espalier_formats)

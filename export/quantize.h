@@ -1,14 +1,15 @@
-// Makes a float model a symmetric int8 one, in the form that ONNX calls QDQ.
+// Makes a float model an int8 one, in the form that ONNX calls QDQ. docs/int8.md has the method.
 //
-// Each activation on the way to a layer with weights is rounded.
-// What comes after the last such layer stays float: a detector's one output may hold both pixels
-// and scores.
+// Each activation on the way to a layer with weights is rounded, and so is each convolution's
+// output. What comes after that stays float: a detector's one output may hold both pixels and
+// scores.
 #pragma once
 
-#include "export/histogram.h"
 #include "graph/graph.h"
 
 namespace espalier {
+
+class Observations;
 
 enum class Precision { none, int8 };
 inline constexpr Names<Precision, 2> precision_names{{"none", "int8"}};
@@ -18,17 +19,17 @@ struct Quantization {
     /// A scale for each output channel of a weight, and not one for all of it.
     bool per_channel = true;
     bool power_of_two = false;
+    /// Every activation's zero point is the middle byte.
+    bool symmetric = false;
+    /// 7 keeps to `largest_safe_weight_level`; 8 goes up to 127.
+    std::int64_t weight_bits = 7;
     std::int64_t calibration_samples = 512;
 
     bool operator==(const Quantization&) const = default;
 };
 
-/// The activations, inputs among them, whose values `quantize` needs to know. One that only moves
-/// or picks the values of another, or that goes into a ReLU, shares its scale and is not listed.
-std::vector<std::string> tensors_to_calibrate(const Graph& graph);
-
-/// `graph` has its batch norms folded. A zero stays zero.
-Graph quantize(Graph graph, const std::map<std::string, Histogram>& seen,
-               const Quantization& settings);
+/// `graph` is the one that was `seen`. A zero stays zero. With nothing seen, the scales are made
+/// up.
+Graph quantize(Graph graph, const Observations& seen, const Quantization& settings);
 
 }  // namespace espalier

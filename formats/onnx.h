@@ -17,6 +17,11 @@ struct OnnxOptions {
     std::int64_t opset = 17;
     /// If there are any, the inputs are declared with these shapes, and no size is left free.
     std::vector<Shape> fixed_inputs;
+    /// Rounded activations and weights are int8. Otherwise activations are uint8, for which CPUs
+    /// have their integer kernels, and so are the weights that could overflow those as int8.
+    bool signed_bytes = false;
+    /// Every tensor's type and shape is written, as `value_info`.
+    bool inner_shapes = false;
 };
 
 struct OnnxReadOptions {

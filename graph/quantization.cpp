@@ -2,10 +2,70 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "graph/rewrite.h"
 
 namespace espalier {
+namespace {
+
+Bounds overlap_of(const Bounds& outer, const Bounds& inner) {
+    return {std::clamp(inner.low, outer.low, outer.high),
+            std::clamp(inner.high, outer.low, outer.high)};
+}
+
+/// What is certain of a node's output, given that of its first input.
+Bounds bounds_after(const Node& node, const Bounds& input) {
+    if (rounds(node)) return grid_of(std::get<Unary>(node.op)).bounds();
+    if (const auto clamp = clamp_of(node); clamp && clamp->low <= clamp->high)
+        return overlap_of(*clamp, input);
+    if (keeps_values(node)) return {std::min(input.low, 0.0F), std::max(input.high, 0.0F)};
+    return {};
+}
+
+bool fit_bytes(std::span<const float> levels) {
+    const auto [least, most] = std::ranges::minmax(levels);
+    return std::max(most, 0.0F) - std::min(least, 0.0F) <= ByteGrid::highest_byte;
+}
+
+bool fit_a_bias(std::span<const float> levels) {
+    return std::ranges::all_of(levels,
+                               [](float level) { return std::abs(level) <= largest_bias_level; });
+}
+
+}  // namespace
+
+bool ByteGrid::implies(const Bounds& clamp) const {
+    return std::nearbyint(clamp.low / scale) <= static_cast<float>(-zero_point) &&
+           std::nearbyint(clamp.high / scale) >= static_cast<float>(highest_byte - zero_point);
+}
+
+ByteGrid grid_of(const Unary& rounding) {
+    return {rounding.alpha, static_cast<int>(-rounding.beta)};
+}
+
+std::optional<Bounds> clamp_of(const Node& node) {
+    if (node.is<Relu>()) return Bounds{.low = 0};
+    const auto* unary = std::get_if<Unary>(&node.op);
+    if (unary == nullptr || unary->function != Unary::clip) return std::nullopt;
+    return Bounds{unary->alpha, unary->beta};
+}
+
+bool keeps_values(const Node& node) {
+    const auto* resize = std::get_if<Resize>(&node.op);
+    const auto* pad = std::get_if<Pad>(&node.op);
+    return only_moves(node.op) || node.is<MaxPool>() || node.is<MedianPool>() ||
+           node.is<GlobalMaxPool>() || node.is<GlobalMedianPool>() ||
+           (resize != nullptr && resize->mode == Resize::nearest) ||
+           (pad != nullptr && pad->value == 0);
+}
+
+std::string unused_layer_name(const Graph& graph, std::string wanted) {
+    while (unused_tensor_name(graph, wanted) != wanted ||
+           std::ranges::count(graph.nodes, wanted, &Node::name) > 0)
+        wanted += '_';
+    return wanted;
+}
 
 bool rounds(const Node& node) {
     const auto* unary = std::get_if<Unary>(&node.op);
@@ -27,14 +87,16 @@ std::optional<Tensor> levels_of(const Graph& graph, const Node& layer, std::size
     if (scales.size() != 1 && !(has_axis && std::ssize(scales) == levels.shape[0]))
         return std::nullopt;
 
-    const float bound = input == 1 ? -lowest_int8_level : largest_bias_level + 1;
     const std::size_t run = levels.values.size() / scales.size();
     for (std::size_t i = 0; i < levels.values.size(); ++i) {
         float& value = levels.values[i];
         const float level = std::nearbyint(value / scales[i / run]);
-        if (level * scales[i / run] != value || level < -bound || level >= bound)
-            return std::nullopt;
+        if (level * scales[i / run] != value) return std::nullopt;
         value = level;
+    }
+    for (std::size_t first = 0; first < levels.values.size(); first += run) {
+        const std::span<const float> channel(&levels.values[first], run);
+        if (!(input == 1 ? fit_bytes(channel) : fit_a_bias(channel))) return std::nullopt;
     }
     return levels;
 }
@@ -49,9 +111,33 @@ void drop_stale_scales(Graph& graph) {
     graph.scales = std::move(kept);
 }
 
+Graph with_explicit_clipping(Graph graph, bool (*chosen)(const Node&)) {
+    std::map<std::string, Bounds> known;
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+        const std::string input = graph.nodes[i].inputs[0];
+        const Bounds after = bounds_after(graph.nodes[i], known[input]);
+        known[graph.nodes[i].outputs[0]] = after;
+        if (!chosen(graph.nodes[i]) || overlap_of(after, known[input]) == known[input]) continue;
+
+        const Node* maker = maker_of(graph, input);
+        const auto clamp = maker != nullptr ? clamp_of(*maker) : std::nullopt;
+        if (clamp && sole_reader(graph, input) != nullptr) {
+            const Bounds both = overlap_of(after, *clamp);
+            graph.nodes[maker - graph.nodes.data()].op = Unary{Unary::clip, both.low, both.high};
+            continue;
+        }
+        const std::string name =
+            unused_layer_name(graph, (maker != nullptr ? maker->name : input) + ".clip");
+        graph.nodes[i].inputs = {name};
+        graph.nodes.insert(graph.nodes.begin() + static_cast<std::ptrdiff_t>(i++),
+                           {name, Unary{Unary::clip, after.low, after.high}, {input}, {name}});
+    }
+    return graph;
+}
+
 Graph without_quantization(Graph graph) {
     graph.scales.clear();
-    return bypassing(std::move(graph), rounds);
+    return bypassing(with_explicit_clipping(std::move(graph), rounds), rounds);
 }
 
 }  // namespace espalier

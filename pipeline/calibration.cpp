@@ -1,6 +1,6 @@
 #include "pipeline/calibration.h"
 
-#include "base/error.h"
+#include "export/observations.h"
 #include "graph/rewrite.h"
 #include "runtime/session.h"
 #include "trainer/batches.h"
@@ -9,32 +9,26 @@ namespace espalier {
 
 Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& data,
                              const Quantization& settings) {
+    const Dataset samples = data.drawn(settings.calibration_samples);
+    Observations seen(graph, samples.size());
     Graph probed = graph;
-    probed.outputs = tensors_to_calibrate(graph);
+    probed.outputs = seen.tensors();
     if (probed.outputs.empty()) return graph;
-    std::map<std::string, Histogram> seen;
     Session session(device, probed);
     std::vector<Tensor> values;
-    for_each_batch(probed, data.drawn(settings.calibration_samples),
-                   [&](const Batch& batch, BatchShare share) {
-                       session.run(batch.inputs, values);
-                       for (std::size_t i = 0; i < values.size(); ++i) {
-                           const std::span all(values[i].values);
-                           at_place(fmt::format("tensor '{}'", probed.outputs[i]), [&] {
-                               seen[probed.outputs[i]].add(all.first(share(all.size())));
-                           });
-                       }
-                   });
+    for_each_batch(probed, samples, [&](const Batch& batch, BatchShare share) {
+        session.run(batch.inputs, values);
+        for (std::size_t i = 0; i < values.size(); ++i)
+            seen.add(probed.outputs[i], values[i], share(values[i].values.size()));
+    });
     return quantize(graph, seen, settings);
 }
 
 Graph quantize_for_timing(Graph graph, const Quantization& settings) {
     graph = bypassing(std::move(graph), [](const Node& node) { return node.is<Dropout>(); });
     fold_batch_norm(graph);
-    std::map<std::string, Histogram> seen;
-    for (const std::string& tensor : tensors_to_calibrate(graph))
-        seen[tensor].add(std::array{1.0F});
-    return quantize(std::move(graph), seen, settings);
+    const Observations nothing(graph, 1);
+    return quantize(std::move(graph), nothing, settings);
 }
 
 }  // namespace espalier

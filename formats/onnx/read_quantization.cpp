@@ -58,7 +58,7 @@ float lowest_level(NodeReader& node) {
     };
     if (!is(TensorProto::INT8) && !is(TensorProto::UINT8))
         throw Unsupported("to other than 8-bit integers");
-    return is(TensorProto::INT8) ? lowest_int8_level : 0;
+    return is(TensorProto::INT8) ? -ByteGrid::centre : 0;
 }
 
 void read_quantize(NodeReader& node) {

@@ -1,4 +1,6 @@
 // A graph to the bytes of an ONNX file.
+#include <onnx/shape_inference/implementation.h>
+
 #include <algorithm>
 
 #include "formats/onnx.h"
@@ -79,7 +81,7 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& 
         declare(*file.add_input(), graph.inputs[i].name, signature.inputs[i]);
     }
 
-    PartWriter parts(graph, opset_for(graph, options));
+    PartWriter parts(graph, opset_for(graph, options), options.signed_bytes);
     std::set<std::string> constants;
     const std::set<std::string> indices = index_tensors(graph);
     std::int64_t weights = 0;
@@ -148,9 +150,17 @@ std::int64_t least_opset(const Node& node) {
 std::string serialize_onnx(const Graph& graph, const OnnxOptions& options) {
     onnx::ModelProto body;
     onnx_format::write_graph(*body.mutable_graph(), graph, options);
+    const onnx::ModelProto header = onnx_format::header_for(graph, options);
+    if (options.inner_shapes) {
+        *body.mutable_opset_import() = header.opset_import();
+        body.set_ir_version(header.ir_version());
+        onnx::shape_inference::InferShapes(body);
+        body.clear_opset_import();
+        body.clear_ir_version();
+    }
     // Joined messages parse as one. In field order the metadata would come last, and a file cut
     // short there would look whole; with the graph last, no part of a file is a model.
-    std::string bytes = onnx_format::header_for(graph, options).SerializeAsString();
+    std::string bytes = header.SerializeAsString();
     body.AppendToString(&bytes);
     return bytes;
 }

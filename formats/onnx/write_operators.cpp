@@ -111,7 +111,7 @@ struct WriteNode {
 
     void round_trip(const Unary& op) const {
         const std::string scale = real(op.alpha);
-        const std::string zero = parts.zero_points(file, {}, lowest_int8_level - op.beta);
+        const std::string zero = parts.activation_zero_point(file, grid_of(op).zero_point);
         const std::string levels =
             parts.add_step(file, "QuantizeLinear", {node.inputs[0], scale, zero}).output(0);
         NodeProto& back = parts.add_step(file, "DequantizeLinear", {levels, scale, zero});

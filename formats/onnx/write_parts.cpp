@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "formats/onnx/packed.h"
+#include "graph/quantization.h"
 
 namespace espalier::onnx_format {
 namespace {
@@ -40,10 +42,12 @@ void set_raw(TensorProto& tensor, const std::vector<Stored>& values) {
     tensor.set_raw_data(values.data(), values.size() * sizeof(Stored));
 }
 
-/// As the tensor's own type: float, int8 or int32.
+/// As the tensor's own type: float, int8, uint8 or int32.
 void set_values(TensorProto& tensor, const std::vector<float>& values) {
     if (tensor.data_type() == TensorProto::INT8) {
         set_raw(tensor, std::vector<std::int8_t>(values.begin(), values.end()));
+    } else if (tensor.data_type() == TensorProto::UINT8) {
+        set_raw(tensor, std::vector<std::uint8_t>(values.begin(), values.end()));
     } else if (tensor.data_type() == TensorProto::INT32) {
         set_raw(tensor, std::vector<std::int32_t>(values.begin(), values.end()));
     } else {
@@ -93,7 +97,8 @@ void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& va
     for (const std::int64_t value : values) attribute.add_ints(value);
 }
 
-PartWriter::PartWriter(const Graph& graph, std::int64_t opset) : opset_(opset) {
+PartWriter::PartWriter(const Graph& graph, std::int64_t opset, bool signed_bytes)
+    : opset_(opset), signed_bytes_(signed_bytes) {
     for (const Input& input : graph.inputs) taken_.insert(input.name);
     for (const Node& node : graph.nodes) {
         taken_.insert(node.inputs.begin(), node.inputs.end());
@@ -103,44 +108,83 @@ PartWriter::PartWriter(const Graph& graph, std::int64_t opset) : opset_(opset) {
 
 void PartWriter::add_constant(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
                               Encoding encoding, Element type) {
+    if (!add_encoded(file, name, tensor, encoding, type))
+        set_values(add_initializer(file, name, type, tensor.shape), tensor.values);
+}
+
+bool PartWriter::add_encoded(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
+                             Encoding encoding, Element type) {
+    if (encoding == Encoding::dense) return false;
     onnx::GraphProto dense;
     set_values(add_initializer(dense, name, type, tensor.shape), tensor.values);
-    if (encoding != Encoding::dense) {
-        const Issued before = issued_;
-        onnx::GraphProto encoded;
-        if (encoding == Encoding::sparse) {
-            add_sparse(encoded, name, tensor, type);
-        } else {
-            add_packed(encoded, name, tensor, type);
-        }
-        if (encoded.ByteSizeLong() < dense.ByteSizeLong()) {
-            file.MergeFrom(encoded);
-            return;
-        }
-        issued_ = before;
+    const Issued before = issued_;
+    onnx::GraphProto encoded;
+    if (encoding == Encoding::sparse) {
+        add_sparse(encoded, name, tensor, type);
+    } else {
+        add_packed(encoded, name, tensor, type);
     }
-    file.add_initializer()->Swap(dense.mutable_initializer(0));
+    if (encoded.ByteSizeLong() >= dense.ByteSizeLong()) {
+        issued_ = before;
+        return false;
+    }
+    file.MergeFrom(encoded);
+    return true;
 }
 
 void PartWriter::add_quantized(onnx::GraphProto& file, const std::string& name,
                                const Tensor& levels, const std::vector<float>& scales,
                                std::int64_t axis, Encoding encoding) {
-    const bool is_bias = levels.shape.size() == 1;
     const Shape shape = scales.size() == 1 ? Shape{} : Shape{std::ssize(scales)};
-    std::vector inputs{new_name()};
-    add_constant(file, inputs[0], levels, encoding,
-                 is_bias ? TensorProto::INT32 : TensorProto::INT8);
-    inputs.push_back(add_floats(file, {shape, scales}));
-    if (!is_bias) inputs.push_back(zero_points(file, shape));
-    onnx::NodeProto& node = add_step(file, "DequantizeLinear", inputs);
+    const std::string stored = new_name();
+    std::string zero_points;
+    if (levels.shape.size() == 1) {
+        add_constant(file, stored, levels, encoding, TensorProto::INT32);
+        // ONNX lets a bias go without them, and Rockchip's toolkit does not.
+        zero_points = add_unnamed(file, filled(shape, 0), TensorProto::INT32);
+    } else {
+        zero_points = add_weight_bytes(file, stored, levels, shape, axis, encoding);
+    }
+    const std::string scale = add_floats(file, {shape, scales});
+    onnx::NodeProto& node = add_step(file, "DequantizeLinear", {stored, scale, zero_points});
     node.set_output(0, name);
     if (!shape.empty()) add_attribute(node, "axis", axis);
 }
 
-std::string PartWriter::zero_points(onnx::GraphProto& file, const Shape& shape, float value) {
-    std::string name = new_name();
-    add_constant(file, name, filled(shape, value), Encoding::dense, TensorProto::INT8);
-    return name;
+std::string PartWriter::add_weight_bytes(onnx::GraphProto& file, const std::string& name,
+                                         const Tensor& levels, const Shape& scales_shape,
+                                         std::int64_t axis, Encoding encoding) {
+    const auto [least, most] = std::ranges::minmax(levels.values);
+    const bool fits_int8 = least >= -ByteGrid::centre && most < ByteGrid::centre;
+    const bool is_safe = std::max(-least, most) <= largest_safe_weight_level;
+    // The sparse encodings leave out bytes of 0, so they need a zero point of 0.
+    const bool encoded = fits_int8 && add_encoded(file, name, levels, encoding, TensorProto::INT8);
+    if (encoded || is_safe || (fits_int8 && signed_bytes_)) {
+        if (!encoded) add_constant(file, name, levels, Encoding::dense, TensorProto::INT8);
+        return add_unnamed(file, filled(scales_shape, 0), TensorProto::INT8);
+    }
+
+    // ONNX Runtime's convolution wants one zero point for all channels, so they differ only if they
+    // must.
+    const bool shared = std::max(most, 0.0F) - std::min(least, 0.0F) <= ByteGrid::highest_byte;
+    Tensor zero_points =
+        filled(scales_shape, fits_int8 ? ByteGrid::centre : std::max(shared ? -least : 0, 0.0F));
+    const std::size_t run = element_count({levels.shape.begin() + axis + 1, levels.shape.end()});
+    const auto zero_point = [&](std::size_t i) -> float& {
+        return zero_points.values[i / run % zero_points.values.size()];
+    };
+    for (std::size_t i = 0; i < levels.values.size(); ++i)
+        zero_point(i) = std::max(zero_point(i), -levels.values[i]);
+    Tensor bytes = levels;
+    for (std::size_t i = 0; i < bytes.values.size(); ++i) bytes.values[i] += zero_point(i);
+    add_constant(file, name, bytes, Encoding::dense, TensorProto::UINT8);
+    return add_unnamed(file, zero_points, TensorProto::UINT8);
+}
+
+std::string PartWriter::activation_zero_point(onnx::GraphProto& file, int zero_point) {
+    const int stored = signed_bytes_ ? zero_point - ByteGrid::centre : zero_point;
+    return add_unnamed(file, filled({}, static_cast<float>(stored)),
+                       signed_bytes_ ? TensorProto::INT8 : TensorProto::UINT8);
 }
 
 onnx::NodeProto& PartWriter::add_expansion(onnx::GraphProto& file, const Tag& tag,
@@ -183,8 +227,12 @@ onnx::NodeProto& PartWriter::add_step(onnx::GraphProto& file, std::string_view t
 }
 
 std::string PartWriter::add_floats(onnx::GraphProto& file, const Tensor& tensor) {
+    return add_unnamed(file, tensor, TensorProto::FLOAT);
+}
+
+std::string PartWriter::add_unnamed(onnx::GraphProto& file, const Tensor& tensor, Element type) {
     std::string name = new_name();
-    add_constant(file, name, tensor, Encoding::dense);
+    add_constant(file, name, tensor, Encoding::dense, type);
     return name;
 }
 

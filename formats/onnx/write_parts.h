@@ -21,8 +21,8 @@ class PartWriter {
 public:
     using Element = onnx::TensorProto::DataType;
 
-    /// The names that it makes up avoid those in `graph`.
-    PartWriter(const Graph& graph, std::int64_t opset);
+    /// The names that it makes up avoid those in `graph`. `signed_bytes` is as in OnnxOptions.
+    PartWriter(const Graph& graph, std::int64_t opset, bool signed_bytes = false);
 
     std::int64_t opset() const { return opset_; }
 
@@ -30,14 +30,14 @@ public:
     void add_constant(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
                       Encoding encoding, Element type = onnx::TensorProto::FLOAT);
 
-    /// Makes `name` a DequantizeLinear of `levels`, which are int8 for a weight and int32 for a
+    /// Makes `name` a DequantizeLinear of `levels`, which are bytes for a weight and int32 for a
     /// bias. `scales` are one, or one for each index on `axis`.
     void add_quantized(onnx::GraphProto& file, const std::string& name, const Tensor& levels,
                        const std::vector<float>& scales, std::int64_t axis, Encoding encoding);
 
-    /// The zero points of int8 values, all alike. It returns the tensor's name. None is shared,
-    /// since ONNX Runtime rewrites each for its own layer.
-    std::string zero_points(onnx::GraphProto& file, const Shape& shape, float value = 0);
+    /// Takes that of a `ByteGrid`, and returns the tensor's name. None is shared, since ONNX
+    /// Runtime rewrites each for its own layer.
+    std::string activation_zero_point(onnx::GraphProto& file, int zero_point);
 
     /// Returns the last node, which has the tag and makes `output`.
     onnx::NodeProto& add_expansion(onnx::GraphProto& file, const Tag& tag,
@@ -60,10 +60,19 @@ private:
     };
 
     std::string new_name();
+    std::string add_unnamed(onnx::GraphProto& file, const Tensor& tensor, Element type);
+    /// Adds nothing, and returns false, where `encoding` would take no fewer bytes than dense.
+    bool add_encoded(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
+                     Encoding encoding, Element type);
+    /// Returns the name of its zero points, which have `scales_shape`.
+    std::string add_weight_bytes(onnx::GraphProto& file, const std::string& name,
+                                 const Tensor& levels, const Shape& scales_shape, std::int64_t axis,
+                                 Encoding encoding);
     void add_packed(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
                     Element type);
 
     std::int64_t opset_;
+    bool signed_bytes_;
     std::set<std::string> taken_;
     Issued issued_;
 };
