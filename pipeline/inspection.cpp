@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "graph/shapes.h"
+#include "graph/sharing.h"
 #include "pipeline/board_export.h"
 
 namespace espalier {
@@ -35,10 +36,12 @@ Inspection inspect_model(const ModelFile& file, const Graph& graph,
     for (const std::string& name : graph.outputs)
         inspection.outputs.push_back({name, shapes.at(name)});
     inspection.layers = summarize(graph, inspection.counted_at);
-    for (const LayerSummary& layer : inspection.layers) {
+    for (std::size_t i = 0; i < inspection.layers.size(); ++i) {
+        const LayerSummary& layer = inspection.layers[i];
+        inspection.total.macs += layer.macs;
+        if (borrows_weight(graph, graph.nodes[i])) continue;
         inspection.total.weights += layer.weights;
         inspection.total.zeros += layer.zeros;
-        inspection.total.macs += layer.macs;
     }
     return inspection;
 }
