@@ -31,7 +31,8 @@ std::int64_t estimate_memory(const Graph& graph, const std::vector<Shape>& input
 
 Fit fit_on(const Profile& profile, const Graph& graph, const std::vector<Shape>& inputs,
            std::uint64_t file_bytes) {
-    Fit fit{profile.name, estimate_memory(graph, inputs), obstacles_to(profile.reads, graph)};
+    Fit fit{profile.name, estimate_memory(graph, inputs),
+            obstacles_to(profile.reads, graph, inputs)};
     const auto hold = [&](std::string_view what, std::int64_t bytes,
                           std::optional<std::int64_t> limit) {
         if (limit && bytes > *limit)

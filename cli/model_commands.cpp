@@ -103,8 +103,8 @@ void export_command(const Flags& flags) {
     refuse_to_overwrite_model(flags.out, flags);
     check_output_file(flags.out, FileKind::onnx);
     const ExportResult result = at_place(flags.model, [&] {
-        return export_model(graph, onnx_options_for(profile, graph, encoding, file.inputs),
-                            flags.out);
+        const OnnxOptions options = onnx_options_for(profile, graph, encoding, file.inputs);
+        return export_model(graph_for(profile, graph, file.inputs), options, flags.out);
     });
     print_result(flags.json ? export_json(flags.out, result) : export_text(flags.out, result));
     if (const auto limit = profile.limits.file_bytes;

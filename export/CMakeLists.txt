@@ -1,5 +1,5 @@
 espalier_library(export
-    SOURCES compare.cpp export.cpp histogram.cpp observations.cpp patch_moments.cpp
+    SOURCES adapt.cpp compare.cpp export.cpp histogram.cpp observations.cpp patch_moments.cpp
             portable.cpp quantize.cpp restrictions.cpp round_weights.cpp rounded_tensors.cpp
-            ties.cpp
+            rules.cpp ties.cpp
     PUBLIC espalier_formats)

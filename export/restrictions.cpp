@@ -5,91 +5,107 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "export/adapt.h"
 #include "formats/onnx.h"
+#include "graph/quantization.h"
 
 namespace espalier {
 namespace {
 
-const Window* window_of(const Node& node) {
-    return std::visit(
-        [](const auto& op) -> const Window* {
-            if constexpr (requires { op.window; }) return &op.window;
-            return nullptr;
-        },
-        node.op);
-}
-
-bool pads_with_other_than_zero(const Node& node) {
-    if (const auto* pad = std::get_if<Pad>(&node.op))
-        return pad->border != Border::zero || pad->value != 0;
-    const auto* median = std::get_if<MedianPool>(&node.op);
-    return median != nullptr && median->border != Border::zero &&
-           onnx_operators(node).contains("Pad");
-}
-
-bool slices_with_a_step(const Node& node) {
-    if (const auto* slice = std::get_if<Slice>(&node.op))
-        return std::ranges::any_of(slice->ranges,
-                                   [](const SliceRange& range) { return range.step != 1; });
-    return node.is<MedianPool>() && std::ranges::max(window_of(node)->stride) > 1;
-}
-
-/// Empty if the node keeps the rule.
-std::string_view breach_of(Rule rule, const Node& node) {
-    const Window* window = window_of(node);
-    const auto unless = [](bool kept, std::string_view why) { return kept ? "" : why; };
-    switch (rule) {
-        case Rule::zero_padding:
-            return unless(!pads_with_other_than_zero(node), "it needs a Pad that is not of zeros");
-        case Rule::unit_slice_steps:
-            return unless(!slices_with_a_step(node), "it needs a Slice with a step other than 1");
-        case Rule::two_spatial_axes:
-            return unless(window == nullptr || window->kernel.size() <= 2,
-                          "its window has more than two axes");
-        case Rule::equal_strides:
-            return unless(!node.is<Conv>() ||
-                              std::ranges::min(window->stride) == std::ranges::max(window->stride),
-                          "its strides differ");
-        case Rule::undilated_pools:
-            return unless((!node.is<MaxPool>() && !node.is<AveragePool>()) ||
-                              std::ranges::max(window->dilation) == 1,
-                          "it is a dilated pool");
+/// One line for all the layers that are `chosen`, since one remedy serves them all.
+void add_int8_obstacle(std::vector<std::string>& obstacles, const Graph& graph,
+                       std::string_view fault, std::string_view settings, const auto& chosen) {
+    std::vector<std::string> names;
+    for (const Node& node : graph.nodes) {
+        if (has_weights(node) && graph.scales.contains(weight_name(node)) && chosen(node))
+            names.push_back(node.name);
     }
-    return {};
+    if (names.empty()) return;
+    std::string layers = fmt::format("layer '{}'", names[0]);
+    if (names.size() > 1) layers += fmt::format(" and {} more", names.size() - 1);
+    obstacles.push_back(fmt::format(
+        "the int8 weights of {} have {}; quantize the model in a run with `export: {{quantize: "
+        "int8{}}}`",
+        layers, fault, settings));
 }
 
-}  // namespace
+std::vector<std::string> int8_obstacles(const Int8Restrictions& int8, const Graph& graph) {
+    std::vector<std::string> obstacles;
+    add_int8_obstacle(obstacles, graph, "a scale for each channel", ", per_channel: false",
+                      [&](const Node& node) {
+                          return !int8.per_channel && graph.scales.at(weight_name(node)).size() > 1;
+                      });
+    const auto is_past_int8 = [](float level) {
+        return level < -ByteGrid::centre || level >= ByteGrid::centre;
+    };
+    add_int8_obstacle(obstacles, graph, "zero points", "", [&](const Node& node) {
+        const auto levels = int8.symmetric ? levels_of(graph, node, 1) : std::nullopt;
+        return levels && std::ranges::any_of(levels->values, is_past_int8);
+    });
+    return obstacles;
+}
 
-std::vector<std::string> obstacles_to(const Restrictions& restrictions, const Graph& graph) {
+std::vector<std::string> layer_obstacles(const Restrictions& restrictions, const Graph& source,
+                                         const std::vector<Shape>& inputs) {
+    const Graph graph = adapted_to(restrictions, source, inputs);
+    const Shapes shapes = infer_shapes(graph, inputs);
+    const std::set<std::string> indices = index_tensors(graph);
+    const auto is_index = [&](const std::string& name) { return indices.contains(name); };
     std::vector<std::string> obstacles;
     for (const Node& node : graph.nodes) {
         if (node.is<Dropout>()) continue;  // Export leaves it out.
         std::vector<std::string> reasons;
-        const std::set<std::string> operators = onnx_operators(node);
-        for (const std::string& lacking : restrictions.without) {
-            if (std::ranges::count(operators, lower_case(lacking), lower_case) > 0)
-                reasons.push_back("it needs the operator " + lacking);
+        std::set<std::string> operators = onnx_operators(node);
+        if (!only_moves(node.op) && std::ranges::any_of(node.inputs, is_index))
+            operators.insert("Cast");
+        for (const std::string& type : operators) {
+            if (restrictions.lacks(type)) reasons.push_back("it needs the operator " + type);
         }
         if (restrictions.opset && least_opset(node) > *restrictions.opset)
             reasons.push_back(fmt::format("it needs opset {}, and the limit is {}",
                                           least_opset(node), *restrictions.opset));
         for (const Rule rule : restrictions.rules) {
-            if (const auto breach = breach_of(rule, node); !breach.empty())
+            if (const auto breach = breach_of(rule, node, graph, shapes); !breach.empty())
                 reasons.emplace_back(breach);
         }
-        if (!reasons.empty())
-            obstacles.push_back(fmt::format("{} ({}): {}", place_of(node), type_name(node.op),
-                                            fmt::join(reasons, "; ")));
+        if (reasons.empty()) continue;
+        obstacles.push_back(fmt::format(
+            "{} ({}){}: {}", place_of(node), type_name(node.op),
+            restrictions.fallback.empty() ? "" : " falls back to " + restrictions.fallback,
+            fmt::join(reasons, "; ")));
     }
     return obstacles;
 }
 
-void refuse_obstacles(const Restrictions& restrictions, const Graph& graph) {
-    const std::vector<std::string> obstacles = obstacles_to(restrictions, graph);
-    if (obstacles.empty()) return;
-    throw InputError(
-        "it cannot read this model\n  {}\n  replace {}, or cut the model before with --outputs",
-        fmt::join(obstacles, "\n  "), obstacles.size() == 1 ? "that layer" : "those layers");
+}  // namespace
+
+bool Restrictions::lacks(std::string_view type) const {
+    return std::ranges::count(without, lower_case(type), lower_case) > 0;
+}
+
+std::vector<std::string> obstacles_to(const Restrictions& restrictions, const Graph& graph,
+                                      const std::vector<Shape>& inputs) {
+    std::vector<std::string> obstacles = layer_obstacles(restrictions, graph, inputs);
+    std::ranges::move(int8_obstacles(restrictions.int8, graph), std::back_inserter(obstacles));
+    return obstacles;
+}
+
+void refuse_obstacles(const Restrictions& restrictions, const Graph& graph,
+                      const std::vector<Shape>& inputs) {
+    std::vector<std::string> lines = layer_obstacles(restrictions, graph, inputs);
+    if (!lines.empty()) {
+        lines.push_back(fmt::format("replace {}, or cut the model before with --outputs",
+                                    lines.size() == 1 ? "that layer" : "those layers"));
+        if (!restrictions.fallback.empty()) {
+            lines.push_back(fmt::format(
+                "to let {} run such layers, give a profile that extends this one with `reads: "
+                "{{without: [], rules: []}}`",
+                restrictions.fallback));
+        }
+    }
+    std::ranges::move(int8_obstacles(restrictions.int8, graph), std::back_inserter(lines));
+    if (!lines.empty())
+        throw InputError("this model does not fit it\n  {}", fmt::join(lines, "\n  "));
 }
 
 }  // namespace espalier

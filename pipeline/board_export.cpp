@@ -1,22 +1,53 @@
 #include "pipeline/board_export.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
+#include "export/adapt.h"
 #include "formats/caffe.h"
 #include "graph/shapes.h"
 #include "pipeline/caffe_export.h"
 
 namespace espalier {
 
-void check_readable(const Profile& profile, const Graph& graph) {
+namespace {
+
+std::vector<Shape> given_or_workable(const Graph& graph, const std::vector<Shape>& inputs) {
+    return inputs.empty() ? workable_input_shapes(graph) : inputs;
+}
+
+}  // namespace
+
+void check_readable(const Profile& profile, const Graph& graph, const std::vector<Shape>& inputs) {
+    const std::vector<Shape> shapes = given_or_workable(graph, inputs);
     at_place(fmt::format("board '{}'", profile.name),
-             [&] { refuse_obstacles(profile.reads, graph); });
+             [&] { refuse_obstacles(profile.reads, graph, shapes); });
+}
+
+std::vector<std::string> suit_int8_to(const std::vector<Target>& boards, Quantization& settings) {
+    std::vector<std::string> notes;
+    if (settings.precision == Precision::none) return notes;
+    for (const Target& board : boards) {
+        const auto note = [&](std::string_view what) {
+            notes.push_back(fmt::format("board '{}' needs {}", board.profile.name, what));
+        };
+        const Int8Restrictions& int8 = board.profile.reads.int8;
+        if (int8.symmetric && !std::exchange(settings.symmetric, true))
+            note("symmetric int8, so export.symmetric is true");
+        if (!int8.per_channel && std::exchange(settings.per_channel, false))
+            note("one scale for each weight, so export.per_channel is false");
+    }
+    return notes;
+}
+
+Graph graph_for(const Profile& profile, const Graph& graph, const std::vector<Shape>& inputs) {
+    return adapted_to(profile.reads, graph, given_or_workable(graph, inputs));
 }
 
 OnnxOptions onnx_options_for(const Profile& profile, const Graph& graph,
                              std::optional<Encoding> encoding, const std::vector<Shape>& inputs) {
-    check_readable(profile, graph);
+    check_readable(profile, graph, inputs);
     const Restrictions& reads = profile.reads;
     if (reads.format == ModelFormat::caffe) {
         throw InputError(
@@ -32,6 +63,8 @@ OnnxOptions onnx_options_for(const Profile& profile, const Graph& graph,
             encoding_names.of(reads.encodings[0]));
     }
     options.opset = std::min(options.opset, reads.opset.value_or(options.opset));
+    options.signed_bytes = reads.int8.symmetric;
+    options.inner_shapes = reads.value_info;
     if (!reads.fixed_shape) return options;
     try {
         options.fixed_inputs = inputs.empty() ? native_input_shapes(graph) : inputs;
@@ -44,10 +77,11 @@ OnnxOptions onnx_options_for(const Profile& profile, const Graph& graph,
 
 BoardFile export_for(const Profile& profile, const ModelFile& file, const Graph& graph,
                      const std::vector<Shape>& inputs) {
-    if (profile.reads.format == ModelFormat::onnx)
-        return {prepare_export(graph, onnx_options_for(profile, graph, std::nullopt, inputs)).file,
-                ".onnx"};
-    check_readable(profile, graph);
+    if (profile.reads.format == ModelFormat::onnx) {
+        const OnnxOptions options = onnx_options_for(profile, graph, std::nullopt, inputs);
+        return {prepare_export(graph_for(profile, graph, inputs), options).file, ".onnx"};
+    }
+    check_readable(profile, graph, inputs);
     CaffeExport plan;
     try {
         plan = plan_caffe_export(file);

@@ -4,5 +4,10 @@ processor: NPU
 vendor: RKNN
 tested: false
 architecture: aarch64
-reads: {encodings: dense, opset: 19, fixed_shape: true, without: [TopK]}
+reads:
+  encodings: dense
+  opset: 19
+  fixed_shape: true
+  without: [TopK]
+  rules: [rknn_layers]
 patterns: {pay: [filters], do_not_pay: [unstructured, block4, "2:4"]}

@@ -36,11 +36,20 @@ void opencl_keys(Fields& fields, OpenClProfile& opencl) {
     fields.optional("install", opencl.install, name_text());
 }
 
+void reads_int8_keys(Fields& fields, Int8Restrictions& int8) {
+    fields.optional("symmetric", int8.symmetric, boolean());
+    fields.optional("per_channel", int8.per_channel, boolean());
+    fields.optional("float_biases", int8.float_biases, boolean());
+}
+
 void reads_keys(Fields& fields, Restrictions& reads) {
     fields.optional("format", reads.format, one_of(model_format_names));
     fields.optional("encodings", reads.encodings, list_of(one_of(encoding_names), 1));
     fields.optional("opset", reads.opset, whole_number(oldest_written_opset));
     fields.optional("fixed_shape", reads.fixed_shape, boolean());
+    fields.optional("value_info", reads.value_info, boolean());
+    fields.optional("int8", reads.int8, section(reads_int8_keys));
+    fields.optional("fallback", reads.fallback, name_text());
     fields.optional("without", reads.without, list_of(name_text()));
     fields.optional("rules", reads.rules, list_of(one_of(rule_names)));
 }
