@@ -131,6 +131,7 @@ std::string some_names(const std::vector<std::string>& names) {
 std::string classes_setting(const std::vector<std::string>& names,
                             const std::vector<std::string>& numbers) {
     std::vector<std::string> entries;
+    entries.reserve(most_names_shown + 1);
     for (std::size_t i = 0; i < std::min(names.size(), most_names_shown); ++i) {
         entries.push_back(fmt::format(
             "{}: {}", number_named(names[i]) ? names[i] : single_quoted(recordable_name(names[i])),

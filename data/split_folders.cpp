@@ -1,6 +1,7 @@
 #include "data/split_folders.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "data/picture_files.h"

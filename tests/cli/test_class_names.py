@@ -130,3 +130,11 @@ stages: [{iterations: 40, batch: 5, optimizer: {type: adam, lr: 0.1}}]
     assert recorded.split() == ["#0000ff", "#00ff00", "#ff0000"]
     found = espalier.infer("out/model.onnx", colours[classes]).argmax(1)
     np.testing.assert_array_equal(found, classes)
+
+
+def test_a_list_gives_the_names_in_the_models_order(espalier):
+    write_classifier(espalier, {})
+    write_classes(espalier.folder / "photos/test", {"owl": 0, "2024": 2})
+    command = ["eval", "m.onnx", "--config", "c.yaml", "--set"]
+    assert espalier.json(*command, "data.classes=[owl, cat, 2024]")["accuracy"] == 1
+    assert "'owl' twice" in espalier.error(*command, "data.classes=[owl, owl, 2024]")
