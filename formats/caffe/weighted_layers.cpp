@@ -1,6 +1,5 @@
 // The layers that have blobs.
 #include <algorithm>
-#include <numeric>
 
 #include "formats/caffe/layer_types.h"
 #include "graph/filters.h"
@@ -61,11 +60,12 @@ Tensor aligned(Tensor blob, std::int64_t axes_after) {
     return blob;
 }
 
+/// An axis at a time, since OpenCV reads no Unsqueeze of several.
 std::string aligned_bottom(const LayerBuilder& builder, const Span& span) {
-    if (span.axes_after == 0) return builder.bottom(1);
-    Shape axes(span.axes_after);
-    std::iota(axes.begin(), axes.end(), std::ssize(span.sizes));
-    return builder.add(Unsqueeze{axes}, {builder.bottom(1)});
+    std::string operand = builder.bottom(1);
+    for (std::int64_t added = 0; added < span.axes_after; ++added)
+        operand = builder.add(Unsqueeze{{std::ssize(span.sizes) + added}}, {operand});
+    return operand;
 }
 
 /// The batch norm with no scale of its own that feeds only this Scale, a value to each channel.

@@ -13,6 +13,7 @@ WEIGHTS = {
     "wt": (4, 3, 4, 4),
     "wrow": (4, 4, 3),
     "fc": (5, 4),
+    "square": (4, 4),
     "wide": (320, 5),
     "last": (10, 6),
     "b": (4,),
@@ -198,6 +199,37 @@ CASES = {
     "to twice the size": (13, ints("s", 1, 4, 16, 20) + resize("nearest", "asymmetric", by=", s")),
     "upsample": (9, TWICE + "y = Upsample(x, s)"),
     "linear upsample": (9, TWICE + 'y = Upsample <mode = "linear"> (x, s)'),
+    "old softmax of planes": (11, "y = Softmax <axis = 1> (x)"),
+    "old softmax of pooled": (11, "m = GlobalAveragePool(x) y = Softmax <axis = 1> (m)"),
+    "gate of linear layers": (
+        13,
+        ints("r", 1, 4)
+        + ints("s", 1, 4, 1, 1)
+        + "m = GlobalAveragePool(x) f = Reshape(m, r) l = MatMul(f, square) g = Sigmoid(l) "
+        + "u = Reshape(g, s) y = Mul(x, u)",
+    ),
+    "scaled product": (13, "f = Flatten(x) y = Gemm <alpha = 0.5, beta = 2.0> (f, wide, b5)"),
+    "tokens": (
+        13,
+        ints("s", 1, 4, 80)
+        + "r = Reshape(x, s) t = Transpose <perm = [0, 2, 1]> (r) p = MatMul(t, square) "
+        + "y = Add(p, b)",
+    ),
+    "a view by shape arithmetic": (
+        13,
+        ints("z", 0)
+        + ints("rest", 2, -1)
+        + "all = Shape(x) n = Gather(all, z) s = Concat <axis = 0> (n, rest) y = Reshape(x, s)",
+    ),
+    "uneven split": (
+        11,
+        "p, q = Split <axis = -1, split = [3, 7]> (x) y = Concat <axis = 3> (q, p)",
+    ),
+    "channels last": (
+        13,
+        "t = Transpose <perm = [0, 2, 3, 1]> (x) a = Add(t, b) r = Relu(a) "
+        + "f = Flatten(r) y = MatMul(f, wide)",
+    ),
     "two scales": (
         13,
         conv("c", "x", HALVE)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tests.peers.runtimes import faults
 from tests.support import caffemodel
 
 CONV = "convolution_param {{ num_output: {} {} }}"
@@ -104,6 +105,15 @@ def test_every_kind_of_layer_matches_opencv(espalier, every_layer):
     ours = outputs_of(espalier, x, len(names), "net.prototxt", "--weights", every_layer[1], *cut)
     for name, output in zip(names, ours, strict=True):
         assert_close(output, opencv(*every_layer, x, [name])[0])
+
+
+@pytest.mark.parametrize("name", ["sum", "ave", "pow", "prob"])
+def test_every_runtime_reads_every_kind_of_layer_as_onnx(espalier, every_layer, name):
+    x = np.random.default_rng(4).normal(size=(2, 4, 11, 14)).astype(np.float32)
+    flags = ("--weights", every_layer[1], "--outputs", name, "--encoding", "dense")
+    espalier("export", "net.prototxt", *flags, "-o", "net.onnx")
+    expected = {name: opencv(*every_layer, x[:1], [name])[0]}
+    assert faults(espalier.folder / "net.onnx", x[:1], expected) == {}
 
 
 def test_opencv_reads_every_kind_of_layer_after_training(espalier, every_layer):

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from tests.peers.filters_peer import assert_removal_is_exact
 from tests.peers.onnx_peer import assert_matches
+from tests.peers.runtimes import assert_read_wherever_its_source_is
 from tests.peers.torch_models import Yolo, export, with_statistics
 
 pytestmark = pytest.mark.parametrize("dynamo", [False, True], ids=["old", "new"])
@@ -55,6 +56,16 @@ def test_yolo_with_free_sides_needs_a_shape_for_its_anchors(espalier, dynamo):
     source = export(model, shape, espalier.folder / "net.onnx", dynamo, (0, 2, 3))
     assert "--shape" in espalier.error("export", source, "-o", "out.onnx")
     assert_matches(espalier, source, shape, flags=["--shape", "1x3x96x128"])
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet18", "mobilenet_v3_small", "shufflenet_v2_x0_5", "squeezenet1_1", "yolo"]
+)
+def test_the_dense_export_is_read_wherever_its_source_is(espalier, dynamo, name):
+    shape = (3, 64, 64)
+    model = with_statistics(Yolo() if name == "yolo" else torchvision.models.get_model(name), shape)
+    source = export(model, shape, espalier.folder / "net.onnx", dynamo)
+    assert len(assert_read_wherever_its_source_is(espalier, source, (1, *shape))) >= 2
 
 
 class Functional(torch.nn.Module):
