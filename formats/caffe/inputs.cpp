@@ -109,6 +109,9 @@ Field data_settings(const Layer& source) {
     for (const Field& field : source.settings.fields) {
         if (field.has("batch_size")) return field;
     }
+    for (const Field& field : source.settings.fields) {
+        if (field.name.ends_with("data_param")) return field;
+    }
     return source.settings.section("data_param");
 }
 
@@ -160,9 +163,9 @@ std::map<std::string, std::string> input_convention(const Network& network, cons
     std::map<std::string, std::string> entries{
         {"espalier.scale", "1"},
         {"espalier.channels", channels == colour_channels ? "bgr" : "rgb"}};
-    // A deployed network leaves the rest to the program that feeds it.
-    const bool deployed = source.type == "Input" || source.type == "Python";
-    if (deployed && !source.settings.has("transform_param")) return entries;
+    // These layers take values as they come, from a program or a file that has prepared them.
+    static const std::set<std::string> passive{"Input", "Python", "HDF5Data", "DummyData"};
+    if (passive.contains(source.type) && !source.settings.has("transform_param")) return entries;
 
     const std::vector<double> mean = mean_of(network, source, warnings);
     if (mean.size() > 1 && std::ssize(mean) != channels) {

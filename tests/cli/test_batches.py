@@ -139,7 +139,7 @@ def test_scores_are_of_each_sample_alone(espalier, batch):
     espalier.write_data((x, centred), (x, centred))
     (espalier.folder / "c.yaml").write_text("data: {format: npy, path: data}")
     source = model_of(espalier, MIXING["mean of all"], batch)
-    assert espalier.json("eval", source, "c.yaml")["rmse"] < 1e-5
+    assert espalier.json("eval", source, "--config", "c.yaml")["rmse"] < 1e-5
 
 
 def test_such_a_model_trains_one_sample_at_a_time(espalier):

@@ -123,7 +123,7 @@ stages: [{name: fit, iterations: 1, batch: 2, optimizer: {lr: 0.1}}]""")
         ("export", *MODEL, "-o", "a.caffemodel"),
         ("pack", *MODEL, "-o", "a.pack"),
         ("infer", *MODEL, "--input", "data/test_x.npy", "--output", "a.npy"),
-        ("eval", "net.prototxt", "c.yaml"),
+        ("eval", "net.prototxt", "--config", "c.yaml"),
         ("run", "c.yaml", "--set=stages=[]"),
         ("run", "c.yaml", "--set=stages.fit.loss=match"),
         ("run", "c.yaml", "--set=stages.fit.optimizer.lr=0"),
@@ -160,6 +160,7 @@ MEAN_FILE = 'mean_file: "data/set/mean.binaryproto" scale: 0.5'
 SOURCES = {
     "today's": f'layer {{ type: "Data" top: "data" transform_param {{ {MEAN_FILE} }} }}',
     "old": f'layer {{ type: "Data" top: "data" data_param {{ batch_size: 4 {MEAN_FILE} }} }}',
+    "of a list": f'layer {{ type: "ImageData" top: "data" image_data_param {{ {MEAN_FILE} }} }}',
 }
 COPY = layer("y", "Scale", "data")
 
@@ -207,7 +208,7 @@ def test_a_mean_that_is_unknown_is_neither_recorded_nor_guessed(espalier, form):
     flags = ("--input", "pictures/a.png", "--output", "y.npy")
     assert "mean is unknown" in espalier.error("infer", "a.onnx", *flags)
     (espalier.folder / "c.yaml").write_text(
-        "data: {format: images, path: pictures, scale: 1, channels: bgr}\nmodel: {from: a.onnx}"
+        "data: {format: images, path: pictures, scale: 1, channels: bgr, std: 2}\nmodel: {from: a.onnx}"
     )
     assert "mean is unknown" in espalier.error("run", "c.yaml", "--out", "refused")
     espalier("run", "c.yaml", "--out", "out", "--set", "data.mean=[1, 2, 3]")
