@@ -53,10 +53,7 @@ void take_out_padding(Graph& graph, std::size_t index) {
     pool.count_padding = false;
     if (std::ranges::max(pad.begin) == 0 && std::ranges::max(pad.end) == 0) return;
 
-    std::string name = node.name + ".pad";
-    while (unused_tensor_name(graph, name) != name ||
-           std::ranges::count(graph.nodes, name, &Node::name) > 0)
-        name += '_';
+    const std::string name = unused_layer_name(graph, node.name + ".pad");
     const Node padding{name, pad, {std::exchange(node.inputs[0], name)}, {name}};
     graph.nodes.insert(graph.nodes.begin() + static_cast<std::ptrdiff_t>(index), padding);
 }

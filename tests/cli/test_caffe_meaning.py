@@ -208,7 +208,8 @@ def test_a_mean_that_is_unknown_is_neither_recorded_nor_guessed(espalier, form):
     flags = ("--input", "pictures/a.png", "--output", "y.npy")
     assert "mean is unknown" in espalier.error("infer", "a.onnx", *flags)
     (espalier.folder / "c.yaml").write_text(
-        "data: {format: images, path: pictures, scale: 1, channels: bgr, std: 2}\nmodel: {from: a.onnx}"
+        "data: {format: images, path: pictures, scale: 1, channels: bgr, std: 2}\n"
+        "model: {from: a.onnx}"
     )
     assert "mean is unknown" in espalier.error("run", "c.yaml", "--out", "refused")
     espalier("run", "c.yaml", "--out", "out", "--set", "data.mean=[1, 2, 3]")
