@@ -74,6 +74,7 @@ def prune(espalier, network, weights, shape, loss, layers):
     (espalier.folder / "run.yaml").write_text(f"""
 data: {{format: npy, path: data}}
 model: {{from: {network}, weights: {weights}}}
+accuracy_floor: none
 stages:
   - {{iterations: 12, batch: 4, loss: {loss}, optimizer: {{type: adam, lr: 0.003}},
      sparsity: {{target: 0.6, start_factor: 0.6, include: {layers}}}}}
