@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 // A product of two floats is exact in double, so fusing it with the addition changes no bit.
 #ifdef __x86_64__
@@ -26,16 +27,23 @@ using DotProducts = std::array<AtPositions, filters_at_once>;
 
 ESPALIER_ALSO_WITH_FMA DotProducts dot_products_of(const FilterStarts& filters,
                                                    const std::vector<AtPositions>& seen) {
-    DotProducts sums{};
+    // Compilers make poor vectors of this loop by themselves.
+    using Four = double __attribute__((vector_size(4 * sizeof(double))));
+    Four sums[filters_at_once][2] = {};
     for (std::size_t i = 0; i < seen.size(); ++i) {
+        Four left, right;
+        std::memcpy(&left, &seen[i][0], sizeof left);
+        std::memcpy(&right, &seen[i][4], sizeof right);
 #pragma GCC unroll 4
         for (std::size_t f = 0; f < filters.size(); ++f) {
-#pragma GCC unroll 8
-            for (std::size_t p = 0; p < sums[f].size(); ++p)
-                sums[f][p] += filters[f][i] * seen[i][p];
+            sums[f][0] += filters[f][i] * left;
+            sums[f][1] += filters[f][i] * right;
         }
     }
-    return sums;
+    DotProducts products;
+    static_assert(sizeof products == sizeof sums);
+    std::memcpy(products.data(), sums, sizeof sums);
+    return products;
 }
 
 /// Calls `take(f, the dot products of filter f with what is seen)` for `count` filters from
