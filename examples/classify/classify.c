@@ -132,6 +132,9 @@ static void fill_input(const espalier_model* model, const char* pack, const char
 
     const char* order = espalier_metadata(model, "espalier.channels");
     const int reversed = order != NULL && strcmp(order, "bgr") == 0;
+    if (espalier_metadata(model, "espalier.missing_mean_file") != NULL &&
+        espalier_metadata(model, "espalier.mean") == NULL)
+        fail(pack, "the model's mean is unknown; pack it again with its mean_file in place");
     if (espalier_metadata(model, "espalier.scale") == NULL)
         fprintf(stderr, "warning: %s records no normalisation, so it gets RGB from 0 to 1\n", pack);
     for (long c = 0; c < channels; ++c) {
