@@ -8,6 +8,7 @@
 #include "pipeline/config/profile.h"
 #include "pipeline/json.h"
 #include "pipeline/junit.h"
+#include "pipeline/output_files.h"
 #include "pipeline/timing.h"
 
 namespace espalier {
@@ -53,6 +54,8 @@ void check_output_files(const Flags& flags) {
             if (output && input) refuse_to_overwrite(*output, *input);
         }
     }
+    if (flags.trace) check_output_file(*flags.trace, FileKind::trace);
+    if (flags.junit) check_output_file(*flags.junit, FileKind::junit);
 }
 
 Candidate candidate_of(const Flags& flags) {
@@ -139,6 +142,7 @@ void pack_command(const Flags& flags) {
     const std::vector<Shape> shapes = parse_shapes(flags.shapes);
     LoadedModel loaded = load_and_warn(file, shapes);
     refuse_to_overwrite_model(flags.out, flags);
+    check_output_file(flags.out, FileKind::pack);
     add_remembered_tuning(loaded);
     at_place(flags.model, [&] {
         Candidate model(file, std::move(loaded), shapes);
