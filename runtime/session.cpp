@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "graph/rewrite.h"
+#include "graph/sharing.h"
 #include "runtime/forward.h"
 #include "runtime/steps.h"
 
@@ -153,6 +154,7 @@ Session::Session(Device& device, Graph graph, SessionOptions options)
       options_(std::move(options)),
 
       arena_(device) {
+    separate_constants(graph_);  // Each layer packs its own weights, so it may fold its own norm.
     fold_batch_norm(graph_);
     flush_denormal_weights(graph_);
 }
