@@ -1,6 +1,11 @@
 #include "runtime/c_api/espalier.h"
 
+#include <sys/wait.h>
+
 #include <algorithm>
+#include <csignal>
+#include <mutex>
+#include <optional>
 
 #include "base/error.h"
 #include "base/status.h"
@@ -19,6 +24,33 @@ std::vector<Tensor> outputs_for(const Graph& graph, const std::vector<Shape>& in
     return outputs;
 }
 
+/// PoCL waits for a linker when it first meets a kernel, and aborts if SIGCHLD is ignored, as a
+/// daemon may have it. While any of these exists, it is not.
+class ChildrenKept {
+public:
+    ChildrenKept() {
+        const std::lock_guard lock(mutex);
+        if (holders++ > 0) return;
+        sigaction(SIGCHLD, nullptr, &earlier);
+        if (earlier.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
+    }
+    ChildrenKept(const ChildrenKept&) = delete;
+    ChildrenKept& operator=(const ChildrenKept&) = delete;
+    ~ChildrenKept() {
+        const std::lock_guard lock(mutex);
+        if (--holders > 0 || earlier.sa_handler != SIG_IGN) return;
+        sigaction(SIGCHLD, &earlier, nullptr);
+        // The application's own children may have ended meanwhile, and it will never ask.
+        while (waitpid(-1, nullptr, WNOHANG) > 0) {
+        }
+    }
+
+private:
+    static inline std::mutex mutex;
+    static inline int holders = 0;
+    static inline struct sigaction earlier {};
+};
+
 class OpenModel {
 public:
     OpenModel(Pack pack, std::string_view selector) : metadata_(pack.graph.metadata) {
@@ -31,6 +63,7 @@ public:
             reference_ = std::move(pack);
             return;
         }
+        const ChildrenKept kept;
         device_ = std::make_unique<Device>(choose_device(list_devices(), selector));
         checked_ = std::make_unique<CheckedSession>(*device_, std::move(pack));
         checked_->session().prepare(shapes_of(inputs_));
@@ -63,12 +96,16 @@ public:
             outputs_.assign(outputs_.size(), {});
         }
         inputs_[index] = std::move(input);
+        has_run_ = false;
         publish();
     }
 
     void run() try {
         if (checked_) {
+            std::optional<ChildrenKept> kept;
+            if (!has_run_) kept.emplace();
             checked_->session().run(inputs_, outputs_);
+            has_run_ = true;
         } else {
             outputs_ = run_reference(reference_.graph, inputs_);
         }
@@ -79,6 +116,7 @@ public:
     }
 
     void check() {
+        const ChildrenKept kept;
         for (const TestCase& test : checked_ ? checked_->tests() : reference_.tests) {
             const Discrepancy found =
                 checked_ ? checked_->check(test, {checked_->session().run(test_inputs(test))})
@@ -114,6 +152,8 @@ private:
     Pack reference_;
     std::unique_ptr<Device> device_;
     std::unique_ptr<CheckedSession> checked_;
+    /// At the inputs' present shapes.
+    bool has_run_ = false;
 };
 
 thread_local std::string last_error;

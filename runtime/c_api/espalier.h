@@ -10,7 +10,10 @@
  *
  * If other code in the process uses OpenCL too, do not let it start OpenCL during the first open:
  * PoCL crashes when two threads start it at once. A child of fork cannot use OpenCL once its parent
- * has. */
+ * has.
+ *
+ * A driver that compiles may start other programs. So if SIGCHLD is ignored, it has its default
+ * action during an open, a check and the first run at a shape. */
 #ifndef ESPALIER_H
 #define ESPALIER_H
 

@@ -1,5 +1,7 @@
 """examples/classify, against Pillow and NumPy."""
 
+import os
+import signal
 import subprocess
 
 import numpy as np
@@ -35,9 +37,11 @@ def classify(espalier):
     onnx.save(model, espalier.folder / "model.onnx")
     espalier("pack", "model.onnx", "-o", "model.pack")
 
-    def run(picture):
-        command = [espalier.build / "bin/classify", "model.pack", picture, "reference"]
-        return subprocess.run(command, cwd=espalier.folder, capture_output=True, text=True)
+    def run(picture, device="reference", **options):
+        command = [espalier.build / "bin/classify", "model.pack", picture, device]
+        return subprocess.run(
+            command, cwd=espalier.folder, capture_output=True, text=True, **options
+        )
 
     return run
 
@@ -65,6 +69,19 @@ def test_it_names_the_class_of_a_picture_of_any_size_and_orientation(espalier, c
         assert float(score) == pytest.approx(scores.max(), abs=1e-4 if "png" in name else 0.02)
         named.add(words)
     assert len(named) > 1
+
+
+def test_it_compiles_in_a_daemon_with_no_home_that_ignores_its_children(espalier, classify):
+    Image.effect_noise((8, 6), 50).save(espalier.folder / "a.png")
+    env = {k: v for k, v in os.environ.items() if k not in ("POCL_CACHE_DIR", "XDG_CACHE_HOME")}
+    result = classify(
+        "a.png",
+        "cpu",
+        env=env | {"HOME": "/proc", "ESPALIER_CACHE": "cache"},
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+    )
+    assert result.returncode == 0, result.stderr
+    assert int(result.stdout.split()[0]) == scores_of(espalier.folder / "a.png").argmax()
 
 
 @pytest.mark.parametrize("picture", ["run.yaml", "absent.png", "half.png"])
