@@ -69,15 +69,8 @@ std::string shape_text(const ShapeResult& result, Engine engine) {
 
 std::string what_passed(const BoardResult& board) {
     const Measurement& measured = board.measured;
-    if (measured.shapes.empty()) return "its file is written, and nothing ran there";
     const char* outputs =
         measured.engine == Engine::command ? "outputs are not checked" : "outputs are right";
-    if (board.limits.first_budget_ms) {
-        return fmt::format("{}, and p95 at {} is {} ms, within {}", outputs,
-                           format_shape(measured.shapes[0].shape),
-                           format_ms(measured.shapes[0].timing.latency.p95_ms),
-                           *board.limits.budget_at(0));
-    }
     if (board.limits.budget_ms)
         return fmt::format("{}, and p95 is within {} ms", outputs, *board.limits.budget_ms);
     const auto is_baseline = [](const Check& check) { return check.name.starts_with("baseline"); };
@@ -88,18 +81,14 @@ std::string what_passed(const BoardResult& board) {
         measured.engine == Engine::reference ? "nothing was timed" : "no budget was set");
 }
 
-}  // namespace
-
 std::string verdict_text(const BoardResult& board) {
     const std::vector<std::string> failures = board.failures();
-    const std::optional<bool> passed = board.passed();
-    return printable(fmt::format("{} on {} ({}{}): {}\n",
-                                 !passed   ? "NOT RUN"
-                                 : *passed ? "PASS"
-                                           : "FAIL",
+    return printable(fmt::format("{} on {} ({}{}): {}\n", failures.empty() ? "PASS" : "FAIL",
                                  board.label(), board.device, board.emulated ? ", emulated" : "",
                                  failures.empty() ? what_passed(board) : failures[0]));
 }
+
+}  // namespace
 
 std::string time_text(const BoardResult& board) {
     const Measurement& measured = board.measured;

@@ -6,9 +6,6 @@
 
 namespace espalier {
 
-/// One line, which names the processor.
-std::string verdict_text(const BoardResult& board);
-
 std::string time_text(const BoardResult& board);
 std::string pack_text(const std::filesystem::path& path, const Pack& pack, std::uint64_t bytes);
 std::string selftest_text(std::string_view board, const Selftest& selftest);
