@@ -55,7 +55,8 @@ TEST(Digest, FindsValuesThatHaveOnlyChangedPlaces) {
     for (const std::ptrdiff_t by :
          {std::ptrdiff_t{1}, std::ptrdiff_t{128}, std::ssize(test.digests.at(0).sums)}) {
         std::vector<Tensor> moved = right;
-        std::ranges::rotate(moved[0].values, moved[0].values.begin() + by);
+        std::vector<float>& values = moved[0].values;
+        std::rotate(values.begin(), values.begin() + by, values.end());
         EXPECT_GT(output_error(test, moved), 0.1) << by;
     }
 }
