@@ -70,6 +70,17 @@ void write_constant(onnx::GraphProto& file, PartWriter& parts, const Graph& grap
                         encoding);
 }
 
+/// Fixed inputs are for vendors' compilers. Rockchip's fails on a HardSigmoid that has no `alpha`.
+void spell_out_slopes(onnx::GraphProto& file) {
+    for (onnx::NodeProto& node : *file.mutable_node()) {
+        const auto is_alpha = [](const onnx::AttributeProto& each) {
+            return each.name() == "alpha";
+        };
+        if (node.op_type() == "HardSigmoid" && std::ranges::none_of(node.attribute(), is_alpha))
+            add_attribute(node, "alpha", 0.2F);
+    }
+}
+
 void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& options) {
     layer_limit.check(std::ssize(graph.nodes));
     port_limit.check(std::ssize(graph.inputs) + std::ssize(graph.outputs));
@@ -95,6 +106,7 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& 
         at_place(place_of(node), [&] { write_node(node, file, parts, indices); });
         node_limit.check(file.node_size());
     }
+    if (!options.fixed_inputs.empty()) spell_out_slopes(file);
     for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
         const std::string& name = graph.outputs[i];
         declare(*file.add_output(), name, signature.outputs[i], indices.contains(name));

@@ -64,7 +64,6 @@ def test_the_toolkit_builds_and_matches(espalier, toolkit_python, build, changes
     subprocess.run([toolkit_python, "-c", SIMULATE, *models], cwd=espalier.folder, check=True)
 
     # It runs floats as halves, and rounds int8 in places of its own choosing.
-    for model, tolerance in zip(models, (0.05, 0.01), strict=True):
-        expected = outputs_of(model, x, as_written=True)
-        simulated = np.load(f"{model}.npz").values()
-        assert spread_error(simulated, expected) < tolerance
+    int8, exact = (outputs_of(model, x, as_written=True) for model in models)
+    for model, allowed in zip(models, (2 * spread_error(int8, exact), 0.01), strict=True):
+        assert spread_error(np.load(f"{model}.npz").values(), exact) < allowed
