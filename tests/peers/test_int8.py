@@ -246,6 +246,7 @@ def test_a_file_of_quantize_static_keeps_its_meaning(espalier, settings):
 
     stage = "{iterations: 1, batch: 2, loss: match, optimizer: {lr: 1.0e-12}}"
     changes = ["model.from=theirs.onnx", f"stages=[{stage}]", "export={encoding: dense}"]
+    changes.append("accuracy_floor=none")  # The baseline has this random network's rounding noise.
     espalier("run", "int8.yaml", "--out", "out", *(f"--set={change}" for change in changes))
     floats = espalier.folder / "out/model.onnx"
     assert not stored_integers(floats)

@@ -64,7 +64,8 @@ def test_our_files_are_right_where_full_weights_overflow(tmp_path):
         emulated = np.load(f"{model}.{runtime}.npz").values()
         return spread_error(emulated, outputs_of(model, x, as_written=True))
 
-    for runtime in ("onnxruntime", "openvino"):
+    # OpenVINO fuses some layers, and leaves out the rounding between them.
+    for runtime, allowed in (("onnxruntime", 0.02), ("openvino", 0.05)):
         assert error(control, runtime) > 1
         for model in models.values():
-            assert error(model, runtime) < 0.02, (model, runtime)
+            assert error(model, runtime) < allowed, (model, runtime)
