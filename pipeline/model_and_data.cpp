@@ -113,11 +113,16 @@ std::optional<std::string> normalization_warning(const Graph& graph, const Confi
     const std::optional<Normalization> recorded =
         normalization_from_metadata(graph.metadata, given);
     if (!recorded || *recorded == given) return std::nullopt;
+    std::string record = fmt::format("scale {}, channels {}", recorded->scale,
+                                     channel_order_names.of(recorded->channels));
+    if (graph.metadata.contains("espalier.mean"))
+        record += fmt::format(", mean [{}]", fmt::join(recorded->mean, ", "));
+    if (graph.metadata.contains("espalier.std"))
+        record += fmt::format(" and std [{}]", fmt::join(recorded->std, ", "));
     return fmt::format(
         "{}: the data is not normalised as it was when the model was trained\n"
-        "  the model records scale {}, channels {}, mean [{}] and std [{}]",
-        config.places.data, recorded->scale, channel_order_names.of(recorded->channels),
-        fmt::join(recorded->mean, ", "), fmt::join(recorded->std, ", "));
+        "  the model records {}",
+        config.places.data, record);
 }
 
 }  // namespace espalier
