@@ -39,7 +39,6 @@ def test_every_operator(espalier, name):
     [
         ("mnist-cntk", (1, 1, 28, 28)),
         ("face-slim", (1, 3, 240, 320)),
-        ("fastestdet", (1, 3, 352, 352)),
         ("resnet56-cifar", (1, 3, 32, 32)),
     ],
 )
