@@ -106,7 +106,8 @@ void export_command(const Flags& flags) {
         const OnnxOptions options = onnx_options_for(profile, graph, encoding, file.inputs);
         return export_model(graph_for(profile, graph, file.inputs), options, flags.out);
     });
-    print_result(flags.json ? export_json(flags.out, result) : export_text(flags.out, result));
+    print_result(flags.json ? export_json(flags.out, result)
+                            : export_text(flags.out, result, stored_bytes(file)));
     if (const auto limit = profile.limits.file_bytes;
         limit && std::cmp_greater(result.bytes, *limit))
         throw CheckFailure("{}: it is {}, and board '{}' has a limit of {}", flags.out,

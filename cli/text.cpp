@@ -221,10 +221,13 @@ std::string sensitivity_text(const Sensitivity& result) {
             : ""));
 }
 
-std::string export_text(const std::filesystem::path& path, const ExportResult& result) {
-    return printable(fmt::format(
-        "{}: {} bytes ({} dense); outputs differ from the source's by {:.1e}\n", path.string(),
-        format_count(result.bytes), format_count(result.dense_bytes), result.error));
+std::string export_text(const std::filesystem::path& path, const ExportResult& result,
+                        std::uint64_t source_bytes) {
+    return printable(
+        fmt::format("{}: {} bytes ({} dense, and {} as you gave it); outputs differ from the "
+                    "source's by {:.1e}\n",
+                    path.string(), format_count(result.bytes), format_count(result.dense_bytes),
+                    format_count(source_bytes), result.error));
 }
 
 }  // namespace espalier

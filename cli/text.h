@@ -13,6 +13,7 @@ std::string forecast_text(const RunPlan& plan);
 std::string inspect_text(const Inspection& inspection, bool all_layers);
 std::string eval_text(const Scores& scores, std::int64_t samples);
 std::string sensitivity_text(const Sensitivity& result);
-std::string export_text(const std::filesystem::path& path, const ExportResult& result);
+std::string export_text(const std::filesystem::path& path, const ExportResult& result,
+                        std::uint64_t source_bytes);
 
 }  // namespace espalier

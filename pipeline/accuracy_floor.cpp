@@ -98,7 +98,7 @@ std::vector<Demand> demands_without_targets(const std::optional<AccuracyFloor>& 
         demands.push_back({&decisions_metric, *kept, limit, "", kept->margin});
     if (const auto& agreement = fidelity.undecided_agreement) {
         demands.push_back({&agreement_metric, *agreement, limit,
-                           demands.empty() ? "" : " of an output whose decisions are unknown",
+                           demands.empty() ? "" : " (of an output whose decisions are unknown)",
                            agreement->margin});
     }
     return demands;

@@ -104,7 +104,7 @@ Json board_object(const BoardResult& board) {
             {"engine", engine_names.of(measured.engine)},
             {"architecture", measured.architecture.empty() ? Json() : Json(measured.architecture)},
             {"emulated", board.emulated},
-            {"passed", board.failures().empty()},
+            {"passed", or_null(board.passed())},
             {"failures", board.failures()},
             {"warnings", board.warnings},
             {"checks", array_of(board.checks, check_object)},

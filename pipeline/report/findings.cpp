@@ -10,15 +10,16 @@ namespace {
 void add_board_findings(const BoardResult& board, std::vector<Finding>& findings) {
     const std::string on =
         fmt::format("on {}{}", board.label(), board.emulated ? " (emulated)" : "");
-    for (const Check& check : board.checks) {
-        if (check.passed) findings.push_back({Finding::ok, on + ", " + check.detail});
-    }
     if (board.measured.shapes.empty()) {
         findings.push_back(
             {Finding::unchecked, fmt::format("nothing was run {}; its file is written", on)});
-    } else if (board.measured.engine == Engine::command) {
-        findings.push_back({Finding::unchecked, "the outputs " + on});
+        return;
     }
+    for (const Check& check : board.checks) {
+        if (check.passed) findings.push_back({Finding::ok, on + ", " + check.detail});
+    }
+    if (board.measured.engine == Engine::command)
+        findings.push_back({Finding::unchecked, "the outputs " + on});
 }
 
 }  // namespace

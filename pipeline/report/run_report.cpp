@@ -45,7 +45,7 @@ void add_size_rows(const RunReport& report, const DenseBaseline& dense,
     }
     const ExportResult& file = report.exported;
     rows.push_back({"bytes", format_count(file.dense_bytes), format_count(file.bytes),
-                    file.bytes == file.dense_bytes ? "stored dense"
+                    file.bytes >= file.dense_bytes ? "stored dense"
                                                    : size_change(file.dense_bytes, file.bytes)});
     if (!report.source) return;
     const std::uint64_t own = report.source->bytes;

@@ -116,7 +116,9 @@ def test_a_board_that_only_got_a_file_has_not_passed(espalier, finished):
         " timing: {max_file_size: 1GB}}"
     )
     out = espalier("run", "run.yaml", "--out", "out").stdout
-    assert "NOT RUN on jetson-orin" in out and "PASS on" not in out
+    assert "not checked: nothing was run on jetson-orin" in out and "ok: on" not in out
+    (board,) = json.loads((espalier.folder / "out/report.json").read_text())["boards"]
+    assert board["passed"] is None
 
 
 def test_no_time_that_a_command_prints_is_lost(espalier, finished):
