@@ -296,7 +296,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
 
     // From here on, what is measured is the file.
     const Graph exported = read_onnx(report.model);
-    report.layers = compare_layers(exported, dense, plan.config.exported.encoding);
+    report.layers = compare_layers(exported, state.graph, dense, plan.config.exported.encoding);
     report.model_sparsity = weight_sparsity(exported);
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
     compare_with_users_file(plan, report, observer);

@@ -9,6 +9,7 @@
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "pipeline/accuracy_floor.h"
+#include "pipeline/board_export.h"
 #include "pipeline/model_and_data.h"
 #include "pipeline/model_classes.h"
 #include "pipeline/run_boards.h"
@@ -266,6 +267,8 @@ RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose)
     // checkpoint.
     at_place(config.places.model, [&] { serialize_onnx(plan.graph); });
     plan_boards(plan, host, purpose);
+    for (const std::string& note : suit_int8_to(plan.boards, plan.config.exported.quantization))
+        plan.notes.push_back(note);
     plan_stages(plan);
     weigh_patterns(plan);
     warn_of_untrained_teacher(plan);

@@ -74,6 +74,8 @@ void export_keys(Fields& fields, ExportSettings& exported) {
     fields.only_if(exported.quantizes(), "quantize: int8", [&] {
         fields.optional("per_channel", quantization.per_channel, boolean());
         fields.optional("power_of_two", quantization.power_of_two, boolean());
+        fields.optional("symmetric", quantization.symmetric, boolean());
+        fields.optional("weight_bits", quantization.weight_bits, whole_number(7, 8));
         fields.optional("calibration_samples", quantization.calibration_samples, whole_number(1));
     });
 }

@@ -101,13 +101,11 @@ std::string layers_html(const RunReport& report) {
 }
 
 std::string masks_html(const RunReport& report, const Graph& exported) {
-    // Below this, zeros come from rounding to int8 and not from a mask.
-    constexpr double least_shown = 0.05;
     constexpr int most_pictures = 60;
     std::string figures;
     int pictures = 0;
     for (const LayerReport& layer : report.layers) {
-        const bool masked = zero_share(layer) >= least_shown;
+        const bool masked = layer.masked;
         if ((!masked && layer.shape == layer.dense_shape) || ++pictures > most_pictures) continue;
         const Node& node = *std::ranges::find(exported.nodes, layer.name, &Node::name);
         std::string caption =

@@ -45,6 +45,8 @@ struct LayerReport {
     Shape shape, dense_shape;
     std::int64_t zeros = 0;
     std::uint64_t bytes = 0, dense_bytes = 0;
+    /// Whether it had zeros to speak of before any rounding to int8.
+    bool masked = false;
 };
 
 struct BudgetReport {
@@ -97,10 +99,10 @@ struct RunReport {
     const BoardResult* dense_on(const BoardResult& board) const;
 };
 
-/// Each of `exported`'s layers with weights. `dense` has the same layers, and no batch norm to
-/// fold.
-std::vector<LayerReport> compare_layers(const Graph& exported, const Graph& dense,
-                                        Encoding encoding);
+/// Each of `exported`'s layers with weights. `trained` and `dense` have the same layers, and the
+/// second has no batch norm to fold.
+std::vector<LayerReport> compare_layers(const Graph& exported, const Graph& trained,
+                                        const Graph& dense, Encoding encoding);
 
 /// A figure's name, its dense and pruned values and a remark, under a heading. With no dense
 /// baseline there are only names and values.
