@@ -113,9 +113,13 @@ std::optional<DecisionRule> rule_for(const Graph& graph, const Shapes& shapes,
     const std::optional<std::size_t> axis = class_axis(head, 1, shape);
     if (!axis) return std::nullopt;
     if (has_classes) return DecisionRule{axis};
+    const auto is_vector = [&](const std::string& name) {
+        return plane_size(shapes.at(name)) == 1;
+    };
     const bool shaped_like_logits =
-        vector_axis(shape) || (graph.outputs.size() == 1 &&
-                               maps_the_input(shape, *axis, shapes.at(graph.inputs[0].name)));
+        std::ranges::all_of(graph.outputs, is_vector) ||
+        (graph.outputs.size() == 1 &&
+         (vector_axis(shape) || maps_the_input(shape, *axis, shapes.at(graph.inputs[0].name))));
     if (!gives_bare_sums(*head.node) || !shaped_like_logits) return std::nullopt;
     return DecisionRule{.axis = axis, .guessed = true};
 }

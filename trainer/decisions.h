@@ -22,7 +22,8 @@ struct DecisionRule {
 ///
 /// - A Softmax or an ArgMax decides along its own axis.
 /// - A sigmoid of one channel is guessed to decide between two classes.
-/// - The bare sums of a layer are guessed to be logits if they are a vector, or if they are the one
+/// - The bare sums of a layer are guessed to be logits if all outputs are vectors, or if they are
+/// the one
 ///   output and a map of the input with other channels than it has. A picture made from a picture
 ///   is not, nor are a detector's coarse or joined heads.
 std::vector<std::optional<DecisionRule>> decision_rules(const Graph& graph,

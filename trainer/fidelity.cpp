@@ -80,20 +80,24 @@ public:
           means_(parts_.size()),
           sums_(std::ranges::max(parts_) + 1, GroupedSums(width)) {}
 
-    void add(const Tensor& got, const Tensor& wanted, BatchShare share) {
+    /// If `found` is not empty, it says which rows of the batch count.
+    void add(const Tensor& got, const Tensor& wanted, BatchShare share,
+             const std::vector<bool>& found) {
         std::vector<std::span<double>> rows(sums_.size());
         for (std::int64_t i = 0; i < share.samples; ++i) {
             const std::int64_t sample = share.first + i;
             for (std::size_t part = 0; part < rows.size(); ++part)
                 rows[part] = sums_[part].row(sample);
             for (std::size_t at = 0; at < parts_.size(); ++at) {
-                const double y = got.values[i * parts_.size() + at];
-                const double t = wanted.values[i * parts_.size() + at];
-                const std::span<double> row = rows[parts_[at]];
-                ++row[count];
+                const std::size_t index = i * parts_.size() + at;
+                const double y = got.values[index];
+                const double t = wanted.values[index];
                 if (std::isinf(t) && y == t) continue;
                 const double offset = t - means_[at];  // Welford's running variance.
                 means_[at] += offset / static_cast<double>(sample + 1);
+                if (!found.empty() && !found[index / wanted.shape.back()]) continue;
+                const std::span<double> row = rows[parts_[at]];
+                ++row[count];
                 row[error] += (y - t) * (y - t);
                 row[between_samples] += offset * (t - means_[at]);
                 row[sum] += t;
@@ -123,7 +127,6 @@ private:
     static constexpr double rounding = 1e-12;
 
     static double agreement_of(std::span<const double> sums) {
-        if (sums[count] == 0) return NAN;
         if (sums[error] <= 0) return 1;
         double scale = sums[between_samples];
         if (scale <= rounding * sums[squares])
@@ -147,12 +150,41 @@ struct ComparedOutput {
     std::optional<DecisionRule> rule;
     std::optional<KeptDecisions> decisions;
     Deviations deviations;
+    /// The output that says which of this one's anchors hold something, if there is one.
+    std::optional<std::size_t> finder;
 };
+
+/// A detector like SSD gives scores and boxes, each as batch x anchors x values. It was never
+/// trained on the boxes of anchors that hold nothing, and nobody reads them.
+void pair_boxes_with_scores(std::vector<ComparedOutput>& outputs,
+                            const std::vector<Shape>& shapes) {
+    for (std::size_t scores = 0; scores < outputs.size(); ++scores) {
+        const auto& rule = outputs[scores].rule;
+        if (!rule || rule->axis != 2 || shapes[scores].size() != 3 || shapes[scores][1] == 1)
+            continue;
+        for (std::size_t boxes = 0; boxes < outputs.size(); ++boxes) {
+            if (!outputs[boxes].rule && shapes[boxes].size() == 3 &&
+                shapes[boxes][1] == shapes[scores][1])
+                outputs[boxes].finder = scores;
+        }
+    }
+}
+
+/// Whether each anchor has another class than the background, which is the commonest.
+std::vector<bool> anchors_found(const std::vector<std::int32_t>& classes) {
+    std::map<std::int32_t, std::int64_t> counts;
+    for (const std::int32_t decided : classes) ++counts[decided];
+    const std::int32_t background =
+        std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+    std::vector<bool> found(classes.size());
+    for (std::size_t i = 0; i < found.size(); ++i) found[i] = classes[i] != background;
+    return found;
+}
 
 Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
     Fidelity fidelity;
     std::optional<Score> worst;
-    for (const auto& [name, rule, decisions, deviations] : outputs) {
+    for (const auto& [name, rule, decisions, deviations, finder] : outputs) {
         const Score agreement = deviations.worst_part();
         keep_worse(worst, agreement);
         fidelity.samples_alike = fidelity.samples_alike || !deviations.varies();
@@ -187,6 +219,10 @@ Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& sourc
              rule ? std::optional(KeptDecisions(*rule, shapes.at(tensor))) : std::nullopt,
              Deviations(part_of_each_element(teacher.graph(), shapes, tensor))});
     }
+    std::vector<Shape> output_shapes(outputs.size());
+    std::ranges::transform(teacher.graph().outputs, output_shapes.begin(),
+                           [&](const std::string& tensor) { return shapes.at(tensor); });
+    pair_boxes_with_scores(outputs, output_shapes);
     for_each_batch(teacher.graph(), data, [&](const Batch& batch, BatchShare share) {
         const std::vector<Tensor> got = session.run(batch.inputs);
         const std::vector<Tensor> wanted = teacher.run(batch.inputs);
@@ -194,7 +230,10 @@ Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& sourc
             throw InputError("the model's outputs do not have the shapes of the unpruned model's");
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             ComparedOutput& output = outputs[i];
-            output.deviations.add(got[i], wanted[i], share);
+            std::vector<bool> found;
+            if (const auto finder = output.finder)
+                found = anchors_found(decide(wanted[*finder], *outputs[*finder].rule));
+            output.deviations.add(got[i], wanted[i], share, found);
             if (output.rule) {
                 output.decisions->add(decide(got[i], *output.rule), decide(wanted[i], *output.rule),
                                       share);

@@ -6,7 +6,8 @@
 //
 // Agreement: 1 - |y - t| / |t - mean of t| in the Euclidean norm, or 0 if that is less, where the
 // mean of each element is over the samples. No model that ignores its input scores above 0. The
-// parts that a last Concat joins are scored apart, as they may differ in scale.
+// parts that a last Concat joins are scored apart, as they may differ in scale. A detector's boxes
+// count only at the anchors where the source finds something.
 #pragma once
 
 #include "data/dataset.h"

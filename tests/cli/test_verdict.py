@@ -241,6 +241,27 @@ def test_ruined_values_fail_beside_kept_decisions_or_larger_values(espalier):
     assert "decisions are unknown" in report["failures"][0]
 
 
+def test_a_detectors_boxes_count_only_where_it_finds_something(espalier):
+    nodes = [
+        node("Conv", ["x", "a"], ["z"]),
+        node("Transpose", ["z"], ["last"], perm=[0, 2, 1]),
+        node("Softmax", ["last"], ["scores"]),
+        node("Conv", ["x", "b"], ["c"]),
+        node("Transpose", ["c"], ["boxes"], perm=[0, 2, 1]),
+    ]
+    # Channel 0 marks an object. Channel 1 is silent there, and channel 2 everywhere else.
+    x = normal(1, 40, 3, 30)
+    found = x[:, 0] > 1
+    x[:, 0], x[:, 1], x[:, 2] = 2 * found - 1, x[:, 1] * ~found, x[:, 2] * found
+    write_job(espalier, x)
+    a = np.reshape([0, 0, 0, 1, 0, 0], (2, 3, 1))
+    for name, b in {"model": [0, 1, 1], "background": [0, 0, 1], "objects": [0, 1, 0]}.items():
+        weights = {"a": a, "b": np.reshape(b, (1, 3, 1))}
+        save(espalier, nodes, weights, [3, 30], ["scores", "boxes"], f"{name}.onnx")
+    assert evaluate(espalier, "background.onnx")["agreement"] == 1
+    assert evaluate(espalier, "objects.onnx")["agreement"] < 0.1
+
+
 def test_pictures_with_nothing_to_find_do_not_pass(espalier):
     weights = {"w": normal(1, 2, 3, 3, 3), "b": [100, 0]}
     save(espalier, [node("Conv", ["x", "w", "b"], ["y"], pads=[1] * 4)], weights, [3, 6, 6])
