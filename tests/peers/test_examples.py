@@ -81,7 +81,7 @@ def test_the_guide_takes_a_pytorch_model_to_a_pruned_one(tmp_path):
     assert report["export"]["accuracy"] >= 0.9
     assert report["export"]["bytes"] < report["export"]["dense_bytes"] / 2
     assert np.load(tmp_path / "logits.npy").argmax() == 0  # "blue" is the first by name.
-    assert report_of(tmp_path / "matched")["export"]["agreement"] > 0.8
+    assert report_of(tmp_path / "matched")["export"]["decisions_kept"] >= 0.9
 
 
 def test_the_denoiser_removes_most_of_the_noise(tmp_path):
@@ -122,7 +122,11 @@ def test_the_unet_loses_under_a_point_at_80_percent(espalier, reference_data):
 def test_match_halves_the_error_of_a_pruned_detector(espalier, reference_data):
     model, pictures = reference_data / "face-slim/model.onnx", reference_data / "membrane/images"
     flags = [ROOT / "configs/detector.yaml"]
-    for setting in (f"model.from={model}", f"data.path={pictures}", "data.test_last=6"):
+    deep = [
+        "stages.prune.sparsity={target: 0.7, start_factor: 0.3}",
+        "stages.prune.optimizer.lr=0.001",
+    ]
+    for setting in (f"model.from={model}", f"data.path={pictures}", "data.test_last=6", *deep):
         flags += ["--set", setting]
     resized = [
         Image.fromarray(pixels.astype(np.float32)).resize((320, 240), Image.BILINEAR)
@@ -136,13 +140,14 @@ def test_match_halves_the_error_of_a_pruned_detector(espalier, reference_data):
 
     errors = {}
     for name, more in {"alone": ["--set", "stages.prune.optimizer.lr=0"], "matched": []}.items():
-        report = espalier.json("run", *flags, *more, "--out", name)
+        report = espalier.json("run", *flags, *more, "--out", name, status=1)
         outputs = outputs_of(espalier.folder / name / "model.onnx", x)
         errors[name] = max(
             np.linalg.norm(y - goal) / np.linalg.norm(goal)
             for y, goal in zip(outputs, goals, strict=True)
         )
         assert report["stages"][0]["sparsity"] >= 0.7
-        assert report["export"]["agreement"] == pytest.approx(1 - errors[name], abs=1e-4)
+        # The micrographs hold no faces, so nothing shows that the detector still finds them.
+        assert not report["accuracy_floor"]["passed"]
     print(errors)
     assert errors["matched"] <= errors["alone"] / 2
