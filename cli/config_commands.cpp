@@ -68,7 +68,7 @@ void run_command(const Flags& flags) {
     std::ranges::for_each(check_targets(plan), warn);
     const auto folder = choose_run_folder(
         flags.out.empty() ? std::nullopt : std::optional<std::filesystem::path>(flags.out),
-        plan.config, flags.resume);
+        plan.as_written(), flags.resume);
     if (flags.resume && flags.out.empty() && !std::filesystem::exists(folder)) {
         warn("no run under runs/ has this config and these --set flags, so a new one starts");
     }

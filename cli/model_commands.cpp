@@ -11,6 +11,7 @@
 #include "cli/flag_values.h"
 #include "cli/table.h"
 #include "cli/text.h"
+#include "export/adapt.h"
 #include "formats/caffe.h"
 #include "formats/fixed_sizes.h"
 #include "graph/reference.h"
@@ -104,7 +105,16 @@ void export_command(const Flags& flags) {
     check_output_file(flags.out, FileKind::onnx);
     const ExportResult result = at_place(flags.model, [&] {
         const OnnxOptions options = onnx_options_for(profile, graph, encoding, file.inputs);
-        return export_model(graph_for(profile, graph, file.inputs), options, flags.out);
+        const Graph adapted = graph_for(profile, graph, file.inputs);
+        if (rounds_otherwise(adapted, graph)) {
+            warn_of(
+                {fmt::format("board '{}' takes only symmetric int8, so the activations are rounded "
+                             "more coarsely\n"
+                             "  score the result with `espalier eval`, or list the board in the "
+                             "run that quantizes",
+                             profile.name)});
+        }
+        return export_model(adapted, options, flags.out);
     });
     print_result(flags.json ? export_json(flags.out, result)
                             : export_text(flags.out, result, stored_bytes(file)));

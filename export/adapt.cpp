@@ -102,4 +102,10 @@ Graph adapted_to(const Restrictions& restrictions, Graph graph, const std::vecto
     return graph;
 }
 
+bool rounds_otherwise(const Graph& adapted, const Graph& graph) {
+    return std::ranges::any_of(adapted.nodes, [&](const Node& node) {
+        return rounds(node) && std::ranges::count(graph.nodes, node.op, &Node::op) == 0;
+    });
+}
+
 }  // namespace espalier

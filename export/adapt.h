@@ -10,4 +10,7 @@ namespace espalier {
 /// coarse.
 Graph adapted_to(const Restrictions& restrictions, Graph graph, const std::vector<Shape>& inputs);
 
+/// Whether that exception applied to `adapted`.
+bool rounds_otherwise(const Graph& adapted, const Graph& graph);
+
 }  // namespace espalier

@@ -176,8 +176,10 @@ void check_held_batch(const Graph& graph, const std::vector<Shape>& inputs) {
         throw InputError(
             "{0} does not keep the samples of a batch apart, so the model takes only the batch of "
             "{1} that it was made with, and not {2}\n"
-            "  give it {1} at a time; to train it, set batch: {1}, and accumulate for more",
-            place_of(*mixer), own[0], inputs[i][0]);
+            "  give it {1} at a time; {3}",
+            place_of(*mixer), own[0], inputs[i][0],
+            own[0] == 1 ? "to train it, set batch: 1, and accumulate for more"
+                        : "to train, score or quantize it, export it again at a batch of 1");
     }
 }
 

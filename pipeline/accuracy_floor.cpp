@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "pipeline/model_classes.h"
 #include "pipeline/score_text.h"
 #include "trainer/jackknife.h"
 
@@ -12,13 +13,13 @@ namespace {
 constexpr double default_drop = 0.05;
 constexpr double default_error_growth = 1.25;
 constexpr double default_share_kept = 0.85;
+constexpr double least_overlap = 0.5;
 
 /// Whether `earlier_model` will find one.
-bool will_have_earlier_model(const RunPlan& plan) {
-    const Config& config = plan.config;
+bool will_have_earlier_model(const Config& config) {
     const auto pruning = config.first_pruning_stage();
     return config.exported.quantizes() || pruning.value_or(0) > 0 ||
-           ((plan.starts_trained() || config.model->weights) && !config.stages.empty());
+           (!starts_untrained(config) && !config.stages.empty());
 }
 
 struct EarlierModel {
@@ -36,7 +37,7 @@ std::optional<EarlierModel> earlier_model(const RunReport& report) {
         if (score && (!best || metric.loss(best->score.value, score->value) < 0))
             best = {name, *score};
     };
-    if (report.source) offer("the model as loaded", report.source->scores);
+    offer("the model as loaded", report.source_scores);
     if (report.dense) offer("the dense model", report.dense->scores);
     if (!best && report.float_scores) offer("the model before int8", *report.float_scores);
     return best;
@@ -82,9 +83,13 @@ std::vector<Demand> demands_with_targets(const std::optional<AccuracyFloor>& flo
     const double factor = floor || metric.is_fraction ? 1 : default_error_growth;
     const double drop = floor ? floor->value : metric.is_fraction ? default_drop : 0;
     const double before = earlier->score.value;
+    std::optional<double> margin = margin_of_change(earlier->score, factor, score);
+    // An error has no bound, and one wild output would bring a margin wide enough to excuse it.
+    if (margin && !metric.is_fraction)
+        margin = std::min(*margin, 2 * earlier->score.margin.value_or(0));
     return {{&metric, score, metric.is_fraction ? before - drop : factor * before + drop,
-             fmt::format(" ({} has {})", earlier->name, format_score(metric, before)),
-             margin_of_change(earlier->score, factor, score), !floor}};
+             fmt::format(" ({} has {})", earlier->name, format_score(metric, before)), margin,
+             !floor}};
 }
 
 /// The source keeps all of its own decisions, and agrees with itself.
@@ -138,9 +143,10 @@ std::string_view remedy_for(const Demand& demand, const Config& config, const Ru
     }
     const auto pruning = config.first_pruning_stage();
     if (!pruning || (*pruning > 0 && !meets(report.stages[*pruning - 1].result.scores))) {
-        return report.source ? "training lost it: try a tenth of optimizer.lr, and check data.mean "
-                               "and data.std"
-                             : "train for longer, or at another optimizer.lr";
+        return !starts_untrained(config)
+                   ? "training lost it: try a tenth of optimizer.lr, and check data.mean "
+                     "and data.std"
+                   : "train for longer, or at another optimizer.lr";
     }
     return "try a lower sparsity target, a longer stage or a tenth of optimizer.lr; `espalier "
            "sensitivity` shows which layers to exclude";
@@ -192,7 +198,7 @@ void check_floor_can_be_judged(const RunPlan& plan) {
             "targets",
             place);
     }
-    if (floor.relative && !will_have_earlier_model(plan)) {
+    if (floor.relative && !will_have_earlier_model(config)) {
         throw InputError(
             "{}: accuracy_floor.drop needs a trained model from before pruning or int8, and the "
             "run has none\n"
@@ -210,11 +216,15 @@ void check_floor_can_be_judged(const RunPlan& plan) {
 FloorVerdict judge_floor(const Config& config, const RunReport& report) {
     const std::optional<AccuracyFloor>& floor = config.accuracy_floor;
     if (report.metric == nullptr || (floor && floor->off)) return {};
-    const bool unlabelled =
-        *report.metric == decisions_metric || *report.metric == agreement_metric;
-    const std::vector<Demand> demands = unlabelled
-                                            ? demands_without_targets(floor, *report.fidelity)
-                                            : demands_with_targets(floor, report);
+    bool unlabelled = *report.metric == decisions_metric || *report.metric == agreement_metric;
+    std::vector<Demand> demands;
+    if (!unlabelled) {
+        demands = demands_with_targets(floor, report);
+        // A source that has not 5 points to lose cannot fail by its targets.
+        unlabelled = !floor && !demands.empty() && report.metric->is_fraction &&
+                     demands[0].limit <= 0 && report.fidelity && !config.learns_from_targets();
+    }
+    if (unlabelled) demands = demands_without_targets(floor, *report.fidelity);
     if (demands.empty()) return {};
 
     FloorVerdict verdict{Check{"accuracy floor"}};
@@ -234,6 +244,14 @@ FloorVerdict judge_floor(const Config& config, const RunReport& report) {
         verdict.advice =
             "use samples that hold what the model is to find, and check data.mean and data.std; "
             "if the output holds no classes, set model.task: values";
+        return verdict;
+    }
+    if (unlabelled && !floor && report.fidelity->overlap < least_overlap) {
+        check.detail = fmt::format(
+            "the export confuses the rarer classes: over all classes, its decisions overlap the "
+            "source's by {}, and the default accuracy_floor asks for {}",
+            format_percent(report.fidelity->overlap), format_percent(least_overlap, 0));
+        verdict.advice = remedy_for(demands[0], config, report);
         return verdict;
     }
     check.passed = true;

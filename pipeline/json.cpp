@@ -243,7 +243,7 @@ std::string run_json(const RunReport& report) {
     if (report.source) {
         source =
             with_scores({{"path", report.source->path.string()}, {"bytes", report.source->bytes}},
-                        report.source->scores);
+                        report.source_scores);
     }
     return text_of(
         {{"version", 1},

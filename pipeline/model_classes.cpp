@@ -53,14 +53,14 @@ std::vector<std::string> parse_foreign_names(const std::string& text, std::int64
     return names;
 }
 
+}  // namespace
+
 bool starts_untrained(const Config& config) {
     if (!config.model) return false;
     if (config.model->from) return has_only_fillers(model_file_of(config));
     return std::ranges::none_of(
         config.model->layers, [](const LayerSettings& layer) { return layer.weights.has_value(); });
 }
-
-}  // namespace
 
 ModelClasses classes_of(const Graph& graph) {
     ModelClasses classes{count_classes(graph)};

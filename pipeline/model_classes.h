@@ -7,6 +7,9 @@
 
 namespace espalier {
 
+/// Whether all of the weights of the config's model come from the seed.
+bool starts_untrained(const Config& config);
+
 /// The names are our own record, or else another tool's that has one for each class.
 ModelClasses classes_of(const Graph& graph);
 

@@ -87,9 +87,11 @@ bool belongs_to(const RunPlan& plan, const TrainingState& state) {
     };
     const Graph& whole =
         removes_filters(plan, stage) && state.unpruned ? *state.unpruned : state.graph;
+    // Reading a checkpoint respells a few layers.
+    const Graph as_saved = parse_onnx(serialize_onnx(plan.graph), "the starting model");
     const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
     return state.start_fingerprint == weights_fingerprint(plan.graph) &&
-           whole.nodes == plan.graph.nodes &&
+           whole.nodes == as_saved.nodes &&
            std::ranges::equal(whole.constants, plan.graph.constants, same_shape) &&
            state.progress.iteration >= 0 && state.progress.iteration < iterations &&
            state.progress.pruning.steps >= 0 && std::ranges::all_of(state.history, in_a_stage) &&
@@ -202,8 +204,8 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
 void refuse_another_model(const std::filesystem::path& model, std::string_view file) {
     if (std::filesystem::exists(model) && read_file(model) != file) {
         throw InputError(
-            "{}: the model has changed since this was exported\n  start a new run with another "
-            "--out",
+            "{}: the model has changed since this was exported, or an earlier release wrote it\n"
+            "  start a new run with another --out, or time this file with `espalier time`",
             model.string());
     }
 }
@@ -279,7 +281,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     }
     try_boards(plan, device, observer);
     if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
-    const RunFolder folder(path, plan.config, resume, disk_bytes_needed(plan));
+    const RunFolder folder(path, plan.as_written(), resume, disk_bytes_needed(plan));
     observer.note(fmt::format("writing to {}", path.string()));
     Profiles profiles;
     const TrainingState state =

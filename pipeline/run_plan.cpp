@@ -245,9 +245,16 @@ void warn_of_untrained_teacher(RunPlan& plan) {
 
 }  // namespace
 
+Config RunPlan::as_written() const {
+    Config written = config;
+    written.exported.quantization = written_quantization;
+    return written;
+}
+
 RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose) {
     RunPlan plan{std::move(config_to_run)};
     const Config& config = plan.config;
+    plan.written_quantization = config.exported.quantization;
     if (!config.model) {
         throw InputError(
             "{}: there is no `model` section\n  add one, with `input` and `layers`, or with `from`",

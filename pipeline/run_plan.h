@@ -25,6 +25,7 @@ struct ForecastStart {
 
 struct RunPlan {
     Config config;
+    Quantization written_quantization;
     /// Before any training. Its inputs have the sizes that it was made with, or else the data's.
     Graph graph;
     Masks masks;
@@ -50,7 +51,9 @@ struct RunPlan {
 
     /// The model as it was loaded.
     const Graph& source() const { return quantized_source ? *quantized_source : graph; }
-    bool starts_trained() const { return source_bytes.has_value(); }
+
+    /// The config before its int8 was suited to its boards: what a run's folder is known by.
+    Config as_written() const;
 };
 
 /// A plan for a `forecast` goes without the weights and the data if they are not there, and so

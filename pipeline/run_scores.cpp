@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/model_classes.h"
 #include "trainer/evaluate.h"
 
 namespace espalier {
@@ -17,7 +18,7 @@ const Graph* model_to_follow(const RunPlan& plan, const TrainingState& state) {
     const std::vector<StageSettings>& stages = plan.config.stages;
     if (std::none_of(stages.begin(), std::ranges::find_if(stages, begins_to_follow),
                      [](const StageSettings& stage) { return stage.trains(); }) &&
-        (plan.starts_trained() || stages.empty()))
+        (!starts_untrained(plan.config) || stages.empty()))
         return &plan.source();
     return state.unpruned ? &*state.unpruned : nullptr;
 }
@@ -47,17 +48,18 @@ void score_run(const RunPlan& plan, Device& device, const TrainingState& state,
     report.metric = leading_metric(report.scores);
     if (std::optional<Fidelity> unused; plan.config.exported.quantizes())
         report.float_scores = score(state.graph, unused);
-    if (is_reworked && plan.starts_trained())
-        report.source->scores = evaluate(device, plan.source(), test);
+    if (is_reworked && !starts_untrained(plan.config))
+        report.source_scores = evaluate(device, plan.source(), test);
 }
 
 DenseBaseline before_pruning(const Config& config, const RunReport& report) {
     const auto pruning = config.first_pruning_stage();
-    const Scores as_loaded = report.source ? report.source->scores : Scores{};
+    const Scores& as_loaded = report.source_scores;
     if (!pruning) return {report.float_scores.value_or(as_loaded)};
     DenseBaseline dense;
     for (const EpochRecord& record : report.tests) {
-        if (std::cmp_less(record.stage, *pruning) || (record.epoch == 0 && report.source))
+        if (std::cmp_less(record.stage, *pruning) ||
+            (record.epoch == 0 && !starts_untrained(config)))
             dense = {record.scores, record.sparsity};
     }
     if (*pruning == 0 && leading_metric(as_loaded) != nullptr) dense.scores = as_loaded;

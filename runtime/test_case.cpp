@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "graph/axes.h"
+#include "graph/batch.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
 #include "runtime/reference_walk.h"
@@ -25,19 +26,6 @@ Tensor from_first_two(const Tensor& tensor, std::int64_t batch) {
     return repeated;
 }
 
-/// Whether it works along the first axis in a way that the shapes do not show.
-bool mixes_samples(const Node& node, std::size_t rank) {
-    const auto* softmax = std::get_if<Softmax>(&node.op);
-    const auto* pad = std::get_if<Pad>(&node.op);
-    const auto* slice = std::get_if<Slice>(&node.op);
-    const auto on_first = [&](const SliceRange& range) {
-        return axis_index(range.axis, rank) == 0;
-    };
-    return (softmax != nullptr && axis_index(softmax->axis, rank) == 0) ||
-           (pad != nullptr && pad->begin[0] != 0) ||
-           (slice != nullptr && std::ranges::any_of(slice->ranges, on_first));
-}
-
 /// Whether, at this batch and at one of 2, every layer has the samples on its first axis.
 bool treats_samples_apart(const Graph& graph, std::vector<Shape> inputs) {
     const auto is_batch = [&](const Shape& shape) {
@@ -50,14 +38,13 @@ bool treats_samples_apart(const Graph& graph, std::vector<Shape> inputs) {
             const Shapes shapes = infer_shapes(graph, inputs);
             for (const Node& node : graph.nodes) {
                 const Shape& output = shapes.at(node.outputs[0]);
-                if (output.empty() || output[0] != batch || mixes_samples(node, output.size()))
-                    return false;
+                if (output.empty() || output[0] != batch) return false;
             }
         } catch (const InputError&) {
             return false;
         }
     }
-    return true;
+    return keeps_samples_in_order(graph, inputs);
 }
 
 Tensor with_near_ties_marked(Tensor indices, const Tensor& scores, const ArgMax& op) {

@@ -26,10 +26,6 @@ bool is_function(const Node& node, Unary::Function function) {
     return unary != nullptr && unary->function == function;
 }
 
-bool reshapes(const Node& node) {
-    return std::visit([]<class Op>(const Op&) { return Reshaping<Op>; }, node.op);
-}
-
 Head head_of(const Graph& graph, const Shapes& shapes, const std::string& output) {
     Head head{maker_of(graph, output), shapes.at(output), Shape(shapes.at(output).size())};
     std::iota(head.places.begin(), head.places.end(), 0);
@@ -125,6 +121,10 @@ std::optional<DecisionRule> rule_for(const Graph& graph, const Shapes& shapes,
 }
 
 }  // namespace
+
+bool reshapes(const Node& node) {
+    return std::visit([]<class Op>(const Op&) { return Reshaping<Op>; }, node.op);
+}
 
 std::vector<std::optional<DecisionRule>> decision_rules(const Graph& graph,
                                                         const std::vector<Shape>& inputs,

@@ -8,6 +8,9 @@
 
 namespace espalier {
 
+/// Whether every value keeps its place in row-major order.
+bool reshapes(const Node& node);
+
 /// How an output of `without_indices` becomes a class for each sample, pixel or anchor.
 struct DecisionRule {
     /// The class is the place of the largest value along this axis. With no axis there is one value

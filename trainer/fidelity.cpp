@@ -16,14 +16,14 @@
 namespace espalier {
 namespace {
 
-/// Counts one output's decisions. Sums 2c and 2c + 1 are those of class c that were kept and made.
+/// Counts one output's decisions.
 class KeptDecisions {
 public:
     KeptDecisions(const DecisionRule& rule, const Shape& one_sample)
         : classes_(rule.axis ? one_sample[*rule.axis] : 2),
           each_sample_(element_count(one_sample) / (rule.axis ? classes_ : 1)),
           sums_(is_map() ? 2 * classes_ : 2),
-          seen_(classes_) {}
+          counts_(classes_) {}
 
     void add(std::span<const std::int32_t> got, std::span<const std::int32_t> wanted,
              BatchShare share) {
@@ -31,45 +31,93 @@ public:
             const std::span<double> row = sums_.row(share.first + i / each_sample_);
             // Where the source has NaN there is nothing to keep, and that counts as a loss.
             const std::int32_t made = std::max(wanted[i], 0);
+            const double kept = wanted[i] != no_class && got[i] == wanted[i] ? 1 : 0;
             const std::size_t at = is_map() ? 2 * made : 0;
-            row[at] += wanted[i] != no_class && got[i] == wanted[i] ? 1 : 0;
+            row[at] += kept;
             ++row[at + 1];
-            seen_[made] = true;
+            ++counts_[made].made;
+            counts_[made].kept += kept;
+            if (got[i] != no_class) ++counts_[got[i]].given;
         }
+        total_ += static_cast<double>(share.samples * each_sample_);
     }
 
     bool is_map() const { return each_sample_ > 1; }
-    bool has_one_class() const { return std::count(seen_.begin(), seen_.end(), true) < 2; }
 
-    Score score() const { return is_map() ? sums_.score(mean_of_ratios) : sums_.share(); }
+    bool has_one_class() const {
+        return std::ranges::count_if(counts_, [&](const Counts& c) { return matters(c); }) < 2;
+    }
+
+    Score score() const {
+        if (!is_map()) return sums_.share();
+        return sums_.score([&](std::span<const double> all) {
+            std::vector<double> sums(all.begin(), all.end());
+            for (std::int64_t c = 0; c < classes_; ++c) {
+                if (!matters(counts_[c])) sums[2 * c + 1] = 0;
+            }
+            return mean_of_ratios(sums);
+        });
+    }
+
+    double overlap() const {
+        std::vector<double> sums;
+        for (const Counts& c : counts_) {
+            if (matters(c)) sums.insert(sums.end(), {c.kept, c.made + c.given - c.kept});
+        }
+        return mean_of_ratios(sums);
+    }
 
 private:
+    /// How often the source, the model, and both of them decide on a class.
+    struct Counts {
+        double made = 0;
+        double given = 0;
+        double kept = 0;
+    };
+
+    /// A few stray pixels in all of the data make no class: they would weigh as much as a real one.
+    bool matters(const Counts& counts) const {
+        constexpr double enough = 16;
+        constexpr double least_share = 1e-4;
+        return counts.made >= std::min(enough, least_share * total_);
+    }
+
     std::int64_t classes_;
     std::int64_t each_sample_;
+    /// Those kept and those made; in a map, such a pair for each class.
     GroupedSums sums_;
-    std::vector<bool> seen_;
+    std::vector<Counts> counts_;
+    double total_ = 0;
 };
 
-/// For each element of one sample's `output`, which input of a last Concat it comes from.
+/// For each element of one sample's `tensor`, which of the parts that the last Concats join it
+/// comes from. They are numbered from `parts`, which is raised by their count.
 std::vector<std::uint32_t> part_of_each_element(const Graph& graph, const Shapes& shapes,
-                                                const std::string& output) {
-    const Shape& shape = shapes.at(output);
-    std::vector<std::uint32_t> parts;
-    const Node* maker = maker_of(graph, output);
-    while (maker != nullptr && (rounds(*maker) || maker->is<Identity>()))
+                                                const std::string& tensor, std::uint32_t& parts) {
+    const Node* maker = maker_of(graph, tensor);
+    while (maker != nullptr && (rounds(*maker) || reshapes(*maker)))
         maker = maker_of(graph, maker->inputs[0]);
+    std::vector<std::uint32_t> joined;
     if (maker == nullptr || !maker->is<Concat>()) {
-        parts.resize(element_count(shape));
-        return parts;
+        joined.assign(element_count(shapes.at(tensor)), parts++);
+        return joined;
     }
+    std::vector<std::vector<std::uint32_t>> inputs;
+    inputs.reserve(maker->inputs.size());
+    for (const std::string& input : maker->inputs)
+        inputs.push_back(part_of_each_element(graph, shapes, input, parts));
+    const Shape& shape = shapes.at(maker->outputs[0]);
     const auto axis =
         static_cast<std::ptrdiff_t>(axis_index(std::get<Concat>(maker->op).axis, shape.size()));
     const std::int64_t rows = element_count({shape.begin(), shape.begin() + axis});
     for (std::int64_t row = 0; row < rows; ++row) {
-        for (std::uint32_t part = 0; part < maker->inputs.size(); ++part)
-            parts.insert(parts.end(), element_count(shapes.at(maker->inputs[part])) / rows, part);
+        for (const std::vector<std::uint32_t>& input : inputs) {
+            const std::int64_t length = std::ssize(input) / rows;
+            joined.insert(joined.end(), input.begin() + row * length,
+                          input.begin() + (row + 1) * length);
+        }
     }
-    return parts;
+    return joined;
 }
 
 /// Sums one output's errors, and how the source's values vary.
@@ -194,8 +242,9 @@ Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
             keep_worse(fidelity.undecided_agreement, agreement);
         } else if (decisions->has_one_class()) {
             fidelity.one_class_output = name;
-        } else if (rule->guessed) {
-            keep_worse(fidelity.guessed_agreement, agreement);
+        } else {
+            fidelity.overlap = std::min(fidelity.overlap, decisions->overlap());
+            if (rule->guessed) keep_worse(fidelity.guessed_agreement, agreement);
         }
     }
     fidelity.agreement = worst.value();
@@ -214,10 +263,11 @@ Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& sourc
     std::vector<ComparedOutput> outputs;
     for (const auto& rule : decision_rules(source, data.input_shapes(1), task)) {
         const std::string& tensor = teacher.graph().outputs[outputs.size()];
+        std::uint32_t parts = 0;
         outputs.push_back(
             {source.outputs[outputs.size()], rule,
              rule ? std::optional(KeptDecisions(*rule, shapes.at(tensor))) : std::nullopt,
-             Deviations(part_of_each_element(teacher.graph(), shapes, tensor))});
+             Deviations(part_of_each_element(teacher.graph(), shapes, tensor, parts))});
     }
     std::vector<Shape> output_shapes(outputs.size());
     std::ranges::transform(teacher.graph().outputs, output_shapes.begin(),

@@ -26,6 +26,9 @@ struct Fidelity {
     std::optional<Score> undecided_agreement;
     /// Of the outputs that are only guessed to hold classes.
     std::optional<Score> guessed_agreement;
+    /// The mean IoU with the source's decisions, over its classes. Where one class fills the data,
+    /// a model can keep most decisions by always giving that; this is then under a half.
+    double overlap = 1;
     /// An output that the source gives one class throughout, so that keeping it shows nothing.
     std::optional<std::string> one_class_output;
     /// An output of the source is the same for every sample. Its error is then set against the

@@ -35,8 +35,6 @@ struct SourceReport {
     std::filesystem::path path;
     /// With its external data; for a .prototxt, of its .caffemodel.
     std::uint64_t bytes = 0;
-    /// Set if the data has targets, and the run changes the model.
-    Scores scores;
 };
 
 /// A layer with weights, as exported and in the dense baseline.
@@ -73,6 +71,8 @@ struct RunReport {
     /// Behind those of the scores that need no targets.
     std::optional<Fidelity> fidelity;
     std::optional<SourceReport> source;
+    /// Of a trained model as it was loaded, if the data has targets and the run changes it.
+    Scores source_scores;
     /// Of the model before int8; set if it was quantized.
     std::optional<Scores> float_scores;
     /// The one that the run is judged by; null if nothing was scored.

@@ -262,6 +262,81 @@ def test_a_detectors_boxes_count_only_where_it_finds_something(espalier):
     assert evaluate(espalier, "objects.onnx")["agreement"] < 0.1
 
 
+def test_always_giving_the_commonest_class_does_not_pass(espalier):
+    nodes = [node("Gemm", ["x", "w", "b"], ["z"], transB=1), node("Softmax", ["z"], ["y"])]
+    # Pruning takes the small weights, which alone tell the rare class.
+    save(espalier, nodes, {"w": [[5, -0.1], [5, 0.1]], "b": [0.3, 0]}, [2])
+    write_job(espalier, normal(1, 300, 2))
+    report = run(espalier, f"stages=[{cut(0.5)}]", status=1)
+    assert 0.9 < report["export"]["decisions_kept"] < 0.97
+    assert "rarer classes" in report["failures"][0]
+
+
+def test_a_stray_pixel_is_no_class(espalier):
+    nodes = [node("Conv", ["x", "w"], ["z"]), node("Softmax", ["z"], ["y"], axis=1)]
+    for name, last in {"model.onnx": 1, "other.onnx": 0}.items():
+        w = np.diag([1, 1, last])[:, :, None, None]
+        save(espalier, nodes, {"w": w}, [3, 64, 64], name=name)
+    x = np.abs(normal(1, 4, 3, 64, 64)) * np.float32([1, 1, 0])[:, None, None]
+    for pixels, kept in ((1, 1), (20, 2 / 3)):
+        x[0, 2, 0, :pixels] = 9
+        write_job(espalier, x)
+        assert evaluate(espalier, "other.onnx")["decisions_kept"] == pytest.approx(kept)
+
+
+def test_one_wild_output_does_not_excuse_itself(espalier):
+    save(espalier, [node("Gemm", ["x", "w"], ["y"], transB=1)], {"w": [[2, 1]]}, [2])
+    x = normal(1, 300, 2) * np.float32([1, 0])
+    x[7, 1] = 1e4
+    write_job(espalier, x, x @ np.float32([[2], [1]]) + normal(2, 300, 1))
+    run(espalier, f"stages=[{cut(0.5).replace('{', '{loss: mse, ', 1)}]", status=1)
+
+
+def test_labels_that_the_source_gets_wrong_hide_no_ruin(espalier, classifier):
+    write_job(espalier, classifier, outputs(espalier, "model.onnx", classifier)[0].argmin(1))
+    report = run(espalier, f"stages=[{cut(0.8)}]", status=1)
+    assert report["source"]["accuracy"] == 0 and "decisions kept" in report["failures"][0]
+
+
+def test_weights_from_an_array_count_as_trained(espalier):
+    w, x = normal(1, 6, 40, 1, 1), normal(2, 300, 40, 1, 1)
+    np.save(espalier.folder / "w.npy", w)
+    write_job(espalier, x, (x[..., 0, 0] @ w[..., 0, 0].T).argmax(1))
+    model = "model={input: [40, 1, 1], layers: [conv: {channels: 6, kernel: 1, weights: w.npy}]}"
+    assert run(espalier, model, f"stages=[{cut(0.8)}]", status=1)["dense"]["accuracy"] == 1
+
+
+def test_heads_that_are_joined_twice_are_scored_apart(espalier):
+    nodes = [
+        node("Conv", ["x", "a"], ["boxes"]),
+        node("Conv", ["x", "b"], ["scores"]),
+        node("Concat", ["boxes", "scores"], ["head"], axis=1),
+        node("Flatten", ["head"], ["flat"]),
+        node("Flatten", ["boxes"], ["more"]),
+        node("Concat", ["flat", "more"], ["y"], axis=1),
+    ]
+    a, b = 1000 * normal(1, 4, 2, 1, 1), normal(2, 1, 2, 1, 1)
+    for name, factor in {"model.onnx": 1, "other.onnx": 0.5}.items():
+        save(espalier, nodes, {"a": a, "b": factor * b}, [2, 3, 3], name=name)
+    write_job(espalier, normal(3, 100, 2, 3, 3))
+    assert evaluate(espalier, "other.onnx")["agreement"] == pytest.approx(0.5, abs=0.01)
+
+
+def test_int8_is_suited_to_a_board_without_changing_the_config_or_in_silence(espalier):
+    nodes = [
+        node("Conv", ["x", "w"], ["c"]),
+        node("Relu", ["c"], ["r"]),
+        node("Conv", ["r", "v"], ["y"]),
+    ]
+    save(espalier, nodes, {"w": normal(1, 3, 3, 1, 1), "v": normal(2, 3, 3, 1, 1)}, [3, 4, 4])
+    write_job(espalier, normal(3, 20, 3, 4, 4))
+    for out, boards in {"plain": "[]", "suited": "[jetson-orin]"}.items():
+        run(espalier, "export.quantize=int8", f"boards={boards}", out=out)
+        assert "symmetric: false" in (espalier.folder / out / "config.yaml").read_text()
+        result = espalier("export", f"{out}/model.onnx", "-o", "j.onnx", "--board", "jetson-orin")
+        assert ("more coarsely" in result.stderr) == (out == "plain")
+
+
 def test_pictures_with_nothing_to_find_do_not_pass(espalier):
     weights = {"w": normal(1, 2, 3, 3, 3), "b": [100, 0]}
     save(espalier, [node("Conv", ["x", "w", "b"], ["y"], pads=[1] * 4)], weights, [3, 6, 6])
