@@ -63,7 +63,8 @@ bool has_digit(std::string_view text) {
     return text.find_first_of(digit_bytes) != std::string_view::npos;
 }
 
-/// It has numbers and no words, or a number with a unit of time, or it begins with a fraction.
+/// It has numbers and no words, a number with a unit of time or after a word for time, or it begins
+/// with a fraction.
 bool may_be_a_time(std::string_view line) {
     const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0; };
     bool has_number = has_digit(line);
@@ -79,6 +80,9 @@ bool may_be_a_time(std::string_view line) {
         const bool after_digit = last != before.rend() && has_digit({&*last, 1});
         if (milliseconds_in(word)) {
             if (after_digit) return true;
+        } else if (word == "time" || word == "latency" || word == "elapsed" || word == "took") {
+            if (has_digit(std::string_view(end, line.end()))) return true;
+            has_word = true;
         } else if (word == "nan" || word == "inf" || word == "infinity") {
             has_number = true;
         } else if (!word.empty() && !(word == "e" && after_digit)) {

@@ -135,6 +135,14 @@ bool ArrayFiles::has(SplitRole role, std::string_view part) const {
         entries_, [&](const Entry& entry) { return entry.role == role && entry.part == part; });
 }
 
+std::vector<std::string> ArrayFiles::unknown() const {
+    std::vector<std::string> names;
+    for (const Entry& entry : entries_) {
+        if (entry.names_split && entry.part.empty()) names.push_back(entry.name());
+    }
+    return names;
+}
+
 StoredArray ArrayFiles::open(SplitRole role, std::string_view part) const {
     std::multimap<int, const Entry*> fitting;
     std::vector<std::string> names;

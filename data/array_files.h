@@ -19,6 +19,9 @@ public:
 
     bool has(SplitRole role, std::string_view part) const;
 
+    /// The arrays that are named for a split, and for no part.
+    std::vector<std::string> unknown() const;
+
     /// Throws InputError if there is no such array, or more than one.
     StoredArray open(SplitRole role, std::string_view part) const;
 

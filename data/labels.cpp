@@ -44,8 +44,9 @@ std::string past_classes(double stored, std::int64_t number, std::int64_t classe
                            fault);
     }
     return fmt::format(
-        "{0}\n  map the masks' values to classes, as in data.classes: {{0: 0, {1}: 1}}, or set "
-        "data.ignore_label: {1}",
+        "{0}\n  map the masks' values to classes, as in data.classes: {{0: 0, {1}: 1}}, or, if {1} "
+        "marks what "
+        "has no label, set data.ignore_label: {1}",
         fault, stored);
 }
 

@@ -20,6 +20,8 @@ struct SplitArrays {
     std::optional<StoredArray> targets;
     /// Otherwise they hold both splits.
     bool own = false;
+    /// Where there are no targets: arrays that may be those, under other names.
+    std::vector<std::string> passed_over;
 };
 
 /// A file's name without what mirrors vary: letter case, ".gz", and the dot in "images.idx3".
@@ -81,6 +83,7 @@ SplitArrays load_numpy(const fs::path& path, const DataRequest& request) {
     SplitArrays arrays{{files.open(role, "x")}, std::nullopt, test.has_value()};
     if (needs_targets(request.wanted, files.has(role, "y") || files.has(SplitRole::train, "y")))
         arrays.targets = files.open(role, "y");
+    if (!arrays.targets && request.wanted == Wanted::any) arrays.passed_over = files.unknown();
     for (std::size_t i = 2; i <= request.inputs.size(); ++i)
         arrays.inputs.push_back(files.open(role, fmt::format("x{}", i)));
     return arrays;
@@ -141,9 +144,15 @@ SplitArrays load_split(const DataSettings& settings, const DataRequest& request)
 
 Samples load_arrays(const DataSettings& settings, const DataRequest& request) {
     const SplitArrays arrays = load_split(settings, request);
-    return array_samples(arrays.inputs, arrays.targets,
-                         split_rows(count_samples(arrays.inputs[0]), arrays.own, settings, request),
-                         request);
+    Samples samples = array_samples(
+        arrays.inputs, arrays.targets,
+        split_rows(count_samples(arrays.inputs[0]), arrays.own, settings, request), request);
+    if (arrays.passed_over.empty()) return samples;
+    samples.warnings.push_back(
+        fmt::format("{}: the data is taken to have no targets, and these are not used: {}\n"
+                    "  if they are targets, name them train_y and test_y",
+                    settings.path.string(), some_names(arrays.passed_over)));
+    return samples;
 }
 
 }  // namespace espalier

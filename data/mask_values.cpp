@@ -168,6 +168,31 @@ std::vector<std::string> palette_names(const std::vector<Rgba>& palette,
     return voc ? std::vector<std::string>() : names;
 }
 
+/// The greys of a palette that all masks share, if it has only those, and none twice.
+std::vector<std::int64_t> distinct_greys(const std::vector<Rgba>& palette) {
+    std::vector<std::int64_t> greys;
+    for (const Rgba colour : palette) {
+        if (!is_grey(colour) || std::ranges::count(greys, colour >> 24) > 0) return {};
+        greys.push_back(colour >> 24);
+    }
+    return greys;
+}
+
+/// An optimiser writes a few greys as a palette, in any order. The greys are then the labels if
+/// `data.classes` maps them all, or if they are classes themselves.
+bool greys_are_labels(const MaskSurvey& survey, const DataSettings& settings,
+                      const ModelClasses& model) {
+    const std::vector<std::int64_t> greys = distinct_greys(survey.palette);
+    const auto is_label = [&](std::int64_t value) {
+        return value == settings.ignore_label ||
+               (settings.classes.empty() ? model.count && model.has(value)
+                                         : settings.classes.contains(value));
+    };
+    // Black and white are two classes, even if 255 is what other masks ignore.
+    const auto ignored = std::ranges::count(greys, settings.ignore_label.value_or(-1));
+    return std::ssize(greys) - ignored > 1 && std::ranges::all_of(greys, is_label);
+}
+
 /// One colour on black or on nothing, for a model of two classes.
 bool is_one_colour_on_ground(const ColourClasses& sorted, const ModelClasses& model) {
     const Rgba ground = sorted.begin()->first;
@@ -189,6 +214,16 @@ MaskValue mask_values(const std::vector<std::string>& files, const DataSettings&
     if (!settings.classes.empty()) known.clear();
     const MaskSurvey survey = survey_masks(files, known);
     if (all_known(survey, known)) return by_colour(std::move(known), survey.alpha_counts);
+    if (known.empty() && greys_are_labels(survey, settings, model))
+        return by_number(MaskKind::shades);
+    if (known.empty() && settings.classes.empty() &&
+        !std::ranges::is_sorted(distinct_greys(survey.palette))) {
+        throw InputError(
+            "{}: its palette has lighter greys before darker, so either its indices or its greys "
+            "may "
+            "be the classes\n  give each grey's class, as in data.classes: {{0: 0, 255: 1}}",
+            files[0]);
+    }
     if (hold_numbers(survey, settings, model)) return by_number(survey.kind);
     if (!known.empty()) throw unknown_colours(survey, known, model);
 
@@ -212,6 +247,7 @@ std::vector<std::string> mask_names_to_learn(const std::vector<std::string>& fil
     if (!settings.classes.empty() || !(afresh || model.names.empty())) return {};
 
     const MaskSurvey survey = survey_masks(files);
+    if (greys_are_labels(survey, settings, model)) return {};
     if (hold_numbers(survey, settings, model)) return palette_names(survey.palette, model);
     if (!afresh) return {};
     const ColourClasses sorted = in_colour_order(survey);

@@ -184,7 +184,8 @@ TEST(PrintedTimes, AreReadInAnyUnitAmongOtherLines) {
 TEST(PrintedTimes, ALineThatMayBeATimeIsNeverPassedOver) {
     for (const std::string line :
          {"120,5", "1,205", "120,5 ms", "1 205", "3 120.5", "120;", "[120]", "0", "-1", "nan",
-          "-inf", "1e999", "1,2e2", "run 3: 120 ms", "took 120ms", "120.5 (throttled)", "0:01.5"})
+          "-inf", "1e999", "1,2e2", "run 3: 120 ms", "took 120ms", "Time: 120", "120.5 (throttled)",
+          "0:01.5"})
         EXPECT_THAT(error_of([&] { read_printed_times("1\n" + line + "\n2\n"); }), HasSubstr(line));
 }
 
