@@ -12,6 +12,7 @@
 #include "pipeline/convert/convert.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/json.h"
+#include "pipeline/model_classes.h"
 #include "pipeline/output_files.h"
 #include "pipeline/run_boards.h"
 #include "pipeline/run_folder.h"
@@ -112,6 +113,7 @@ void eval_command(const Flags& flags) {
         flags.model, [&] { return plan.score(*open_device(flags.device), plan.graph, plan.test); });
     print_result(flags.json ? eval_json(scores, plan.test.size())
                             : eval_text(scores, plan.test.size()));
+    if (const auto warning = chance_warning(plan.graph, scores)) warn_of({*warning});
     if (const std::string note = fidelity_note(scores); !note.empty()) print_message(note);
 }
 

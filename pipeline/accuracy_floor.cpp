@@ -13,7 +13,10 @@ namespace {
 constexpr double default_drop = 0.05;
 constexpr double default_error_growth = 1.25;
 constexpr double default_share_kept = 0.85;
-constexpr double least_overlap = 0.5;
+/// Keeping 85% of each class gives an overlap of some 74%, and a constant answer under 50%.
+constexpr double least_overlap = 2.0 / 3;
+/// Below this, outputs have next to nothing in common, whatever they hold.
+constexpr double least_guessed_agreement = 0.1;
 
 /// Whether `earlier_model` will find one.
 bool will_have_earlier_model(const Config& config) {
@@ -137,7 +140,11 @@ std::string_view remedy_for(const Demand& demand, const Config& config, const Ru
     const auto meets = [&](const Scores& scores) {
         return demand.met_by(demand.metric->of(scores).value_or(demand.limit));
     };
-    if (report.float_scores && meets(*report.float_scores)) {
+    const bool floats_were_better =
+        report.float_scores &&
+        demand.metric->loss(demand.metric->of(*report.float_scores).value_or(0),
+                            demand.score.value) > 0;
+    if (floats_were_better && meets(*report.float_scores)) {
         return "int8 lost it: calibrate on more samples like those that the model will see, keep "
                "export.per_channel on, or leave out export.quantize";
     }
@@ -150,6 +157,43 @@ std::string_view remedy_for(const Demand& demand, const Config& config, const Ru
     }
     return "try a lower sparsity target, a longer stage or a tenth of optimizer.lr; `espalier "
            "sensitivity` shows which layers to exclude";
+}
+
+/// What is wrong with an export that meets its demands, and the remedy, if its score is no proof.
+std::optional<std::pair<std::string, std::string>> hidden_ruin(const Config& config,
+                                                               const RunReport& report,
+                                                               const Demand& demand,
+                                                               bool unlabelled) {
+    if (!report.fidelity) return std::nullopt;
+    const Fidelity& fidelity = *report.fidelity;
+    if (unlabelled && fidelity.one_class_output) {
+        return {
+            {fmt::format(
+                 "there are too few decisions to judge by: the source's output '{}' has one "
+                 "class throughout the test data, which any model could keep",
+                 *fidelity.one_class_output),
+             "use samples that hold what the model is to find, and check data.mean and data.std; "
+             "if the output holds no classes, set model.task: values"}};
+    }
+    if (config.accuracy_floor) return std::nullopt;
+    // Training on targets may change decisions for the better, or change very many of them.
+    const bool overlap_counts =
+        unlabelled || (*report.metric == accuracy_metric &&
+                       decisions_metric.of(report.scores) >= default_share_kept &&
+                       demand.score.value < earlier_model(report)->score.value);
+    if (overlap_counts && fidelity.overlap < least_overlap) {
+        return {
+            {fmt::format("the export loses the rarer classes: over all classes, its decisions "
+                         "overlap the source's by {}, and the default accuracy_floor asks for {}",
+                         format_percent(fidelity.overlap), format_percent(least_overlap)),
+             std::string(remedy_for(demand, config, report))}};
+    }
+    const std::optional<Score>& guessed = fidelity.guessed_agreement;
+    if (!unlabelled || !guessed || guessed->value >= least_guessed_agreement) return std::nullopt;
+    return {{fmt::format("agreement is {}, and the output is only guessed to hold class scores",
+                         format_with_margin(agreement_metric, *guessed)),
+             "if only its top class counts, set model.task: classes; otherwise " +
+                 std::string(remedy_for(demand, config, report))}};
 }
 
 void doubt(const Demand& demand, const RunReport& report, std::vector<std::string>& warnings) {
@@ -236,22 +280,8 @@ FloorVerdict judge_floor(const Config& config, const RunReport& report) {
             loss_text(demand, report) + std::string(remedy_for(demand, config, report));
         return verdict;
     }
-    if (unlabelled && report.fidelity->one_class_output) {
-        check.detail = fmt::format(
-            "there are too few decisions to judge by: the source's output '{}' has one class "
-            "throughout the test data, which any model could keep",
-            *report.fidelity->one_class_output);
-        verdict.advice =
-            "use samples that hold what the model is to find, and check data.mean and data.std; "
-            "if the output holds no classes, set model.task: values";
-        return verdict;
-    }
-    if (unlabelled && !floor && report.fidelity->overlap < least_overlap) {
-        check.detail = fmt::format(
-            "the export confuses the rarer classes: over all classes, its decisions overlap the "
-            "source's by {}, and the default accuracy_floor asks for {}",
-            format_percent(report.fidelity->overlap), format_percent(least_overlap, 0));
-        verdict.advice = remedy_for(demands[0], config, report);
+    if (const auto fault = hidden_ruin(config, report, demands[0], unlabelled)) {
+        std::tie(check.detail, verdict.advice) = *fault;
         return verdict;
     }
     check.passed = true;

@@ -5,6 +5,7 @@
 
 #include "graph/shapes.h"
 #include "pipeline/config/yaml.h"
+#include "pipeline/figures.h"
 #include "pipeline/model_and_data.h"
 #include "trainer/objective.h"
 
@@ -60,6 +61,18 @@ bool starts_untrained(const Config& config) {
     if (config.model->from) return has_only_fillers(model_file_of(config));
     return std::ranges::none_of(
         config.model->layers, [](const LayerSettings& layer) { return layer.weights.has_value(); });
+}
+
+std::optional<std::string> chance_warning(const Graph& graph, const Scores& scores) {
+    if (!scores.accuracy || scores.mean_iou) return std::nullopt;
+    const auto classes = static_cast<double>(classes_of(graph).count.value_or(2));
+    // A tenth of the way from guessing to perfect.
+    if (scores.accuracy->value > 0.1 + 0.9 / classes) return std::nullopt;
+    return fmt::format(
+        "the model as loaded has an accuracy of {}, about what guessing among {} classes gives\n"
+        "  check data.mean and data.std, and that data.classes numbers the classes as its training "
+        "did",
+        format_percent(scores.accuracy->value), classes);
 }
 
 ModelClasses classes_of(const Graph& graph) {

@@ -4,6 +4,7 @@
 #include "data/class_names.h"
 #include "graph/graph.h"
 #include "pipeline/config/config.h"
+#include "trainer/scores.h"
 
 namespace espalier {
 
@@ -12,6 +13,9 @@ bool starts_untrained(const Config& config);
 
 /// The names are our own record, or else another tool's that has one for each class.
 ModelClasses classes_of(const Graph& graph);
+
+/// Set if a classifier that should be trained does little better than guessing.
+std::optional<std::string> chance_warning(const Graph& graph, const Scores& scores);
 
 /// Before a run loads its data: records the names of the classes that the model is about to learn,
 /// to which the data is then matched like any other. Adds to `warnings` if they replace all of

@@ -13,6 +13,7 @@
 #include "pipeline/calibration.h"
 #include "pipeline/json.h"
 #include "pipeline/metrics.h"
+#include "pipeline/model_classes.h"
 #include "pipeline/report/page.h"
 #include "pipeline/report/recipe.h"
 #include "pipeline/run_boards.h"
@@ -305,6 +306,10 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report);
     if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
         report.dense = before_pruning(plan.config, report);
+    if (const auto warning =
+            chance_warning(plan.graph, plan.train ? report.source_scores : report.scores);
+        warning && report.source && !plan.config.learns_from_targets())
+        observer.warn(*warning);
     apply_floor(plan.config, report, observer);
     const std::string saved = fmt::format("\n  the model is saved in {}", path.string());
     try {

@@ -4,8 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "graph/axes.h"
-#include "graph/quantization.h"
+#include "graph/reference.h"
 #include "graph/shapes.h"
 #include "runtime/session.h"
 #include "trainer/batches.h"
@@ -60,11 +59,14 @@ public:
     }
 
     double overlap() const {
+        // One changed decision among fewer would move a class's overlap too far.
+        constexpr double fewest = 5;
         std::vector<double> sums;
         for (const Counts& c : counts_) {
-            if (matters(c)) sums.insert(sums.end(), {c.kept, c.made + c.given - c.kept});
+            if (matters(c) && c.made >= fewest)
+                sums.insert(sums.end(), {c.kept, c.made + c.given - c.kept});
         }
-        return mean_of_ratios(sums);
+        return sums.empty() ? 1 : mean_of_ratios(sums);
     }
 
 private:
@@ -90,41 +92,37 @@ private:
     double total_ = 0;
 };
 
-/// For each element of one sample's `tensor`, which of the parts that the last Concats join it
-/// comes from. They are numbered from `parts`, which is raised by their count.
-std::vector<std::uint32_t> part_of_each_element(const Graph& graph, const Shapes& shapes,
-                                                const std::string& tensor, std::uint32_t& parts) {
+/// One sample's `tensor`, with each element replaced by the number of its part. The parts are what
+/// the last Concats join, however that is moved or scaled afterwards. They are numbered from
+/// `parts`, which is raised by their count.
+Tensor part_of_each_element(const Graph& graph, const Shapes& shapes, const std::string& tensor,
+                            float& parts) {
     const Node* maker = maker_of(graph, tensor);
-    while (maker != nullptr && (rounds(*maker) || reshapes(*maker)))
-        maker = maker_of(graph, maker->inputs[0]);
-    std::vector<std::uint32_t> joined;
-    if (maker == nullptr || !maker->is<Concat>()) {
-        joined.assign(element_count(shapes.at(tensor)), parts++);
-        return joined;
+    const auto parts_of = [&](const std::string& input) {
+        return part_of_each_element(graph, shapes, input, parts);
+    };
+    if (maker == nullptr) return filled(shapes.at(tensor), parts++);
+    if (maker->is<Concat>() || maker->is<Transpose>() || maker->is<Slice>() || reshapes(*maker)) {
+        std::vector<Tensor> inputs;
+        std::ranges::transform(maker->inputs, std::back_inserter(inputs), parts_of);
+        std::vector<const Tensor*> pointers(inputs.size());
+        std::ranges::transform(inputs, pointers.begin(),
+                               [](const Tensor& input) { return &input; });
+        return run_reference(maker->op, pointers);
     }
-    std::vector<std::vector<std::uint32_t>> inputs;
-    inputs.reserve(maker->inputs.size());
-    for (const std::string& input : maker->inputs)
-        inputs.push_back(part_of_each_element(graph, shapes, input, parts));
-    const Shape& shape = shapes.at(maker->outputs[0]);
-    const auto axis =
-        static_cast<std::ptrdiff_t>(axis_index(std::get<Concat>(maker->op).axis, shape.size()));
-    const std::int64_t rows = element_count({shape.begin(), shape.begin() + axis});
-    for (std::int64_t row = 0; row < rows; ++row) {
-        for (const std::vector<std::uint32_t>& input : inputs) {
-            const std::int64_t length = std::ssize(input) / rows;
-            joined.insert(joined.end(), input.begin() + row * length,
-                          input.begin() + (row + 1) * length);
+    if (maker->is<Unary>() || maker->is<Binary>() || maker->is<Relu>() || maker->is<Dropout>()) {
+        for (const std::string& input : inputs_with(graph, *maker, Role::activation)) {
+            if (shapes.at(input) == shapes.at(tensor)) return parts_of(input);
         }
     }
-    return joined;
+    return filled(shapes.at(tensor), parts++);
 }
 
 /// Sums one output's errors, and how the source's values vary.
 class Deviations {
 public:
-    explicit Deviations(std::vector<std::uint32_t> parts)
-        : parts_(std::move(parts)),
+    explicit Deviations(const Tensor& parts)
+        : parts_(parts.values.begin(), parts.values.end()),
           means_(parts_.size()),
           sums_(std::ranges::max(parts_) + 1, GroupedSums(width)) {}
 
@@ -263,7 +261,7 @@ Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& sourc
     std::vector<ComparedOutput> outputs;
     for (const auto& rule : decision_rules(source, data.input_shapes(1), task)) {
         const std::string& tensor = teacher.graph().outputs[outputs.size()];
-        std::uint32_t parts = 0;
+        float parts = 0;
         outputs.push_back(
             {source.outputs[outputs.size()], rule,
              rule ? std::optional(KeptDecisions(*rule, shapes.at(tensor))) : std::nullopt,

@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
+from PIL import Image
 
 node = helper.make_node
 
@@ -270,6 +271,44 @@ def test_always_giving_the_commonest_class_does_not_pass(espalier):
     report = run(espalier, f"stages=[{cut(0.5)}]", status=1)
     assert 0.9 < report["export"]["decisions_kept"] < 0.97
     assert "rarer classes" in report["failures"][0]
+    x = normal(1, 300, 2) * np.float32([1, 0.8])
+    write_job(espalier, x, outputs(espalier, "model.onnx", x)[0].argmax(1))
+    report = run(espalier, f"stages=[{cut(0.5)}]", out="labelled", status=1)
+    assert report["export"]["accuracy"] > 0.95 and "rarer classes" in report["failures"][0]
+
+
+def test_a_guess_at_classes_does_not_pass_outputs_that_have_nothing_else_left(espalier):
+    # Pruning takes the small weights, which add the same large term to both outputs.
+    w = np.c_[[10, -10], np.ones((2, 3))]
+    save(espalier, [node("Gemm", ["x", "w"], ["y"], transB=1)], {"w": w}, [4])
+    write_job(espalier, normal(1, 100, 4) * np.float32([1, 100, 100, 100]))
+    assert "model.task" in run(espalier, f"stages=[{cut(0.75)}]", status=1)["failures"][0]
+    run(espalier, f"stages=[{cut(0.75)}]", "model.task=classes", out="told")
+
+
+def test_labels_under_unknown_names_are_mentioned(espalier, classifier):
+    np.save(espalier.folder / "data/test_truth.npy", np.zeros(400))
+    assert "test_truth.npy" in espalier("eval", "model.onnx", "--config", "run.yaml").stderr
+
+
+def test_a_palette_of_greys_in_another_order_is_read_by_its_greys(espalier):
+    save(
+        espalier,
+        [node("Conv", ["x", "w", "b"], ["y"])],
+        {"w": np.reshape([0, 1], (2, 1, 1, 1)), "b": [0.5, 0]},
+        [1, 4, 4],
+    )
+    truth = np.uint8(normal(1, 4, 4) > 0)
+    for part in ("images", "masks"):
+        (espalier.folder / "set/test" / part).mkdir(parents=True)
+    Image.fromarray(255 * truth).save(espalier.folder / "set/test/images/a.png")
+    (espalier.folder / "run.yaml").write_text("data: {format: masks, path: set}")
+    mask = Image.frombytes("P", (4, 4), (1 - truth).tobytes())
+    for light, changes in ((1, []), (255, ["data.classes={0: 0, 255: 1}"])):
+        mask.putpalette([light] * 3 + [0] * 3)
+        mask.save(espalier.folder / "set/test/masks/a.png")
+        assert evaluate(espalier, "model.onnx", *changes)["mean_iou"] == 1
+    assert "{0: 0, 255: 1}" in espalier.error("eval", "model.onnx", "--config", "run.yaml")
 
 
 def test_a_stray_pixel_is_no_class(espalier):
@@ -296,6 +335,7 @@ def test_labels_that_the_source_gets_wrong_hide_no_ruin(espalier, classifier):
     write_job(espalier, classifier, outputs(espalier, "model.onnx", classifier)[0].argmin(1))
     report = run(espalier, f"stages=[{cut(0.8)}]", status=1)
     assert report["source"]["accuracy"] == 0 and "decisions kept" in report["failures"][0]
+    assert "guessing among 6 classes" in report["warnings"][0]
 
 
 def test_weights_from_an_array_count_as_trained(espalier):
@@ -306,20 +346,26 @@ def test_weights_from_an_array_count_as_trained(espalier):
     assert run(espalier, model, f"stages=[{cut(0.8)}]", status=1)["dense"]["accuracy"] == 1
 
 
-def test_heads_that_are_joined_twice_are_scored_apart(espalier):
+def test_heads_that_are_joined_twice_and_moved_are_scored_apart(espalier):
     nodes = [
         node("Conv", ["x", "a"], ["boxes"]),
         node("Conv", ["x", "b"], ["scores"]),
         node("Concat", ["boxes", "scores"], ["head"], axis=1),
+        node("Constant", [], ["shape"], value_ints=[0, 9, 9]),
         node("Flatten", ["head"], ["flat"]),
         node("Flatten", ["boxes"], ["more"]),
-        node("Concat", ["flat", "more"], ["y"], axis=1),
+        node("Concat", ["flat", "more"], ["all"], axis=1),
+        node("Reshape", ["all", "shape"], ["rows"]),
+        node("Transpose", ["rows"], ["turned"], perm=[0, 2, 1]),
+        node("Relu", ["turned"], ["y"]),
     ]
     a, b = 1000 * normal(1, 4, 2, 1, 1), normal(2, 1, 2, 1, 1)
     for name, factor in {"model.onnx": 1, "other.onnx": 0.5}.items():
         save(espalier, nodes, {"a": a, "b": factor * b}, [2, 3, 3], name=name)
     write_job(espalier, normal(3, 100, 2, 3, 3))
-    assert evaluate(espalier, "other.onnx")["agreement"] == pytest.approx(0.5, abs=0.01)
+    scores = np.maximum(0, np.einsum("nchw,c->nhw", normal(3, 100, 2, 3, 3), b.ravel()))
+    expected = agreement(scores / 2, scores)
+    assert evaluate(espalier, "other.onnx")["agreement"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_int8_is_suited_to_a_board_without_changing_the_config_or_in_silence(espalier):

@@ -109,7 +109,7 @@ TEST_P(Training, LearnsPrunesAndKeepsTheZerosInLaterStages) {
     EXPECT_EQ(count_zeros(state.graph.constants.at("b.weight")), 240);
     EXPECT_EQ(count_zeros(state.graph.constants.at("a.weight")), 0);
     EXPECT_EQ(state.results.back().sparsity, 0.6);
-    EXPECT_GT(state.results.back().scores.accuracy, 0.95);
+    EXPECT_GT(state.results.back().scores.accuracy.value().value, 0.95);
     EXPECT_EQ(state.history.size(), 3 + 4 + 1);
     EXPECT_THAT(checkpoint_names(),
                 ElementsAre("00000029-polish.ckpt", "00000026-prune_it.ckpt", "00000024.ckpt",
