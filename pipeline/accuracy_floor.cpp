@@ -259,7 +259,9 @@ void check_floor_can_be_judged(const RunPlan& plan) {
 
 FloorVerdict judge_floor(const Config& config, const RunReport& report) {
     const std::optional<AccuracyFloor>& floor = config.accuracy_floor;
-    if (report.metric == nullptr || (floor && floor->off)) return {};
+    const bool changes_the_model = config.exported.quantizes() || config.first_pruning_stage() ||
+                                   std::ranges::any_of(config.stages, &StageSettings::trains);
+    if (report.metric == nullptr || (floor ? floor->off : !changes_the_model)) return {};
     bool unlabelled = *report.metric == decisions_metric || *report.metric == agreement_metric;
     std::vector<Demand> demands;
     if (!unlabelled) {

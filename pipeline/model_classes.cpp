@@ -64,7 +64,9 @@ bool starts_untrained(const Config& config) {
 }
 
 std::optional<std::string> chance_warning(const Graph& graph, const Scores& scores) {
-    if (!scores.accuracy || scores.mean_iou) return std::nullopt;
+    constexpr double widest_margin = 0.15;
+    if (!scores.accuracy || scores.mean_iou || scores.accuracy->margin.value_or(1) > widest_margin)
+        return std::nullopt;
     const auto classes = static_cast<double>(classes_of(graph).count.value_or(2));
     // A tenth of the way from guessing to perfect.
     if (scores.accuracy->value > 0.1 + 0.9 / classes) return std::nullopt;

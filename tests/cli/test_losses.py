@@ -45,6 +45,7 @@ model: {from: source/model.onnx}
 stages:
   - {name: prune, iterations: 150, batch: 4, test_every: 150, loss: match,
      optimizer: {type: adam, lr: 0.003, lr_schedule: linear}, sparsity: {target: 0.6}}
+accuracy_floor: none  # The source is untrained, and the photos are noise.
 """
 
 

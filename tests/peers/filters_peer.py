@@ -29,6 +29,7 @@ stages:
     optimizer: {{lr: 0}}
     sparsity: {{{sparsity}, start_factor: 0.9, pattern: filters}}
 export: {{encoding: dense}}
+accuracy_floor: none  # Nothing mends the model.
 """)
     report = espalier.json("run", "filters.yaml", "--out", "cut")
     espalier("export", "cut/checkpoints/00000001.ckpt", "-o", "masked.onnx", "--encoding", "dense")
