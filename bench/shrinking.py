@@ -29,6 +29,7 @@ model: {{from: whole.onnx}}
 stages:
   - {{iterations: 1, batch: 1, optimizer: {{lr: 0}}, sparsity: {{{sparsity}, start_factor: 0.9}}}}
 export: {{{export}}}
+accuracy_floor: none
 """)
     return espalier("run", folder / f"{name}.yaml", "--out", folder / name)
 

@@ -40,7 +40,7 @@ class Case:
         stage = {"name": "train", "iterations": iterations, "batch": self.batch, "optimizer": SGD}
         data = {"format": "npy", "path": str(folder)}
         config = self.config | {"data": data, "stages": [stage | {"test_every": iterations}]}
-        (folder / "config.yaml").write_text(yaml.safe_dump(config))
+        (folder / "config.yaml").write_text(yaml.safe_dump(config | {"accuracy_floor": "none"}))
         return folder / "config.yaml"
 
 

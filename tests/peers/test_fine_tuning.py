@@ -82,7 +82,7 @@ def run(espalier, model, x, y, stages, **data):
         "stages": [{"iterations": STEPS, "batch": len(x), **stage} for stage in stages],
     }
     (espalier.folder / "run.yaml").write_text(json.dumps(config))
-    espalier("run", "run.yaml", "--out", "out")
+    espalier("run", "run.yaml", "--out", "out", "--set", "accuracy_floor=none")
     return espalier.folder / "out"
 
 
