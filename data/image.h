@@ -45,6 +45,7 @@ struct MaskPixel {
     Rgba colour = 0;
     bool indexed = false;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the 0 that this compares with.
     auto operator<=>(const MaskPixel&) const = default;
 };
 

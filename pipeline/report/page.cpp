@@ -75,9 +75,8 @@ std::string findings_html(const RunReport& report) {
 std::string summary_html(const RunReport& report) {
     std::vector<TableRow> rows = summary_rows(report);
     for (TableRow& row : rows) std::ranges::transform(row, row.begin(), escaped);
-    const std::string table = report.dense
-                                  ? html_table(rows[0], {rows.begin() + 1, rows.end()}, "lrrl")
-                                  : html_table({}, rows, "lr");
+    std::string table = report.dense ? html_table(rows[0], {rows.begin() + 1, rows.end()}, "lrrl")
+                                     : html_table({}, rows, "lr");
     if (report.metric == nullptr) return table;
     return fmt::format("{}<p class=note>{}<br>{}</p>\n", table,
                        escaped(scores_with_margins(report.scores, report.samples)),

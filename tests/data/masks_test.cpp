@@ -101,8 +101,8 @@ TEST_F(DrawnMasks, AMaskInTheAlphaChannelIsOneWhereItIsOpaque) {
     for (const auto& [hidden, drawn] :
          {std::pair{black, black}, {white, white}, {red, red}, {blue, red}}) {
         start_again();
-        add("test", hidden + '\0' + drawn + '\xff', rgba);
-        add("test", drawn + '\0' + hidden + '\0', rgba);
+        add("test", fmt::format("{}{}{}\xff", hidden, '\0', drawn), rgba);
+        add("test", fmt::format("{0}{2}{1}{2}", drawn, hidden, '\0'), rgba);
         settings.classes.clear();
         EXPECT_THAT(labels(), ElementsAre(0, 1, 0, 0));
         settings.classes = {{0, 0}, {255, 1}};
