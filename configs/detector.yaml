@@ -1,4 +1,4 @@
-# Prunes any trained model to 30% with no labels, by training it towards its unpruned self.
+# Prunes any trained model to 20% with no labels, by training it towards its unpruned self.
 # Set `mean` and `std` to what the model was trained with. docs/examples.md has figures for one.
 # With no labels a small model has few weights to spare: raise `target` while the run passes.
 #
@@ -19,6 +19,6 @@ stages:
     loss: match
     test_every: 200
     optimizer: {type: adam, lr: 1.0e-4, lr_schedule: cosine}
-    sparsity: {target: 0.3, start_factor: 0.1}
+    sparsity: {target: 0.2, start_factor: 0.1}
 export: {encoding: packed}     # `sparse` saves nothing at so few zeros
 boards: [host]
