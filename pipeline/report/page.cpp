@@ -26,6 +26,7 @@ li { margin: 3px 0; padding-left: 6.3em; text-indent: -6.3em; white-space: pre-l
 li b { display: inline-block; width: 7.35em; text-indent: 0; font-size: 0.857em }
 header { display: flex; flex-wrap: wrap; gap: 8px 32px; padding: 14px 18px; background: var(--faint);
          border-left: 6px solid var(--green) }
+header .note { white-space: pre-line }
 header.failed { border-color: var(--red) }
 header > div { flex: 1 1 380px }
 .good { color: var(--green) } .bad { color: var(--red) } .ok { color: var(--note) } .step, .warn { color: #a85400 }
