@@ -1,5 +1,6 @@
 """Well-known networks, from both of PyTorch's exporters, give what ONNX Runtime gives."""
 
+import onnx
 import pytest
 import timm
 import torch
@@ -65,6 +66,7 @@ def test_the_dense_export_is_read_wherever_its_source_is(espalier, dynamo, name)
     shape = (3, 64, 64)
     model = with_statistics(Yolo() if name == "yolo" else torchvision.models.get_model(name), shape)
     source = export(model, shape, espalier.folder / "net.onnx", dynamo)
+    onnx.save(onnx.load(source), source)  # OpenCV dies of weights in an external file.
     assert len(assert_read_wherever_its_source_is(espalier, source, (1, *shape))) >= 2
 
 
