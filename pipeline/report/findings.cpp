@@ -30,7 +30,7 @@ std::vector<Finding> findings_of(const RunReport& report) {
     for (const std::string& failure : report.failures)
         findings.push_back({Finding::failed, failure});
     if (!report.accuracy_floor) {
-        findings.push_back({Finding::unchecked, "the accuracy, which has no floor in this run"});
+        findings.push_back({Finding::unchecked, "the score, which has no floor in this run"});
     } else if (report.accuracy_floor->passed) {
         findings.push_back({Finding::ok, report.accuracy_floor->detail});
     }
