@@ -63,7 +63,9 @@ def test_the_toolkit_builds_and_matches(espalier, toolkit_python, build, changes
     np.save(espalier.folder / "x.npy", x)
     subprocess.run([toolkit_python, "-c", SIMULATE, *models], cwd=espalier.folder, check=True)
 
-    # It runs floats as halves, and rounds int8 in places of its own choosing.
+    # It runs floats as halves. In int8 it is a level above ONNX Runtime in a tenth of the first
+    # layer's values, and later layers spread that, however small the file's own error is.
     int8, exact = (outputs_of(model, x, as_written=True) for model in models)
-    for model, allowed in zip(models, (2 * spread_error(int8, exact), 0.01), strict=True):
+    int8_limit = max(0.05, 2 * spread_error(int8, exact))
+    for model, allowed in zip(models, (int8_limit, 0.01), strict=True):
         assert spread_error(np.load(f"{model}.npz").values(), exact) < allowed
