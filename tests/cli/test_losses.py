@@ -167,13 +167,16 @@ def test_match_needs_no_labels_and_mends_what_pruning_alone_loses(espalier, phot
         assert text.count("not mAP") == 1 and "accuracy" not in text
 
     np.save(espalier.folder / "x.npy", photos[-3:])
-    outputs = []
-    for model in (source, "out/model.onnx"):
+
+    def outputs_of(model):
         espalier("infer", model, "--input", "x.npy", "--output", "a.npy", "b.npy")
-        outputs.append([np.load(espalier.folder / name) for name in ("a.npy", "b.npy")])
-    error = max(
-        np.linalg.norm(y - t) / np.linalg.norm(t - t.mean(0)) for t, y in zip(*outputs, strict=True)
-    )
+        return [np.load(espalier.folder / name) for name in ("a.npy", "b.npy")]
+
+    def error_of(model):
+        pairs = zip(outputs_of(source), outputs_of(model), strict=True)
+        return max(np.linalg.norm(y - t) / np.linalg.norm(t - t.mean(0)) for t, y in pairs)
+
+    error = error_of("out/model.onnx")
     scores = espalier.json("eval", "out/model.onnx", "--config", "match.yaml")
     assert measured(scores) == {"agreement"}
     assert scores["agreement"] == pytest.approx(1 - error, abs=1e-5)
@@ -184,7 +187,7 @@ def test_match_needs_no_labels_and_mends_what_pruning_alone_loses(espalier, phot
     alone = espalier.json(
         "run", "match.yaml", "--set", "stages.0.optimizer.lr=0", "--set", "stages.0.loss=null"
     )
-    assert error < (1 - alone["export"]["agreement"]) / 2
+    assert error < error_of(alone["export"]["path"]) / 2
 
 
 def test_unlabelled_images_need_match_or_a_model_to_compare_with(espalier, source):
