@@ -4,7 +4,7 @@
 #include <iostream>
 #include <numeric>
 
-#include "data/batch_queue.h"
+#include "data/batches/batch_queue.h"
 #include "pipeline/run_plan.h"
 #include "trainer/learner.h"
 

@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "base/stopwatch.h"
-#include "data/npy.h"
+#include "data/codecs/npy.h"
 #include "kernels_cl/train/pools.h"
 #include "runtime/timing.h"
 

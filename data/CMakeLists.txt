@@ -7,13 +7,19 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(data_readers REQUIRED IMPORTED_TARGET libutf8proc libwebp libwebpdemux libzip stb)
 
 espalier_library(data
-    SOURCES array.cpp array_files.cpp array_samples.cpp batch_queue.cpp bmp.cpp cifar.cpp
-            class_folders.cpp class_names.cpp colour.cpp dataset.cpp folder_labels.cpp folders.cpp
-            framing.cpp gzip.cpp idx.cpp image.cpp image_codecs.cpp image_column.cpp image_input.cpp
-            image_output.cpp jpeg.cpp labels.cpp layout.cpp load_arrays.cpp load_classes.cpp
-            load_pictures.cpp mapped_file.cpp mask_survey.cpp mask_values.cpp normalization.cpp
-            npy.cpp npz.cpp picture_files.cpp png.cpp png_writer.cpp raster.cpp salt_and_pepper.cpp
-            split.cpp split_folders.cpp split_names.cpp stored_array.cpp tiff.cpp webp.cpp
+    SOURCES array.cpp class_names.cpp colour.cpp layout.cpp mapped_file.cpp normalization.cpp
+            raster.cpp stored_array.cpp
+            batches/batch_queue.cpp batches/dataset.cpp batches/framing.cpp batches/image_input.cpp
+            batches/image_output.cpp batches/salt_and_pepper.cpp
+            codecs/bmp.cpp codecs/cifar.cpp codecs/gzip.cpp codecs/idx.cpp codecs/image.cpp
+            codecs/image_codecs.cpp codecs/jpeg.cpp codecs/npy.cpp codecs/npz.cpp codecs/png.cpp
+            codecs/png_writer.cpp codecs/tiff.cpp codecs/webp.cpp
+            folders/array_files.cpp folders/class_folders.cpp folders/folders.cpp
+            folders/picture_files.cpp folders/split_folders.cpp folders/split_names.cpp
+            samples/array_samples.cpp samples/folder_labels.cpp samples/image_column.cpp
+            samples/labels.cpp samples/load_arrays.cpp samples/load_classes.cpp
+            samples/load_pictures.cpp samples/mask_survey.cpp samples/mask_values.cpp
+            samples/split.cpp
     PUBLIC espalier_graph Threads::Threads
     PRIVATE JPEG::JPEG PkgConfig::data_readers PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 

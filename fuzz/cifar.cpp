@@ -1,5 +1,5 @@
 // A CIFAR file, as each of the two kinds.
-#include "data/cifar.h"
+#include "data/codecs/cifar.h"
 
 #include "fuzz/target.h"
 

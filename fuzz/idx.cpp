@@ -1,5 +1,5 @@
 // An idx file, plain or gzipped.
-#include "data/idx.h"
+#include "data/codecs/idx.h"
 
 #include "fuzz/target.h"
 

@@ -1,8 +1,8 @@
 // An image file, as a picture and as a mask.
-#include "data/image.h"
+#include "data/codecs/image.h"
 
 #include "data/checksum.h"
-#include "data/image_codecs.h"
+#include "data/codecs/image_codecs.h"
 #include "data/layout.h"
 #include "fuzz/target.h"
 

@@ -1,7 +1,7 @@
 // An .npy file: whole, and as both the samples and the targets of a data set.
-#include "data/npy.h"
+#include "data/codecs/npy.h"
 
-#include "data/samples.h"
+#include "data/samples/samples.h"
 #include "fuzz/target.h"
 
 void espalier::fuzz(std::string_view bytes) {

@@ -1,7 +1,7 @@
 // Runs a float model on data, to make an int8 one of it.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "export/quantize.h"
 #include "kernels_cl/device.h"
 

@@ -4,12 +4,12 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "data/batches/image_input.h"
+#include "data/batches/image_output.h"
 #include "data/class_names.h"
-#include "data/image_input.h"
-#include "data/image_output.h"
+#include "data/codecs/npy.h"
+#include "data/codecs/npz.h"
 #include "data/layout.h"
-#include "data/npy.h"
-#include "data/npz.h"
 #include "pipeline/model_file.h"
 
 namespace espalier {

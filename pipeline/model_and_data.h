@@ -1,7 +1,7 @@
 // A config's model and its data, made to meet: what `run` and `eval` share.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "pipeline/config/config.h"
 #include "pipeline/model_file.h"
 

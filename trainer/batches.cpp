@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "data/batch_queue.h"
+#include "data/batches/batch_queue.h"
 #include "graph/batch.h"
 #include "graph/shapes.h"
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "graph/graph.h"
 
 namespace espalier {

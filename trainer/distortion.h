@@ -2,7 +2,7 @@
 // targets and few samples, and nearly adds up over layers.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "graph/graph.h"
 #include "kernels_cl/device.h"
 

@@ -1,7 +1,7 @@
 // What a stage will need of a device, worked out without building a kernel or filling any memory.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "kernels_cl/train/tuning.h"
 #include "sparsity/forecast.h"
 #include "trainer/stage_plan.h"

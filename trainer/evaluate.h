@@ -1,7 +1,7 @@
 // Scores a model, with the runtime that will also run the exported file.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "graph/graph.h"
 #include "kernels_cl/device.h"
 #include "trainer/fidelity.h"

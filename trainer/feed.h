@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "trainer/passes.h"
 
 namespace espalier {

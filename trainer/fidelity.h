@@ -10,7 +10,7 @@
 // count only at the anchors where the source finds something.
 #pragma once
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "graph/graph.h"
 #include "kernels_cl/device.h"
 #include "trainer/scores.h"

@@ -8,7 +8,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/stopwatch.h"
-#include "data/batch_queue.h"
+#include "data/batches/batch_queue.h"
 #include "graph/summary.h"
 #include "sparsity/filters.h"
 #include "sparsity/outcome.h"

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "trainer/stage_plan.h"
 #include "trainer/state.h"
 #include "trainer/step_profile.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "data/npy.h"
+#include "data/codecs/npy.h"
 #include "graph/builder.h"
 #include "graph/filters.h"
 #include "graph/rewrite.h"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "data/image.h"
+#include "data/codecs/image.h"
 #include "pipeline/report/html.h"
 #include "pipeline/report/sections.h"
 

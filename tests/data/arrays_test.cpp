@@ -9,8 +9,8 @@
 #include <numeric>
 
 #include "base/files.h"
-#include "data/idx.h"
-#include "data/npy.h"
+#include "data/codecs/idx.h"
+#include "data/codecs/npy.h"
 #include "tests/data/fixtures.h"
 
 namespace espalier {

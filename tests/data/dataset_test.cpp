@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "data/batch_queue.h"
+#include "data/batches/batch_queue.h"
 #include "tests/data/fixtures.h"
 
 namespace espalier {

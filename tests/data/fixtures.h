@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "data/dataset.h"
+#include "data/batches/dataset.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
 

@@ -6,7 +6,7 @@
 #include <jpeglib.h>
 
 #include "base/files.h"
-#include "data/image_input.h"
+#include "data/batches/image_input.h"
 #include "tests/data/fixtures.h"
 #include "tests/data/png_files.h"
 
