@@ -5,12 +5,16 @@ find_package(ONNX REQUIRED)
 espalier_library(cut_advice SOURCES cut_advice.cpp PUBLIC espalier_base)
 
 espalier_library(formats
-    SOURCES onnx/check.cpp onnx/collapse.cpp onnx/constants.cpp onnx/expansion.cpp onnx/inputs.cpp
-            onnx/median.cpp onnx/node_reader.cpp onnx/numbers.cpp onnx/packed.cpp onnx/pooled_rows.cpp
-            onnx/probes.cpp onnx/read.cpp onnx/read_arithmetic.cpp onnx/read_layers.cpp onnx/read_moving.cpp
-            onnx/read_quantization.cpp onnx/read_reshaping.cpp onnx/read_shape_arithmetic.cpp onnx/refusal.cpp
-            onnx/selection.cpp onnx/signature.cpp onnx/simplify.cpp onnx/tag.cpp onnx/tensors.cpp
-            onnx/transposes.cpp onnx/write.cpp onnx/write_operators.cpp onnx/write_parts.cpp
+    SOURCES onnx/expansion.cpp onnx/median.cpp onnx/packed.cpp onnx/tag.cpp
+            onnx/read/collapse.cpp onnx/read/constants.cpp onnx/read/inputs.cpp
+            onnx/read/node_reader.cpp onnx/read/numbers.cpp onnx/read/pooled_rows.cpp
+            onnx/read/probes.cpp onnx/read/read.cpp onnx/read/refusal.cpp onnx/read/selection.cpp
+            onnx/read/simplify.cpp onnx/read/tensors.cpp onnx/read/transposes.cpp
+            onnx/read/operators/arithmetic.cpp onnx/read/operators/layers.cpp
+            onnx/read/operators/moving.cpp onnx/read/operators/quantization.cpp
+            onnx/read/operators/reshaping.cpp onnx/read/operators/shape_arithmetic.cpp
+            onnx/write/check.cpp onnx/write/operators.cpp onnx/write/parts.cpp
+            onnx/write/signature.cpp onnx/write/write.cpp
     PUBLIC espalier_graph
     PRIVATE espalier_cut_advice onnx)
 

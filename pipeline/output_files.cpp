@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "formats/caffe.h"
-#include "formats/onnx/recognize.h"
+#include "formats/onnx/read/recognize.h"
 #include "pipeline/model_file.h"
 #include "pipeline/run_folder.h"
 
