@@ -1,4 +1,4 @@
-"""Reads the model in a checkpoint without Espalier's help. See trainer/checkpoint.proto."""
+"""Reads the model in a checkpoint without Espalier's help. See trainer/loop/checkpoint.proto."""
 
 from pathlib import Path
 

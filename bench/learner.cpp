@@ -6,7 +6,7 @@
 
 #include "data/batches/batch_queue.h"
 #include "pipeline/run_plan.h"
-#include "trainer/learner.h"
+#include "trainer/step/learner.h"
 
 int main(int argc, char** argv) try {
     using namespace espalier;

@@ -10,6 +10,9 @@ endforeach()
 configure_file(shipped_profiles.cpp.in shipped_profiles.cpp @ONLY)
 
 espalier_library(boards
-    SOURCES baseline.cpp board.cpp find_runner.cpp fit.cpp printed_times.cpp process.cpp shell.cpp
-            tuning_store.cpp vendor.cpp verdict.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped_profiles.cpp
+    SOURCES tuning_store.cpp
+            transport/board.cpp transport/find_runner.cpp transport/printed_times.cpp
+            transport/process.cpp transport/shell.cpp transport/vendor.cpp
+            verdict/baseline.cpp verdict/fit.cpp verdict/verdict.cpp
+            ${CMAKE_CURRENT_BINARY_DIR}/shipped_profiles.cpp
     PUBLIC espalier_export espalier_sparsity espalier_measuring)

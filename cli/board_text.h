@@ -2,7 +2,7 @@
 #pragma once
 
 #include "boards/runner/selftest.h"
-#include "boards/verdict.h"
+#include "boards/verdict/verdict.h"
 
 namespace espalier {
 

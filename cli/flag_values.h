@@ -1,7 +1,7 @@
 // What several commands make of their flags.
 #pragma once
 
-#include "boards/board.h"
+#include "boards/transport/board.h"
 #include "cli/flags.h"
 #include "pipeline/model_file.h"
 

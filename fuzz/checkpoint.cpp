@@ -1,6 +1,6 @@
 // A checkpoint. No mutation would get past the checksum, so other bytes are first sealed in an
-// envelope as trainer/checkpoint.proto lays it out.
-#include "trainer/checkpoint.h"
+// envelope as trainer/loop/checkpoint.proto lays it out.
+#include "trainer/loop/checkpoint.h"
 
 #include "base/hash.h"
 #include "fuzz/target.h"

@@ -1,5 +1,5 @@
 // A pack. No mutation would get past the checksum, so it is put right first.
-#include "runtime/pack.h"
+#include "runtime/pack/pack.h"
 
 #include "base/hash.h"
 #include "fuzz/target.h"

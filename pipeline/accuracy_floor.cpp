@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "pipeline/model_classes.h"
 #include "pipeline/score_text.h"
-#include "trainer/jackknife.h"
+#include "trainer/score/jackknife.h"
 
 namespace espalier {
 namespace {

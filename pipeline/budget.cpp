@@ -9,7 +9,7 @@
 #include "pipeline/run_boards.h"
 #include "pipeline/trials.h"
 #include "sparsity/allocation.h"
-#include "trainer/distortion.h"
+#include "trainer/score/distortion.h"
 
 namespace espalier {
 namespace {

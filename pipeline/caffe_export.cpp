@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "pipeline/run_folder.h"
-#include "trainer/checkpoint_folder.h"
+#include "trainer/loop/checkpoint_folder.h"
 
 namespace espalier {
 

@@ -3,7 +3,7 @@
 #include "export/observations.h"
 #include "graph/rewrite.h"
 #include "runtime/session.h"
-#include "trainer/batches.h"
+#include "trainer/score/batches.h"
 
 namespace espalier {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/model_and_data.h"
-#include "trainer/evaluate.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 

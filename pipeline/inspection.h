@@ -1,7 +1,7 @@
 // What `inspect` finds out about a model file.
 #pragma once
 
-#include "boards/fit.h"
+#include "boards/verdict/fit.h"
 #include "graph/summary.h"
 #include "pipeline/model_file.h"
 

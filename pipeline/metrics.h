@@ -1,7 +1,7 @@
 // metrics.csv: one row for each test.
 #pragma once
 
-#include "trainer/stages.h"
+#include "trainer/loop/stages.h"
 
 namespace espalier {
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "data/layout.h"
 #include "pipeline/model_classes.h"
-#include "trainer/evaluate.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 namespace {

@@ -4,7 +4,7 @@
 #include "data/class_names.h"
 #include "graph/graph.h"
 #include "pipeline/config/config.h"
-#include "trainer/scores.h"
+#include "trainer/score/scores.h"
 
 namespace espalier {
 

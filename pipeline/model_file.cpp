@@ -8,7 +8,7 @@
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "sparsity/layers.h"
-#include "trainer/checkpoint.h"
+#include "trainer/loop/checkpoint.h"
 #include "trainer/selection.h"
 
 namespace espalier {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "runtime/pack.h"
+#include "runtime/pack/pack.h"
 #include "trainer/settings.h"
 
 namespace espalier {

@@ -21,7 +21,7 @@
 #include "pipeline/run_folder.h"
 #include "pipeline/run_scores.h"
 #include "pipeline/training_tuning.h"
-#include "trainer/checkpoint_folder.h"
+#include "trainer/loop/checkpoint_folder.h"
 
 namespace espalier {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "boards/fit.h"
 #include "boards/tuning_store.h"
+#include "boards/verdict/fit.h"
 #include "pipeline/board_export.h"
 #include "pipeline/calibration.h"
 #include "pipeline/config/profile.h"

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "kernels_cl/peak.h"
 #include "pipeline/training_tuning.h"
-#include "trainer/estimate.h"
+#include "trainer/loop/estimate.h"
 
 namespace espalier {
 namespace {

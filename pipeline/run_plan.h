@@ -1,10 +1,10 @@
 // A config made ready to run: its model and data loaded, and every check made that needs no device.
 #pragma once
 
-#include "boards/board.h"
+#include "boards/transport/board.h"
 #include "pipeline/config/config.h"
 #include "sparsity/forecast.h"
-#include "trainer/stages.h"
+#include "trainer/loop/stages.h"
 
 namespace espalier {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "pipeline/model_classes.h"
-#include "trainer/evaluate.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/figures.h"
-#include "trainer/scores.h"
+#include "trainer/score/scores.h"
 
 namespace espalier {
 

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "graph/quantization.h"
 #include "sparsity/layers.h"
-#include "trainer/evaluate.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 namespace {

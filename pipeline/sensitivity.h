@@ -3,7 +3,7 @@
 
 #include "pipeline/evaluation.h"
 #include "pipeline/trials.h"
-#include "trainer/scores.h"
+#include "trainer/score/scores.h"
 
 namespace espalier {
 

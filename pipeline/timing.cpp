@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "boards/transport/vendor.h"
 #include "boards/tuning_store.h"
-#include "boards/vendor.h"
 #include "graph/summary.h"
 #include "pipeline/board_export.h"
 #include "pipeline/config/text.h"

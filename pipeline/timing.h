@@ -1,8 +1,8 @@
 // From a model and a board to a verdict, by whichever way that board is timed.
 #pragma once
 
-#include "boards/board.h"
-#include "boards/verdict.h"
+#include "boards/transport/board.h"
+#include "boards/verdict/verdict.h"
 #include "pipeline/model_file.h"
 
 namespace espalier {

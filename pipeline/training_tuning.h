@@ -3,7 +3,7 @@
 
 #include "kernels_cl/train/gemm_tuner.h"
 #include "pipeline/run_plan.h"
-#include "trainer/tuner.h"
+#include "trainer/step/tuner.h"
 
 namespace espalier {
 

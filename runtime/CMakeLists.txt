@@ -1,12 +1,13 @@
 find_program(ESPALIER_FLATC flatc REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 add_custom_command(OUTPUT pack_generated.h
-    COMMAND ${ESPALIER_FLATC} --cpp -o ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/pack.fbs
-    DEPENDS pack.fbs)
+    COMMAND ${ESPALIER_FLATC} --cpp -o ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/pack/pack.fbs
+    DEPENDS pack/pack.fbs)
 
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp checked_session.cpp digest.cpp forward.cpp kernel_choice.cpp
-            layer_weights.cpp pack.cpp pack_operators.cpp reference_walk.cpp session.cpp steps.cpp
-            test_case.cpp timing.cpp tuning.cpp
+    SOURCES arena.cpp buffer_pool.cpp forward.cpp kernel_choice.cpp layer_weights.cpp session.cpp
+            steps.cpp timing.cpp tuning.cpp
+            pack/checked_session.cpp pack/digest.cpp pack/operators.cpp pack/pack.cpp
+            pack/reference_walk.cpp pack/test_case.cpp
     PUBLIC espalier_kernels)
 espalier_generated(runtime pack_generated.h)
 

@@ -1,11 +1,14 @@
 find_package(Protobuf REQUIRED)
 
 espalier_library(trainer
-    SOURCES annealing.cpp backward.cpp batches.cpp checkpoint.cpp checkpoint.proto
-            checkpoint_folder.cpp decisions.cpp distortion.cpp estimate.cpp evaluate.cpp feed.cpp
-            fidelity.cpp fusion.cpp jackknife.cpp
-            learner.cpp objective.cpp optimizer.cpp parameters.cpp passes.cpp selection.cpp
-            stage_plan.cpp stages.cpp step_profile.cpp teacher.cpp tuner.cpp
+    SOURCES objective.cpp selection.cpp
+            loop/checkpoint.cpp loop/checkpoint.proto loop/checkpoint_folder.cpp loop/estimate.cpp
+            loop/stage_plan.cpp loop/stages.cpp
+            score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
+            score/fidelity.cpp score/jackknife.cpp
+            step/annealing.cpp step/backward.cpp step/feed.cpp step/fusion.cpp step/learner.cpp
+            step/optimizer.cpp step/parameters.cpp step/passes.cpp step/step_profile.cpp
+            step/teacher.cpp step/tuner.cpp
     PUBLIC espalier_data espalier_runtime espalier_sparsity espalier_train_kernels
     PRIVATE espalier_formats protobuf::libprotobuf)
 protobuf_generate(TARGET espalier_trainer)

@@ -4,7 +4,7 @@
 #include <list>
 
 #include "base/error.h"
-#include "runtime/checked_session.h"
+#include "runtime/pack/checked_session.h"
 
 namespace espalier {
 namespace {

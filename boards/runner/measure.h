@@ -2,7 +2,7 @@
 #pragma once
 
 #include "boards/runner/sensors.h"
-#include "runtime/pack.h"
+#include "runtime/pack/pack.h"
 #include "runtime/timing.h"
 
 namespace espalier {

@@ -1,12 +1,12 @@
 // All that a finished run has to say, for the terminal, report.json and report.html.
 #pragma once
 
-#include "boards/verdict.h"
+#include "boards/verdict/verdict.h"
 #include "export/export.h"
 #include "pipeline/figures.h"
-#include "trainer/fidelity.h"
-#include "trainer/state.h"
-#include "trainer/step_profile.h"
+#include "trainer/loop/state.h"
+#include "trainer/score/fidelity.h"
+#include "trainer/step/step_profile.h"
 
 namespace espalier {
 

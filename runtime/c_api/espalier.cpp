@@ -11,7 +11,7 @@
 #include "base/status.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
-#include "runtime/checked_session.h"
+#include "runtime/pack/checked_session.h"
 
 namespace espalier {
 namespace {

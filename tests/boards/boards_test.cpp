@@ -2,11 +2,11 @@
 #include <csignal>
 
 #include "base/files.h"
-#include "boards/printed_times.h"
 #include "boards/runner/driver_crash.h"
+#include "boards/transport/printed_times.h"
+#include "boards/transport/vendor.h"
 #include "boards/tuning_store.h"
-#include "boards/vendor.h"
-#include "boards/verdict.h"
+#include "boards/verdict/verdict.h"
 #include "graph/builder.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"

@@ -5,7 +5,7 @@
 
 #include "graph/builder.h"
 #include "graph/reference.h"
-#include "runtime/pack.h"
+#include "runtime/pack/pack.h"
 #include "tests/support/expect.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // How a pack's tests tell right outputs from wrong: by digests, and a layer at a time.
 #include "graph/builder.h"
-#include "runtime/checked_session.h"
-#include "runtime/reference_walk.h"
+#include "runtime/pack/checked_session.h"
+#include "runtime/pack/reference_walk.h"
 #include "runtime/timing.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"

@@ -1,10 +1,10 @@
-#include "runtime/pack.h"
+#include "runtime/pack/pack.h"
 
 #include "base/files.h"
 #include "base/hash.h"
 #include "graph/builder.h"
 #include "graph/reference.h"
-#include "runtime/pack_operators.h"
+#include "runtime/pack/operators.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
 

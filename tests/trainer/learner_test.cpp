@@ -1,4 +1,4 @@
-#include "trainer/learner.h"
+#include "trainer/step/learner.h"
 
 #include <cmath>
 
@@ -7,9 +7,9 @@
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
-#include "trainer/estimate.h"
+#include "trainer/loop/estimate.h"
 #include "trainer/objective.h"
-#include "trainer/optimizer.h"
+#include "trainer/step/optimizer.h"
 
 namespace espalier {
 namespace {

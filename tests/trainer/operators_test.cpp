@@ -3,7 +3,7 @@
 #include "graph/reference.h"
 #include "runtime/session.h"
 #include "tests/kernels_cl/harness.h"
-#include "trainer/learner.h"
+#include "trainer/step/learner.h"
 
 namespace espalier {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/stages.h"
+#include "trainer/loop/stages.h"
 
 #include <cstring>
 
@@ -7,9 +7,9 @@
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
-#include "trainer/checkpoint.h"
-#include "trainer/checkpoint_folder.h"
-#include "trainer/evaluate.h"
+#include "trainer/loop/checkpoint.h"
+#include "trainer/loop/checkpoint_folder.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 namespace {

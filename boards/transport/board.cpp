@@ -1,0 +1,156 @@
+#include "boards/transport/board.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "boards/transport/find_runner.h"
+
+namespace espalier {
+namespace {
+
+std::vector<std::string> limiting_variables(const OpenClProfile& opencl) {
+    std::vector<std::string> variables;
+    for (const auto& [name, limit] : {std::pair{"ESPALIER_WORK_GROUP", opencl.work_group},
+                                      std::pair{"ESPALIER_LOCAL_MEMORY", opencl.local_bytes},
+                                      std::pair{"ESPALIER_MEMORY", opencl.memory_bytes}}) {
+        if (limit) variables.push_back(fmt::format("{}={}", name, *limit));
+    }
+    return variables;
+}
+
+}  // namespace
+
+bool runs_in_process(const Profile& profile) {
+    return profile.transport == Transport::local && profile.vendor.empty() &&
+           profile.environment.empty() && limiting_variables(profile.opencl).empty() &&
+           !profile.runner && !profile.toolchain;
+}
+
+Board::Board(const Target& target, const Notify& notify)
+    : profile_(target.profile), shell_(profile_, target.host, notify) {
+    const bool any_processor =
+        (profile_.runner || profile_.toolchain) && profile_.architectures.empty();
+    const Architecture architecture = profile_.transport == Transport::qemu
+                                          ? profile_.architectures.at(0)
+                                      : any_processor ? Architecture{}
+                                                      : shell_.architecture();
+    if (profile_.transport == Transport::qemu) command_ = emulator_for(architecture);
+    const std::filesystem::path runner = find_runner(profile_, architecture, notify);
+    std::string bytes = read_file(runner);
+    const Shell::Placed placed =
+        shell_.remote() ? shell_.place(bytes, ".runner") : Shell::Placed{runner.string()};
+    command_.push_back(placed.path);
+    if (placed.was_there) spare_runner_ = std::move(bytes);
+}
+
+RunnerReport Board::ask(std::vector<std::string> request, double extra_s) const {
+    constexpr double runner_lag_s = 10;
+    request.insert(request.begin(), command_.begin(), command_.end());
+    // A board that has lost its network never hears that we gave up.
+    request.insert(
+        request.end(),
+        {"--timeout",
+         fmt::format("{:f}", std::min(profile_.timing.timeout_s + extra_s + runner_lag_s, 1e6)),
+         "--device", profile_.opencl.device});
+    if (profile_.transport == Transport::qemu)
+        request.insert(request.end(), {"--engine", "reference"});
+    const auto start = [&] {
+        return shell_.run("the runner", request, limiting_variables(profile_.opencl), extra_s);
+    };
+    ProcessResult result = start();
+    if (!spare_runner_.empty() && result.err.find(started_line) == std::string::npos) {
+        shell_.place(spare_runner_, ".runner", true);
+        result = start();
+    }
+    try {
+        if (std::optional<RunnerReport> report = find_report(result.out)) return std::move(*report);
+    } catch (const InputError& error) {
+        throw DeviceError("{}: {}", shell_.label(), error.what());
+    }
+    if (result.status == static_cast<int>(Status::unavailable))
+        throw DeviceError("{}: the runner failed{}", shell_.label(), quote_tail(result.err));
+    if (result.status > 128) {
+        throw DeviceError(
+            "{}: the runner ended on a signal: {}{}\n  `dmesg` there shows if memory ran out; "
+            "`espalier selftest` tries the driver",
+            shell_.label(), strsignal(result.status - 128), quote_tail(result.err));
+    }
+    throw DeviceError(
+        "{}: the runner gave no report (status {}){}\n  it must be for this processor, and needs "
+        "glibc 2.36 and a folder that "
+        "allows programs; "
+        "for an older system, build it with --toolchain",
+        shell_.label(), result.status, quote_tail(result.err));
+}
+
+template <class Part>
+Part Board::part_of(const RunnerReport& report, std::optional<Part> RunnerReport::*part) const {
+    if (report.*part) return *(report.*part);
+    const Failure failure =
+        report.failure.value_or(Failure{.message = "the runner answered another question"});
+    if (failure.status == Status::bad_input)
+        throw InputError("{}: {}", shell_.label(), failure.message);
+    if (!failure.message.starts_with("no OpenCL") ||
+        failure.message.starts_with("no OpenCL device matches"))
+        throw DeviceError("{}: {}", shell_.label(), failure.message);
+    const std::string& install = profile_.opencl.install;
+    throw NoOpenCl("{}: {}{}", shell_.label(), failure.message,
+                   install.empty() ? "" : "\n  on this board: " + install);
+}
+
+Measurements Board::measure(const Pack& pack, const MeasureOptions& options,
+                            const Pack* dense) const {
+    struct Sent {
+        std::string bytes;
+        Shell::Placed placed;
+    };
+    std::vector<Sent> packs;
+    const auto send = [&](const Pack& one) {
+        Sent& sent = packs.emplace_back(Sent{serialize_pack(one)});
+        sent.placed = shell_.place(sent.bytes, ".pack");
+        return sent.placed.path;
+    };
+    std::vector<std::string> request{"time", send(pack)};
+    if (dense != nullptr) request.insert(request.end(), {"--against", send(*dense)});
+    const auto& [runs, seconds] = options.count;
+    if (runs) request.insert(request.end(), {"--runs", std::to_string(*runs)});
+    if (seconds) request.insert(request.end(), {"--seconds", fmt::format("{}", *seconds)});
+    if (options.tune) request.emplace_back("--tune");
+    if (!options.skip_zeros) request.emplace_back("--dense");
+    const double extra_s =
+        seconds.value_or(0) * static_cast<double>(pack.tests.size() * packs.size());
+
+    RunnerReport report = ask(request, extra_s);
+    for (const auto& [bytes, placed] : packs) {
+        if (!placed.was_there || !report.failure ||
+            !report.failure->message.starts_with(placed.path))
+            continue;
+        shell_.place(bytes, ".pack", true);  // The board's copy has been damaged.
+        report = ask(request, extra_s);
+    }
+    return {part_of(report, &RunnerReport::measurement), report.dense};
+}
+
+Selftest Board::selftest() const {
+    return part_of(ask({"selftest"}), &RunnerReport::selftest);
+}
+
+void Board::try_device() const {
+    if (profile_.transport == Transport::qemu) return;
+    const std::vector<DeviceInfo> all = devices();
+    try {
+        choose_device(all, profile_.opencl.device);
+    } catch (const DeviceError& error) {
+        throw DeviceError("{}: {}", shell_.label(), error.what());
+    }
+}
+
+std::vector<DeviceInfo> Board::devices() const {
+    if (profile_.transport == Transport::qemu)
+        throw DeviceError("{}: an emulated board has no OpenCL device", shell_.label());
+    return part_of(ask({"devices"}), &RunnerReport::devices);
+}
+
+}  // namespace espalier

@@ -1,0 +1,60 @@
+// A POSIX shell on a board, through ssh, or on this machine. BusyBox's is enough.
+#pragma once
+
+#include "boards/profile.h"
+#include "boards/transport/process.h"
+#include "runtime/notify.h"
+
+namespace espalier {
+
+/// In place of a host: the user says that the board is this machine, or that a command which runs
+/// here reaches it.
+inline constexpr std::string_view this_machine = "this-machine";
+
+/// One word for a shell, whatever is in it.
+std::string shell_quote(std::string_view text);
+
+/// Throws InputError unless ssh would take `host` for one.
+void check_host_name(std::string_view host);
+
+/// Each method throws DeviceError, with the cause, if the connection fails or the time is up.
+class Shell {
+public:
+    /// An empty `host` is `this_machine`.
+    Shell(const Profile& profile, const std::string& host, Notify notify);
+
+    /// With the profile's environment and then `variables`. What it starts is killed when the time
+    /// is up, when the connection ends, and when this process dies. `what` names it in messages.
+    ProcessResult run(std::string_view what, const std::vector<std::string>& arguments,
+                      const std::vector<std::string>& variables = {}, double extra_s = 0) const;
+
+    struct Placed {
+        std::string path;
+        bool was_there = false;
+    };
+
+    /// Puts `bytes` in the board's folder, under a name that is their checksum and `extension`,
+    /// unless it is there. The four newest files with that extension are kept.
+    Placed place(std::string_view bytes, std::string_view extension,
+                 bool even_if_there = false) const;
+
+    /// That of its programs, which may be older than its kernel's. It must be one of the profile's.
+    Architecture architecture() const;
+
+    bool remote() const { return !host_.empty(); }
+
+    /// "board 'rk3588' at NAME", for messages.
+    const std::string& label() const { return label_; }
+
+private:
+    ProcessResult run_script(std::string_view what, const std::string& script, double extra_s = 0,
+                             std::string_view input = {}) const;
+
+    const Profile& profile_;
+    std::string host_;
+    Notify notify_;
+    std::string label_;
+    std::string folder_;
+};
+
+}  // namespace espalier

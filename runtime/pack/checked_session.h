@@ -1,0 +1,44 @@
+// A pack that is open on a device, and can prove its outputs there.
+#pragma once
+
+#include "runtime/pack/pack.h"
+#include "runtime/session.h"
+
+namespace espalier {
+
+struct Discrepancy {
+    /// A `relative_error`; up to `reference_tolerance` is right.
+    double error = 0;
+    /// Where it is, unless that is in the model's outputs.
+    std::optional<std::string> layer;
+};
+
+class CheckedSession {
+public:
+    CheckedSession(Device& device, Pack pack, bool skip_zeros = true);
+
+    Session& session() { return session_; }
+    const std::vector<TestCase>& tests() const { return tests_; }
+
+    /// The worst in any of `runs`, which the session gave for the inputs of `test`.
+    ///
+    /// In a model that rounds, a sum that is a hair off can go to the next level, and later layers
+    /// spread that, so no limit on the outputs tells right from wrong. There each kernel is given
+    /// the reference's inputs instead, and `runs` need only be what those kernels make together.
+    Discrepancy check(const TestCase& test, const std::vector<std::vector<Tensor>>& runs,
+                      const Notify& notify = quietly);
+
+private:
+    const Graph& source() const { return unfolded_ ? *unfolded_ : session_.graph(); }
+    Discrepancy check_each_layer(const TestCase& test, const Notify& notify);
+
+    std::vector<TestCase> tests_;
+    /// The pack's graph, if the session's is another.
+    std::optional<Graph> unfolded_;
+    Session session_;
+};
+
+/// "at 1x3x8x8 the outputs of layer 'conv' differ from the reference by ...".
+std::string describe_discrepancy(const Shape& input, const Discrepancy& found, double limit);
+
+}  // namespace espalier

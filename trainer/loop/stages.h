@@ -1,0 +1,59 @@
+// The training loop: updates, pruning steps, tests and checkpoints, stage after stage.
+#pragma once
+
+#include <filesystem>
+
+#include "data/batches/dataset.h"
+#include "trainer/loop/stage_plan.h"
+#include "trainer/loop/state.h"
+#include "trainer/step/step_profile.h"
+
+namespace espalier {
+
+struct IterationReport {
+    const Stage& stage;
+    std::int64_t iteration;
+    /// NaN if the stage does not train.
+    double loss;
+    double rate;
+    double sparsity;
+    double images_per_second;
+};
+
+/// How the loop reports, and is stopped.
+class TrainingObserver {
+public:
+    virtual ~TrainingObserver() = default;
+    virtual void iteration_done(const IterationReport& report) = 0;
+    /// After each test. Its record is the last of `state.history`.
+    virtual void epoch_done(const Stage& stage, const TrainingState& state) = 0;
+    /// Every `display_sparsity` iterations, with the weights in `state` up to date.
+    virtual void sparsity_due(const Stage& stage, const TrainingState& state) = 0;
+    virtual bool stop_requested() = 0;
+};
+
+struct TrainingJob {
+    Device& device;
+    const Dataset& train;
+    const Dataset& test;
+    const std::vector<Stage>& stages;
+    std::uint64_t seed;
+    std::filesystem::path checkpoints;
+    double seconds_between_checkpoints = 60;
+    /// For `measure_fidelity`.
+    std::optional<Task> task;
+    /// Asked as the stage that has a budget begins.
+    std::function<std::vector<LayerTarget>(const TrainingState&)> choose_targets;
+    /// If set, it is given the profile of each stage that trains, by index, as the stage ends.
+    std::function<void(std::int64_t, StepProfile)> take_profile;
+};
+
+/// Whether each test compares the model with its unpruned self.
+bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test);
+
+/// Takes `state` from wherever it is to the end of the last stage; the result does not depend on
+/// where it was stopped on the way. Throws CheckFailure if training diverges, and Interrupted,
+/// after a checkpoint, if the observer asks to stop.
+void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer);
+
+}  // namespace espalier

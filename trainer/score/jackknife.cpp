@@ -1,0 +1,71 @@
+#include "trainer/score/jackknife.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace espalier {
+namespace {
+
+/// Enough to give a margin to within a tenth, and prime, so that no usual period in the data falls
+/// into one group. Checkpoints hold replicates, which pair up only while this stays the same.
+constexpr std::int64_t jackknife_groups = 101;
+
+}  // namespace
+
+std::span<double> GroupedSums::row(std::int64_t sample) {
+    const auto group = static_cast<std::size_t>(sample % jackknife_groups);
+    if (group >= rows_.size()) rows_.resize(group + 1, std::vector<double>(width_));
+    return rows_[group];
+}
+
+std::vector<double> GroupedSums::totals() const {
+    std::vector<double> sums(width_);
+    for (const std::vector<double>& group : rows_)
+        std::ranges::transform(sums, group, sums.begin(), std::plus{});
+    return sums;
+}
+
+Score GroupedSums::score(const Statistic& statistic) const {
+    const std::vector<double> all = totals();
+    Score result{statistic(all)};
+    std::vector<double> others(width_);
+    for (const std::vector<double>& group : rows_) {
+        std::ranges::transform(all, group, others.begin(), std::minus{});
+        result.replicates.push_back(statistic(others));
+    }
+    result.margin = jackknife_margin(result.replicates);
+    if (!result.margin) result.replicates.clear();
+    return result;
+}
+
+Score GroupedSums::share() const {
+    Score result = score(mean_of_ratios);
+    const std::vector<double> all = totals();
+    const double samples = all[1] + 4;
+    const double chance = (all[0] + 2) / samples;
+    result.margin = 2 * std::sqrt(chance * (1 - chance) / samples);
+    return result;
+}
+
+double mean_of_ratios(std::span<const double> sums) {
+    double ratios = 0;
+    double count = 0;
+    for (std::size_t at = 0; at < sums.size(); at += 2) {
+        if (sums[at + 1] == 0) continue;
+        ratios += sums[at] / sums[at + 1];
+        ++count;
+    }
+    return ratios / count;
+}
+
+std::optional<double> jackknife_margin(std::span<const double> replicates) {
+    const auto count = static_cast<double>(replicates.size());
+    const double mean = std::accumulate(replicates.begin(), replicates.end(), 0.0) / count;
+    if (count < 2 || !std::isfinite(mean)) return std::nullopt;
+    double squares = 0;
+    for (const double value : replicates) squares += (value - mean) * (value - mean);
+    return 2 * std::sqrt(squares * (count - 1) / count);
+}
+
+}  // namespace espalier

@@ -1,0 +1,63 @@
+#include "trainer/step/feed.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels_cl/layout.h"
+
+namespace espalier {
+
+void Feed::send(const Passes& passes, const Batch& batch, std::uint64_t seed,
+                const std::vector<Goal>& goals) {
+    values_sent_ = 0;
+    for (std::size_t i = 0; i < batch.inputs.size(); ++i)
+        send_values(passes.inputs.at(i), batch.inputs[i].shape, batch.inputs[i].values);
+    send_targets(passes, batch, goals);
+    seed_ = {static_cast<std::uint32_t>(seed)};
+    if (passes.seed.memory) device_.write(passes.seed, seed_, Device::Copying::queued);
+
+    const std::span launches = passes.launches;
+    for (const PassLaunch& each : launches.first(passes.first_backward)) each.launch.enqueue();
+    loss_parts_.resize(passes.terms.size() * loss_parts);
+    for (std::size_t i = 0; i < passes.terms.size(); ++i) {
+        loss_read_ = device_.read_later(passes.terms[i].buffers.parts,
+                                        std::span(loss_parts_).subspan(i * loss_parts, loss_parts));
+    }
+    for (const PassLaunch& each : launches.subspan(passes.first_backward)) each.launch.enqueue();
+}
+
+double Feed::wait_for_loss() {
+    Device::wait_for(loss_read_);
+    return std::accumulate(loss_parts_.begin(), loss_parts_.end(), 0.0);
+}
+
+void Feed::send_values(const Buffer& buffer, const Shape& shape, const std::vector<float>& values) {
+    if (values_sent_ == values_.size()) values_.emplace_back();
+    std::vector<float>& ordered = values_[values_sent_++];
+    put_in_device_order(shape, values, ordered);
+    device_.write(buffer, ordered, Device::Copying::queued);
+}
+
+void Feed::send_targets(const Passes& passes, const Batch& batch, const std::vector<Goal>& goals) {
+    labels_ = batch.labels;
+    std::size_t next_goal = 0;
+    for (const LossTerm& term : passes.terms) {
+        const Buffer& targets = term.buffers.targets;
+        auto divisor = static_cast<double>(targets.size);
+        if (term.taught) {
+            const Goal& goal = goals.at(next_goal++);
+            send_values(targets, goal.values.shape, goal.values.values);
+            divisor /=
+                loss_ == Loss::cross_entropy ? static_cast<double>(term.shape[1]) : goal.weight;
+        } else if (loss_ == Loss::cross_entropy) {
+            device_.write(targets, labels_, Device::Copying::queued);
+            divisor = std::max(
+                1.0, divisor - static_cast<double>(std::ranges::count(labels_, ignored_label)));
+        } else {
+            send_values(targets, term.shape, batch.targets.values);
+        }
+        send_values(term.buffers.weight, {1}, {static_cast<float>(term.share / divisor)});
+    }
+}
+
+}  // namespace espalier

@@ -1,0 +1,134 @@
+#include "trainer/step/parameters.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+
+#include "kernels_cl/elementwise.h"
+#include "kernels_cl/pointwise.h"
+
+namespace espalier {
+
+namespace {
+
+Operand whole(const Buffer& buffer) {
+    return flat(buffer, buffer.size);
+}
+
+}  // namespace
+
+Parameters::Parameters(Device& device, const Graph& graph, const Selection& selection,
+                       const StageSettings& settings)
+    : device_(device) {
+    const std::int64_t alignment = std::max(update_block, device.slice_alignment());
+    std::int64_t total = 0;
+    std::vector<float> multipliers;
+    for (const auto& [name, constant] : graph.constants) {
+        const std::int64_t size = element_count(constant.shape);
+        const auto rates = selection.trained.find(name);
+        if (rates == selection.trained.end()) {
+            values_[name] = device.allocate(size);
+            continue;
+        }
+        slots_[name] = {total, size};
+        total += round_up(size, alignment);
+        while (std::ssize(multipliers) < 2 * total / update_block)
+            multipliers.insert(multipliers.end(),
+                               {rates->second.lr_mult, rates->second.decay_mult});
+    }
+    element_count({total});
+    const OptimizerSettings& optimizer = settings.optimizer;
+    buffers_ = {device.allocate(total),
+                device.allocate(total),
+                device.allocate(total),
+                device.allocate(total),
+                device.allocate(optimizer.type == OptimizerType::sgd ? 0 : total),
+                optimizer.multipliers.empty() ? Buffer{} : device.upload(multipliers),
+                device.allocate(optimizer.clip_norm ? 1 : 0)};
+    scratch_ = device.allocate(settings.accumulate > 1 || optimizer.clip_norm ? total : 0);
+    for (auto& [name, slot] : slots_) {
+        values_[name] = device.slice(buffers_.weights, slot.offset, slot.size);
+        slot.gradient = device.slice(buffers_.gradients, slot.offset, slot.size);
+    }
+}
+
+Buffer Parameters::gradient(const std::string& name) const {
+    const auto slot = slots_.find(name);
+    return slot == slots_.end() ? Buffer{} : slot->second.gradient;
+}
+
+void Parameters::hold_gradients(bool first) {
+    elementwise(device_, first ? Function::copy() : Binary::add,
+                {whole(buffers_.gradients), whole(scratch_)}, whole(scratch_))
+        .enqueue();
+}
+
+void Parameters::update(const Update& step, bool with_held) {
+    const Operand gradients = whole(buffers_.gradients);
+    if (with_held)
+        elementwise(device_, Binary::add, {gradients, whole(scratch_)}, gradients).enqueue();
+    if (buffers_.squared_length.memory) {
+        const Operand squares = whole(scratch_);
+        elementwise(device_, Binary::mul, {gradients, whole(buffers_.mask)}, squares).enqueue();
+        elementwise(device_, Binary::mul, {squares, squares}, squares).enqueue();
+        row_sums(device_, {1, scratch_.size}, scratch_, 1, buffers_.squared_length).enqueue();
+    }
+    update_weights(device_, buffers_, step).enqueue();
+}
+
+PassLaunch Parameters::idle_update() const {
+    constexpr std::int64_t passes_over_each = 6;
+    return {"", Pass::update, update_weights(device_, buffers_, {.epsilon = 1}), 0,
+            passes_over_each * buffers_.weights.size};
+}
+
+void Parameters::write(const Graph& graph, const Masks& masks) {
+    NamedValues trained;
+    for (const auto& [name, buffer] : values_) {
+        if (slots_.contains(name)) {
+            trained[name] = graph.constants.at(name).values;
+        } else {
+            device_.write(buffer, graph.constants.at(name).values);
+        }
+    }
+    write_flat(buffers_.weights, trained, 0);
+    // No kernel writes the gaps between the gradients, and the update reads them.
+    write_flat(buffers_.gradients, {}, 0);
+    NamedValues live;
+    for (const auto& [name, mask] : masks) live[name].assign(mask.begin(), mask.end());
+    write_flat(buffers_.mask, live, 1);
+}
+
+void Parameters::read(Graph& graph) const {
+    for (const auto& [name, buffer] : values_)
+        graph.constants.at(name).values = device_.read(buffer, buffer.size);
+}
+
+void Parameters::write_moments(const Moments& moments) {
+    write_flat(buffers_.first_moments, moments.first, 0);
+    write_flat(buffers_.second_moments, moments.second, 0);
+}
+
+Moments Parameters::read_moments() const {
+    return {read_flat(buffers_.first_moments), read_flat(buffers_.second_moments)};
+}
+
+void Parameters::write_flat(const Buffer& buffer, const NamedValues& values, float otherwise) {
+    if (!buffer.memory) return;
+    std::vector<float> flat(buffer.size, otherwise);
+    for (const auto& [name, slot] : slots_) {
+        if (values.contains(name)) std::ranges::copy(values.at(name), flat.begin() + slot.offset);
+    }
+    device_.write(buffer, flat);
+}
+
+NamedValues Parameters::read_flat(const Buffer& buffer) const {
+    if (!buffer.memory) return {};
+    const std::vector<float> flat = device_.read(buffer, buffer.size);
+    NamedValues values;
+    for (const auto& [name, slot] : slots_)
+        values[name].assign(flat.begin() + slot.offset, flat.begin() + slot.offset + slot.size);
+    return values;
+}
+
+}  // namespace espalier

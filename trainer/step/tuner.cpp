@@ -1,0 +1,118 @@
+#include "trainer/step/tuner.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/shapes.h"
+#include "kernels_cl/train/conv.h"
+#include "kernels_cl/train/gemm_tuner.h"
+
+namespace espalier {
+namespace {
+
+/// The usual method stays unless the other wins clearly, since the times are noisy.
+ConvMethod faster_method(const std::map<ConvMethod, double>& ms, ConvMethod usual) {
+    constexpr double handicap = 1.1;
+    const auto time = [&](const auto& entry) {
+        return entry.second * (entry.first == usual ? 1 : handicap);
+    };
+    return ms.empty() ? usual : std::ranges::min_element(ms, {}, time)->first;
+}
+
+/// A transposed convolution runs the same kernels with two of the passes exchanged.
+ConvPass pass_of_kernels(const Node& node, ConvPass pass) {
+    if (!node.is<ConvTranspose>() || pass == ConvPass::weight_gradient) return pass;
+    return pass == ConvPass::forward ? ConvPass::input_gradient : ConvPass::forward;
+}
+
+/// A forward pass includes a bias and a ReLU.
+std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape, ConvPass pass) {
+    // Unfolding costs every method the same.
+    const ConvShape flat{shape.planes, shape.groups, shape.inputs, shape.outputs};
+    Random random(1);
+    const auto integers = [&](const Shape& sides) {
+        return small_integers(device, element_count(sides), random);
+    };
+    const Buffer x = integers({shape.groups, shape.inputs, shape.planes.input_pixels()});
+    const Buffer y = integers({shape.groups, shape.outputs, shape.planes.output_pixels()});
+    const Buffer weights = integers({shape.weights()});
+    const Buffer bias = integers({shape.groups, shape.outputs});
+    const auto bind = [&](ConvMethod method) {
+        const TrainingTuning forced{.methods = {{work_name(flat, pass), method}}};
+        const ConvOptions options{.tuning = &forced};
+        if (pass == ConvPass::forward)
+            return conv_forward(device, flat, x, weights, {bias, true}, y, options);
+        return pass == ConvPass::input_gradient
+                   ? conv_input_gradient(device, flat, y, weights, x, options)
+                   : conv_weight_gradient(device, flat, x, y, weights, options);
+    };
+    std::vector<ConvMethod> methods;
+    std::vector<Launch> launches;
+    for (const ConvMethod method : methods_for(device, shape, pass)) {
+        try {
+            launches.push_back(bind(method));
+            methods.push_back(method);
+        } catch (const InputError&) {
+            continue;  // It needs too much memory.
+        }
+    }
+    const Buffer& result = pass == ConvPass::forward          ? y
+                           : pass == ConvPass::input_gradient ? x
+                                                              : weights;
+    std::vector<float> expected;
+    for (const Launch& launch : launches) {
+        launch.enqueue();
+        std::vector<float> values = device.read(result, result.size);
+        if (!expected.empty() && values != expected) {
+            throw CheckFailure(
+                "our kernel and CLBlast give different results for the {} pass\n"
+                "  check the device with `espalier selftest`",
+                conv_pass_names.of(pass));
+        }
+        expected = std::move(values);
+    }
+    std::map<ConvMethod, double> best;
+    for (int round = 0; round < 7; ++round) {
+        const std::vector<Interval> times = device.profile(launches);
+        for (std::size_t i = 0; i < methods.size(); ++i)
+            best[methods[i]] = round == 0 ? times[i].ms : std::min(best[methods[i]], times[i].ms);
+    }
+    return best;
+}
+
+}  // namespace
+
+std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
+                                   const std::vector<Shape>& inputs, std::set<std::string>& done,
+                                   TrainingTuning& tuning,
+                                   const std::function<void(const std::string&)>& begin_layer) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    std::vector<PassTrial> trials;
+    std::set<std::string> learning;
+    const auto learns = [&](const std::string& tensor) {
+        return learning.contains(tensor) || graph.constants.contains(tensor);
+    };
+    for (const Node& node : graph.nodes) {
+        if (std::ranges::any_of(node.inputs, learns))
+            learning.insert(node.outputs.begin(), node.outputs.end());
+        if (!has_weights(node)) continue;
+        const Shape& input = shapes.at(node.inputs[0]);
+        const ConvShape shape = conv_shape_of(node, input, shapes.at(weight_name(node)));
+        for (const ConvPass pass :
+             {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+            if (pass == ConvPass::input_gradient && !learns(node.inputs[0])) continue;
+            const ConvPass run = pass_of_kernels(node, pass);
+            const std::vector<ConvMethod> methods = methods_for(device, shape, run);
+            const std::string work = work_name(shape, run);
+            if (methods.size() < 2 || !done.insert(work).second) continue;
+            if (trials.empty() || trials.back().layer != node.name) begin_layer(node.name);
+            const auto ms =
+                at_place(place_of(node), [&] { return time_methods(device, shape, run); });
+            tuning.methods[work] = faster_method(ms, methods[0]);
+            trials.push_back({node.name, inputs[0][0], pass, ms, tuning.methods[work]});
+        }
+    }
+    return trials;
+}
+
+}  // namespace espalier
