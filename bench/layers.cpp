@@ -1,13 +1,13 @@
 // For tuning kernels: convolutions one at a time, dense and at several sparsities, in inference and
-// in training. The costs in runtime/kernel_choice.cpp and kernels_cl/train/listed_conv.cpp come
-// from here. Each argument is a layer, as BATCH,INPUTS,SIDE,OUTPUTS,KERNEL,STRIDE.
+// in training. The costs in runtime/kernel_choice.cpp and kernels_cl/train/conv/listed_conv.cpp
+// come from here. Each argument is a layer, as BATCH,INPUTS,SIDE,OUTPUTS,KERNEL,STRIDE.
 
 #include <fmt/core.h>
 
 #include <sstream>
 
-#include "kernels_cl/packed_conv.h"
-#include "kernels_cl/train/conv.h"
+#include "kernels_cl/conv/packed_conv.h"
+#include "kernels_cl/train/conv/conv.h"
 #include "runtime/timing.h"
 #include "tests/support/networks.h"
 

@@ -10,7 +10,7 @@
 #include "base/stopwatch.h"
 #include "formats/onnx.h"
 #include "graph/shapes.h"
-#include "kernels_cl/peak.h"
+#include "kernels_cl/device/peak.h"
 #include "runtime/timing.h"
 
 int main(int argc, char** argv) try {

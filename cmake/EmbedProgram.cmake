@@ -24,6 +24,6 @@ endwhile()
 
 cmake_path(GET INPUT STEM name)
 file(WRITE ${OUTPUT}
-    "#pragma once\n#include \"kernels_cl/program.h\"\n"
+    "#pragma once\n#include \"kernels_cl/device/program.h\"\n"
     "namespace espalier {\n"
     "inline constexpr Program ${name}_cl{\"${name}.cl\", R\"opencl(${text})opencl\"};\n}\n")

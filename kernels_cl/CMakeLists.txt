@@ -1,14 +1,19 @@
 espalier_library(kernels
-    SOURCES band_layout.cpp bands.cpp blend.cpp cache_folder.cpp columns.cpp conv.cpp conv_shape.cpp
-            device.cpp direct_conv.cpp discovery.cpp driver.cpp elementwise.cpp epilogue.cpp layout.cpp
-            lines.cpp median.cpp median_network.cpp median_plan.cpp
-            opencl.cpp packed_conv.cpp packed_weights.cpp peak.cpp planes.cpp pointwise.cpp pool.cpp
-            program.cpp view.cpp wide_conv.cpp
+    SOURCES conv/band_layout.cpp conv/bands.cpp conv/columns.cpp conv/conv.cpp conv/conv_shape.cpp
+            conv/direct_conv.cpp conv/epilogue.cpp conv/packed_conv.cpp conv/packed_weights.cpp
+            conv/wide_conv.cpp
+            device/cache_folder.cpp device/device.cpp device/discovery.cpp device/driver.cpp
+            device/opencl.cpp device/peak.cpp device/program.cpp
+            pool/median.cpp pool/median_network.cpp pool/median_plan.cpp pool/pool.cpp
+            tensor/blend.cpp tensor/elementwise.cpp tensor/layout.cpp tensor/lines.cpp
+            tensor/planes.cpp tensor/pointwise.cpp tensor/view.cpp
     PUBLIC espalier_graph espalier_headers ${CMAKE_DL_LIBS})
 espalier_programs(kernels
-    blend.cl columns.cl conv_band.cl conv_vector.cl conv_wide.cl depthwise.cl depthwise_transposed.cl
-    dot.cl elementwise.cl lines.cl median_bisection.cl median_network.cl median_ranks.cl
-    peak.cl pointwise.cl pool.cl row_sums.cl)
+    conv/columns.cl conv/conv_band.cl conv/conv_vector.cl conv/conv_wide.cl conv/depthwise.cl
+    conv/depthwise_transposed.cl conv/dot.cl
+    device/peak.cl
+    pool/median_bisection.cl pool/median_network.cl pool/median_ranks.cl pool/pool.cl
+    tensor/blend.cl tensor/elementwise.cl tensor/lines.cl tensor/pointwise.cl tensor/row_sums.cl)
 
 if(NOT ESPALIER_RUNTIME_ONLY)
     add_subdirectory(train)

@@ -3,7 +3,7 @@
 
 #include "data/batches/dataset.h"
 #include "export/quantize.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

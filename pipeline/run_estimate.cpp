@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "kernels_cl/peak.h"
+#include "kernels_cl/device/peak.h"
 #include "pipeline/training_tuning.h"
 #include "trainer/loop/estimate.h"
 

@@ -1,7 +1,7 @@
 // What a run will need of its device, before it starts.
 #pragma once
 
-#include "kernels_cl/train/tuning.h"
+#include "kernels_cl/train/conv/tuning.h"
 #include "pipeline/run_plan.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // `espalier tune`, and what it leaves in the cache folder for later runs.
 #pragma once
 
-#include "kernels_cl/train/gemm_tuner.h"
+#include "kernels_cl/train/conv/gemm_tuner.h"
 #include "pipeline/run_plan.h"
 #include "trainer/step/tuner.h"
 

@@ -1,7 +1,7 @@
 // Places tensors in shared memory so that those whose lives overlap do not.
 #pragma once
 
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

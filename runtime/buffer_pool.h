@@ -2,7 +2,7 @@
 // memory.
 #pragma once
 
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

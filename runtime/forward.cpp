@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
 namespace {

@@ -2,10 +2,10 @@
 // the weighted layers and batch norm.
 #pragma once
 
-#include "kernels_cl/blend.h"
-#include "kernels_cl/elementwise.h"
-#include "kernels_cl/layout.h"
-#include "kernels_cl/pool.h"
+#include "kernels_cl/pool/pool.h"
+#include "kernels_cl/tensor/blend.h"
+#include "kernels_cl/tensor/elementwise.h"
+#include "kernels_cl/tensor/layout.h"
 #include "runtime/buffer_pool.h"
 
 namespace espalier {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "kernels_cl/direct_conv.h"
+#include "kernels_cl/conv/direct_conv.h"
 
 namespace espalier {
 namespace {

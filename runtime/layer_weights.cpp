@@ -1,8 +1,8 @@
 #include "runtime/layer_weights.h"
 
-#include "kernels_cl/columns.h"
-#include "kernels_cl/conv.h"
-#include "kernels_cl/direct_conv.h"
+#include "kernels_cl/conv/columns.h"
+#include "kernels_cl/conv/conv.h"
+#include "kernels_cl/conv/direct_conv.h"
 
 namespace espalier {
 namespace {

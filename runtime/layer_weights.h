@@ -3,7 +3,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "kernels_cl/packed_conv.h"
+#include "kernels_cl/conv/packed_conv.h"
 #include "runtime/kernel_choice.h"
 
 namespace espalier {

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "graph/quantization.h"
-#include "kernels_cl/direct_conv.h"
-#include "kernels_cl/packed_conv.h"
+#include "kernels_cl/conv/direct_conv.h"
+#include "kernels_cl/conv/packed_conv.h"
 
 namespace espalier {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "graph/shapes.h"
-#include "kernels_cl/elementwise.h"
+#include "kernels_cl/tensor/elementwise.h"
 
 namespace espalier {
 

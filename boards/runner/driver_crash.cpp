@@ -13,7 +13,7 @@
 
 #include "base/error.h"
 #include "base/status.h"
-#include "kernels_cl/program.h"
+#include "kernels_cl/device/program.h"
 
 namespace espalier {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
-#include "kernels_cl/cache_folder.h"
+#include "kernels_cl/device/cache_folder.h"
 
 namespace espalier {
 namespace {

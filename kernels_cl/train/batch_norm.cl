@@ -2,7 +2,7 @@
 // channel, and passes over it while it is still in cache. `saved` holds each channel's mean and 1 /
 // deviation.
 
-#include "kernels_cl/team.cl"
+#include "kernels_cl/device/team.cl"
 
 __kernel void batch_norm(const __global float* x, const __global float* scales,
                          const __global float* biases, __global float* means,

@@ -2,7 +2,7 @@
 // the step's seed, the layer and the index, so the same launch on dy is the gradient. One work-item
 // takes a piece. `y` may be `x`.
 
-#include "kernels_cl/vector.cl"
+#include "kernels_cl/device/vector.cl"
 
 // MurmurHash3's finaliser.
 INLINE uintv mixed(uintv bits) {

@@ -1,7 +1,7 @@
 // dx = dy times the derivative of f(a, b) by `a`, or by `b`, over strided views. `dx` may be `dy`.
 
-#include "kernels_cl/functions.cl"
-#include "kernels_cl/walk.cl"
+#include "kernels_cl/tensor/functions.cl"
+#include "kernels_cl/tensor/walk.cl"
 
 #define ONE ((floatv)1.0f)
 

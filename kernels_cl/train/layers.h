@@ -2,9 +2,9 @@
 #pragma once
 
 #include "graph/operators.h"
-#include "kernels_cl/elementwise.h"
-#include "kernels_cl/lines.h"
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/tensor/elementwise.h"
+#include "kernels_cl/tensor/lines.h"
+#include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
 

@@ -1,6 +1,6 @@
 // The gradients of the kernels in lines.cl that a copy does not give.
 
-#include "kernels_cl/line.cl"
+#include "kernels_cl/tensor/line.cl"
 
 __kernel void maxima_gradient(Lines lines, const __global float* places, const __global float* dy,
                               __global float* dx) {

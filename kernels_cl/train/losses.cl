@@ -1,7 +1,7 @@
 // The losses, each times `*weight`, and their gradients. One team takes a `piece` of the samples,
 // and writes its part of the sum.
 
-#include "kernels_cl/team.cl"
+#include "kernels_cl/device/team.cl"
 
 // Softmax cross-entropy. Logits are classes x samples, and a negative label is ignored.
 __kernel void cross_entropy(const __global float* logits, const __global int* labels,

@@ -1,7 +1,7 @@
 // The losses, with their gradients.
 #pragma once
 
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
 

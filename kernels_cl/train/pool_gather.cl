@@ -3,10 +3,10 @@
 // that can see it, in a fixed order and without atomics. Defines: those of border.cl and window.cl;
 // SHARING.
 
-#include "kernels_cl/border.cl"
+#include "kernels_cl/pool/border.cl"
+#include "kernels_cl/tensor/window.cl"
 #include "kernels_cl/train/readers.cl"
 #include "kernels_cl/train/soft_weight.cl"
-#include "kernels_cl/window.cl"
 
 // Who shares: every element, those that equal the output, or each by its soft weight.
 #define ALL 0

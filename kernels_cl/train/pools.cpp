@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "kernels_cl/median.h"
-#include "kernels_cl/segments.h"
+#include "kernels_cl/pool/median.h"
+#include "kernels_cl/pool/segments.h"
 #include "kernels_cl/train/pool_gather.cl.h"
 #include "kernels_cl/train/pool_scatter.cl.h"
 #include "kernels_cl/train/soft_median.cl.h"

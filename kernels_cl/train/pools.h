@@ -1,7 +1,7 @@
 // What training adds for pools: their gradients, and the soft median.
 #pragma once
 
-#include "kernels_cl/pool.h"
+#include "kernels_cl/pool/pool.h"
 
 namespace espalier {
 

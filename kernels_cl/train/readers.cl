@@ -1,6 +1,6 @@
 // Which outputs of a pool may see some of its inputs, along one axis.
 
-#include "kernels_cl/planes.cl"
+#include "kernels_cl/tensor/planes.cl"
 
 // The first and last that may see [first, last]: in the image, or if `bordered`, through the
 // border.

@@ -1,6 +1,6 @@
 // dx = dy where y is above zero. One work-item takes a piece. `dx` may be `dy`.
 
-#include "kernels_cl/vector.cl"
+#include "kernels_cl/device/vector.cl"
 
 __kernel void relu_gradient(const __global float* y, const __global float* dy, __global float* dx,
                             int size, int piece) {

@@ -5,7 +5,7 @@
 #define FILL 0.0f
 #define MOST_HELD 49
 
-#include "kernels_cl/segments.cl"
+#include "kernels_cl/pool/segments.cl"
 #include "kernels_cl/train/soft_weight.cl"
 
 #define FOR_EACH_TAP(tap) NO_UNROLL for (int tap = 0; tap < TAPS; ++tap)

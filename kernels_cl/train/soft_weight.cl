@@ -2,7 +2,7 @@
 //   dm / dx[i] = slope[i] / the sum of the slopes,
 // where slope[i] is the sigmoid's at (m - x[i]) / softness. Its trace is the log of that sum.
 
-#include "kernels_cl/vector.cl"
+#include "kernels_cl/device/vector.cl"
 
 // `annealing` holds the share of the softness that is left.
 INLINE float sharpness_of(float softness, const __global float* annealing) {

@@ -2,7 +2,7 @@
 // work-item takes a piece. `size` is a multiple of VEC.
 // Defines: ADAM (otherwise SGD with momentum).
 
-#include "kernels_cl/vector.cl"
+#include "kernels_cl/device/vector.cl"
 
 // Mirrors Update in update.h.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "kernels_cl/train/update.h"
 
 #include "base/arithmetic.h"
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/tensor/pointwise.h"
 #include "kernels_cl/train/update.cl.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // The optimisers' kernel.
 #pragma once
 
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

@@ -1,7 +1,7 @@
-#include "kernels_cl/train/conv.h"
+#include "kernels_cl/train/conv/conv.h"
 
 #include "graph/reference.h"
-#include "kernels_cl/packed_conv.h"
+#include "kernels_cl/conv/packed_conv.h"
 #include "tests/kernels_cl/harness.h"
 #include "tests/support/networks.h"
 

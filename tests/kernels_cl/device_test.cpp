@@ -1,4 +1,4 @@
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 #include "base/files.h"
 #include "tests/support/expect.h"

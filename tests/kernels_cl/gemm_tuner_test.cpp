@@ -1,4 +1,4 @@
-#include "kernels_cl/train/gemm_tuner.h"
+#include "kernels_cl/train/conv/gemm_tuner.h"
 
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"

@@ -1,5 +1,5 @@
 // Each median kernel by itself, against a stable sort; and the soft median against its definition.
-#include "kernels_cl/median.h"
+#include "kernels_cl/pool/median.h"
 
 #include <numeric>
 

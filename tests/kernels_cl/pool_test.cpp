@@ -1,4 +1,4 @@
-#include "kernels_cl/pool.h"
+#include "kernels_cl/pool/pool.h"
 
 #include <numeric>
 

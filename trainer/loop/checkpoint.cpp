@@ -1,6 +1,6 @@
 #include "trainer/loop/checkpoint.h"
 
-#include <checkpoint.pb.h>
+#include <loop/checkpoint.pb.h>
 
 #include <algorithm>
 

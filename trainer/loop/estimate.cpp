@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "graph/shapes.h"
-#include "kernels_cl/train/listed_conv.h"
+#include "kernels_cl/train/conv/listed_conv.h"
 #include "runtime/session.h"
 #include "trainer/objective.h"
 #include "trainer/score/batches.h"

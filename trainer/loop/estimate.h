@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/batches/dataset.h"
-#include "kernels_cl/train/tuning.h"
+#include "kernels_cl/train/conv/tuning.h"
 #include "sparsity/forecast.h"
 #include "trainer/loop/stage_plan.h"
 

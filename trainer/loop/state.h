@@ -1,7 +1,7 @@
 // All that a run has done so far: what a checkpoint holds.
 #pragma once
 
-#include "kernels_cl/train/tuning.h"
+#include "kernels_cl/train/conv/tuning.h"
 #include "sparsity/steps.h"
 #include "trainer/score/scores.h"
 #include "trainer/step/parameters.h"

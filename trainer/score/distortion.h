@@ -4,7 +4,7 @@
 
 #include "data/batches/dataset.h"
 #include "graph/graph.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

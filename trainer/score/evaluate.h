@@ -3,7 +3,7 @@
 
 #include "data/batches/dataset.h"
 #include "graph/graph.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 #include "trainer/score/fidelity.h"
 
 namespace espalier {

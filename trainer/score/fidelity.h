@@ -12,7 +12,7 @@
 
 #include "data/batches/dataset.h"
 #include "graph/graph.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 #include "trainer/score/scores.h"
 #include "trainer/settings.h"
 

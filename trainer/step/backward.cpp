@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels_cl/train/conv.h"
+#include "kernels_cl/train/conv/conv.h"
 #include "runtime/forward.h"
 
 namespace espalier {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels_cl/layout.h"
+#include "kernels_cl/tensor/layout.h"
 
 namespace espalier {
 

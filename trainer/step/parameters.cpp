@@ -4,8 +4,8 @@
 
 #include "base/arithmetic.h"
 
-#include "kernels_cl/elementwise.h"
-#include "kernels_cl/pointwise.h"
+#include "kernels_cl/tensor/elementwise.h"
+#include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "kernels_cl/device.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

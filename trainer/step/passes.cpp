@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "graph/shapes.h"
-#include "kernels_cl/train/conv.h"
+#include "kernels_cl/train/conv/conv.h"
 #include "runtime/forward.h"
 #include "trainer/step/backward.h"
 

@@ -1,8 +1,8 @@
 // Binds the launches that take a batch to its loss and the gradient of every parameter.
 #pragma once
 
+#include "kernels_cl/train/conv/tuning.h"
 #include "kernels_cl/train/losses.h"
-#include "kernels_cl/train/tuning.h"
 #include "trainer/step/annealing.h"
 #include "trainer/step/parameters.h"
 #include "trainer/step/pass_launch.h"

@@ -1,9 +1,9 @@
 // What the forward pass of one node leaves for its backward pass.
 #pragma once
 
-#include "kernels_cl/train/conv.h"
+#include "kernels_cl/tensor/view.h"
+#include "kernels_cl/train/conv/conv.h"
 #include "kernels_cl/train/layers.h"
-#include "kernels_cl/view.h"
 #include "trainer/step/annealing.h"
 #include "trainer/step/fusion.h"
 #include "trainer/step/parameters.h"

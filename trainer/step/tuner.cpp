@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "graph/shapes.h"
-#include "kernels_cl/train/conv.h"
-#include "kernels_cl/train/gemm_tuner.h"
+#include "kernels_cl/train/conv/conv.h"
+#include "kernels_cl/train/conv/gemm_tuner.h"
 
 namespace espalier {
 namespace {

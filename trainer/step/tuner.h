@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "kernels_cl/train/tuning.h"
+#include "kernels_cl/train/conv/tuning.h"
 
 namespace espalier {
 

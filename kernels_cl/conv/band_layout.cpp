@@ -1,0 +1,70 @@
+#include "kernels_cl/conv/band_layout.h"
+
+#include "base/arithmetic.h"
+
+namespace espalier {
+namespace {
+
+/// An odd number of cache lines, so that neighbouring channels fall in different sets.
+std::int64_t spread_out(std::int64_t floats) {
+    return (divide_up(floats, cache_line_floats) | 1) * cache_line_floats;
+}
+
+}  // namespace
+
+AxisCopies copies_along(const WindowAxis& axis, bool shared) {
+    AxisCopies copies;
+    for (std::int64_t tap = 0; tap < axis.kernel; ++tap) {
+        const std::int64_t reach = tap * axis.dilation;
+        const std::int64_t origin = (shared ? reach % axis.stride : reach) - axis.pad_begin;
+        const std::int64_t copy =
+            std::ranges::find(copies.origins, origin) - copies.origins.begin();
+        if (copy == std::ssize(copies.origins)) copies.origins.push_back(origin);
+        copies.taps.push_back({copy, shared ? reach / axis.stride : 0});
+    }
+    copies.halo = copies.taps.back().shift;
+    if (axis.stride == 1) {
+        copies.overlap =
+            std::clamp<std::int64_t>(std::min(axis.pad_begin, axis.pad_end), 0, copies.halo);
+    }
+    return copies;
+}
+
+BandLayout lay_out(const Planes& planes, const BandWork& work, const Band& band,
+                   std::int64_t lanes) {
+    BandLayout layout{.copies = std::ssize(band.y->origins) * std::ssize(band.x->origins),
+                      .row_pitch = band.x->pitch(planes.x, band.columns)};
+    layout.image_pitch = band.y->pitch(planes.y, band.rows) * layout.row_pitch;
+    layout.places =
+        (band.images - 1) * layout.image_pitch + (band.rows - 1) * layout.row_pitch + band.columns;
+    // Both are read and written in whole vectors, which may start at the last place.
+    layout.sum_pitch = spread_out(layout.places + lanes);
+    layout.copy_pitch =
+        spread_out(layout.places + lanes + band.y->halo * layout.row_pitch + band.x->halo);
+    layout.local_floats = (band.slab + (work.filtered > 0 ? work.chunk : 0)) * layout.sum_pitch +
+                          work.staged() * layout.copies * layout.copy_pitch;
+    return layout;
+}
+
+std::vector<cl_int> offset_table(const BandWork& work, const Band& band, const BandLayout& layout) {
+    std::vector<cl_int> table;
+    for (const std::int64_t row : band.y->origins) {
+        for (const std::int64_t column : band.x->origins)
+            table.insert(table.end(), {static_cast<cl_int>(row), static_cast<cl_int>(column)});
+    }
+    for (std::int64_t channel = 0; channel < (work.filtered > 0 ? 1 : work.chunk); ++channel) {
+        for (const auto y : band.y->taps) {
+            for (const auto x : band.x->taps) {
+                const std::int64_t copy =
+                    channel * layout.copies + y.copy * std::ssize(band.x->origins) + x.copy;
+                table.push_back(static_cast<cl_int>(copy * layout.copy_pitch +
+                                                    y.shift * layout.row_pitch + x.shift));
+            }
+        }
+    }
+    for (std::int64_t channel = 0; work.filtered > 0 && channel < work.chunk; ++channel)
+        table.push_back(static_cast<cl_int>(channel * layout.sum_pitch));
+    return table;
+}
+
+}  // namespace espalier

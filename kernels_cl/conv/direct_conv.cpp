@@ -1,0 +1,67 @@
+#include "kernels_cl/conv/direct_conv.h"
+
+#include "base/arithmetic.h"
+#include "kernels_cl/conv/bands.h"
+#include "kernels_cl/conv/conv.h"
+#include "kernels_cl/conv/depthwise.cl.h"
+#include "kernels_cl/conv/depthwise_transposed.cl.h"
+#include "kernels_cl/conv/dot.cl.h"
+
+namespace espalier {
+namespace {
+
+/// The kernels keep a filter, and a vector for each phase of the stride, in private memory.
+constexpr std::int64_t most_taps = 256;
+constexpr std::int64_t longest_stride = 8;
+
+}  // namespace
+
+bool runs_depthwise(const Device& device, const ConvShape& shape) {
+    return !device.wide() && !shape.unfolding && shape.inputs == 1 && shape.outputs == 1 &&
+           shape.groups > 1 && shape.planes.taps() <= most_taps &&
+           shape.planes.x.stride <= longest_stride;
+}
+
+bool runs_as_dot_products(const ConvShape& shape) {
+    return !shape.unfolding && shape.groups == 1 && shape.planes.pointwise() &&
+           shape.planes.output_pixels() == 1;
+}
+
+Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
+                      const Buffer& weights, const Epilogue& epilogue, const Buffer& y) {
+    // It is divided as a convolution with a group for each slab would be.
+    const std::int64_t slab = filtered_at_once(device, shape.planes);
+    const std::int64_t slabs = divide_up(shape.groups, slab);
+    const Bands bands = divide_into_bands(device, {shape.planes, slabs, slab, slab},
+                                          {{slab, 1}, slab, slabs * shape.planes.taps()});
+    return bind_with_epilogue(
+        device, depthwise_cl, "depthwise",
+        band_defines(shape.planes, false).set("FILTER_TAPS", shape.planes.taps()), bands.grid,
+        {x, weights, device.upload(bands.table), y, planes_argument(shape.planes), shape.groups,
+         bands.argument, local_floats(device, bands.local_floats)},
+        epilogue);
+}
+
+Launch conv_depthwise_transposed(Device& device, const ConvShape& shape, const Buffer& dy,
+                                 const Buffer& weights, const Epilogue& epilogue,
+                                 const Buffer& dx) {
+    const std::int64_t planes = shape.groups * shape.planes.count;
+    const std::int64_t vectors =
+        divide_up(shape.planes.y.output * shape.planes.x.output, device.lanes());
+    const std::int64_t piece = divide_up(piece_size(device, planes * vectors, 1), vectors);
+    return bind_with_epilogue(
+        device, depthwise_transposed_cl, "depthwise",
+        window_defines(shape.planes).set("PAD_LEFT", shape.planes.x.pad_begin),
+        {divide_up(planes, piece)},
+        {dy, weights, dx, planes_argument(shape.planes), shape.groups, piece}, epilogue);
+}
+
+Launch conv_dot_products(Device& device, const ConvShape& shape, const Buffer& x,
+                         const Buffer& weights, const Epilogue& epilogue, const Buffer& y) {
+    constexpr std::int64_t rows = 4;
+    return bind_with_epilogue(device, dot_cl, "dot_products", Defines{}.set("ROWS", rows),
+                              {.x = divide_up(shape.outputs, rows), .teams = true},
+                              {x, weights, y, shape.inputs, shape.outputs}, epilogue);
+}
+
+}  // namespace espalier

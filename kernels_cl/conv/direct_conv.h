@@ -1,0 +1,25 @@
+// Dense convolutions that use each input, or each weight, too few times to gain from a tile.
+#pragma once
+
+#include "kernels_cl/conv/conv_shape.h"
+#include "kernels_cl/conv/epilogue.h"
+
+namespace espalier {
+
+/// Whether each channel has a filter of its own, and `conv_depthwise` serves on this device.
+bool runs_depthwise(const Device& device, const ConvShape& shape);
+
+/// Whether it is a linear layer on one sample, and `conv_dot_products` serves.
+bool runs_as_dot_products(const ConvShape& shape);
+
+Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
+                      const Buffer& weights, const Epilogue& epilogue, const Buffer& y);
+
+/// From the convolution's outputs to its inputs: its input gradient, or a transposed convolution.
+Launch conv_depthwise_transposed(Device& device, const ConvShape& shape, const Buffer& dy,
+                                 const Buffer& weights, const Epilogue& epilogue, const Buffer& dx);
+
+Launch conv_dot_products(Device& device, const ConvShape& shape, const Buffer& x,
+                         const Buffer& weights, const Epilogue& epilogue, const Buffer& y);
+
+}  // namespace espalier

@@ -1,0 +1,17 @@
+// Convolutions and linear layers in the wide shape, after any unfolding.
+#pragma once
+
+#include "kernels_cl/conv/epilogue.h"
+#include "kernels_cl/conv/packed_weights.h"
+
+namespace espalier {
+
+/// `weights` is in ONNX's order.
+Launch conv_wide(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
+                 const Epilogue& epilogue, const Buffer& y);
+
+/// `weights` is sparse, and in one chunk.
+Launch conv_wide(Device& device, const ConvShape& shape, const Buffer& x,
+                 const PackedWeights& weights, const Epilogue& epilogue, const Buffer& y);
+
+}  // namespace espalier

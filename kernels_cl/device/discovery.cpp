@@ -1,0 +1,176 @@
+#include "kernels_cl/device/discovery.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "kernels_cl/device/cache_folder.h"
+
+namespace espalier {
+namespace {
+
+template <class Value>
+Value device_value(cl_device_id device, cl_device_info name) {
+    Value value{};
+    check_cl(opencl().clGetDeviceInfo(device, name, sizeof value, &value, nullptr),
+             "describe itself");
+    return value;
+}
+
+template <class Query, class Object>
+std::string info_text(Query query, Object object, cl_uint name) {
+    std::size_t size = 0;
+    check_cl(query(object, name, 0, nullptr, &size), "describe itself");
+    std::string text(size, '\0');
+    check_cl(query(object, name, size, text.data(), nullptr), "describe itself");
+    text.erase(text.find_last_not_of(std::string_view(" \0", 2)) + 1);
+    return text;
+}
+
+void apply_overrides(DeviceInfo& info) {
+    const auto given = [](const char* name, const auto& apply) {
+        if (const std::string value = environment(name); !value.empty())
+            at_place(name, [&] { apply(value); });
+    };
+    const auto lower = [&](const char* name, std::int64_t& limit) {
+        given(name, [&](const std::string& value) { limit = std::min(limit, parse_bytes(value)); });
+    };
+    given("ESPALIER_KERNELS",
+          [&](const std::string& value) { info.shape = kernel_shape_names.parse(value); });
+    given("ESPALIER_VECTOR_WIDTH", [&](const std::string& value) {
+        info.vector_width = 4 << choose(value, {"4", "8", "16"});
+    });
+    given("ESPALIER_OPENCL_C", [&](const std::string& value) {
+        info.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;
+    });
+    lower("ESPALIER_WORK_GROUP", info.max_work_group);
+    lower("ESPALIER_LOCAL_MEMORY", info.local_bytes);
+    lower("ESPALIER_MEMORY", info.memory_bytes);
+    info.max_buffer_bytes = std::min(info.max_buffer_bytes, info.memory_bytes);
+}
+
+DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
+    const auto bytes = [&](cl_device_info name) {
+        return static_cast<std::int64_t>(device_value<cl_ulong>(id, name));
+    };
+    const auto type = device_value<cl_device_type>(id, CL_DEVICE_TYPE);
+    const auto native_width = device_value<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+    DeviceInfo info{
+        .id = id,
+        .name = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_NAME),
+        .platform = info_text(opencl().clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+        .driver = info_text(opencl().clGetDeviceInfo, id, CL_DRIVER_VERSION),
+        .type = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceType::gpu
+                : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceType::cpu
+                                                   : DeviceType::accelerator,
+        .compute_units = device_value<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .memory_bytes = bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
+        .max_buffer_bytes = bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .local_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_work_group =
+            static_cast<std::int64_t>(device_value<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+        .opencl_c_1_1 = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_OPENCL_C_VERSION)
+                            .starts_with("OpenCL C 1.1"),
+        .has_long =
+            info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
+            info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") !=
+                std::string::npos,
+        .alignment_bytes = device_value<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
+        .vector_width = static_cast<int>(std::bit_floor(std::clamp<cl_uint>(native_width, 4, 16))),
+    };
+    info.shape = info.type == DeviceType::gpu ? KernelShape::wide : KernelShape::vector;
+    apply_overrides(info);
+    return info;
+}
+
+std::string label_of(const DeviceInfo& device) {
+    return fmt::format("{} ({})", device.name, device.platform);
+}
+
+/// Asks a clGet...IDs function for its count, then its items. A failure is an empty list: that is
+/// how drivers say that they have nothing.
+template <class Item, class Query>
+std::vector<Item> list_of(Query query) {
+    cl_uint count = 0;
+    if (query(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+    std::vector<Item> items(count);
+    check_cl(query(count, items.data(), nullptr), "list itself");
+    return items;
+}
+
+}  // namespace
+
+std::string describe_kernels(const DeviceInfo& device) {
+    return device.shape == KernelShape::wide
+               ? "wide"
+               : fmt::format("vector, {} floats", device.vector_width);
+}
+
+bool is_simulated(const DeviceInfo& device) {
+    return device.platform == "Oclgrind";
+}
+
+bool matches(const DeviceInfo& device, std::string_view selector) {
+    if (selector.find_first_not_of("0123456789") == std::string_view::npos)
+        return selector == std::to_string(device.index);
+    const std::string wanted = lower_case(selector);
+    return wanted == device_type_names.of(device.type) ||
+           lower_case(label_of(device)).find(wanted) != std::string::npos;
+}
+
+void pin_pocl_threads() {
+    cpu_set_t allowed;
+    if (std::getenv("POCL_MAX_PTHREAD_COUNT") == nullptr &&
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_CONF)) {
+        setenv("POCL_AFFINITY", "1", 0);
+    }
+}
+
+std::vector<DeviceInfo> list_devices() {
+    const auto lock = lock_driver();
+    give_pocl_a_cache();
+    std::vector<DeviceInfo> devices;
+    const auto platforms = list_of<cl_platform_id>(opencl().clGetPlatformIDs);
+    for (cl_platform_id platform : platforms) {
+        const auto ids =
+            list_of<cl_device_id>([&](cl_uint size, cl_device_id* items, cl_uint* count) {
+                return opencl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, items, count);
+            });
+        for (cl_device_id id : ids) {
+            devices.push_back(describe(platform, id));
+            devices.back().index = static_cast<int>(devices.size() - 1);
+        }
+    }
+    if (devices.empty()) {
+        throw NoOpenCl(
+            "no OpenCL device was found\n  {}",
+            platforms.empty()
+                ? "install your device's driver, or one for the CPU: apt install pocl-opencl-icd"
+                : fmt::format(
+                      "a driver is installed but offers none; PoCL does that when it cannot "
+                      "write its cache, so set {} to a folder that you may write to",
+                      environment("POCL_CACHE_DIR").empty() ? "ESPALIER_CACHE" : "POCL_CACHE_DIR"));
+    }
+    return devices;
+}
+
+DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, std::string_view selector) {
+    if (selector.empty()) return *std::ranges::min_element(devices, {}, &DeviceInfo::type);
+    std::string listing;
+    for (const DeviceInfo& device : devices) {
+        if (matches(device, selector)) return device;
+        listing += fmt::format("\n  {}: {}", device.index, label_of(device));
+    }
+    throw DeviceError(
+        "no OpenCL device matches '{}'; give --device an index, a type or part of a name:{}",
+        selector, listing);
+}
+
+}  // namespace espalier

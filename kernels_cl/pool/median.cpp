@@ -1,0 +1,57 @@
+#include "kernels_cl/pool/median.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "kernels_cl/pool/median_bisection.cl.h"
+#include "kernels_cl/pool/median_network.cl.h"
+#include "kernels_cl/pool/median_network.h"
+#include "kernels_cl/pool/median_ranks.cl.h"
+#include "kernels_cl/pool/segments.h"
+
+namespace espalier {
+namespace {
+
+/// Mirrors Window in median.cl.
+std::array<cl_int, 6> window_argument(const Planes& planes) {
+    const auto& [count, y, x] = planes;
+    std::array<cl_int, 6> argument{};
+    std::ranges::copy(std::array{y.kernel, x.kernel, y.stride, x.stride, y.dilation, x.dilation},
+                      argument.begin());
+    return argument;
+}
+
+}  // namespace
+
+Launch median_pool(Device& device, const PoolShape& shape, const MedianPlan& plan, const Buffer& x,
+                   const Buffer& y, const Buffer& trace) {
+    const Planes& planes = shape.planes;
+    Defines defines = plan.method == MedianMethod::network ? window_defines(planes) : Defines{};
+    defines.set("BORDER", static_cast<int>(shape.border))
+        .set("TRACE", !trace.memory                           ? "NO_TRACE"
+                      : shape.kind == PoolKind::picked_median ? "PICKED"
+                                                              : "SPREAD");
+    defines.flush_denormals = false;
+
+    if (plan.method == MedianMethod::network) {
+        defines.set("TILE", plan.tile).set("NETWORK", tile_network(planes, plan.tile));
+        const Segments segments = divide_into_segments(device, planes, plan.tile);
+        return device.bind(median_network_cl, "median_network", defines, {segments.work_items},
+                           {x, y, trace, planes_argument(planes), segments.piece});
+    }
+    const Buffer scratch = device.workspace(plan.scratch);
+    const Grid teams{.x = plan.teams, .teams = true};
+    if (plan.method == MedianMethod::bisection) {
+        return device.bind(median_bisection_cl, "median_bisection", defines, teams,
+                           {x, y, trace, scratch, planes_argument(planes), window_argument(planes),
+                            divide_up(planes.output_pixels(), plan.teams)});
+    }
+    defines.set("STRIDE_Y", planes.y.stride)
+        .set("STRIDE_X", planes.x.stride)
+        .set("DIGIT_BITS", digit_bits(device));
+    return device.bind(
+        median_ranks_cl, "median_ranks", defines, teams,
+        {x, y, trace, scratch, planes_argument(planes), window_argument(planes), plan.tiling});
+}
+
+}  // namespace espalier

@@ -1,0 +1,14 @@
+// y = f(a, b) over strided views: arithmetic with broadcasting, and every kind of copy. `y` may be
+// `a` or `b` if its view is theirs.
+
+#include "kernels_cl/tensor/functions.cl"
+#include "kernels_cl/tensor/walk.cl"
+
+__kernel void elementwise(__global float* y, const __global float* a, const __global float* b,
+                          const __global float* unused, Walk walk, Function f) {
+    FOR_SEGMENTS(walk, {
+        const floatv left = a ? load_lanes(a + at.s1, step.s1, count) : ZERO;
+        const floatv right = b ? load_lanes(b + at.s2, step.s2, count) : ZERO;
+        store_lanes(evaluate(f, left, right), y + at.s0, step.s0, count);
+    })
+}

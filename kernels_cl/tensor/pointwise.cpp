@@ -1,0 +1,42 @@
+#include "kernels_cl/tensor/pointwise.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "kernels_cl/tensor/pointwise.cl.h"
+#include "kernels_cl/tensor/row_sums.cl.h"
+
+namespace espalier {
+
+Rows channel_rows(const Shape& shape) {
+    const std::int64_t channels = shape.size() < 2 ? 1 : shape[1];
+    return {channels, element_count(shape) / channels};
+}
+
+Rows plane_rows(const Shape& shape) {
+    return {shape[0] * shape[1], plane_size(shape)};
+}
+
+std::int64_t piece_size(const Device& device, std::int64_t count, std::int64_t step) {
+    if (device.wide()) return 1;
+    // Several pieces for each compute unit even out their finishing times; a floor on the steps in
+    // a piece hides the cost of starting it.
+    constexpr std::int64_t pieces_a_unit = 8;
+    constexpr std::int64_t fewest_steps = 32;
+    return step * std::max(fewest_steps,
+                           divide_up(count, step * pieces_a_unit * device.info().compute_units));
+}
+
+Launch scale_shift(Device& device, Rows rows, const Buffer& x, const Buffer& scale,
+                   const Buffer& shift, bool relu, const Buffer& y) {
+    const std::int64_t piece = piece_size(device, rows.count * rows.length, device.lanes());
+    return device.bind(pointwise_cl, "scale_shift", {}, {divide_up(rows.length, piece), rows.count},
+                       {x, scale, shift, y, rows.length, relu, piece});
+}
+
+Launch row_sums(Device& device, Rows rows, const Buffer& x, float factor, const Buffer& sums) {
+    return device.bind(row_sums_cl, "row_sums", {}, {.x = rows.count, .teams = true},
+                       {x, sums, rows.length, factor});
+}
+
+}  // namespace espalier
