@@ -35,7 +35,7 @@ include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 include(cmake/Portable.cmake)
 
-# Lowest layer first; docs/architecture.md says what each is for.
+# Lowest layer first; docs/internals/architecture.md says what each is for.
 if(ESPALIER_RUNTIME_ONLY)
     set(folders base graph kernels_cl runtime boards/runner)
 else()

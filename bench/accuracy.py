@@ -1,7 +1,7 @@
 """What the recipes in configs/fashion lose against dense training, int8 and PyTorch's pruning.
 
 Each figure is on Fashion-MNIST's test set, for three seeds from one dense checkpoint. With --write,
-the tables go into docs/recipes.md.
+the tables go into docs/guides/recipes.md.
 """
 
 import json
@@ -155,7 +155,7 @@ def main() -> None:
     text += "\n" + table(heading, [int8_row(recipes, *form) for form in forms.items()])
     print(text)
     if arguments.write:
-        write_section("accuracy", text, "recipes")
+        write_section("accuracy", text, "guides/recipes")
 
 
 if __name__ == "__main__":

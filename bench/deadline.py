@@ -1,6 +1,6 @@
 """Prunes to a budget of 60% of the dense time, and to the one sparsity that is as fast.
 
-Each seed measures the dense model afresh. With --write, the table goes into docs/recipes.md.
+Each seed measures the dense model afresh. With --write, the table goes into docs/guides/recipes.md.
 """
 
 import shutil
@@ -95,7 +95,7 @@ def main() -> None:
     text += f"\nThe budget's mean accuracy less the uniform one's is {mean(gains):+.2f} points.\n"
     print(text)
     if arguments.write:
-        write_section("deadline", text, "recipes")
+        write_section("deadline", text, "guides/recipes")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Our fused kernels against CLBlast's GEMM with a separate bias and ReLU, untuned and tuned.
 
 It runs `espalier tune`, which compares the two's results and times them in turns, with a cache
-folder of its own. With --write, the table goes into docs/performance.md.
+folder of its own. With --write, the table goes into docs/internals/performance.md.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Peak memory in training ResNet-18, beside PyTorch's; and what a longer run changes.
 
-With --write, the tables go into docs/performance.md.
+With --write, the tables go into docs/internals/performance.md.
 """
 
 import argparse

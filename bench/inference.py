@@ -2,7 +2,7 @@
 
 The two take turns. A time is the median over rounds of each round's median, and a ratio the median
 of each round's own. Outputs are compared first. With --write, the table and the chart go into
-docs/performance.md.
+docs/internals/performance.md.
 """
 
 import argparse

@@ -5,7 +5,7 @@
     scripts/bench int8 time FOLDER              their speed in ONNX Runtime, in turns
 
 PICTURES is a folder of unlabelled photographs. LABELLED is the NIPS 2017 set, with images.csv and
-images/. With --write, a table goes into docs/int8.md.
+images/. With --write, a table goes into docs/reference/int8.md.
 """
 
 import argparse
@@ -169,7 +169,7 @@ def main() -> None:
         return
     print(text)
     if arguments.write:
-        write_section("int8", text, "int8", part=arguments.step)
+        write_section("int8", text, "reference/int8", part=arguments.step)
 
 
 if __name__ == "__main__":

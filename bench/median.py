@@ -1,7 +1,7 @@
 """Median filters on 1024x1024 floats at stride 1, against OpenCV and PyTorch.
 
 The pictures hold whole numbers from 0 to 255 only where they are compared with OpenCV's filter for
-bytes. With --write, the tables go into docs/medians.md.
+bytes. With --write, the tables go into docs/reference/medians.md.
 """
 
 import argparse
@@ -134,7 +134,7 @@ def main() -> None:
     text = "\n".join([f"On {device}, {threads} threads; {versions}.\n", *tables])
     print(text)
     if arguments.write:
-        write_section("median", text, "medians")
+        write_section("median", text, "reference/medians")
 
 
 if __name__ == "__main__":

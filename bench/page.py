@@ -7,7 +7,9 @@ def table(heading: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows])
 
 
-def write_section(benchmark: str, text: str, topic: str = "performance", part: str = "") -> None:
+def write_section(
+    benchmark: str, text: str, topic: str = "internals/performance", part: str = ""
+) -> None:
     """`part` tells apart the tables that one benchmark has on one page."""
     writer = f"bench/{benchmark}.py {part}".strip()
     page = ROOT / f"docs/{topic}.md"

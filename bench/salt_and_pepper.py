@@ -1,7 +1,7 @@
 """configs/salt_and_pepper.yaml with each kind of pool, trained clean or noisy, tested in noise.
 
 The pool comes first, as in that file, or after a convolution, as in the quickstart. With --write,
-the table goes into docs/medians.md.
+the table goes into docs/reference/medians.md.
 """
 
 import argparse
@@ -56,7 +56,7 @@ def main() -> None:
     )
     print(text)
     if arguments.write:
-        write_section("salt_and_pepper", text, "medians")
+        write_section("salt_and_pepper", text, "reference/medians")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """ResNet-18 with 40% of its filters removed, timed in ONNX Runtime; and its size in packed int8.
 
 The weights are seeded, since neither figure depends on them. With --write, the table goes into
-docs/recipes.md.
+docs/guides/recipes.md.
 """
 
 import argparse
@@ -82,7 +82,7 @@ def main() -> None:
     text = table(["ResNet-18", "dense float", "after", "gain", "aim"], rows)
     print(text)
     if arguments.write:
-        write_section("shrinking", text, "recipes")
+        write_section("shrinking", text, "guides/recipes")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Looks for what makes Espalier slower than itself: a share of zeros, or an earlier, larger input.
 
-With --write, the tables go into docs/performance.md.
+With --write, the tables go into docs/internals/performance.md.
 """
 
 import argparse

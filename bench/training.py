@@ -1,6 +1,6 @@
 """Races training against PyTorch in each of its memory layouts, and compares the losses.
 
-With --write, the table goes into docs/performance.md.
+With --write, the table goes into docs/internals/performance.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-// What is known about one kind of board. docs/boards.md has its YAML keys.
+// What is known about one kind of board. docs/reference/boards.md has its YAML keys.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 # A 1-D denoiser: dilated convolutions estimate the noise, which is taken from the input.
-# It takes any length. docs/examples.md makes data for it, and has its figures.
+# It takes any length. docs/guides/examples.md makes data for it, and has its figures.
 #
 #   espalier run configs/denoiser.yaml --set data.path=FOLDER
 seed: 1

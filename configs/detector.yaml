@@ -1,5 +1,5 @@
 # Prunes any trained model to 20% with no labels, by training it towards its unpruned self.
-# Set `mean` and `std` to what the model was trained with. docs/examples.md has figures for one.
+# Set `mean` and `std` to what the model was trained with. docs/guides/examples.md has figures for one.
 # With no labels a small model has few weights to spare: raise `target` while the run passes.
 #
 #   espalier run configs/detector.yaml --set model.from=MODEL.onnx --set data.path=FOLDER

@@ -1,4 +1,4 @@
-# Makes any trained model int8, with no labels and no training. docs/int8.md has figures for one.
+# Makes any trained model int8, with no labels and no training. docs/reference/int8.md has figures for one.
 #
 #   espalier run configs/int8.yaml --set model.from=MODEL.onnx --set data.path=PICTURES
 seed: 1

@@ -1,4 +1,4 @@
-# A median filter for pictures. docs/medians.md explains it.
+# A median filter for pictures. docs/reference/medians.md explains it.
 #
 #   espalier run configs/median_filter.yaml --out runs/filter
 #   espalier infer runs/filter/model.onnx --input noisy.png --output clean.png --keep-size

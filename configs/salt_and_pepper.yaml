@@ -1,4 +1,4 @@
-# A network whose first layer pools the picture, under salt-and-pepper noise. docs/medians.md sets
+# A network whose first layer pools the picture, under salt-and-pepper noise. docs/reference/medians.md sets
 # its median beside max and average pooling.
 seed: 1
 data:

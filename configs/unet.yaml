@@ -1,5 +1,5 @@
 # A small U-Net that segments grey images into two classes, and is then pruned to 80%.
-# It takes any size that 8 divides. docs/examples.md has its figures.
+# It takes any size that 8 divides. docs/guides/examples.md has its figures.
 #
 #   espalier run configs/unet.yaml --set data.path=FOLDER
 seed: 1

@@ -1,4 +1,4 @@
-// What a config's `data` section asks for. docs/data.md explains each key.
+// What a config's `data` section asks for. docs/reference/data.md explains each key.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,5 @@
-// Makes a float model an int8 one, in the form that ONNX calls QDQ. docs/int8.md has the method.
+// Makes a float model an int8 one, in the form that ONNX calls QDQ. docs/reference/int8.md has the
+// method.
 //
 // Each activation on the way to a layer with weights is rounded, and so is each convolution's
 // output. What comes after that stays float: a detector's one output may hold both pixels and

@@ -1,5 +1,5 @@
-// The limits that vendors publish on an operator's attributes and shapes. docs/vendors.md has the
-// source of each.
+// The limits that vendors publish on an operator's attributes and shapes. docs/reference/vendors.md
+// has the source of each.
 #pragma once
 
 #include "graph/shapes.h"

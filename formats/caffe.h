@@ -1,4 +1,5 @@
-// Caffe's files to and from a graph: BVLC's, NVIDIA's and TI's. docs/caffe.md says what is read.
+// Caffe's files to and from a graph: BVLC's, NVIDIA's and TI's. docs/reference/caffe.md says what
+// is read.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// The ways that weights can be stored in an ONNX file. docs/onnx.md describes them.
+// The ways that weights can be stored in an ONNX file. docs/reference/onnx.md describes them.
 #pragma once
 
 #include "base/names.h"

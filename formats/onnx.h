@@ -1,4 +1,5 @@
-// ONNX files to and from a graph. docs/onnx.md describes what is written and what is read.
+// ONNX files to and from a graph. docs/reference/onnx.md describes what is written and what is
+// read.
 #pragma once
 
 #include <filesystem>

@@ -1,5 +1,5 @@
 // The operators that have weights or a window, and the list of all operators.
-// docs/architecture.md says where a new one is added.
+// docs/internals/architecture.md says where a new one is added.
 #pragma once
 
 #include <concepts>

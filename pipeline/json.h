@@ -1,5 +1,5 @@
 // Every JSON document that Espalier writes. The fields are a contract: add to them, and never
-// remove, rename or change one. docs/commands.md lists them.
+// remove, rename or change one. docs/reference/commands.md lists them.
 #pragma once
 
 #include "pipeline/caffe_export.h"

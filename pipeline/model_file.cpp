@@ -47,7 +47,7 @@ LoadedModel read_model(const ModelFile& file, std::vector<UntrainedLayer>& untra
     if (bytes.starts_with("PK\x03\x04")) {
         throw InputError(
             "{}: it is a zip archive, as PyTorch and Keras save models\n  export it to ONNX; "
-            "docs/pytorch.md shows how",
+            "docs/guides/pytorch.md shows how",
             path.string());
     }
     Graph graph;

@@ -1,4 +1,4 @@
-// What a stage's `sparsity` section asks for. docs/pruning.md explains each key.
+// What a stage's `sparsity` section asks for. docs/reference/pruning.md explains each key.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-"""The layering of docs/architecture.md, enforced on every #include."""
+"""The layering of docs/internals/architecture.md, enforced on every #include."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-# The checkpoint that the other recipes here start from. docs/recipes.md has their figures.
+# The checkpoint that the other recipes here start from. docs/guides/recipes.md has their figures.
 #
 #   espalier run configs/fashion/dense.yaml --out runs/fashion
 seed: 1

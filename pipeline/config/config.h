@@ -1,5 +1,5 @@
 // A run's config: read from YAML and --set flags, checked, and written back as resolved.
-// docs/config.md is the reference.
+// docs/reference/config.md is the reference.
 #pragma once
 
 #include <filesystem>

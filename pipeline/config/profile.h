@@ -1,4 +1,4 @@
-// A board's profile, from YAML. docs/boards.md is the reference.
+// A board's profile, from YAML. docs/reference/boards.md is the reference.
 #pragma once
 
 #include "boards/profile.h"

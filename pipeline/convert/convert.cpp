@@ -109,7 +109,8 @@ Conversion convert_solver(const ConvertRequest& request) {
     config.comment(fmt::format("Converted from {}. Fill in each PLACEHOLDER; --dry-run needs none.",
                                quote(request.solver.filename().string())));
     config.comment(
-        "A comment after a key gives its source. docs/caffe.md says where the two differ.");
+        "A comment after a key gives its source. docs/reference/caffe.md says where the two "
+        "differ.");
     config.blank_line();
     solver.write_seed();
     start_section(config, "data");

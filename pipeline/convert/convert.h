@@ -1,4 +1,4 @@
-// Turns a Caffe solver file and its network into a config. docs/caffe.md maps the keys.
+// Turns a Caffe solver file and its network into a config. docs/reference/caffe.md maps the keys.
 #pragma once
 
 #include <filesystem>

@@ -160,8 +160,8 @@ TEST(Conformance, NineInTenCasesPassAndTheRestAreRefusedByName) {
     const std::string count = fmt::format("{} of {}", passed, passed + refusals.size());
     RecordProperty("refusals", fmt::format("{}", fmt::join(refusals, "\n")));
     EXPECT_GE(passed, 9 * refusals.size()) << count;
-    EXPECT_TRUE(read_file(DOCS_FOLDER "/onnx.md").find(count) != std::string::npos)
-        << "docs/onnx.md must say " << count;
+    EXPECT_TRUE(read_file(DOCS_FOLDER "/reference/onnx.md").find(count) != std::string::npos)
+        << "docs/reference/onnx.md must say " << count;
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ def test_the_guide_takes_a_pytorch_model_to_a_pruned_one(tmp_path):
     Image.fromarray(pixels).save(tmp_path / "photo.jpg")
     (tmp_path / "my_project.py").write_text(MY_PROJECT)
 
-    follow("docs/pytorch.md", tmp_path)
+    follow("docs/guides/pytorch.md", tmp_path)
 
     operators = {node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node}
     assert "BatchNormalization" in operators
@@ -86,7 +86,7 @@ def test_the_guide_takes_a_pytorch_model_to_a_pruned_one(tmp_path):
 
 def test_the_denoiser_removes_most_of_the_noise(tmp_path):
     (tmp_path / "configs").symlink_to(ROOT / "configs")
-    follow("docs/examples.md", tmp_path)
+    follow("docs/guides/examples.md", tmp_path)
     noisy, clean = (np.load(tmp_path / f"signals/test_{side}.npy")[:, None] for side in "xy")
     (denoised,) = outputs_of(tmp_path / "denoiser/model.onnx", noisy.astype(np.float32))
     error = np.sqrt(np.mean((denoised - clean) ** 2))

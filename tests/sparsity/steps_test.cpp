@@ -11,7 +11,7 @@ namespace {
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-/// Channel A of docs/pruning.md.
+/// Channel A of docs/reference/pruning.md.
 Graph ten_weights() {
     return one_layer(
         {{1, 10}, {0.30F, -0.02F, 0.12F, -0.50F, 0.07F, 0.22F, -0.04F, 0.40F, -0.17F, 0.09F}});

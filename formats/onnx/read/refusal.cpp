@@ -18,7 +18,7 @@ void Refusal::raise(const std::vector<std::string>& cut) const {
     }
     throw InputError(
         "it has layers that are not supported{}{}\n  {}\n"
-        "  docs/onnx.md lists the operators that can be read",
+        "  docs/reference/onnx.md lists the operators that can be read",
         lines, hints_, cut.empty() ? "export it without them" : cut_advice(cut));
 }
 
