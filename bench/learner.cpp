@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "data/batches/batch_queue.h"
-#include "pipeline/run_plan.h"
+#include "pipeline/run/plan.h"
 #include "trainer/step/learner.h"
 
 int main(int argc, char** argv) try {

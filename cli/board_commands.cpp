@@ -1,15 +1,15 @@
 // The commands that work with a board.
 #include "base/error.h"
 #include "base/files.h"
-#include "cli/board_text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/flag_values.h"
+#include "cli/text/boards.h"
+#include "pipeline/commands/output_files.h"
 #include "pipeline/config/profile.h"
-#include "pipeline/json.h"
-#include "pipeline/junit.h"
-#include "pipeline/output_files.h"
-#include "pipeline/timing.h"
+#include "pipeline/deploy/timing.h"
+#include "pipeline/report/json.h"
+#include "pipeline/report/junit.h"
 
 namespace espalier {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "boards/transport/board.h"
 #include "cli/flags.h"
-#include "pipeline/model_file.h"
+#include "pipeline/model/model_file.h"
 
 namespace espalier {
 

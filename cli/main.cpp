@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "cli/progress.h"
-#include "pipeline/json.h"
+#include "pipeline/report/json.h"
 
 namespace espalier {
 namespace {

@@ -9,18 +9,18 @@
 
 #include "cli/console.h"
 #include "cli/flag_values.h"
-#include "cli/table.h"
-#include "cli/text.h"
+#include "cli/text/results.h"
+#include "cli/text/table.h"
 #include "export/adapt.h"
 #include "formats/caffe.h"
 #include "formats/fixed_sizes.h"
 #include "graph/reference.h"
 #include "graph/shapes.h"
-#include "pipeline/board_export.h"
-#include "pipeline/inference.h"
-#include "pipeline/json.h"
-#include "pipeline/output_files.h"
-#include "pipeline/timing.h"
+#include "pipeline/commands/output_files.h"
+#include "pipeline/deploy/board_export.h"
+#include "pipeline/deploy/timing.h"
+#include "pipeline/model/inference.h"
+#include "pipeline/report/json.h"
 
 namespace espalier {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "base/arithmetic.h"
-#include "cli/table.h"
-#include "pipeline/score_text.h"
+#include "cli/text/table.h"
+#include "pipeline/report/score_text.h"
 
 namespace espalier {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/stopwatch.h"
 #include "cli/console.h"
-#include "pipeline/run.h"
+#include "pipeline/run/execute.h"
 
 namespace espalier {
 

@@ -2,13 +2,17 @@ add_subdirectory(config)
 add_subdirectory(convert)
 
 espalier_library(pipeline
-    SOURCES accuracy_floor.cpp board_export.cpp budget.cpp caffe_export.cpp calibration.cpp
-            evaluation.cpp figures.cpp inference.cpp inspection.cpp json.cpp junit.cpp metrics.cpp
-            model_and_data.cpp model_classes.cpp model_file.cpp output_files.cpp report/charts.cpp
-            report/findings.cpp report/html.cpp report/latency.cpp report/layers.cpp report/page.cpp
-            report/recipe.cpp report/run_report.cpp report/training.cpp run.cpp run_boards.cpp
-            run_estimate.cpp run_folder.cpp run_plan.cpp run_scores.cpp score_text.cpp
-            sensitivity.cpp timing.cpp training_tuning.cpp trials.cpp
+    SOURCES commands/inspect.cpp commands/output_files.cpp
+            deploy/board_export.cpp deploy/caffe_export.cpp deploy/calibration.cpp deploy/timing.cpp
+            model/evaluation.cpp model/inference.cpp model/model_and_data.cpp
+            model/model_classes.cpp model/model_file.cpp
+            report/figures.cpp report/findings.cpp report/json.cpp report/junit.cpp
+            report/metrics.cpp report/recipe.cpp report/run_report.cpp report/score_text.cpp
+            report/page/charts.cpp report/page/html.cpp report/page/latency.cpp
+            report/page/layers.cpp report/page/page.cpp report/page/training.cpp
+            run/accuracy_floor.cpp run/boards.cpp run/estimate.cpp run/execute.cpp run/folder.cpp
+            run/plan.cpp run/scores.cpp run/training_tuning.cpp
+            search/budget.cpp search/sensitivity.cpp search/trials.cpp
     PUBLIC espalier_boards espalier_caffe espalier_config espalier_convert espalier_export
            espalier_trainer
     PRIVATE espalier_formats)

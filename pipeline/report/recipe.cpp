@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/figures.h"
+#include "pipeline/report/figures.h"
 #include "sparsity/layers.h"
 
 namespace espalier {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "graph/sharing.h"
-#include "pipeline/score_text.h"
-#include "pipeline/trials.h"
+#include "pipeline/report/score_text.h"
+#include "pipeline/search/trials.h"
 
 namespace espalier {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "boards/verdict/verdict.h"
 #include "export/export.h"
-#include "pipeline/figures.h"
+#include "pipeline/report/figures.h"
 #include "trainer/loop/state.h"
 #include "trainer/score/fidelity.h"
 #include "trainer/step/step_profile.h"

@@ -1,0 +1,111 @@
+#include "pipeline/model/evaluation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/shapes.h"
+
+namespace espalier {
+namespace {
+
+bool names_a_file(const Config& config) {
+    return config.model && config.model->from;
+}
+
+bool is_config_model(const Config& config, const ModelFile& file) {
+    std::error_code missing;
+    return names_a_file(config) &&
+           std::filesystem::equivalent(file.path, *config.model->from, missing);
+}
+
+bool only_matches(const Config& config) {
+    return !config.stages.empty() && std::ranges::all_of(config.stages, [](const auto& stage) {
+        return stage.loss == Loss::match;
+    });
+}
+
+std::string output_shapes(const Graph& graph, const Dataset& data) {
+    const Shapes shapes = infer_shapes(graph, data.input_shapes(1));
+    std::vector<std::string> outputs;
+    for (const std::string& name : graph.outputs) outputs.push_back(format_shape(shapes.at(name)));
+    return fmt::to_string(fmt::join(outputs, ", "));
+}
+
+Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const Config& config) {
+    ModelFile file = model_file_of(config);
+    if (!scored.outputs.empty()) file.outputs = scored.outputs;
+    if (has_only_fillers(file)) {
+        throw InputError(
+            "{} has no weights to compare with\n  set model.weights to its .caffemodel",
+            file.path.string());
+    }
+    Graph unpruned = load_model(file).graph;
+    const std::string expected = output_shapes(unpruned, plan.test);
+    if (const std::string actual = output_shapes(plan.graph, plan.test); actual != expected) {
+        throw InputError(
+            "the outputs of {} are {}, and those of {} are {}\n"
+            "  cut both at the same tensors, with --outputs",
+            file.path.string(), expected, scored.path.string(), actual);
+    }
+    return unpruned;
+}
+
+}  // namespace
+
+Scores EvaluationPlan::score(Device& device, const Graph& model, const Dataset& data) const {
+    Scores scores = evaluate(device, model, data);
+    if (!unpruned) return scores;
+    scores = with_fidelity(scores, measure_fidelity(device, model, *unpruned, data, task));
+    if (!scores_agreement) scores.agreement.reset();
+    return scores;
+}
+
+ModelFile completed_by(const Config& config, ModelFile file) {
+    if (!is_config_model(config, file)) return file;
+    const ModelFile own = model_file_of(config);
+    if (!file.weights) file.weights = own.weights;
+    if (file.outputs.empty()) file.outputs = own.outputs;
+    if (file.inputs.empty()) file.inputs = own.inputs;
+    return file;
+}
+
+EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Reference reference) {
+    LoadedModel model = load_model(file);
+    const bool only_images = config.data && config.data->format == DataFormat::images;
+    Dataset test = only_images ? load_data_for(model.graph, config, Split::test, Wanted::nothing)
+                               : load_test_data(model.graph, config, model.warnings);
+    if (only_images) std::ranges::copy(test.warnings(), std::back_inserter(model.warnings));
+    EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
+    if (config.model) plan.task = config.model->task;
+    if (const auto warning = normalization_warning(plan.graph, config))
+        plan.warnings.push_back(*warning);
+
+    const bool unlabelled = plan.test.target_kind() == TargetKind::none;
+    if (reference == Reference::itself) {
+        if (unlabelled) plan.unpruned = plan.graph;
+        return plan;
+    }
+    if (unlabelled && !names_a_file(config)) {
+        throw InputError(
+            "{}: the data has no targets, and there is no model to compare outputs with\n"
+            "  name the unpruned model: --set model.from=FILE",
+            config.places.data);
+    }
+    if (names_a_file(config) && (unlabelled || only_matches(config))) {
+        plan.unpruned =
+            at_place(config.places.model, [&] { return load_unpruned(plan, file, config); });
+    } else if (names_a_file(config) && !is_config_model(config, file)) {
+        plan.scores_agreement = false;
+        try {
+            plan.unpruned = load_unpruned(plan, file, config);
+        } catch (const InputError&) {
+            // The targets score the model, whatever has become of the config's own.
+            plan.unpruned.reset();
+        }
+    }
+    return plan;
+}
+
+}  // namespace espalier

@@ -1,0 +1,33 @@
+// What `eval` measures, made ready before any device is opened.
+#pragma once
+
+#include "pipeline/model/model_and_data.h"
+#include "trainer/score/evaluate.h"
+
+namespace espalier {
+
+struct EvaluationPlan {
+    Graph graph;
+    Dataset test;
+    /// The config's `model.from`, if the model can be compared with it.
+    std::optional<Graph> unpruned;
+    std::vector<std::string> warnings;
+    std::optional<Task> task;
+    /// Not if training on targets may have moved the outputs.
+    bool scores_agreement = true;
+
+    /// Of `model` on `data`, which is `test` or a part of it.
+    Scores score(Device& device, const Graph& model, const Dataset& data) const;
+};
+
+/// If `file` is the config's own `model.from`, the config says whatever `file` leaves out.
+ModelFile completed_by(const Config& config, ModelFile file);
+
+/// What a model is compared with, where the data has no targets.
+enum class Reference { config_model, itself };
+
+/// Throws InputError, also if there is nothing to score the model against.
+EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config,
+                               Reference reference = Reference::config_model);
+
+}  // namespace espalier

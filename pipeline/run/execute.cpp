@@ -1,0 +1,329 @@
+#include "pipeline/run/execute.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+
+#include "formats/onnx.h"
+#include "graph/quantization.h"
+#include "graph/summary.h"
+#include "pipeline/deploy/calibration.h"
+#include "pipeline/model/model_classes.h"
+#include "pipeline/report/json.h"
+#include "pipeline/report/metrics.h"
+#include "pipeline/report/page/page.h"
+#include "pipeline/report/recipe.h"
+#include "pipeline/run/accuracy_floor.h"
+#include "pipeline/run/boards.h"
+#include "pipeline/run/estimate.h"
+#include "pipeline/run/folder.h"
+#include "pipeline/run/scores.h"
+#include "pipeline/run/training_tuning.h"
+#include "pipeline/search/budget.h"
+#include "trainer/loop/checkpoint_folder.h"
+
+namespace espalier {
+namespace {
+
+/// Passes everything on. It keeps the warnings for the report, and metrics.csv up to date.
+class RunRecorder : public RunObserver {
+public:
+    RunRecorder(const RunPlan& plan, const RunFiles& files, RunObserver& next)
+        : plan_(plan), metrics_(files.metrics()), next_(next), warnings_(plan.warnings) {}
+
+    const std::vector<std::string>& warnings() const { return warnings_; }
+
+    void iteration_done(const IterationReport& report) override { next_.iteration_done(report); }
+    bool stop_requested() override { return next_.stop_requested(); }
+    void note(const std::string& text) override { next_.note(text); }
+    void set_training(bool training) override { next_.set_training(training); }
+
+    void sparsity_due(const Stage& stage, const TrainingState& state) override {
+        next_.sparsity_due(stage, state);
+    }
+
+    void epoch_done(const Stage& stage, const TrainingState& state) override {
+        write_file(metrics_, metrics_csv(plan_.stages, state.history));
+        next_.epoch_done(stage, state);
+    }
+
+    void warn(const std::string& text) override {
+        if (std::ranges::count(warnings_, text) == 0) next_.warn(warnings_.emplace_back(text));
+    }
+
+private:
+    const RunPlan& plan_;
+    std::filesystem::path metrics_;
+    RunObserver& next_;
+    std::vector<std::string> warnings_;
+};
+
+/// The exported model, a checkpoint with masks for each stage's end, and three with moments as
+/// well: the two that are kept and one being written. Each may hold the unpruned model too.
+std::uint64_t disk_bytes_needed(const RunPlan& plan) {
+    constexpr std::uint64_t small_files = 32 << 10;
+    std::uint64_t values = 0;
+    for (const auto& constant : plan.graph.constants) values += constant.second.values.size();
+    const std::uint64_t weights =
+        std::ranges::any_of(plan.config.stages, &StageSettings::needs_unpruned) ? 9 : 5;
+    const std::uint64_t checkpoints =
+        plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
+    return small_files + values * (4 + checkpoints);
+}
+
+bool removes_filters(const RunPlan& plan, std::size_t stages) {
+    return std::ranges::any_of(std::span(plan.config.stages).first(stages),
+                               &StageSettings::removes_filters);
+}
+
+bool belongs_to(const RunPlan& plan, const TrainingState& state) {
+    const std::size_t stage = state.results.size();
+    if (stage > plan.stages.size()) return false;
+    const auto same_shape = [](const auto& left, const auto& right) {
+        return left.first == right.first && left.second.shape == right.second.shape;
+    };
+    const auto in_a_stage = [&](const auto& record) {
+        return record.stage >= 0 && record.stage < std::ssize(plan.stages);
+    };
+    const Graph& whole =
+        removes_filters(plan, stage) && state.unpruned ? *state.unpruned : state.graph;
+    // Reading a checkpoint respells a few layers.
+    const Graph as_saved = parse_onnx(serialize_onnx(plan.graph), "the starting model");
+    const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
+    return state.start_fingerprint == weights_fingerprint(plan.graph) &&
+           whole.nodes == as_saved.nodes &&
+           std::ranges::equal(whole.constants, plan.graph.constants, same_shape) &&
+           state.progress.iteration >= 0 && state.progress.iteration < iterations &&
+           state.progress.pruning.steps >= 0 && std::ranges::all_of(state.history, in_a_stage) &&
+           std::ranges::all_of(state.losses, in_a_stage) &&
+           std::ranges::all_of(state.steps, in_a_stage);
+}
+
+TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool resume,
+                             const TrainingTuning& tuning, RunObserver& observer) {
+    const std::uint64_t fingerprint = plan.train->fingerprint();
+    std::optional<TrainingState> saved;
+    if (resume)
+        saved = load_newest_checkpoint(folder.checkpoints(), [&](const std::string& error) {
+            observer.warn(error.substr(0, error.find('\n')) + "; passing over it");
+        });
+    if (!saved) {
+        if (resume) observer.note("there is no whole checkpoint, so the run starts again");
+        return {.graph = plan.graph,
+                .masks = plan.masks,
+                .data_fingerprint = fingerprint,
+                .start_fingerprint = weights_fingerprint(plan.graph),
+                .tuning = tuning};
+    }
+    if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
+        throw InputError(
+            "{}: the {} has changed since these checkpoints were written\n  put it back, or start "
+            "a new run with another --out",
+            folder.checkpoints().string(),
+            saved->data_fingerprint != fingerprint ? "training data" : "model");
+    }
+    const std::size_t stage = saved->results.size();
+    observer.note(stage == plan.stages.size()
+                      ? "training had already finished"
+                      : fmt::format("resuming stage '{}' at iteration {}",
+                                    plan.stages[stage].settings.name, saved->progress.iteration));
+    return std::move(*saved);
+}
+
+using Profiles = std::map<std::int64_t, StepProfile>;
+
+/// `profiles` is null unless they are wanted.
+TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder& folder,
+                           TrainingState state, Profiles* profiles, RunObserver& observer) {
+    if (!state.tuning.empty()) {
+        observer.note(state.tuning.is_for(device.info())
+                          ? "training with the kernels that `espalier tune` chose"
+                          : "the run was tuned for another device, and goes on untuned");
+    }
+    TrainingJob job{device,      *plan.train,      *plan.test,
+                    plan.stages, plan.config.seed, folder.checkpoints()};
+    job.task = plan.config.model->task;
+    job.choose_targets = [&](const TrainingState& now) {
+        observer.set_training(false);
+        if (observer.stop_requested())
+            throw Interrupted("interrupted between two stages, and saved");
+        std::vector<LayerTarget> targets = choose_targets(plan, now, device, observer);
+        observer.set_training(true);
+        return targets;
+    };
+    if (profiles != nullptr) {
+        job.take_profile = [&](std::int64_t stage, StepProfile profile) {
+            (*profiles)[stage] = std::move(profile);
+        };
+    }
+    observer.set_training(true);
+    try {
+        train(job, state, observer);
+        observer.set_training(false);
+        if (observer.stop_requested())
+            throw Interrupted("interrupted after the last stage, and saved");
+    } catch (const Interrupted& error) {
+        throw Interrupted("{} in {}\n  run the same command with --resume to continue",
+                          error.what(), folder.path().string());
+    }
+    return state;
+}
+
+void report_training(const RunPlan& plan, const TrainingState& state, RunReport& report,
+                     RunObserver& observer) {
+    for (std::size_t i = 0; i < state.results.size(); ++i) {
+        const StageResult& result = state.results[i];
+        const StageSettings& settings = plan.stages[i].settings;
+        report.stages.push_back({settings.name, plan.stages[i].iterations, result,
+                                 describe_stage(settings, state.chosen_targets)});
+        report.sparsity = result.sparsity;
+        if (settings.sparsity) {
+            report.counts_both =
+                report.counts_both || (i > plan.config.first_pruning_stage() &&
+                                       report.counts_filters != settings.removes_filters());
+            report.counts_filters = settings.removes_filters();
+        }
+        if (!result.shortfall.empty())
+            report.failures.push_back(about_pruning(plan, i, result.shortfall));
+        if (result.nearly_empty_layers.empty()) continue;
+        observer.warn(about_pruning(
+            plan, i,
+            "left these layers nearly empty: " + list_briefly(result.nearly_empty_layers)));
+    }
+    report.tests = state.history;
+    report.losses = state.losses;
+    report.steps = state.steps;
+    if (plan.budget && state.chosen_targets) {
+        const Profile& board = plan.boards[plan.budget->board].profile;
+        report.budget = {*board.limits.first_budget_ms, board.name, *state.chosen_targets};
+    }
+}
+
+/// With no stages there is no checkpoint to show that a resumed run has the model that it began
+/// with.
+void refuse_another_model(const std::filesystem::path& model, std::string_view file) {
+    if (std::filesystem::exists(model) && read_file(model) != file) {
+        throw InputError(
+            "{}: the model has changed since this was exported, or an earlier release wrote it\n"
+            "  start a new run with another --out, or time this file with `espalier time`",
+            model.string());
+    }
+}
+
+/// Writes the model's file. Returns the graph that it is set beside, folded as that is.
+Graph write_model(const RunPlan& plan, Device* device, const TrainingState& state,
+                  RunReport& report) {
+    const ExportSettings& settings = plan.config.exported;
+    PreparedExport prepared = prepare_export(state.graph, {settings.encoding});
+    Graph dense = without_quantization(std::move(prepared.graph));
+    if (settings.quantizes()) {
+        const ExportResult floats = prepared.result;
+        prepared =
+            prepare_export(at_place(plan.config.places.exported,
+                                    [&] {
+                                        return calibrate_and_quantize(*device, dense, *plan.train,
+                                                                      settings.quantization);
+                                    }),
+                           {settings.encoding});
+        prepared.result = {prepared.result.bytes, floats.dense_bytes, floats.error};
+    }
+    if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
+    write_file(report.model, prepared.file);
+    report.exported = prepared.result;
+    report.export_description = describe_export(settings);
+    if (!removes_filters(plan, plan.stages.size())) return dense;
+    PreparedExport whole = prepare_export(state.unpruned.value(), {Encoding::dense});
+    report.exported.dense_bytes = whole.result.bytes;
+    return std::move(whole.graph);
+}
+
+void compare_with_users_file(const RunPlan& plan, RunReport& report, RunObserver& observer) {
+    if (!plan.source_bytes) return;
+    report.source = {*plan.config.model->from, *plan.source_bytes};
+    const bool meant_to_shrink =
+        plan.config.exported.quantizes() ||
+        (plan.config.first_pruning_stage() && plan.config.exported.encoding != Encoding::dense);
+    if (!meant_to_shrink || report.exported.bytes <= *plan.source_bytes) return;
+    observer.warn(fmt::format("the export is larger than {}: {} bytes against {}",
+                              report.source->path.string(), format_count(report.exported.bytes),
+                              format_count(*plan.source_bytes)));
+}
+
+void apply_floor(const Config& config, RunReport& report, RunObserver& observer) {
+    const FloorVerdict floor = judge_floor(config, report);
+    report.accuracy_floor = floor.check;
+    for (const std::string& warning : floor.warnings) observer.warn(warning);
+    if (!floor.check || floor.check->passed) return;
+    report.failures.push_back(fmt::format(
+        "{}: {}\n  {}\n  the model is saved all the same; to accept such a model, set a lower "
+        "accuracy_floor, or none",
+        config.accuracy_floor ? config.places.accuracy_floor : config.places.file,
+        floor.check->detail, floor.advice));
+}
+
+}  // namespace
+
+bool needs_device(const RunPlan& plan) {
+    return has_something_to_score(plan) ||
+           std::ranges::any_of(plan.boards, runs_in_process, &Target::profile);
+}
+
+RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
+                      RunOptions options, RunObserver& shown) {
+    RunRecorder observer(plan, RunFiles(path), shown);
+    const bool resume = options.resume;
+    const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
+    TrainingTuning tuning;
+    if (trains(plan)) {
+        tuning = remembered_training_tuning(device->info(),
+                                            [&](const std::string& text) { observer.warn(text); });
+        if (!has_begun) check_stages_fit(plan, device->info(), tuning);
+    }
+    try_boards(plan, device, observer);
+    if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
+    const RunFolder folder(path, plan.as_written(), resume, disk_bytes_needed(plan));
+    observer.note(fmt::format("writing to {}", path.string()));
+    Profiles profiles;
+    const TrainingState state =
+        plan.stages.empty() ? TrainingState{plan.graph}
+                            : train_stages(plan, *device, folder,
+                                           starting_state(plan, folder, resume, tuning, observer),
+                                           options.profile ? &profiles : nullptr, observer);
+    write_file(folder.metrics(), metrics_csv(plan.stages, state.history));
+
+    RunReport report{.folder = path, .model = folder.model()};
+    report_training(plan, state, report, observer);
+    for (auto& [stage, profile] : profiles) report.stages[stage].profile = std::move(profile);
+    const Graph dense = write_model(plan, device, state, report);
+
+    // From here on, what is measured is the file.
+    const Graph exported = read_onnx(report.model);
+    report.layers = compare_layers(exported, state.graph, dense, plan.config.exported.encoding);
+    report.model_sparsity = weight_sparsity(exported);
+    if (plan.stages.empty()) report.sparsity = report.model_sparsity;
+    compare_with_users_file(plan, report, observer);
+    if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report);
+    if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
+        report.dense = before_pruning(plan.config, report);
+    if (const auto warning =
+            chance_warning(plan.graph, plan.train ? report.source_scores : report.scores);
+        warning && report.source && !plan.config.learns_from_targets())
+        observer.warn(*warning);
+    apply_floor(plan.config, report, observer);
+    const std::string saved = fmt::format("\n  the model is saved in {}", path.string());
+    try {
+        time_boards(plan, device, exported, dense, report, observer);
+    } catch (const DeviceError& error) {
+        throw DeviceError("{}{}; run the same command with --resume to time it", error.what(),
+                          saved);
+    } catch (const InputError& error) {
+        throw InputError("{}{}", error.what(), saved);
+    }
+    report.warnings = observer.warnings();
+    write_file(folder.page(), run_page(report, exported));
+    write_file(folder.report(), run_json(report));
+    return report;
+}
+
+}  // namespace espalier

@@ -1,0 +1,69 @@
+#include "pipeline/run/scores.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/model/model_classes.h"
+#include "trainer/score/evaluate.h"
+
+namespace espalier {
+namespace {
+
+/// The model that the export should still behave like: the user's file, unless a stage has taught
+/// it from targets before pruning began. Null if the run has kept none.
+const Graph* model_to_follow(const RunPlan& plan, const TrainingState& state) {
+    const auto begins_to_follow = [](const StageSettings& stage) {
+        return stage.sparsity || stage.has_teacher();
+    };
+    const std::vector<StageSettings>& stages = plan.config.stages;
+    if (std::none_of(stages.begin(), std::ranges::find_if(stages, begins_to_follow),
+                     [](const StageSettings& stage) { return stage.trains(); }) &&
+        (!starts_untrained(plan.config) || stages.empty()))
+        return &plan.source();
+    return state.unpruned ? &*state.unpruned : nullptr;
+}
+
+}  // namespace
+
+bool has_something_to_score(const RunPlan& plan) {
+    return plan.train || (plan.test && plan.test->target_kind() != TargetKind::none);
+}
+
+void score_run(const RunPlan& plan, Device& device, const TrainingState& state,
+               const Graph& exported, RunReport& report) {
+    const Dataset& test = *plan.test;
+    const bool is_reworked = plan.train.has_value();
+    const Graph* followed = is_reworked ? model_to_follow(plan, state) : nullptr;
+    const auto score = [&](const Graph& model, std::optional<Fidelity>& fidelity) {
+        Scores scores = evaluate(device, model, test);
+        if (followed == nullptr) return scores;
+        fidelity = measure_fidelity(device, model, *followed, test, plan.config.model->task);
+        scores = with_fidelity(std::move(scores), *fidelity);
+        // Training on targets may move the outputs as far as it likes.
+        if (!scores_agreement(plan.stages, test)) scores.agreement.reset();
+        return scores;
+    };
+    report.samples = test.size();
+    report.scores = score(exported, report.fidelity);
+    report.metric = leading_metric(report.scores);
+    if (std::optional<Fidelity> unused; plan.config.exported.quantizes())
+        report.float_scores = score(state.graph, unused);
+    if (is_reworked && !starts_untrained(plan.config))
+        report.source_scores = evaluate(device, plan.source(), test);
+}
+
+DenseBaseline before_pruning(const Config& config, const RunReport& report) {
+    const auto pruning = config.first_pruning_stage();
+    const Scores& as_loaded = report.source_scores;
+    if (!pruning) return {report.float_scores.value_or(as_loaded)};
+    DenseBaseline dense;
+    for (const EpochRecord& record : report.tests) {
+        if (std::cmp_less(record.stage, *pruning) ||
+            (record.epoch == 0 && !starts_untrained(config)))
+            dense = {record.scores, record.sparsity};
+    }
+    if (*pruning == 0 && leading_metric(as_loaded) != nullptr) dense.scores = as_loaded;
+    return dense;
+}
+
+}  // namespace espalier

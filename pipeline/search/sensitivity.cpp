@@ -1,0 +1,103 @@
+#include "pipeline/search/sensitivity.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/quantization.h"
+#include "sparsity/layers.h"
+#include "trainer/score/evaluate.h"
+
+namespace espalier {
+namespace {
+
+/// Every layer is tried: which to leave out is one of the things to learn.
+SparsitySettings settings_for(const Config& config, const SensitivityRequest& request) {
+    const auto pruning = config.first_pruning_stage();
+    SparsitySettings settings = pruning ? *config.stages[*pruning].sparsity : SparsitySettings{};
+    settings.pattern = request.pattern.value_or(settings.pattern);
+    settings.include = {"*"};
+    settings.exclude.clear();
+    settings.vector_width = request.board.profile.vector_width;
+    return settings;
+}
+
+std::vector<double> targets_for(const Pattern& pattern, std::vector<double> asked) {
+    if (pattern.kind == Pattern::n_of_m) {
+        if (asked.empty()) return {pattern.fixed_sparsity()};
+        throw InputError("pattern {} always gives {:.3g}\n  leave out --sparsity", name_of(pattern),
+                         pattern.fixed_sparsity());
+    }
+    std::ranges::sort(asked);
+    asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
+    if (!asked.empty()) return asked;
+    return pattern == Pattern::filters ? std::vector{0.25, 0.5, 0.75}
+                                       : std::vector{0.5, 0.7, 0.8, 0.9, 0.95};
+}
+
+double sparsity_of(const Tensor& pruned, const Tensor& whole, const Pattern& pattern) {
+    if (pattern == Pattern::filters)
+        return 1 - static_cast<double>(pruned.shape[0]) / static_cast<double>(whole.shape[0]);
+    return static_cast<double>(count_zeros(pruned)) / static_cast<double>(pruned.values.size());
+}
+
+void mention_untried(const Trials& trials, const Notify& notify) {
+    std::vector<std::string> names;
+    for (const Node& node : trials.graph().nodes) {
+        if (has_learnt_weights(trials.graph(), node) &&
+            std::ranges::count(trials.deepest(), node.name, &LayerTarget::layers) == 0)
+            names.push_back(node.name);
+    }
+    if (names.empty()) return;
+    notify(fmt::format("pattern {} cannot prune these by themselves: {}", name_of(trials.pattern()),
+                       list_briefly(names)));
+}
+
+}  // namespace
+
+Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
+                                const SensitivityRequest& request, Device& device,
+                                const Notify& notify) {
+    const Graph graph = without_quantization(plan.graph);
+    const Masks masks = masks_from_zeros(graph);
+    const Trials trials(graph, masks, settings_for(config, request));
+    if (trials.deepest().empty())
+        throw InputError("no layer can be pruned with pattern {}\n  choose another with --pattern",
+                         name_of(trials.pattern()));
+    const std::vector<double> targets = targets_for(trials.pattern(), request.sparsities);
+    mention_untried(trials, notify);
+    const Dataset data = plan.test.drawn(request.samples);
+    const auto score = [&](const Graph& model) { return plan.score(device, model, data); };
+    const Scores whole_scores = score(graph);
+    const Metric* metric = leading_metric(whole_scores);
+    if (*metric == decisions_metric &&
+        !measure_fidelity(device, graph, *plan.unpruned, data, plan.task).decisions_tell_all())
+        metric = &agreement_metric;
+
+    const TrialTimer timer(config, graph, request.board, &device, notify);
+    notify(fmt::format("timing the layers on board '{}'", request.board.profile.name));
+    const LayerTimes times(trials, targets, timer);
+    Sensitivity result{metric,
+                       trials.pattern(),
+                       data.size(),
+                       request.board.profile.name,
+                       timer.inputs()[0],
+                       metric->of(whole_scores).value(),
+                       times.dense_ms()};
+    for (const LayerTarget& deepest : trials.deepest()) {
+        const std::string& name = deepest.layers;
+        notify(fmt::format("scoring {} ({} of {})", name, result.layers.size() + 1,
+                           trials.deepest().size()));
+        const Tensor& whole = layer_weight(graph, name);
+        Sensitivity::Layer& layer =
+            result.layers.emplace_back(Sensitivity::Layer{name, std::ssize(whole.values)});
+        for (const double target : targets) {
+            const Graph pruned = trials.pruned({{name, std::min(target, deepest.target)}});
+            layer.levels.push_back(
+                {target, sparsity_of(layer_weight(pruned, name), whole, trials.pattern()),
+                 score(pruned), times.gain_ms(pruned)});
+        }
+    }
+    return result;
+}
+
+}  // namespace espalier
