@@ -14,7 +14,7 @@
 #include "export/adapt.h"
 #include "formats/caffe.h"
 #include "formats/fixed_sizes.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "pipeline/commands/output_files.h"
 #include "pipeline/deploy/board_export.h"

@@ -1,7 +1,7 @@
 // The shape of one sample, and where its channels are.
 #pragma once
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "data/normalization.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

@@ -7,7 +7,7 @@
 
 #include "base/names.h"
 #include "data/normalization.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "export/round_weights.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/sharing.h"

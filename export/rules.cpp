@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "formats/onnx.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 
 namespace espalier {
 namespace {

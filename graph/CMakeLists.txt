@@ -1,5 +1,8 @@
 espalier_library(graph
-    SOURCES axes.cpp batch.cpp builder.cpp filters.cpp graph.cpp operators.cpp output_shape.cpp quantization.cpp
-            reference.cpp reference_conv.cpp rewrite.cpp selection_network.cpp shapes.cpp sharing.cpp summary.cpp
-            tensor.cpp window.cpp
+    SOURCES batch.cpp builder.cpp graph.cpp output_shape.cpp quantization.cpp rewrite.cpp shapes.cpp
+            sharing.cpp summary.cpp
+            operators/axes.cpp operators/operators.cpp operators/selection_network.cpp
+            operators/window.cpp
+            reference/conv.cpp reference/reference.cpp
+            tensor/filters.cpp tensor/tensor.cpp
     PUBLIC espalier_base)

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/shapes.h"
 
 namespace espalier {

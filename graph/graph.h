@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/operators.h"
-#include "graph/tensor.h"
+#include "graph/operators/operators.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

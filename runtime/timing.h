@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "runtime/notify.h"
 #include "runtime/session.h"
 

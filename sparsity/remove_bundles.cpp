@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <span>
 
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/shapes.h"
 #include "sparsity/channels.h"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/shapes.h"
 #include "graph/sharing.h"
 #include "sparsity/channels.h"

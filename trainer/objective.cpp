@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 

@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "boards/runner/driver_crash.h"
 #include "boards/runner/report.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 
 namespace espalier {
 namespace {

@@ -12,7 +12,7 @@
 #include "boards/runner/report.h"
 #include "boards/runner/selftest_cases.h"
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 
 namespace espalier {
 namespace {

@@ -6,7 +6,7 @@
 #include "data/array.h"
 #include "data/codecs/image.h"
 #include "data/normalization.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

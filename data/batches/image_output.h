@@ -4,7 +4,7 @@
 #include <string>
 
 #include "data/normalization.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

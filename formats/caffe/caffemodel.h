@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier::caffe_format {
 

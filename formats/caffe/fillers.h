@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/caffe/prototxt.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier::caffe_format {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "formats/caffe/network.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier::caffe_format {
 

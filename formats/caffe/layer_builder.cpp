@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "formats/caffe/fillers.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 
 namespace espalier::caffe_format {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "formats/caffe/layer_types.h"
-#include "graph/filters.h"
+#include "graph/tensor/filters.h"
 
 namespace espalier::caffe_format {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "formats/caffe/caffemodel.h"
 #include "formats/caffe/translation.h"
-#include "graph/filters.h"
+#include "graph/tensor/filters.h"
 
 namespace espalier {
 namespace caffe_format {

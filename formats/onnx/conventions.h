@@ -1,7 +1,7 @@
 // What reading and writing must agree on.
 #pragma once
 
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier::onnx_format {
 

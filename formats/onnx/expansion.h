@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier::onnx_format {
 

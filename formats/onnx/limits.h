@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier::onnx_format {
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "formats/onnx/limits.h"
-#include "graph/selection_network.h"
+#include "graph/operators/selection_network.h"
 
 namespace espalier::onnx_format {
 namespace {

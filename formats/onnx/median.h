@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/onnx/expansion.h"
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier::onnx_format {
 

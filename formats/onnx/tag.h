@@ -6,7 +6,7 @@
 #include <string>
 
 #include "formats/onnx/expansion.h"
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier::onnx_format {
 

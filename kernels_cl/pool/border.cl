@@ -3,7 +3,7 @@
 
 #include "kernels_cl/tensor/planes.cl"
 
-// As Border in graph/window.h.
+// As Border in graph/operators/window.h.
 #define REPLICATE 0
 #define REFLECT 1
 #define FILLED 2

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "graph/axes.h"
-#include "graph/operators.h"
+#include "graph/operators/axes.h"
+#include "graph/operators/operators.h"
 #include "kernels_cl/tensor/lines.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // One kernel for all element-wise arithmetic, and for every copy between views.
 #pragma once
 
-#include "graph/arithmetic_operators.h"
+#include "graph/operators/arithmetic.h"
 #include "kernels_cl/tensor/view.h"
 
 namespace espalier {

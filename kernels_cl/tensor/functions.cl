@@ -3,7 +3,7 @@
 
 #include "kernels_cl/device/vector.cl"
 
-// As Unary and then Binary in graph/arithmetic_operators.h, and then as Function in elementwise.h.
+// As Unary and then Binary in graph/operators/arithmetic.h, and then as Function in elementwise.h.
 enum {
     LEAKY_RELU,
     CLIP,

@@ -5,7 +5,7 @@
 // 1x1 convolution. At batch 1 it is the graph's own order.
 #pragma once
 
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 #include "kernels_cl/device/device.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // Kernels that work along one axis of a tensor.
 #pragma once
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 #include "kernels_cl/device/device.h"
 
 namespace espalier {

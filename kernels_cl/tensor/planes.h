@@ -1,7 +1,7 @@
 // The geometry that convolution and pooling kernels share.
 #pragma once
 
-#include "graph/window.h"
+#include "graph/operators/window.h"
 #include "kernels_cl/device/program.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // Kernels that treat a tensor as rows: a channel, or one plane of one image.
 #pragma once
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 #include "kernels_cl/device/device.h"
 
 namespace espalier {

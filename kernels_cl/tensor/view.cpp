@@ -1,6 +1,6 @@
 #include "kernels_cl/tensor/view.h"
 
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 
 namespace espalier {
 

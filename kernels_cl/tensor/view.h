@@ -1,7 +1,7 @@
 // Tensors seen through strides, which is all that broadcasting, slicing and transposing are.
 #pragma once
 
-#include "graph/moving_operators.h"
+#include "graph/operators/moving.h"
 #include "kernels_cl/device/device.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // What training adds for the layers that are neither convolutions nor pools.
 #pragma once
 
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 #include "kernels_cl/tensor/elementwise.h"
 #include "kernels_cl/tensor/lines.h"
 #include "kernels_cl/tensor/pointwise.h"

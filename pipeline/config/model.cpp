@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "data/codecs/npy.h"
 #include "graph/builder.h"
-#include "graph/filters.h"
 #include "graph/rewrite.h"
+#include "graph/tensor/filters.h"
 #include "pipeline/config/text.h"
 
 namespace espalier {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/names.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 #include "pipeline/config/yaml.h"
 
 namespace espalier {

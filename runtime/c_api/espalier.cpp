@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/status.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "runtime/pack/checked_session.h"
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "graph/quantization.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 
 namespace espalier {

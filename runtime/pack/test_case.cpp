@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "graph/axes.h"
 #include "graph/batch.h"
-#include "graph/reference.h"
+#include "graph/operators/axes.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "runtime/pack/reference_walk.h"
 

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "formats/onnx.h"
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
 #include "tests/support/scratch.h"

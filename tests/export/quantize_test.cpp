@@ -9,7 +9,7 @@
 #include "export/ties.h"
 #include "graph/builder.h"
 #include "graph/quantization.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/rewrite.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"

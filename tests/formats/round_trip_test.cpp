@@ -6,7 +6,7 @@
 
 #include "formats/onnx.h"
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "tests/support/expect.h"

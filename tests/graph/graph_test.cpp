@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/operators/selection_network.h"
+#include "graph/reference/reference.h"
 #include "graph/rewrite.h"
-#include "graph/selection_network.h"
 #include "graph/shapes.h"
 #include "graph/summary.h"
 #include "tests/support/expect.h"

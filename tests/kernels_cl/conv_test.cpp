@@ -1,6 +1,6 @@
 #include "kernels_cl/train/conv/conv.h"
 
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "kernels_cl/conv/packed_conv.h"
 #include "tests/kernels_cl/harness.h"
 #include "tests/support/networks.h"

@@ -1,6 +1,6 @@
 #include "kernels_cl/train/layers.h"
 
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "kernels_cl/train/losses.h"
 #include "kernels_cl/train/update.h"
 #include "tests/kernels_cl/harness.h"

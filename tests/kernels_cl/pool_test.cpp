@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "kernels_cl/train/pools.h"
 #include "tests/kernels_cl/harness.h"
 

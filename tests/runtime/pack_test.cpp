@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "runtime/pack/operators.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"

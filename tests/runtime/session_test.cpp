@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "runtime/timing.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"

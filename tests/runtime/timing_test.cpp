@@ -1,7 +1,7 @@
 #include "runtime/timing.h"
 
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 
 #include "tests/support/expect.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "tests/sparsity/fixtures.h"
 #include "tests/support/networks.h"

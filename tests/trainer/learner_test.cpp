@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "graph/builder.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"

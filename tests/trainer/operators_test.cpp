@@ -1,6 +1,6 @@
 // Each operator alone: the runtime against the reference, and the trainer's gradients against
 // differences of the reference.
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "runtime/session.h"
 #include "tests/kernels_cl/harness.h"
 #include "trainer/step/learner.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "data/layout.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/quantization.h"
 #include "graph/shapes.h"
 

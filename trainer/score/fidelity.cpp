@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "runtime/session.h"
 #include "trainer/objective.h"

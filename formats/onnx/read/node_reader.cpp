@@ -3,7 +3,7 @@
 #include "formats/onnx/conventions.h"
 #include "formats/onnx/limits.h"
 #include "formats/onnx/read/draft.h"
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 
 namespace espalier::onnx_format {

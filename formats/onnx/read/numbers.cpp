@@ -7,8 +7,8 @@
 
 #include "formats/onnx/conventions.h"
 #include "formats/onnx/limits.h"
-#include "graph/axes.h"
-#include "graph/reference.h"
+#include "graph/operators/axes.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 
 namespace espalier::onnx_format {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/shapes.h"
 
 namespace espalier {

@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier::onnx_format {
 

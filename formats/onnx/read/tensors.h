@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier::onnx_format {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "formats/onnx/read/simplify.h"
-#include "graph/axes.h"
-#include "graph/reference.h"
+#include "graph/operators/axes.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 
 namespace espalier::onnx_format {

@@ -9,9 +9,9 @@
 #include "formats/onnx/median.h"
 #include "formats/onnx/write/operators.h"
 #include "formats/onnx/write/signature.h"
-#include "graph/filters.h"
 #include "graph/quantization.h"
 #include "graph/shapes.h"
+#include "graph/tensor/filters.h"
 
 namespace espalier {
 namespace onnx_format {

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "formats/onnx/read/node_reader.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 
 namespace espalier::onnx_format {
 namespace {

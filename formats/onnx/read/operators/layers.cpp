@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "formats/onnx/read/node_reader.h"
-#include "graph/filters.h"
+#include "graph/tensor/filters.h"
 
 namespace espalier::onnx_format {
 namespace {

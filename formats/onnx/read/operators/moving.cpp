@@ -7,7 +7,7 @@
 #include "formats/onnx/conventions.h"
 #include "formats/onnx/limits.h"
 #include "formats/onnx/read/node_reader.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 
 namespace espalier::onnx_format {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "formats/onnx/read/draft.h"
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 #include "graph/quantization.h"
 
 namespace espalier::onnx_format {

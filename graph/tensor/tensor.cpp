@@ -1,4 +1,4 @@
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "graph/filters.h"
+#include "graph/tensor/filters.h"
 
 #include <algorithm>
 

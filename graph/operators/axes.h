@@ -1,7 +1,7 @@
 // Where on an axis of known size an operator reads. Each function throws InputError on a misfit.
 #pragma once
 
-#include "graph/moving_operators.h"
+#include "graph/operators/moving.h"
 
 namespace espalier {
 

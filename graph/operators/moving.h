@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "graph/window.h"
+#include "graph/operators/window.h"
 
 namespace espalier {
 

@@ -1,6 +1,6 @@
 // Every result is a dot product in double, summed in order. They are only made several at a time,
 // so that no addition waits for the one before it.
-#include "graph/reference_conv.h"
+#include "graph/reference/conv.h"
 
 #include <algorithm>
 #include <array>

@@ -1,12 +1,12 @@
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "graph/axes.h"
-#include "graph/reference_conv.h"
+#include "graph/operators/axes.h"
+#include "graph/reference/conv.h"
 #include "graph/shapes.h"
 
 namespace espalier {

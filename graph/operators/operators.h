@@ -6,9 +6,9 @@
 #include <string_view>
 #include <variant>
 
-#include "graph/arithmetic_operators.h"
-#include "graph/moving_operators.h"
-#include "graph/window.h"
+#include "graph/operators/arithmetic.h"
+#include "graph/operators/moving.h"
+#include "graph/operators/window.h"
 
 namespace espalier {
 

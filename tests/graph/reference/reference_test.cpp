@@ -1,6 +1,6 @@
 // The reference interpreter against sums worked by hand. tests/formats runs it on ONNX's own cases.
 
-#include "graph/reference.h"
+#include "graph/reference/reference.h"
 
 #include <cmath>
 #include <numeric>

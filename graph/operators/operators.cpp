@@ -1,4 +1,4 @@
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier {
 namespace {

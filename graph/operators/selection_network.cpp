@@ -1,4 +1,4 @@
-#include "graph/selection_network.h"
+#include "graph/operators/selection_network.h"
 
 #include <algorithm>
 

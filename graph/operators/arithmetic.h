@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/names.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/names.h"
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

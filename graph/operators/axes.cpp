@@ -1,4 +1,4 @@
-#include "graph/axes.h"
+#include "graph/operators/axes.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Rearrangements of a convolution's weight, which is [outputs, inputs / groups, kernel...].
 #pragma once
 
-#include "graph/tensor.h"
+#include "graph/tensor/tensor.h"
 
 namespace espalier {
 

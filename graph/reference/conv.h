@@ -1,7 +1,7 @@
 // The reference interpreter's convolutions, where nearly all of its time goes.
 #pragma once
 
-#include "graph/operators.h"
+#include "graph/operators/operators.h"
 
 namespace espalier {
 
