@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "export/restrictions.h"
+#include "export/vendors/restrictions.h"
 #include "sparsity/settings.h"
 
 namespace espalier {

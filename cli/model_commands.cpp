@@ -11,7 +11,7 @@
 #include "cli/flag_values.h"
 #include "cli/text/results.h"
 #include "cli/text/table.h"
-#include "export/adapt.h"
+#include "export/vendors/adapt.h"
 #include "formats/caffe.h"
 #include "formats/fixed_sizes.h"
 #include "graph/reference/reference.h"

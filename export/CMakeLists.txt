@@ -1,5 +1,6 @@
 espalier_library(export
-    SOURCES adapt.cpp compare.cpp export.cpp histogram.cpp observations.cpp patch_moments.cpp
-            portable.cpp quantize.cpp restrictions.cpp round_weights.cpp rounded_tensors.cpp
-            rules.cpp ties.cpp
+    SOURCES compare.cpp export.cpp portable.cpp
+            int8/histogram.cpp int8/observations.cpp int8/patch_moments.cpp int8/quantize.cpp
+            int8/round_weights.cpp int8/rounded_tensors.cpp int8/ties.cpp
+            vendors/adapt.cpp vendors/restrictions.cpp vendors/rules.cpp
     PUBLIC espalier_formats)

@@ -1,5 +1,6 @@
 espalier_library(sparsity
-    SOURCES allocation.cpp census.cpp families.cpp filters.cpp forecast.cpp layers.cpp magnitude.cpp
-            masks.cpp obstacles.cpp outcome.cpp pattern.cpp plan.cpp remove_bundles.cpp schedule.cpp
-            steps.cpp tally.cpp trace_channels.cpp
+    SOURCES allocation.cpp layers.cpp masks.cpp pattern.cpp schedule.cpp tally.cpp
+            channels/families.cpp channels/remove_bundles.cpp channels/trace_channels.cpp
+            forecast/census.cpp forecast/forecast.cpp forecast/obstacles.cpp forecast/outcome.cpp
+            pruning/filters.cpp pruning/magnitude.cpp pruning/plan.cpp pruning/steps.cpp
     PUBLIC espalier_graph)

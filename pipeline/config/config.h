@@ -9,7 +9,7 @@
 
 #include "boards/profile.h"
 #include "data/settings.h"
-#include "export/quantize.h"
+#include "export/int8/quantize.h"
 #include "formats/encoding.h"
 #include "pipeline/config/model.h"
 #include "trainer/settings.h"

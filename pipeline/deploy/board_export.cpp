@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "export/adapt.h"
+#include "export/vendors/adapt.h"
 #include "formats/caffe.h"
 #include "graph/shapes.h"
 #include "pipeline/deploy/caffe_export.h"

@@ -3,7 +3,7 @@
 
 #include "boards/profile.h"
 #include "export/export.h"
-#include "export/quantize.h"
+#include "export/int8/quantize.h"
 #include "pipeline/model/model_file.h"
 
 namespace espalier {

@@ -1,6 +1,6 @@
 #include "pipeline/deploy/calibration.h"
 
-#include "export/observations.h"
+#include "export/int8/observations.h"
 #include "graph/rewrite.h"
 #include "runtime/session.h"
 #include "trainer/score/batches.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "data/batches/dataset.h"
-#include "export/quantize.h"
+#include "export/int8/quantize.h"
 #include "kernels_cl/device/device.h"
 
 namespace espalier {

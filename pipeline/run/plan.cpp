@@ -14,7 +14,7 @@
 #include "pipeline/model/model_classes.h"
 #include "pipeline/run/accuracy_floor.h"
 #include "pipeline/run/boards.h"
-#include "sparsity/filters.h"
+#include "sparsity/pruning/filters.h"
 
 namespace espalier {
 namespace {

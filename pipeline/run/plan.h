@@ -3,7 +3,7 @@
 
 #include "boards/transport/board.h"
 #include "pipeline/config/config.h"
-#include "sparsity/forecast.h"
+#include "sparsity/forecast/forecast.h"
 #include "trainer/loop/stages.h"
 
 namespace espalier {

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "graph/summary.h"
 #include "pipeline/deploy/calibration.h"
-#include "sparsity/filters.h"
-#include "sparsity/steps.h"
+#include "sparsity/pruning/filters.h"
+#include "sparsity/pruning/steps.h"
 
 namespace espalier {
 namespace {

@@ -1,3 +1,4 @@
 espalier_test(sparsity
-    SOURCES filters_test.cpp jacinto_logs_test.cpp plan_test.cpp scopes_test.cpp steps_test.cpp
+    SOURCES forecast/jacinto_logs_test.cpp forecast/plan_test.cpp
+            pruning/filters_test.cpp pruning/scopes_test.cpp pruning/steps_test.cpp
     LINK espalier_caffe espalier_sparsity)

@@ -1,8 +1,8 @@
 // Small graphs, and a stage of pruning with no training, for this folder's tests.
 #pragma once
 
-#include "sparsity/forecast.h"
-#include "sparsity/outcome.h"
+#include "sparsity/forecast/forecast.h"
+#include "sparsity/forecast/outcome.h"
 #include "tests/support/expect.h"
 
 namespace espalier {

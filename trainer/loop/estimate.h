@@ -3,7 +3,7 @@
 
 #include "data/batches/dataset.h"
 #include "kernels_cl/train/conv/tuning.h"
-#include "sparsity/forecast.h"
+#include "sparsity/forecast/forecast.h"
 #include "trainer/loop/stage_plan.h"
 
 namespace espalier {

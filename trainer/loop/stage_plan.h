@@ -1,7 +1,7 @@
 // What is settled and checked about a stage before it starts.
 #pragma once
 
-#include "sparsity/plan.h"
+#include "sparsity/pruning/plan.h"
 #include "trainer/settings.h"
 
 namespace espalier {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels_cl/train/conv/tuning.h"
-#include "sparsity/steps.h"
+#include "sparsity/pruning/steps.h"
 #include "trainer/score/scores.h"
 #include "trainer/step/parameters.h"
 
