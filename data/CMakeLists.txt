@@ -12,14 +12,14 @@ espalier_library(data
             batches/batch_queue.cpp batches/dataset.cpp batches/framing.cpp batches/image_input.cpp
             batches/image_output.cpp batches/salt_and_pepper.cpp
             codecs/bmp.cpp codecs/cifar.cpp codecs/gzip.cpp codecs/idx.cpp codecs/image.cpp
-            codecs/image_codecs.cpp codecs/jpeg.cpp codecs/npy.cpp codecs/npz.cpp codecs/png.cpp
+            codecs/jpeg.cpp codecs/npy.cpp codecs/npz.cpp codecs/pixels.cpp codecs/png.cpp
             codecs/png_writer.cpp codecs/tiff.cpp codecs/webp.cpp
-            folders/array_files.cpp folders/class_folders.cpp folders/folders.cpp
+            folders/array_files.cpp folders/class_folders.cpp folders/listing.cpp
             folders/picture_files.cpp folders/split_folders.cpp folders/split_names.cpp
             samples/array_samples.cpp samples/folder_labels.cpp samples/image_column.cpp
             samples/labels.cpp samples/load_arrays.cpp samples/load_classes.cpp
             samples/load_pictures.cpp samples/mask_survey.cpp samples/mask_values.cpp
-            samples/split.cpp
+            samples/split_rows.cpp
     PUBLIC espalier_graph Threads::Threads
     PRIVATE JPEG::JPEG PkgConfig::data_readers PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 

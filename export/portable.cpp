@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "formats/fixed_sizes.h"
-#include "formats/onnx/read/pooled_rows.h"
+#include "formats/onnx/read/simplify/pooled_rows.h"
 #include "graph/quantization.h"
 
 namespace espalier {

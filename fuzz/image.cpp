@@ -2,7 +2,7 @@
 #include "data/codecs/image.h"
 
 #include "data/checksum.h"
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 #include "data/layout.h"
 #include "fuzz/target.h"
 

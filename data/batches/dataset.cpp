@@ -10,7 +10,7 @@
 #include "data/layout.h"
 #include "data/samples/labels.h"
 #include "data/samples/samples.h"
-#include "data/samples/split.h"
+#include "data/samples/split_rows.h"
 
 namespace espalier {
 

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "data/batches/dataset.h"
 #include "data/layout.h"
-#include "data/samples/split.h"
+#include "data/samples/split_rows.h"
 
 namespace espalier {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/files.h"
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 
 namespace espalier {
 namespace {

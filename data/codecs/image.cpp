@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 #include "data/layout.h"
 
 namespace espalier {

@@ -8,7 +8,7 @@
 // Its list of messages depends on what <jpeglib.h> defines.
 #include <jerror.h>
 
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 
 namespace espalier {
 namespace {

@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "data/array.h"
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 
 namespace espalier {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 
 namespace espalier {
 namespace {

@@ -10,7 +10,7 @@
 #include "data/class_names.h"
 #include "data/codecs/npy.h"
 #include "data/codecs/npz.h"
-#include "data/folders/folders.h"
+#include "data/folders/listing.h"
 
 namespace espalier {
 namespace {

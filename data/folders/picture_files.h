@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "data/folders/folders.h"
+#include "data/folders/listing.h"
 
 namespace espalier {
 

@@ -6,9 +6,9 @@
 #include "data/codecs/cifar.h"
 #include "data/codecs/idx.h"
 #include "data/folders/array_files.h"
-#include "data/folders/folders.h"
+#include "data/folders/listing.h"
 #include "data/samples/samples.h"
-#include "data/samples/split.h"
+#include "data/samples/split_rows.h"
 
 namespace espalier {
 namespace {

@@ -4,7 +4,7 @@
 #include "data/folders/picture_files.h"
 #include "data/samples/folder_labels.h"
 #include "data/samples/samples.h"
-#include "data/samples/split.h"
+#include "data/samples/split_rows.h"
 
 namespace espalier {
 

@@ -8,7 +8,7 @@
 #include "data/layout.h"
 #include "data/samples/mask_values.h"
 #include "data/samples/samples.h"
-#include "data/samples/split.h"
+#include "data/samples/split_rows.h"
 
 namespace espalier {
 namespace {

@@ -2,5 +2,8 @@ find_package(JPEG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 espalier_test(data
-    SOURCES arrays_test.cpp dataset_test.cpp folders_test.cpp images_test.cpp masks_test.cpp
+    SOURCES batches/dataset_test.cpp
+            codecs/arrays_test.cpp codecs/images_test.cpp
+            folders/folders_test.cpp
+            samples/masks_test.cpp
     LINK espalier_data JPEG::JPEG ZLIB::ZLIB)

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "formats/onnx/read/simplify.h"
+#include "formats/onnx/read/simplify/simplify.h"
 #include "graph/operators/axes.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"

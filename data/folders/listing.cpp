@@ -1,4 +1,4 @@
-#include "data/folders/folders.h"
+#include "data/folders/listing.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "formats/onnx/read/simplify.h"
+#include "formats/onnx/read/simplify/simplify.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "data/samples/split.h"
+#include "data/samples/split_rows.h"
 
 #include <algorithm>
 #include <cmath>

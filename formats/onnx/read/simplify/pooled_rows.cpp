@@ -1,4 +1,4 @@
-#include "formats/onnx/read/pooled_rows.h"
+#include "formats/onnx/read/simplify/pooled_rows.h"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Tells the formats of images apart, and holds what their readers share.
-#include "data/codecs/image_codecs.h"
+#include "data/codecs/pixels.h"
 
 #include <algorithm>
 
