@@ -10,16 +10,10 @@
 
 #include "base/random.h"
 #include "data/array.h"
-#include "data/class_names.h"
+#include "data/request.h"
 #include "data/settings.h"
 
 namespace espalier {
-
-/// What comes with each sample: nothing, a class, a class for each pixel, or values to regress on.
-enum class TargetKind { none, classes, masks, values };
-
-/// In `Batch::labels`: neither trained on nor scored.
-inline constexpr std::int32_t ignored_label = -1;
 
 struct Batch {
     /// One for each of the model's inputs, batch first; normalised.
@@ -28,26 +22,6 @@ struct Batch {
     std::vector<std::int32_t> labels;
     /// For `values`; batch first.
     Tensor targets;
-};
-
-/// What the targets are wanted as. `any` takes labels or values as the files' types suggest, and
-/// nothing if there are none; `labels` and `values` refuse data that has none.
-enum class Wanted { any, nothing, labels, values };
-
-enum class Split { train, test };
-
-struct DataRequest {
-    Split split = Split::train;
-    /// The model's, with the batch axis and perhaps free sizes. They tell grey from colour, 1-D
-    /// from 2-D, and channels first from channels last.
-    std::vector<Shape> inputs;
-    Wanted wanted = Wanted::any;
-    /// Draws the test split, where the data has none.
-    std::uint64_t seed = 1;
-    /// With `Split::train`: the samples that `DataSettings::validation` holds out.
-    bool held_out = false;
-    /// What class folders and the colours of masks are matched to.
-    ModelClasses classes;
 };
 
 struct Samples;

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "data/batches/dataset.h"
+#include "data/request.h"
 
 namespace espalier {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "data/batches/dataset.h"
+#include "data/request.h"
 
 namespace espalier {
 

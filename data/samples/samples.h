@@ -4,9 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "data/batches/dataset.h"
 #include "data/codecs/image.h"
 #include "data/raster.h"
+#include "data/request.h"
+#include "data/settings.h"
 #include "data/stored_array.h"
 
 namespace espalier {

@@ -1,7 +1,8 @@
 // Divides samples between training and test.
 #pragma once
 
-#include "data/batches/dataset.h"
+#include "data/request.h"
+#include "data/settings.h"
 
 namespace espalier {
 
