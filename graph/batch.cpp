@@ -117,8 +117,7 @@ private:
         Shape expected = output.own;
         expected[grown] *= 2;
         if (output.doubled != expected) return std::nullopt;
-        if (!std::visit([]<class Op>(const Op&) { return Reshaping<Op>; }, node.op))
-            return SampleAxis{grown, rounds};
+        if (!reshapes(node.op)) return SampleAxis{grown, rounds};
 
         const std::int64_t outer = count_before(input.own, axis) * rounds;
         const std::int64_t before = count_before(output.own, grown);

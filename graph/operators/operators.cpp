@@ -22,6 +22,10 @@ Role declared_role(const Operator& op, std::size_t input) {
     return std::holds_alternative<Concat>(op) ? Role::activation : Role::parameter;
 }
 
+bool reshapes(const Operator& op) {
+    return std::visit([]<class Op>(const Op&) { return Reshaping<Op>; }, op);
+}
+
 bool only_moves(const Operator& op) {
     return std::visit([]<class Op>(const Op&) { return Reshaping<Op> || Viewing<Op>; }, op);
 }

@@ -139,6 +139,9 @@ enum class Role { activation, parameter, statistic, fixed };
 /// Where this gives `activation`, a fixed constant may stand instead: see `role_of`.
 Role declared_role(const Operator& op, std::size_t input);
 
+/// Whether the operator is `Reshaping`.
+bool reshapes(const Operator& op);
+
 /// Whether the operator takes one input and does no arithmetic on it, and so can carry integers.
 bool only_moves(const Operator& op);
 

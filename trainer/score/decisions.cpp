@@ -35,7 +35,7 @@ Head head_of(const Graph& graph, const Shapes& shapes, const std::string& output
             const Shape later = head.places;
             for (std::size_t i = 0; i < later.size(); ++i)
                 head.places[transpose->order[i]] = later[i];
-        } else if (reshapes(node)) {
+        } else if (reshapes(node.op)) {
             if (shapes.at(node.inputs[0]) != head.shape) head.places.clear();
         } else if (!rounds(node) && !is_function(node, Unary::clip) && !node.is<Dropout>() &&
                    !node.is<Resize>() && !node.is<Slice>()) {
@@ -121,10 +121,6 @@ std::optional<DecisionRule> rule_for(const Graph& graph, const Shapes& shapes,
 }
 
 }  // namespace
-
-bool reshapes(const Node& node) {
-    return std::visit([]<class Op>(const Op&) { return Reshaping<Op>; }, node.op);
-}
 
 std::vector<std::optional<DecisionRule>> decision_rules(const Graph& graph,
                                                         const std::vector<Shape>& inputs,

@@ -8,9 +8,6 @@
 
 namespace espalier {
 
-/// Whether every value keeps its place in row-major order.
-bool reshapes(const Node& node);
-
 /// How an output of `without_indices` becomes a class for each sample, pixel or anchor.
 struct DecisionRule {
     /// The class is the place of the largest value along this axis. With no axis there is one value
@@ -26,9 +23,8 @@ struct DecisionRule {
 /// - A Softmax or an ArgMax decides along its own axis.
 /// - A sigmoid of one channel is guessed to decide between two classes.
 /// - The bare sums of a layer are guessed to be logits if all outputs are vectors, or if they are
-/// the one
-///   output and a map of the input with other channels than it has. A picture made from a picture
-///   is not, nor are a detector's coarse or joined heads.
+///   the one output and a map of the input with other channels than it has. A picture made from a
+///   picture is not, nor are a detector's coarse or joined heads.
 std::vector<std::optional<DecisionRule>> decision_rules(const Graph& graph,
                                                         const std::vector<Shape>& inputs,
                                                         std::optional<Task> task);

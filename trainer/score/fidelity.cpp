@@ -102,7 +102,8 @@ Tensor part_of_each_element(const Graph& graph, const Shapes& shapes, const std:
         return part_of_each_element(graph, shapes, input, parts);
     };
     if (maker == nullptr) return filled(shapes.at(tensor), parts++);
-    if (maker->is<Concat>() || maker->is<Transpose>() || maker->is<Slice>() || reshapes(*maker)) {
+    if (maker->is<Concat>() || maker->is<Transpose>() || maker->is<Slice>() ||
+        reshapes(maker->op)) {
         std::vector<Tensor> inputs;
         std::ranges::transform(maker->inputs, std::back_inserter(inputs), parts_of);
         std::vector<const Tensor*> pointers(inputs.size());
