@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/half.h"
 #include "formats/caffe.h"
 
 namespace espalier {
@@ -33,15 +34,6 @@ bool fits(Shape stored, Shape wanted) {
         shape->erase(shape->begin(), std::ranges::find_if(*shape, [](auto n) { return n != 1; }));
     }
     return stored == wanted;
-}
-
-float from_half(std::uint16_t bits) {
-    const int exponent = bits >> 10 & 0x1f;
-    const int fraction = bits & 0x3ff;
-    const double size = exponent == 0x1f ? NAN
-                        : exponent == 0  ? std::ldexp(fraction, -24)
-                                         : std::ldexp(fraction + 0x400, exponent - 25);
-    return static_cast<float>(bits >> 15 != 0 ? -size : size);
 }
 
 template <class Stored, class Convert>
@@ -74,7 +66,7 @@ std::vector<float> values_of(const stored::Blob& blob) {
         case raw_float:
             return unpacked<float>(blob.raw_data(), std::identity());
         case raw_half:
-            return unpacked<std::uint16_t>(blob.raw_data(), from_half);
+            return unpacked<std::uint16_t>(blob.raw_data(), half_to_float);
         default:
             throw InputError("its raw_data_type is not DOUBLE, FLOAT or FLOAT16");
     }

@@ -1,9 +1,11 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bit>
 #include <csignal>
 
 #include "base/files.h"
+#include "base/half.h"
 #include "base/hash.h"
 #include "base/names.h"
 #include "tests/support/expect.h"
@@ -71,6 +73,20 @@ TEST(Random, ShufflesToEveryOrderEquallyOften) {
     }
     EXPECT_EQ(counts.size(), 6);
     for (const auto& entry : counts) EXPECT_NEAR(entry.second, 1000, 120);
+}
+
+TEST(Half, EachIsTheFloatOfItsDigitsWithTheExponentMoved) {
+    constexpr std::uint16_t infinity = 0x7c00;
+    for (std::uint16_t bits = 0; bits < infinity; ++bits) {
+        // A float has 13 more bits of fraction, and its exponent's bias is greater by 112.
+        const float expected = std::bit_cast<float>(std::uint32_t{bits} << 13) * 0x1p112F;
+        ASSERT_EQ(half_to_float(bits), expected) << bits;
+        ASSERT_EQ(half_to_float(bits | 0x8000), -expected) << bits;
+    }
+    EXPECT_TRUE(std::signbit(half_to_float(0x8000)));
+    EXPECT_EQ(half_to_float(infinity), INFINITY);
+    EXPECT_EQ(half_to_float(infinity | 0x8000), -INFINITY);
+    EXPECT_TRUE(std::isnan(half_to_float(infinity + 1)));
 }
 
 }  // namespace
