@@ -30,7 +30,8 @@ bool takes_batch(const Graph& graph, const Dataset& data, std::int64_t batch) {
 }
 
 void for_each_batch(const Graph& graph, const Dataset& data,
-                    const std::function<void(const Batch&, BatchShare)>& visit) {
+                    const std::function<void(const Batch&, BatchShare)>& visit,
+                    Observer& observer) {
     const std::int64_t size = evaluation_batch(graph, data);
     const std::int64_t batches = divide_up(data.size(), size);
     BatchQueue queue(0, batches, [&](std::int64_t number, Batch& batch) {
@@ -40,6 +41,7 @@ void for_each_batch(const Graph& graph, const Dataset& data,
         data.fill(indices, batch);
     });
     for (std::int64_t number = 0; number < batches; ++number) {
+        observer.throw_if_stopped();
         visit(queue.next(), {std::min(size, data.size() - number * size), size, number * size});
     }
 }

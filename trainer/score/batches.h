@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/observer.h"
 #include "data/batches/dataset.h"
 #include "graph/graph.h"
 
@@ -27,7 +28,9 @@ struct BatchShare {
     }
 };
 
+/// Throws Interrupted, between two batches, if `observer` asks to stop.
 void for_each_batch(const Graph& graph, const Dataset& data,
-                    const std::function<void(const Batch&, BatchShare)>& visit);
+                    const std::function<void(const Batch&, BatchShare)>& visit,
+                    Observer& observer = unobserved);
 
 }  // namespace espalier

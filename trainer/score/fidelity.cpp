@@ -253,10 +253,12 @@ Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
 }  // namespace
 
 Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& source,
-                          const Dataset& data, std::optional<Task> task) {
+                          const Dataset& data, std::optional<Task> task, Observer& observer) {
     if (data.target_kind() != TargetKind::none)
         task = data.target_kind() == TargetKind::values ? Task::values : Task::classes;
-    Session session(device, without_indices(graph));
+    // A model that is compared with itself need only run once.
+    std::optional<Session> changed;
+    if (graph != source) changed.emplace(device, without_indices(graph));
     Session teacher(device, without_indices(source));
     const Shapes shapes = infer_shapes(teacher.graph(), data.input_shapes(1));
     std::vector<ComparedOutput> outputs;
@@ -272,9 +274,9 @@ Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& sourc
     std::ranges::transform(teacher.graph().outputs, output_shapes.begin(),
                            [&](const std::string& tensor) { return shapes.at(tensor); });
     pair_boxes_with_scores(outputs, output_shapes);
-    for_each_batch(teacher.graph(), data, [&](const Batch& batch, BatchShare share) {
-        const std::vector<Tensor> got = session.run(batch.inputs);
+    const auto compare = [&](const Batch& batch, BatchShare share) {
         const std::vector<Tensor> wanted = teacher.run(batch.inputs);
+        const std::vector<Tensor> got = changed ? changed->run(batch.inputs) : wanted;
         if (shapes_of(got) != shapes_of(wanted))
             throw InputError("the model's outputs do not have the shapes of the unpruned model's");
         for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -288,7 +290,8 @@ Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& sourc
                                       share);
             }
         }
-    });
+    };
+    for_each_batch(teacher.graph(), data, compare, observer);
     return fidelity_of(outputs);
 }
 

@@ -10,6 +10,7 @@
 // count only at the anchors where the source finds something.
 #pragma once
 
+#include "base/observer.h"
 #include "data/batches/dataset.h"
 #include "graph/graph.h"
 #include "kernels_cl/device/device.h"
@@ -40,6 +41,7 @@ struct Fidelity {
 
 /// `task` serves where the data has no targets to show what the outputs are.
 Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& source,
-                          const Dataset& data, std::optional<Task> task);
+                          const Dataset& data, std::optional<Task> task,
+                          Observer& observer = unobserved);
 
 }  // namespace espalier
