@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/files.h"
+#include "base/line_ends.h"
 #include "base/names.h"
 
 namespace espalier::caffe_format {
@@ -19,16 +20,6 @@ using Tokenizer = io::Tokenizer;
 constexpr std::uint64_t max_prototxt_bytes = 4'000'000;
 constexpr int max_depth = 32;
 constexpr std::size_t longest_shown = 60;
-
-/// Drops a byte-order mark, and ends lines with LF: a comment runs on past a lone CR.
-std::string with_plain_lines(std::string_view bytes) {
-    if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-    std::string text;
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
-        if (bytes.substr(at, 2) != "\r\n") text += bytes[at] == '\r' ? '\n' : bytes[at];
-    }
-    return text;
-}
 
 class Parser : io::ErrorCollector {
 public:
@@ -42,7 +33,9 @@ public:
 
     Field parse() {
         Field root = here();
-        advance();
+        // Unlike `Next`, this passes over a byte-order mark.
+        tokens_.NextWithComments(nullptr, nullptr, nullptr);
+        throw_any_fault();
         while (token().type != Tokenizer::TYPE_END) read_field(root, 0);
         return root;
     }
@@ -56,9 +49,13 @@ private:
 
     Field here() { return {.file = file_, .line = token().line + 1}; }
 
+    void throw_any_fault() const {
+        if (!fault_.empty()) throw InputError("{}", fault_);
+    }
+
     void advance() {
         tokens_.Next();
-        if (!fault_.empty()) throw InputError("{}", fault_);
+        throw_any_fault();
     }
 
     bool take(std::string_view symbol) {
@@ -239,7 +236,8 @@ std::string Field::place() const {
 }
 
 Field read_prototxt(const std::filesystem::path& path) {
-    const std::string text = with_plain_lines(read_file(path, max_prototxt_bytes));
+    // The tokenizer lets a comment run on past a lone CR.
+    const std::string text = with_unix_line_ends(read_file(path, max_prototxt_bytes));
     if (text.find('\0') != std::string::npos) {
         throw InputError("{}: it is binary or UTF-16\n  give a .prototxt, saved as UTF-8",
                          path.string());

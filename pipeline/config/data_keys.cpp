@@ -52,9 +52,6 @@ void read_classes(const Yaml& yaml, DataSettings& data) {
     } else {
         for (Yaml entry : yaml.items) {
             const std::string name = entry.key;
-            if (!is_utf8(name))
-                throw entry.error("a key of {} is not UTF-8 text\n  save the file as UTF-8",
-                                  yaml.key);
             entry.key = fmt::format("{}.{}", yaml.key, name);
             if (entry.kind != Yaml::Kind::null)
                 data.named_classes[name] = whole_number(0).read(entry);

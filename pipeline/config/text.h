@@ -1,4 +1,4 @@
-// Users' text: in from whatever their editor saved, and out again safely.
+// Users' text: whether it is sound, and how to show it safely.
 #pragma once
 
 #include <string>
@@ -7,9 +7,6 @@
 namespace espalier {
 
 inline constexpr std::string_view no_break_space = "\u00a0";
-
-/// Drops a byte-order mark, turns UTF-16 into UTF-8, and ends lines with LF.
-std::string normalize_text(std::string_view bytes);
 
 bool is_utf8(std::string_view text);
 

@@ -21,6 +21,7 @@ Yaml scalar(std::string text, bool quoted = false) {
 }
 
 InputError must_be(const Yaml& yaml, std::string_view wanted, std::string_view remedy = {}) {
+    if (!is_utf8(yaml.text)) return not_utf8(yaml, yaml.key);
     return yaml.error("{} is {}, and must be {}{}{}", yaml.key, describe_value(yaml), wanted,
                       remedy.empty() ? "" : "\n  ", remedy);
 }
@@ -101,6 +102,9 @@ fs::path read_path(const Yaml& yaml) {
     std::error_code code;
     fs::path path = fs::absolute(yaml.source->folder / expand_home(yaml), code);
     if (code) throw yaml.error("cannot find the working directory: {}", code.message());
+    // A file's name may be any bytes. Where no file has them, the config's encoding is at fault.
+    if (!is_utf8(yaml.text) && !yaml.source->is_flag && !fs::exists(path, code))
+        throw not_utf8(yaml, yaml.key);
 
     // Dropping "x/.." is wrong where x is a link, so the file system settles those. Other links
     // stay as written, and a path that cannot be followed is reported by whoever opens it.
@@ -184,9 +188,7 @@ ValueType<std::int64_t> byte_count() {
 ValueType<std::string> name_text() {
     return {[](const Yaml& yaml) {
                 if (yaml.text.empty()) throw must_be(yaml, "some text");
-                if (!is_utf8(yaml.text)) {
-                    throw yaml.error("{} is not UTF-8 text\n  save the file as UTF-8", yaml.key);
-                }
+                if (!is_utf8(yaml.text)) throw not_utf8(yaml, yaml.key);
                 return yaml.text;
             },
             [](const std::string& value) { return scalar(value, true); }};

@@ -68,6 +68,10 @@ std::string describe_value(const Yaml& value) {
     return "empty";
 }
 
+InputError not_utf8(const Yaml& place, std::string_view what) {
+    return place.error("{} is not UTF-8 text\n  save the file as UTF-8", what);
+}
+
 std::string format_yaml(const Yaml& map) {
     std::string text;
     append_block(map, 0, text);

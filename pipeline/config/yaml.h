@@ -55,8 +55,11 @@ void set_key(Yaml& value, const std::string& key);
 /// For messages: "'abc'", shortened if need be; "a list"; "a section"; or "empty".
 std::string describe_value(const Yaml& value);
 
-/// Takes one document, in UTF-8 or UTF-16. Throws InputError on bad syntax, a repeated key, or more
-/// nesting or expansion than any config needs.
+/// For `what`, a key or a value at `place`, which is in some older encoding such as Windows-1252.
+InputError not_utf8(const Yaml& place, std::string_view what);
+
+/// Takes one document, in UTF-8, UTF-16 or UTF-32. Throws InputError on bad syntax, a repeated key,
+/// or more nesting or expansion than any config needs.
 Yaml parse_yaml(std::string_view bytes, const YamlSource& source);
 
 /// Writes a map in block style, with each list of scalars on one line. A scalar that is not

@@ -2,6 +2,8 @@
 // names, allow cycles and repeated keys, and ignore merge keys.
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/node/impl.h>
+#include <yaml-cpp/node/parse.h>
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/line_ends.h"
 #include "pipeline/config/text.h"
 #include "pipeline/config/yaml.h"
 
@@ -167,6 +170,7 @@ private:
                 throw value.error("a key must be a word, and this one is {}",
                                   describe_value(value));
             }
+            if (!is_utf8(value.text)) throw not_utf8(value, "this key");
             parent.key = std::move(value);
             return;
         }
@@ -206,11 +210,24 @@ void check_line(std::string_view line, const Yaml& here) {
     }
 }
 
-InputError syntax_error(const YAML::Exception& error, const TreeBuilder& builder, int lines) {
-    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
-        return builder.at_line(builder.last_line())
+/// yaml-cpp lets an open quote swallow the rest of a file, unless that ends inside a line. Four
+/// more bytes make it end so, in any encoding.
+void check_quotes_are_closed(const std::string& text, const TreeBuilder& builder) {
+    try {
+        YAML::Load(text + "####");
+    } catch (const YAML::Exception& error) {
+        if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR) return;
+        throw builder.at_line(builder.last_line())
             .error("a quote that opens here or just below is never closed");
     }
+}
+
+InputError syntax_error(const YAML::Exception& error, const TreeBuilder& builder,
+                        std::string_view text) {
+    using namespace std::string_view_literals;
+    // A fault at the end of the file is put on the last line that holds something.
+    const int lines =
+        1 + std::ranges::count(text.substr(0, text.find_last_not_of(" \t\r\n\0"sv)), '\n');
     const bool alias = error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) ||
                        error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND;
     return builder.at_line(std::clamp(error.mark.line + 1, 1, lines))
@@ -223,12 +240,16 @@ InputError syntax_error(const YAML::Exception& error, const TreeBuilder& builder
 
 Yaml parse_yaml(std::string_view bytes, const YamlSource& source) {
     TreeBuilder builder(source);
-    std::string text = normalize_text(bytes);
-    std::istringstream lines(text);
-    int number = 0;
-    for (std::string line; std::getline(lines, line);) check_line(line, builder.at_line(++number));
-    // yaml-cpp lets an open quote swallow the rest of a file, unless that ends inside a line.
-    text.erase(text.find_last_not_of(" \t\n") + 1);
+    std::string text(bytes);
+    // UTF-16 and UTF-32 have a zero in their first four bytes. Only yaml-cpp can find their lines.
+    if (text.find('\0') >= 4) {
+        // yaml-cpp lets a comment run on past a lone CR.
+        text = with_unix_line_ends(text);
+        std::istringstream lines(text);
+        int number = 0;
+        for (std::string line; std::getline(lines, line);)
+            check_line(line, builder.at_line(++number));
+    }
     std::istringstream stream(text);
     try {
         YAML::Parser parser(stream);
@@ -241,8 +262,10 @@ Yaml parse_yaml(std::string_view bytes, const YamlSource& source) {
             }
         }
     } catch (const YAML::Exception& error) {
-        throw syntax_error(error, builder, 1 + std::ranges::count(text, '\n'));
+        check_quotes_are_closed(text, builder);
+        throw syntax_error(error, builder, text);
     }
+    check_quotes_are_closed(text, builder);
     return builder.take_root();
 }
 

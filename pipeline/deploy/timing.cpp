@@ -210,7 +210,9 @@ Measurements measure_against_dense(Candidate& model, Candidate& dense, const Tar
 Measurement read_measurement(const std::filesystem::path& file, const Profile& profile,
                              const Candidate* model) {
     constexpr std::uint64_t most_bytes = 100'000'000;
-    const std::string text = normalize_text(read_file(file, most_bytes));
+    std::string text = read_file(file, most_bytes);
+    // The runner prints ASCII, to which PowerShell's UTF-16 only adds zeros.
+    std::erase(text, '\0');
     return at_place(file.string(), [&] {
         if (ends_unfinished(text))
             throw DeviceError(

@@ -116,6 +116,8 @@ def test_a_serial_log_is_judged_on_the_host(espalier, pack, quickstart_model, fi
         == json.loads(report)["result"]["measurement"]["shapes"][0]["timing"]["latency"]["p95_ms"]
     )
     espalier("time", quickstart_model, "--from", log, "--budget-ms", p95 * 1.01)
+    log.write_text(f"PS C:\\Users\\Zo\u00eb> ssh board\r\n{wrapped}", encoding="utf-16")
+    assert espalier.json("time", "--from", log)["shapes"][0]["p95_ms"] == p95
     espalier("time", "--from", log, "--budget-ms", p95 * 0.99, status=1)
     assert "another model" in espalier.error("time", finished / "model.onnx", "--from", log)
     assert "board 'am57x' is not" in espalier.error("time", "--from", log, "--board", "am57x")

@@ -340,6 +340,16 @@ TEST_F(ConfigTest, BadLayersAreRefusedAtTheirLine) {
                 HasSubstr(":6: layer 'mul1': 'relu1' is 1x3x8x8 and 'linear1' is 1x8"));
 }
 
+/// With `width` bytes for each character.
+std::string encoded(const std::u32string& text, int width, bool big_endian) {
+    std::string bytes;
+    for (const char32_t code : text) {
+        for (int i = 0; i < width; ++i)
+            bytes += static_cast<char>(code >> 8 * (big_endian ? width - 1 - i : i));
+    }
+    return bytes;
+}
+
 TEST_F(ConfigTest, EditorsEncodingsAndLineEndsChangeNothing) {
     const std::string text = data_line + "stages:\n- {epochs: 1, optimizer: {lr: 1}, name: ";
     const Config expected = load(text + "é€😀}\n");
@@ -354,6 +364,38 @@ TEST_F(ConfigTest, EditorsEncodingsAndLineEndsChangeNothing) {
         EXPECT_TRUE(load(bytes.substr(2)) == expected);
     }
     EXPECT_TRUE(load("\xef\xbb\xbf---\r\n# caf\xe9\r" + text + "é€😀}\r\n---\r\n") == expected);
+}
+
+TEST_F(ConfigTest, Utf32AndLettersWithTheBytesOfLineEndsAreReadWhole) {
+    const std::u32string text =
+        U"data: {format: idx, path: /data}\r\nstages:\r\n- epochs: 1\r\n  optimizer: {lr: 1}\r\n"
+        U"  name: Жčऊક€";
+    const Config expected =
+        load(data_line + "stages: [{epochs: 1, optimizer: {lr: 1}, name: Жčऊક€}]");
+    for (const int width : {2, 4}) {
+        for (const bool big_endian : {false, true}) {
+            EXPECT_TRUE(load(encoded(text, width, big_endian)) == expected);
+            EXPECT_TRUE(load(encoded(U"\ufeff" + text + U"\r\n", width, big_endian)) == expected);
+            EXPECT_THAT(fault(encoded(U"seed: 1\r\nboards: 'host\r\n", width, big_endian)),
+                        HasSubstr(":2: a quote"));
+        }
+    }
+}
+
+TEST_F(ConfigTest, Windows1252IsNamedWhereItWouldChangeTheMeaning) {
+    const auto names = [](const std::string& what) {
+        return HasSubstr("run.yaml:2: " + what + " is not UTF-8 text\n  save the file as UTF-8");
+    };
+    EXPECT_THAT(fault("seed: 1\ndata: {format: idx, path: caf\xe9}"), names("path"));
+    EXPECT_THAT(fault(data_line + "seed: 1\xa0" + "000"), names("seed"));
+    EXPECT_THAT(fault(data_line + "\x93seed\x94: 1"), names("this key"));
+}
+
+TEST_F(ConfigTest, AFolderThatExistsMayHaveAnyBytesInItsName) {
+    const ScratchFolder elsewhere;
+    const fs::path latin = elsewhere.path() / "caf\xe9";
+    make_folder(latin);
+    EXPECT_EQ(load("data: {format: idx, path: " + latin.string() + "}").data->path, latin);
 }
 
 TEST_F(ConfigTest, BrokenYamlIsNeverReadInPart) {
