@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 SMALL = {"POCL_MAX_WORK_GROUP_SIZE": "64", "POCL_MEMORY_LIMIT": "1", "ESPALIER_MEMORY": "32MB"}
-KERNELS = Path(__file__).parent.parent.parent / "docs/reference/commands.md"
+KERNELS = Path(__file__).parent.parent.parent / "docs/reference/timing.md"
 
 
 def faulty(espalier, fault):
