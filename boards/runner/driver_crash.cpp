@@ -1,6 +1,7 @@
 #include "boards/runner/driver_crash.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -82,11 +83,16 @@ void handle_crashes_in(std::string_view program) {
     _exit(1);  // It must not go on as a second parent.
 }
 
-std::string read_to_end(int file) {
+/// To its end, or until `observer` asks to stop.
+std::string read_lines(int file, Observer& observer) {
+    constexpr int patience_ms = 50;
     std::string text;
     std::array<char, 4096> chunk;
-    for (ssize_t count = 0; (count = read(file, chunk.data(), chunk.size())) != 0;) {
-        if (count < 0 && errno != EINTR) break;
+    while (!observer.stop_requested()) {
+        pollfd wait{file, POLLIN};
+        if (poll(&wait, 1, patience_ms) <= 0) continue;
+        const ssize_t count = read(file, chunk.data(), chunk.size());
+        if (count == 0 || (count < 0 && errno != EINTR)) break;
         if (count > 0) text.append(chunk.data(), count);
     }
     return text;
@@ -111,7 +117,7 @@ void explain_compiler_crashes(std::string (*as_result)(const std::string& messag
     watch_builds(handle_crashes_in);
 }
 
-ChildOutput run_in_child(const std::function<void(const Notify& send)>& work) {
+ChildOutput run_in_child(const std::function<void(const Notify& send)>& work, Observer& observer) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0)
         throw DeviceError("cannot start a process: {}", std::strerror(errno));
@@ -121,12 +127,15 @@ ChildOutput run_in_child(const std::function<void(const Notify& send)>& work) {
     if (child == 0) work_as_child(work, ends[1], parent);
     const int fork_error = errno;
     close(ends[1]);
-    std::istringstream sent(read_to_end(ends[0]));
+    std::istringstream sent(read_lines(ends[0], observer));
     close(ends[0]);
     if (child < 0) throw DeviceError("cannot start a process: {}", std::strerror(fork_error));
+    if (observer.stop_requested()) kill(child, SIGKILL);
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
+
+    observer.throw_if_stopped();
 
     ChildOutput output;
     // A line with no end was cut short.

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "base/observer.h"
 #include "runtime/notify.h"
 
 namespace espalier {
@@ -19,7 +20,9 @@ struct ChildOutput {
 };
 
 /// Runs `work` in a copy of this process, and gathers the lines that it sends. PoCL does not
-/// survive `fork`, so this process must not have used OpenCL. Throws DeviceError.
-ChildOutput run_in_child(const std::function<void(const Notify& send)>& work);
+/// survive `fork`, so this process must not have used OpenCL. Throws DeviceError. If `observer`
+/// asks to stop, it kills the copy and throws Interrupted.
+ChildOutput run_in_child(const std::function<void(const Notify& send)>& work,
+                         Observer& observer = unobserved);
 
 }  // namespace espalier

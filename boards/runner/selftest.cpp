@@ -187,12 +187,12 @@ void Selftest::throw_if_failed() const {
         throw CheckFailure("{} of the self-test's checks failed", count);
 }
 
-Selftest run_selftest(const std::string& selector) {
+Selftest run_selftest(const std::string& selector, Observer& observer) {
     const std::vector<SelftestCase> cases = selftest_cases();
     Selftest selftest;
     for (std::size_t next = 0; next <= cases.size();) {
-        const ChildOutput output =
-            run_in_child([&](const Notify& send) { test_from(next, cases, selector, send); });
+        const ChildOutput output = run_in_child(
+            [&](const Notify& send) { test_from(next, cases, selector, send); }, observer);
         next = take_results(output, cases, next, selftest);
     }
     return selftest;

@@ -1,6 +1,7 @@
 // Every inference kernel against the reference interpreter, on this machine's device.
 #pragma once
 
+#include "base/observer.h"
 #include "boards/runner/check.h"
 #include "runtime/session.h"
 
@@ -45,7 +46,7 @@ struct Selftest {
 
 /// On the device that `selector` chooses. The cases run in a child process, and after a crash the
 /// rest run in another; so this process must not have used OpenCL.
-Selftest run_selftest(const std::string& selector);
+Selftest run_selftest(const std::string& selector, Observer& observer = unobserved);
 
 /// Only the cases with known answers, on the reference interpreter.
 Selftest run_reference_selftest();
