@@ -14,9 +14,9 @@
 #include "pipeline/report/metrics.h"
 #include "pipeline/report/page/page.h"
 #include "pipeline/report/recipe.h"
-#include "pipeline/run/accuracy_floor.h"
 #include "pipeline/run/boards.h"
 #include "pipeline/run/estimate.h"
+#include "pipeline/run/floor_text.h"
 #include "pipeline/run/folder.h"
 #include "pipeline/run/scores.h"
 #include "pipeline/run/training_tuning.h"
@@ -251,15 +251,12 @@ void compare_with_users_file(const RunPlan& plan, RunReport& report, RunObserver
 }
 
 void apply_floor(const Config& config, RunReport& report, RunObserver& observer) {
-    const FloorVerdict floor = judge_floor(config, report);
+    const std::optional<FloorVerdict> verdict = judge_floor(config, report);
+    if (!verdict) return;
+    const FloorText floor = floor_text(*verdict, config, report);
     report.accuracy_floor = floor.check;
     for (const std::string& warning : floor.warnings) observer.warn(warning);
-    if (!floor.check || floor.check->passed) return;
-    report.failures.push_back(fmt::format(
-        "{}: {}\n  {}\n  the model is saved all the same; to accept such a model, set a lower "
-        "accuracy_floor, or none",
-        config.accuracy_floor ? config.places.accuracy_floor : config.places.file,
-        floor.check->detail, floor.advice));
+    if (!floor.check.passed) report.failures.push_back(floor.failure);
 }
 
 }  // namespace
