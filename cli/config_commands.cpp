@@ -109,8 +109,9 @@ void eval_command(const Flags& flags) {
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config);
     warn_of(plan.warnings);
-    const Scores scores = at_place(
-        flags.model, [&] { return plan.score(*open_device(flags.device), plan.graph, plan.test); });
+    const Scores scores = at_place(flags.model, [&] {
+        return assess(*open_device(flags.device), plan.graph, plan.test, plan.followed()).scores;
+    });
     print_result(flags.json ? eval_json(scores, plan.test.size())
                             : eval_text(scores, plan.test.size()));
     if (const auto warning = chance_warning(plan.graph, scores)) warn_of({*warning});

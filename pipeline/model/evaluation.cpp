@@ -54,14 +54,6 @@ Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const C
 
 }  // namespace
 
-Scores EvaluationPlan::score(Device& device, const Graph& model, const Dataset& data) const {
-    Scores scores = evaluate(device, model, data);
-    if (!unpruned) return scores;
-    scores = with_fidelity(scores, measure_fidelity(device, model, *unpruned, data, task));
-    if (!scores_agreement) scores.agreement.reset();
-    return scores;
-}
-
 ModelFile completed_by(const Config& config, ModelFile file) {
     if (!is_config_model(config, file)) return file;
     const ModelFile own = model_file_of(config);

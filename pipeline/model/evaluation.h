@@ -16,8 +16,7 @@ struct EvaluationPlan {
     /// Not if training on targets may have moved the outputs.
     bool scores_agreement = true;
 
-    /// Of `model` on `data`, which is `test` or a part of it.
-    Scores score(Device& device, const Graph& model, const Dataset& data) const;
+    Followed followed() const { return {unpruned ? &*unpruned : nullptr, task, scores_agreement}; }
 };
 
 /// If `file` is the config's own `model.from`, the config says whatever `file` leaves out.

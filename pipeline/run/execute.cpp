@@ -300,7 +300,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     report.model_sparsity = weight_sparsity(exported);
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
     compare_with_users_file(plan, report, observer);
-    if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report);
+    if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report, unobserved);
     if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
         report.dense = before_pruning(plan.config, report);
     if (const auto warning =

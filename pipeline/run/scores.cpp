@@ -30,26 +30,20 @@ bool has_something_to_score(const RunPlan& plan) {
 }
 
 void score_run(const RunPlan& plan, Device& device, const TrainingState& state,
-               const Graph& exported, RunReport& report) {
+               const Graph& exported, RunReport& report, Observer& observer) {
     const Dataset& test = *plan.test;
     const bool is_reworked = plan.train.has_value();
-    const Graph* followed = is_reworked ? model_to_follow(plan, state) : nullptr;
-    const auto score = [&](const Graph& model, std::optional<Fidelity>& fidelity) {
-        Scores scores = evaluate(device, model, test);
-        if (followed == nullptr) return scores;
-        fidelity = measure_fidelity(device, model, *followed, test, plan.config.model->task);
-        scores = with_fidelity(std::move(scores), *fidelity);
-        // Training on targets may move the outputs as far as it likes.
-        if (!scores_agreement(plan.stages, test)) scores.agreement.reset();
-        return scores;
-    };
+    const Followed followed{is_reworked ? model_to_follow(plan, state) : nullptr,
+                            plan.config.model->task, scores_agreement(plan.stages, test)};
+    const Assessment file = assess(device, exported, test, followed, observer);
     report.samples = test.size();
-    report.scores = score(exported, report.fidelity);
+    report.scores = file.scores;
+    report.fidelity = file.fidelity;
     report.metric = leading_metric(report.scores);
-    if (std::optional<Fidelity> unused; plan.config.exported.quantizes())
-        report.float_scores = score(state.graph, unused);
+    if (plan.config.exported.quantizes())
+        report.float_scores = assess(device, state.graph, test, followed, observer).scores;
     if (is_reworked && !starts_untrained(plan.config))
-        report.source_scores = evaluate(device, plan.source(), test);
+        report.source_scores = evaluate(device, plan.source(), test, observer);
 }
 
 DenseBaseline before_pruning(const Config& config, const RunReport& report) {

@@ -66,11 +66,12 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
     const std::vector<double> targets = targets_for(trials.pattern(), request.sparsities);
     mention_untried(trials, notify);
     const Dataset data = plan.test.drawn(request.samples);
-    const auto score = [&](const Graph& model) { return plan.score(device, model, data); };
-    const Scores whole_scores = score(graph);
-    const Metric* metric = leading_metric(whole_scores);
-    if (*metric == decisions_metric &&
-        !measure_fidelity(device, graph, *plan.unpruned, data, plan.task).decisions_tell_all())
+    const auto score = [&](const Graph& model) {
+        return assess(device, model, data, plan.followed());
+    };
+    const Assessment unpruned = score(graph);
+    const Metric* metric = leading_metric(unpruned.scores);
+    if (*metric == decisions_metric && !unpruned.fidelity->decisions_tell_all())
         metric = &agreement_metric;
 
     const TrialTimer timer(config, graph, request.board, &device, notify);
@@ -81,7 +82,7 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
                        data.size(),
                        request.board.profile.name,
                        timer.inputs()[0],
-                       metric->of(whole_scores).value(),
+                       metric->of(unpruned.scores).value(),
                        times.dense_ms()};
     for (const LayerTarget& deepest : trials.deepest()) {
         const std::string& name = deepest.layers;
@@ -94,7 +95,7 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
             const Graph pruned = trials.pruned({{name, std::min(target, deepest.target)}});
             layer.levels.push_back(
                 {target, sparsity_of(layer_weight(pruned, name), whole, trials.pattern()),
-                 score(pruned), times.gain_ms(pruned)});
+                 score(pruned).scores, times.gain_ms(pruned)});
         }
     }
     return result;

@@ -243,12 +243,11 @@ private:
     void test(double loss) {
         if (learner_) learner_->rest();
         sparsity_ = measure_sparsity();
-        Scores scores = evaluate(job_.device, state_.graph, job_.test);
-        if (state_.unpruned && scores_agreement(job_.stages, job_.test)) {
-            scores = with_fidelity(std::move(scores),
-                                   measure_fidelity(job_.device, state_.graph, *state_.unpruned,
-                                                    job_.test, job_.task));
-        }
+        const bool follows = state_.unpruned && scores_agreement(job_.stages, job_.test);
+        // A test is never stopped, since the checkpoint that a stop leaves must hold its record.
+        const Scores scores = assess(job_.device, state_.graph, job_.test,
+                                     {follows ? &*state_.unpruned : nullptr, job_.task})
+                                  .scores;
         state_.history.push_back({index_,
                                   divide_up(progress_.iteration, stage_.iterations_per_epoch),
                                   progress_.iteration, loss, last_rate(), scores, sparsity_});

@@ -18,14 +18,14 @@ Loss loss_for(TargetKind kind) {
     return kind == TargetKind::values ? Loss::mse : Loss::cross_entropy;
 }
 
-Scores score_classes(Device& device, const Graph& graph, const Dataset& data) {
+Scores score_classes(Device& device, const Graph& graph, const Dataset& data, Observer& observer) {
     const bool masks = data.target_kind() == TargetKind::masks;
     const std::int64_t classes = infer_shapes(graph, data.input_shapes(1)).at(graph.outputs[0])[1];
     GroupedSums right(2);
     // Sums 2c and 2c + 1 are the intersection and the union for class c.
     GroupedSums overlaps(2 * classes);
     Session session(device, graph);
-    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
+    const auto add = [&](const Batch& batch, BatchShare share) {
         const std::vector<std::int32_t> predicted = decide(session.run(batch.inputs)[0], {1});
         const std::int64_t each_sample = std::ssize(batch.labels) / share.size;
         for (std::int64_t i = 0; i < share.samples * each_sample; ++i) {
@@ -46,7 +46,8 @@ Scores score_classes(Device& device, const Graph& graph, const Dataset& data) {
                 ++row[2 * predicted[i] + 1];
             }
         }
-    });
+    };
+    for_each_batch(graph, data, add, observer);
     if (right.totals()[1] == 0) {
         throw InputError(
             "every label of the test data is ignored\n  check data.ignore_label and data.classes");
@@ -55,10 +56,11 @@ Scores score_classes(Device& device, const Graph& graph, const Dataset& data) {
     return {.accuracy = right.score(mean_of_ratios), .mean_iou = overlaps.score(mean_of_ratios)};
 }
 
-Score root_mean_square_error(Device& device, const Graph& graph, const Dataset& data) {
+Score root_mean_square_error(Device& device, const Graph& graph, const Dataset& data,
+                             Observer& observer) {
     GroupedSums squares(2);
     Session session(device, graph);
-    for_each_batch(graph, data, [&](const Batch& batch, BatchShare share) {
+    const auto add = [&](const Batch& batch, BatchShare share) {
         const Tensor got = session.run(batch.inputs)[0];
         const std::int64_t each_sample = std::ssize(batch.targets.values) / share.size;
         for (std::int64_t i = 0; i < share.samples * each_sample; ++i) {
@@ -66,7 +68,8 @@ Score root_mean_square_error(Device& device, const Graph& graph, const Dataset& 
             row[0] += std::pow(static_cast<double>(got.values[i]) - batch.targets.values[i], 2);
             ++row[1];
         }
-    });
+    };
+    for_each_batch(graph, data, add, observer);
     return squares.score(
         [](std::span<const double> sums) { return std::sqrt(mean_of_ratios(sums)); });
 }
@@ -122,17 +125,22 @@ const Metric* leading_metric(const Scores& scores) {
     return nullptr;
 }
 
-Scores evaluate(Device& device, const Graph& graph, const Dataset& data) {
+Scores evaluate(Device& device, const Graph& graph, const Dataset& data, Observer& observer) {
     if (data.target_kind() == TargetKind::none) return {};
     if (data.target_kind() == TargetKind::values)
-        return {.rmse = root_mean_square_error(device, graph, data)};
-    return score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data);
+        return {.rmse = root_mean_square_error(device, graph, data, observer)};
+    return score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data, observer);
 }
 
-Scores with_fidelity(Scores scores, const Fidelity& fidelity) {
+Assessment assess(Device& device, const Graph& graph, const Dataset& data, const Followed& followed,
+                  Observer& observer) {
+    Scores scores = evaluate(device, graph, data, observer);
+    if (followed.source == nullptr) return {scores};
+    const Fidelity fidelity =
+        measure_fidelity(device, graph, *followed.source, data, followed.task, observer);
     scores.decisions_kept = fidelity.decisions_kept;
-    scores.agreement = fidelity.agreement;
-    return scores;
+    if (followed.scores_agreement) scores.agreement = fidelity.agreement;
+    return {scores, fidelity};
 }
 
 }  // namespace espalier

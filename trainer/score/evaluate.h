@@ -1,6 +1,7 @@
 // Scores a model, with the runtime that will also run the exported file.
 #pragma once
 
+#include "base/observer.h"
 #include "data/batches/dataset.h"
 #include "graph/graph.h"
 #include "kernels_cl/device/device.h"
@@ -17,9 +18,27 @@ void check_data(const Graph& graph, Dataset& data);
 const Metric* leading_metric(const Scores& scores);
 
 /// Those that the data's targets allow. The first of equal logits wins.
-Scores evaluate(Device& device, const Graph& graph, const Dataset& data);
+Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
+                Observer& observer = unobserved);
 
-/// `scores`, with those that compare the model with its source.
-Scores with_fidelity(Scores scores, const Fidelity& fidelity);
+/// The model that another should still behave like.
+struct Followed {
+    /// Null for none.
+    const Graph* source = nullptr;
+    /// As for `measure_fidelity`.
+    std::optional<Task> task;
+    /// Not after training on targets, which may move the outputs as far as it likes.
+    bool scores_agreement = true;
+};
+
+struct Assessment {
+    Scores scores;
+    /// Behind those of the scores that need no targets. Set if there was a source.
+    std::optional<Fidelity> fidelity;
+};
+
+/// Every score that applies: against the data's targets, and against the source.
+Assessment assess(Device& device, const Graph& graph, const Dataset& data, const Followed& followed,
+                  Observer& observer = unobserved);
 
 }  // namespace espalier
