@@ -1,8 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(espalier
-    board_commands.cpp config_commands.cpp console.cpp flag_values.cpp flags.cpp main.cpp
-    model_commands.cpp progress.cpp
-    text/boards.cpp text/results.cpp text/speed.cpp text/table.cpp)
+    main.cpp progress.cpp
+    flags/boards.cpp flags/command_line.cpp flags/configs.cpp flags/models.cpp flags/shared.cpp
+    text/boards.cpp text/configs.cpp text/console.cpp text/models.cpp text/printable.cpp
+    text/speed.cpp text/table.cpp)
 espalier_join(espalier)
 target_link_libraries(espalier PRIVATE espalier_pipeline CLI11::CLI11)

@@ -6,39 +6,47 @@
 #include "base/error.h"
 #include "base/status.h"
 #include "boards/runner/driver_crash.h"
-#include "cli/console.h"
-#include "cli/flags.h"
+#include "cli/flags/commands.h"
 #include "cli/progress.h"
-#include "pipeline/report/json.h"
+#include "cli/text/console.h"
 
 namespace espalier {
 namespace {
 
-int fail(int status, std::string_view message, bool json) {
-    print_message(status == 130 ? message : fmt::format("error: {}", message));
+int fail(const Failure& failure, bool json) {
+    print_message(failure.status == Status::interrupted ? failure.message
+                                                        : "error: " + failure.message);
     try {
-        if (json && !result_printed()) print_result(error_json(message, status));
+        if (json && !result_printed()) print_result(json_of(failure));
     } catch (const StorageError& error) {
         print_message(fmt::format("error: {}", error.what()));
     }
-    return status;
+    return static_cast<int>(failure.status);
 }
 
 std::string crash_json(const std::string& message) {
-    return error_json(message, static_cast<int>(Status::unavailable));
+    return json_of(Failure{Status::unavailable, message});
+}
+
+std::optional<Failure> run_command_line(int argc, const char* const* argv) try {
+    CommandLine line;
+    // In the order of --help.
+    for (const auto add :
+         {add_run, add_inspect, add_export, add_infer, add_eval, add_sensitivity, add_tune,
+          add_time, add_pack, add_selftest, add_devices, add_boards, add_convert})
+        add(line);
+    Progress progress;
+    return line.run(argc, argv, progress);
+} catch (const std::exception&) {
+    return current_failure();
 }
 
 int exit_status_of(int argc, const char* const* argv) {
     // Known before parsing, so that a mistake in the other flags is reported as JSON too.
     const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
     explain_compiler_crashes(json ? crash_json : nullptr);
-    try {
-        if (const std::optional<Flags> flags = parse_flags(argc, argv)) flags->command(*flags);
-        return 0;
-    } catch (const std::exception&) {
-        const auto [status, message] = current_failure();
-        return fail(static_cast<int>(status), message, json);
-    }
+    const std::optional<Failure> failure = run_command_line(argc, argv);
+    return failure ? fail(*failure, json) : 0;
 }
 
 }  // namespace

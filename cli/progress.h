@@ -1,9 +1,9 @@
-// Shows a run's progress, and turns Ctrl-C into a request to save and stop.
+// Shows a command's progress, and turns Ctrl-C into a request to save and stop.
 #pragma once
 
 #include "base/stopwatch.h"
-#include "cli/console.h"
-#include "pipeline/run/execute.h"
+#include "cli/text/console.h"
+#include "pipeline/command_observer.h"
 
 namespace espalier {
 
@@ -13,7 +13,7 @@ void handle_signals();
 
 /// A bar on a terminal; elsewhere, a plain line now and then. A stage's `display` says when
 /// a plain line is due in both.
-class Progress : public RunObserver {
+class Progress : public CommandObserver {
 public:
     void iteration_done(const IterationReport& report) override;
     void epoch_done(const Stage& stage, const TrainingState& state) override;

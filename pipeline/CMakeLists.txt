@@ -2,15 +2,22 @@ add_subdirectory(config)
 add_subdirectory(convert)
 
 espalier_library(pipeline
-    SOURCES commands/inspect.cpp commands/output_files.cpp
-            deploy/board_export.cpp deploy/caffe_export.cpp deploy/calibration.cpp deploy/timing.cpp
+    SOURCES commands/boards.cpp commands/convert.cpp commands/devices.cpp commands/eval.cpp
+            commands/export.cpp commands/infer.cpp commands/inspect.cpp commands/outcome.cpp
+            commands/output_files.cpp commands/pack.cpp commands/request.cpp commands/run.cpp
+            commands/selftest.cpp commands/sensitivity.cpp commands/time.cpp commands/tune.cpp
+            deploy/board_export.cpp deploy/caffe_export.cpp deploy/calibration.cpp
+            deploy/open_device.cpp deploy/timing.cpp
             model/evaluation.cpp model/inference.cpp model/model_and_data.cpp
-            model/model_classes.cpp model/model_file.cpp
-            report/figures.cpp report/findings.cpp report/json.cpp report/junit.cpp
-            report/metrics.cpp report/recipe.cpp report/run_report.cpp report/score_text.cpp
+            model/model_classes.cpp model/model_file.cpp model/run_files.cpp
+            report/board_json.cpp report/figures.cpp report/findings.cpp report/json.cpp
+            report/junit.cpp report/metrics.cpp report/recipe.cpp report/run_json.cpp
+            report/run_report.cpp report/score_text.cpp
             report/page/charts.cpp report/page/html.cpp report/page/latency.cpp
             report/page/layers.cpp report/page/page.cpp report/page/training.cpp
-            run/accuracy_floor.cpp run/boards.cpp run/estimate.cpp run/execute.cpp run/floor_text.cpp run/folder.cpp run/plan.cpp run/scores.cpp run/training_tuning.cpp
+            run/accuracy_floor.cpp run/boards.cpp run/estimate.cpp run/execute.cpp
+            run/floor_text.cpp run/folder.cpp run/model_export.cpp run/plan.cpp run/scores.cpp
+            run/training_tuning.cpp
             search/budget.cpp search/sensitivity.cpp search/trials.cpp
     PUBLIC espalier_boards espalier_caffe espalier_config espalier_convert espalier_export
            espalier_trainer

@@ -28,8 +28,8 @@ bool runs_in_process(const Profile& profile) {
            !profile.runner && !profile.toolchain;
 }
 
-Board::Board(const Target& target, const Notify& notify)
-    : profile_(target.profile), shell_(profile_, target.host, notify) {
+Board::Board(const Target& target, Observer& observer)
+    : profile_(target.profile), shell_(profile_, target.host, observer) {
     const bool any_processor =
         (profile_.runner || profile_.toolchain) && profile_.architectures.empty();
     const Architecture architecture = profile_.transport == Transport::qemu
@@ -37,7 +37,7 @@ Board::Board(const Target& target, const Notify& notify)
                                       : any_processor ? Architecture{}
                                                       : shell_.architecture();
     if (profile_.transport == Transport::qemu) command_ = emulator_for(architecture);
-    const std::filesystem::path runner = find_runner(profile_, architecture, notify);
+    const std::filesystem::path runner = find_runner(profile_, architecture, observer);
     std::string bytes = read_file(runner);
     const Shell::Placed placed =
         shell_.remote() ? shell_.place(bytes, ".runner") : Shell::Placed{runner.string()};

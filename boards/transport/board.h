@@ -13,8 +13,8 @@ bool runs_in_process(const Profile& profile);
 /// errors on.
 class Board {
 public:
-    /// Reaches the board, and puts the runner there. `target` must outlive it.
-    Board(const Target& target, const Notify& notify);
+    /// Reaches the board, and puts the runner there. The references must outlive it.
+    Board(const Target& target, Observer& observer);
 
     /// As `measure_on`. `dense` may be null.
     Measurements measure(const Pack& pack, const MeasureOptions& options, const Pack* dense) const;

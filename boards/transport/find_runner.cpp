@@ -28,7 +28,7 @@ std::string_view triplet_of(Architecture architecture) {
 
 /// An empty `toolchain` builds for this machine.
 fs::path build_runner(const Profile& profile, const fs::path& toolchain, std::string_view compiler,
-                      const Notify& notify) {
+                      Observer& observer) {
     const fs::path source = source_folder();
     if (default_cache_folder().empty())
         throw StorageError(
@@ -38,13 +38,13 @@ fs::path build_runner(const Profile& profile, const fs::path& toolchain, std::st
     const fs::path build = default_cache_folder() / fmt::format("runner-{:016x}", hash_bytes(key));
     fs::path runner = build / "bin/espalier-runner";
     if (!fs::exists(runner))
-        notify(fmt::format("building the runner in {}, which takes a few minutes, once",
-                           build.string()));
+        observer.note(fmt::format("building the runner in {}, which takes a few minutes, once",
+                                  build.string()));
 
     const Profile here{.name = profile.name, .timing = {.timeout_s = 3600}};
     const auto cmake = [&](std::vector<std::string> arguments) {
         arguments.insert(arguments.begin(), "cmake");
-        const ProcessResult result = Shell(here, "", notify).run("the runner's build", arguments);
+        const ProcessResult result = Shell(here, "", observer).run("the runner's build", arguments);
         if (result.status == 0) return;
         if (std::error_code ignored; !fs::exists(runner))
             fs::remove_all(build, ignored);  // CMake would remember the failure.
@@ -66,23 +66,23 @@ fs::path build_runner(const Profile& profile, const fs::path& toolchain, std::st
 
 }  // namespace
 
-fs::path find_runner(const Profile& profile, Architecture architecture, const Notify& notify) {
+fs::path find_runner(const Profile& profile, Architecture architecture, Observer& observer) {
     if (profile.runner) return fs::absolute(*profile.runner);
     if (profile.toolchain)
         return build_runner(profile, fs::absolute(*profile.toolchain),
-                            "a compiler for C++20, such as GCC 11", notify);
+                            "a compiler for C++20, such as GCC 11", observer);
     const std::string_view name = architecture_names.of(architecture);
     const bool native = name == own_architecture();
     fs::path shipped = (native ? own_prefix() : own_prefix() / "share/espalier/boards" / name) /
                        "bin/espalier-runner";
     if (fs::exists(shipped)) return shipped;
-    if (native) return build_runner(profile, {}, "g++", notify);
+    if (native) return build_runner(profile, {}, "g++", observer);
     if (architecture == Architecture::x86_64)
         throw DeviceError(
             "there is no runner for x86_64 here\n  give one with --runner, or a --toolchain to "
             "build it with");
     return build_runner(profile, source_folder() / fmt::format("cmake/toolchains/{}.cmake", name),
-                        fmt::format("Debian's g++-{}", triplet_of(architecture)), notify);
+                        fmt::format("Debian's g++-{}", triplet_of(architecture)), observer);
 }
 
 std::vector<std::string> emulator_for(Architecture architecture) {

@@ -9,7 +9,7 @@ namespace espalier {
 /// program; else one built with Debian's cross compiler. Builds are kept in the cache folder.
 /// Throws DeviceError, with what to install.
 std::filesystem::path find_runner(const Profile& profile, Architecture architecture,
-                                  const Notify& notify);
+                                  Observer& observer);
 
 /// The command that runs a program of that architecture here. Throws DeviceError if it is missing.
 std::vector<std::string> emulator_for(Architecture architecture);

@@ -107,7 +107,7 @@ int spawn(std::vector<std::string> arguments, std::array<Channel, 3>& streams, p
 }  // namespace
 
 ProcessResult run_process(const std::vector<std::string>& arguments, double timeout_s,
-                          std::string_view input, bool close_input) {
+                          std::string_view input, bool close_input, Observer& observer) {
     std::array<Channel, 3> streams{Channel(Channel::to_child), Channel(Channel::from_child),
                                    Channel(Channel::from_child)};
     auto& [in, out, err] = streams;
@@ -125,6 +125,7 @@ ProcessResult run_process(const std::vector<std::string>& arguments, double time
             throw DeviceError("cannot learn how {} ended: {}\n  SIGCHLD must not be ignored",
                               arguments[0], std::strerror(errno));
         }
+        if (observer.stop_requested()) timeout_s = std::min(timeout_s, watch.seconds());
         result.timed_out = watch.seconds() > timeout_s;
         if (result.timed_out || (close_input && input.empty())) in.close_ours();
         if (watch.seconds() > timeout_s + grace_s) kill(-child, SIGKILL);
@@ -135,6 +136,7 @@ ProcessResult run_process(const std::vector<std::string>& arguments, double time
         out.receive(result.out);
         err.receive(result.err);
     }
+    observer.throw_if_stopped();
     const Stopwatch draining;
     while ((out.receive(result.out) || err.receive(result.err)) && draining.seconds() < grace_s) {
     }

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/observer.h"
+
 namespace espalier {
 
 struct ProcessResult {
@@ -18,9 +20,11 @@ struct ProcessResult {
 /// The program reads `input`, and then its stdin stays open: that ends only when the time is up or
 /// this process dies, which a program can watch for. If it outlasts that, its process group is
 /// killed. With `close_input`, stdin ends after `input`. Throws DeviceError if its status is lost,
-/// as it is while this process ignores SIGCHLD.
+/// as it is while this process ignores SIGCHLD. If `observer` asks to stop, the time is up at once,
+/// and it throws Interrupted.
 ProcessResult run_process(const std::vector<std::string>& arguments, double timeout_s,
-                          std::string_view input = {}, bool close_input = false);
+                          std::string_view input = {}, bool close_input = false,
+                          Observer& observer = unobserved);
 
 /// The last few lines, each after a line break and an indent, for a message.
 std::string quote_tail(std::string_view text);

@@ -76,10 +76,10 @@ void check_host_name(std::string_view host) {
                          host);
 }
 
-Shell::Shell(const Profile& profile, const std::string& host, Notify notify)
+Shell::Shell(const Profile& profile, const std::string& host, Observer& observer)
     : profile_(profile),
       host_(host == this_machine ? "" : host),
-      notify_(std::move(notify)),
+      observer_(observer),
       label_(fmt::format("board '{}'{}{}", profile.name, host.empty() ? "" : " at ", host)),
       folder_(folder_for(profile, !host_.empty())) {}
 
@@ -88,7 +88,7 @@ ProcessResult Shell::run_script(std::string_view what, const std::string& script
     const double limit_s = profile_.timing.timeout_s + extra_s;
     ProcessResult result = run_process(
         host_.empty() ? std::vector<std::string>{"sh", "-c", script} : through_ssh(host_, script),
-        limit_s, input, !input.empty());
+        limit_s, input, !input.empty(), observer_);
     if (result.timed_out) {
         throw DeviceError(
             "{}: {} timed out after {:g} s, and was stopped{}\n  if it is slow and not hung, raise "
@@ -134,7 +134,8 @@ Shell::Placed Shell::place(std::string_view bytes, std::string_view extension,
         return {path, true};
 
     if (!host_.empty())
-        notify_(fmt::format("sending {} ({}) to {}", name, format_bytes(bytes.size()), host_));
+        observer_.note(
+            fmt::format("sending {} ({}) to {}", name, format_bytes(bytes.size()), host_));
     const ProcessResult sent =
         run_script("the copy of " + name,
                    fmt::format("{0}; ls -t espalier-*{1} 2>/dev/null | tail -n +4 | while read -r "

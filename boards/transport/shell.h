@@ -3,7 +3,6 @@
 
 #include "boards/profile.h"
 #include "boards/transport/process.h"
-#include "runtime/notify.h"
 
 namespace espalier {
 
@@ -17,11 +16,12 @@ std::string shell_quote(std::string_view text);
 /// Throws InputError unless ssh would take `host` for one.
 void check_host_name(std::string_view host);
 
-/// Each method throws DeviceError, with the cause, if the connection fails or the time is up.
+/// Each method throws DeviceError, with the cause, if the connection fails or the time is up;
+/// and Interrupted if the observer asks to stop.
 class Shell {
 public:
-    /// An empty `host` is `this_machine`.
-    Shell(const Profile& profile, const std::string& host, Notify notify);
+    /// An empty `host` is `this_machine`. The references must outlive it.
+    Shell(const Profile& profile, const std::string& host, Observer& observer);
 
     /// With the profile's environment and then `variables`. What it starts is killed when the time
     /// is up, when the connection ends, and when this process dies. `what` names it in messages.
@@ -52,7 +52,7 @@ private:
 
     const Profile& profile_;
     std::string host_;
-    Notify notify_;
+    Observer& observer_;
     std::string label_;
     std::string folder_;
 };

@@ -6,9 +6,9 @@
 namespace espalier {
 
 void time_by_command(const Target& target, std::string_view model, std::string_view extension,
-                     const Shape& shape, RunCount count, const Notify& notify,
+                     const Shape& shape, RunCount count, Observer& observer,
                      Measurement& measured) {
-    const Shell shell(target.profile, target.host, notify);
+    const Shell shell(target.profile, target.host, observer);
     if (shell.remote() && !target.profile.architectures.empty()) shell.architecture();
     std::vector variables{"ESPALIER_MODEL=" + shell.place(model, extension).path,
                           "ESPALIER_SHAPE=" + format_shape(shape)};

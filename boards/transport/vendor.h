@@ -9,7 +9,6 @@ namespace espalier {
 /// profile's command there, and adds its times to `measured`. Throws DeviceError if it fails, or
 /// prints no time or one that cannot be read.
 void time_by_command(const Target& target, std::string_view model, std::string_view extension,
-                     const Shape& shape, RunCount count, const Notify& notify,
-                     Measurement& measured);
+                     const Shape& shape, RunCount count, Observer& observer, Measurement& measured);
 
 }  // namespace espalier

@@ -1,10 +1,11 @@
-#include "cli/text/boards.h"
+// The outcomes of the commands on boards.
 
 #include <fmt/format.h>
 #include <algorithm>
 
 #include "base/files.h"
-#include "cli/console.h"
+#include "cli/text/outcomes.h"
+#include "cli/text/printable.h"
 #include "cli/text/table.h"
 
 namespace espalier {
@@ -90,7 +91,8 @@ std::string verdict_text(const BoardResult& board) {
 
 }  // namespace
 
-std::string time_text(const BoardResult& board) {
+std::string text_of(const TimeOutcome& outcome) {
+    const BoardResult& board = outcome.board;
     const Measurement& measured = board.measured;
     std::string text;
     for (const ShapeResult& result : measured.shapes)
@@ -110,20 +112,8 @@ std::string time_text(const BoardResult& board) {
     return printable(text) + verdict_text(board);
 }
 
-std::string pack_text(const std::filesystem::path& path, const Pack& pack, std::uint64_t bytes) {
-    std::vector<std::string> shapes;
-    shapes.reserve(pack.tests.size());
-    for (const TestCase& test : pack.tests) shapes.push_back(format_shape(test.inputs[0].shape));
-    std::string text = fmt::format("{}: {} bytes, with a test at {}\n", path.string(),
-                                   format_count(bytes), fmt::join(shapes, " and "));
-    std::map<std::string, int> counts;
-    for (const TunedKernel& tuned : pack.tuning) ++counts[tuned.device];
-    for (const auto& [device, count] : counts)
-        text += fmt::format("  kernels tuned for {}: {}\n", device, count);
-    return printable(text);
-}
-
-std::string selftest_text(std::string_view board, const Selftest& selftest) {
+std::string text_of(const SelftestOutcome& outcome) {
+    const Selftest& selftest = outcome.selftest;
     std::map<std::string, std::pair<int, int>> counts;
     for (const SelftestResult& result : selftest.cases) {
         for (const std::string& kernel : std::set(result.kernels.begin(), result.kernels.end()))
@@ -140,27 +130,28 @@ std::string selftest_text(std::string_view board, const Selftest& selftest) {
     return printable(
         text + fmt::format(
                    "{} on {} ({}): {} of {} checks passed\n", failures.empty() ? "PASS" : "FAIL",
-                   board,
+                   outcome.board,
                    device ? fmt::format("{}; {} {}", device->name, device->platform, device->driver)
                           : "the reference engine alone; no kernel was tested",
                    selftest.checks().size() - failures.size(), selftest.checks().size()));
 }
 
-std::string devices_text(const std::vector<DeviceInfo>& devices, int chosen) {
+std::string text_of(const DevicesOutcome& outcome) {
     std::vector<TableRow> rows{{"", "name", "type", "units", "memory", "kernels", "driver"}};
-    for (const DeviceInfo& device : devices) {
-        rows.push_back({fmt::format("{}{}", device.index == chosen ? "* " : "", device.index),
-                        device.name, std::string(device_type_names.of(device.type)),
-                        std::to_string(device.compute_units), format_bytes(device.memory_bytes),
-                        describe_kernels(device),
-                        fmt::format("{} {}", device.platform, device.driver)});
+    for (const DeviceInfo& device : outcome.devices) {
+        rows.push_back(
+            {fmt::format("{}{}", device.index == outcome.chosen ? "* " : "", device.index),
+             device.name, std::string(device_type_names.of(device.type)),
+             std::to_string(device.compute_units), format_bytes(device.memory_bytes),
+             describe_kernels(device), fmt::format("{} {}", device.platform, device.driver)});
     }
     return format_table(rows, "rllrrll") + "* is used unless --device says otherwise\n";
 }
 
-std::string boards_text(const std::vector<Profile>& profiles) {
+std::string text_of(const BoardsOutcome& outcome) {
+    if (outcome.yaml) return printable(*outcome.yaml);
     std::vector<TableRow> rows{{"board", "is", "processor", "runtime", "run on hardware"}};
-    for (const Profile& profile : profiles) {
+    for (const Profile& profile : outcome.profiles) {
         rows.push_back({profile.name, profile.description, profile.processor,
                         profile.vendor.empty() ? "Espalier" : profile.vendor,
                         profile.tested ? "yes" : "no"});

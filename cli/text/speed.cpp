@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "cli/console.h"
+#include "cli/text/printable.h"
 #include "cli/text/table.h"
 
 namespace espalier {
@@ -58,14 +58,16 @@ std::string slowest_text(StepProfile profile, double total_ms) {
 
 }  // namespace
 
-std::string estimate_text(const RunPlan& plan, const RunEstimate& estimate) {
+std::string estimate_text(const DryRun& run) {
+    if (!run.estimate) return "";
+    const RunEstimate& estimate = *run.estimate;
     std::vector<TableRow> rows{{"stage", "time", "device memory"}};
     const auto add = [&](const std::string& name, const StageEstimate& stage) {
         if (stage.bytes > 0)
             rows.push_back({name, rough_time(stage.seconds), format_bytes(stage.bytes)});
     };
-    for (std::size_t i = 0; i < plan.stages.size(); ++i)
-        add(plan.stages[i].settings.name, estimate.stages[i]);
+    for (std::size_t i = 0; i < run.stages.size(); ++i)
+        add(run.stages[i].settings.name, estimate.stages[i]);
     if (rows.size() > 2) add("all", estimate.whole);
     return printable(fmt::format("\nan estimate of training on {}, which has {}\n", estimate.device,
                                  format_bytes(estimate.device_bytes))) +
@@ -86,25 +88,6 @@ std::string profiles_text(const RunReport& report) {
     }
     if (text.empty()) return text;
     return text + "\nproducts are convolutions and linear layers; GFLOP/s counts their zeros too\n";
-}
-
-std::string tuning_text(const TuningReport& report) {
-    std::string text;
-    if (report.gemm) {
-        text += fmt::format("CLBlast: from {:.1f} to {:.1f} GFLOP/s, in {} trials\n",
-                            report.gemm->gflops_before, report.gemm->gflops, report.gemm->trials);
-    }
-    std::vector<TableRow> rows{{"batch", "fused, ms", "library, ms", "chosen", "pass", "layer"}};
-    for (const PassTrial& trial : report.trials) {
-        const auto ms = [&](ConvMethod method) {
-            return trial.ms.contains(method) ? format_ms(trial.ms.at(method)) : "no room";
-        };
-        rows.push_back({std::to_string(trial.batch), ms(ConvMethod::fused), ms(ConvMethod::library),
-                        std::string(conv_method_names.of(trial.chosen)),
-                        std::string(conv_pass_names.of(trial.pass)), trial.layer});
-    }
-    if (!report.trials.empty()) text += '\n' + format_table(rows, "rrrlll", "  ") + '\n';
-    return text + printable(fmt::format("tuning: {}\n", report.file.string()));
 }
 
 }  // namespace espalier

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/console.h"
+#include "cli/text/printable.h"
 
 namespace espalier {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "formats/caffe.h"
 #include "formats/onnx/read/recognize.h"
-#include "pipeline/model/model_file.h"
-#include "pipeline/run/folder.h"
+#include "pipeline/model/run_files.h"
+#include "pipeline/report/junit.h"
 
 namespace espalier {
 namespace {
@@ -94,6 +94,34 @@ void check_output_file(const std::filesystem::path& path, FileKind kind) {
         "{}: it holds something other than {}, which would be lost\n"
         "  write to another file, or delete this one first",
         path.string(), written.name);
+}
+
+void refuse_to_overwrite(const std::filesystem::path& output, const std::filesystem::path& input) {
+    if (std::error_code missing; std::filesystem::equivalent(output, input, missing)) {
+        throw InputError("{}: this is also an input, and would be lost\n  write to another file",
+                         output.string());
+    }
+}
+
+void refuse_to_overwrite_model(const std::filesystem::path& output, const ModelFile& model) {
+    refuse_to_overwrite(output, model.path);
+    for (const auto& source : weight_files(model)) refuse_to_overwrite(output, source);
+}
+
+void with_errors_in_junit(const std::optional<std::string>& junit,
+                          const std::optional<std::string>& board,
+                          const std::function<void()>& checks) {
+    const auto record = [&](std::string_view message) {
+        if (junit && has_extension(*junit, ".xml"))
+            write_file(*junit, junit_error_xml(board.value_or("espalier"), message));
+    };
+    record("it was stopped before its end");
+    try {
+        checks();
+    } catch (const Error& error) {
+        record(error.what());
+        throw;
+    }
 }
 
 }  // namespace espalier

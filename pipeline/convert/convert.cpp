@@ -43,7 +43,7 @@ std::string path_from(const fs::path& config, const fs::path& file) {
     return yaml_string(path.starts_with('~') ? "./" + path : path);
 }
 
-void write_model(const ConvertRequest& request, const NetworkKeys& keys) {
+void write_model(const SolverFiles& request, const NetworkKeys& keys) {
     ConfigText& config = keys.config;
     config.key("from", path_from(request.config, keys.network.path));
     if (request.weights) {
@@ -89,7 +89,7 @@ void start_section(ConfigText& config, std::string_view name) {
 
 }  // namespace
 
-Conversion convert_solver(const ConvertRequest& request) {
+Conversion convert_solver(const SolverFiles& request) {
     const Field file = caffe_format::read_prototxt(request.solver);
     if (file.has("layer") || file.has("layers")) {
         throw InputError("{}: it is a network\n  give its solver file, and this one with --net",

@@ -10,7 +10,7 @@
 
 namespace espalier {
 
-struct ConvertRequest {
+struct SolverFiles {
     std::filesystem::path solver;
     /// In place of the network that the solver names.
     std::optional<std::filesystem::path> net;
@@ -28,6 +28,6 @@ struct Conversion {
 };
 
 /// Writes nothing. Throws InputError, naming the file and the line.
-Conversion convert_solver(const ConvertRequest& request);
+Conversion convert_solver(const SolverFiles& request);
 
 }  // namespace espalier

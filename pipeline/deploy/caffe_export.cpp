@@ -1,7 +1,8 @@
 #include "pipeline/deploy/caffe_export.h"
 
 #include "base/error.h"
-#include "pipeline/run/folder.h"
+#include "pipeline/config/config.h"
+#include "pipeline/model/run_files.h"
 #include "trainer/loop/checkpoint_folder.h"
 
 namespace espalier {

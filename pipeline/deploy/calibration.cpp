@@ -8,7 +8,7 @@
 namespace espalier {
 
 Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& data,
-                             const Quantization& settings) {
+                             const Quantization& settings, Observer& observer) {
     const Dataset samples = data.drawn(settings.calibration_samples);
     Observations seen(graph, samples.size());
     Graph probed = graph;
@@ -16,11 +16,12 @@ Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& 
     if (probed.outputs.empty()) return graph;
     Session session(device, probed);
     std::vector<Tensor> values;
-    for_each_batch(probed, samples, [&](const Batch& batch, BatchShare share) {
+    const auto add = [&](const Batch& batch, BatchShare share) {
         session.run(batch.inputs, values);
         for (std::size_t i = 0; i < values.size(); ++i)
             seen.add(probed.outputs[i], values[i], share(values[i].values.size()));
-    });
+    };
+    for_each_batch(probed, samples, add, observer);
     return quantize(graph, seen, settings);
 }
 

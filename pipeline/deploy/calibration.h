@@ -1,6 +1,7 @@
 // Runs a float model on data, to make an int8 one of it.
 #pragma once
 
+#include "base/observer.h"
 #include "data/batches/dataset.h"
 #include "export/int8/quantize.h"
 #include "kernels_cl/device/device.h"
@@ -9,7 +10,7 @@ namespace espalier {
 
 /// `graph` has its batch norms folded. Throws InputError if an activation is not finite.
 Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& data,
-                             const Quantization& settings);
+                             const Quantization& settings, Observer& observer);
 
 /// The same layers with made-up scales, which take the same time to run.
 Graph quantize_for_timing(Graph graph, const Quantization& settings);

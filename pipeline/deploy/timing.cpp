@@ -9,18 +9,30 @@
 #include "graph/summary.h"
 #include "pipeline/config/text.h"
 #include "pipeline/deploy/board_export.h"
+#include "pipeline/deploy/open_device.h"
 
 namespace espalier {
 namespace {
 
+/// Any step may be the last, and only one in every few seconds is passed on.
+Notify steps_to(Observer& observer) {
+    return [&observer, tell = now_and_then([&observer](const std::string& text) {
+                           observer.note(text);
+                       })](const std::string& text) {
+        observer.throw_if_stopped();
+        tell(text);
+    };
+}
+
 Measurement measure_vendor(const Candidate& model, const Target& target, RunCount count,
-                           const Notify& notify) {
+                           Observer& observer) {
     Measurement measured{.engine = Engine::command, .model = model_identity(model.graph())};
     for (const std::vector<Shape>& inputs : model.shapes()) {
         const BoardFile file = export_for(target.profile, model.file(), model.graph(), inputs);
         measured.model_bytes = std::max<std::uint64_t>(measured.model_bytes, file.bytes.size());
         if (!target.profile.timing.command.empty())
-            time_by_command(target, file.bytes, file.extension, inputs[0], count, notify, measured);
+            time_by_command(target, file.bytes, file.extension, inputs[0], count, observer,
+                            measured);
     }
     return measured;
 }
@@ -40,25 +52,25 @@ bool is_long_work(const Graph& graph, const std::vector<Shape>& inputs) {
 }
 
 Measurements measure_own(Candidate& model, Candidate* dense, const Target& target, Device* device,
-                         const MeasureOptions& options, const Notify& notify) {
+                         const MeasureOptions& options, Observer& observer) {
     if (!runs_in_process(target.profile)) {
-        const Board board(target, notify);
-        const Pack& pack = model.pack(notify);
-        const Pack* other = dense != nullptr ? &dense->pack(notify) : nullptr;
+        const Board board(target, observer);
+        const Pack& pack = model.pack(observer);
+        const Pack* other = dense != nullptr ? &dense->pack(observer) : nullptr;
         if (is_long_work(model.graph(), model.shapes()[0]))
-            notify(fmt::format("board '{}' is to check and time it", target.profile.name));
+            observer.note(fmt::format("board '{}' is to check and time it", target.profile.name));
         return board.measure(pack, options, other);
     }
     const std::string& selector = target.profile.opencl.device;
-    std::optional<Device> other;
+    std::unique_ptr<Device> other;
     if (!selector.empty() && !matches(device->info(), selector))
-        other.emplace(choose_device(list_devices(), selector));
+        other = open_device(selector, unobserved);
     Device& timed = other ? *other : *device;
     check_room(model, timed);
-    const Pack& pack = model.pack(notify);
+    const Pack& pack = model.pack(observer);
     std::optional<Pack> dense_pack;
-    if (dense != nullptr) dense_pack = dense->pack(notify);
-    return measure_on(timed, pack, options, std::move(dense_pack), now_and_then(notify));
+    if (dense != nullptr) dense_pack = dense->pack(observer);
+    return measure_on(timed, pack, options, std::move(dense_pack), steps_to(observer));
 }
 
 void check_model(const Measurement& measured, const Candidate& model) {
@@ -169,35 +181,37 @@ Candidate::Candidate(ModelFile file, LoadedModel model, const std::vector<Shape>
 Candidate::Candidate(Graph graph, const std::vector<Shape>& shapes)
     : pack_{std::move(graph)}, shapes_(shapes_to_time(pack_.graph, shapes)) {}
 
-const Pack& Candidate::pack(const Notify& notify) {
+const Pack& Candidate::pack(Observer& observer) {
     while (pack_.tests.size() < shapes_.size()) {
         const std::vector<Shape>& inputs = shapes_[pack_.tests.size()];
         if (!file_.path.empty() && is_long_work(graph(), inputs))
-            notify(fmt::format("working out the right outputs at {}", format_shape(inputs[0])));
-        pack_.tests.push_back(make_test_case(graph(), inputs, now_and_then(notify)));
+            observer.note(
+                fmt::format("working out the right outputs at {}", format_shape(inputs[0])));
+        pack_.tests.push_back(make_test_case(graph(), inputs, steps_to(observer)));
     }
     return pack_;
 }
 
 Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
-                              const MeasureOptions& options, const Notify& notify) {
-    if (!target.profile.vendor.empty()) return measure_vendor(model, target, options.count, notify);
+                              const MeasureOptions& options, Observer& observer) {
+    if (!target.profile.vendor.empty())
+        return measure_vendor(model, target, options.count, observer);
     if (options.tune) check_can_remember_tuning();
-    Measurement measured = measure_own(model, nullptr, target, device, options, notify).model;
+    Measurement measured = measure_own(model, nullptr, target, device, options, observer).model;
     if (!model.file().path.empty()) remember_tuning(measured.model, measured.tuning);
     return measured;
 }
 
 Measurements measure_against_dense(Candidate& model, Candidate& dense, const Target& target,
-                                   Device* device, RunCount count, const Notify& notify) {
-    if (!target.profile.vendor.empty()) return {measure_vendor(model, target, count, notify)};
+                                   Device* device, RunCount count, Observer& observer) {
+    if (!target.profile.vendor.empty()) return {measure_vendor(model, target, count, observer)};
     try {
-        return measure_own(model, &dense, target, device, {count}, notify);
+        return measure_own(model, &dense, target, device, {count}, observer);
     } catch (const InputError& error) {
         // If one does not fit even by itself, that is thrown here.
-        Measurements apart{measure_candidate(model, target, device, {count}, notify),
+        Measurements apart{measure_candidate(model, target, device, {count}, observer),
                            measure_candidate(dense, target, device,
-                                             {.count = count, .skip_zeros = false}, notify)};
+                                             {.count = count, .skip_zeros = false}, observer)};
         const std::string_view cause = error.what();
         apart.model.warnings.push_back(fmt::format(
             "the dense model was timed afterwards, and not in turns, so other work on the board "

@@ -38,7 +38,7 @@ public:
     const Graph& graph() const { return pack_.graph; }
     const std::vector<std::vector<Shape>>& shapes() const { return shapes_; }
 
-    const Pack& pack(const Notify& notify);
+    const Pack& pack(Observer& observer);
 
 private:
     ModelFile file_;
@@ -49,12 +49,12 @@ private:
 /// `device` is needed where the board `runs_in_process`. Any tuning that it measures for a model
 /// with a file is remembered, or else it throws StorageError.
 Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
-                              const MeasureOptions& options, const Notify& notify);
+                              const MeasureOptions& options, Observer& observer);
 
 /// The same, in turns with `dense` on dense kernels, which may be `model` itself. Where Espalier's
 /// runtime times nothing, there is no measurement of that.
 Measurements measure_against_dense(Candidate& model, Candidate& dense, const Target& target,
-                                   Device* device, RunCount count, const Notify& notify);
+                                   Device* device, RunCount count, Observer& observer);
 
 /// What the runner printed, when it was run by hand. It must be from such a board as `profile`'s,
 /// and of `model` at all its shapes, unless that is null. Throws InputError, or the error that the

@@ -8,14 +8,6 @@
 namespace espalier {
 namespace {
 
-std::string describe_targets(const std::vector<LayerTarget>& targets) {
-    std::vector<std::string> parts;
-    parts.reserve(targets.size());
-    for (const auto& [layers, target] : targets)
-        parts.push_back(fmt::format("{} {}", layers, format_percent(target, 0)));
-    return parts.empty() ? "no pruning" : list_briefly(parts);
-}
-
 std::string describe_pruning(const SparsitySettings& settings,
                              const std::optional<std::vector<LayerTarget>>& chosen) {
     std::string text = name_of(settings.pattern);
@@ -32,6 +24,14 @@ std::string describe_pruning(const SparsitySettings& settings,
 }
 
 }  // namespace
+
+std::string describe_targets(const std::vector<LayerTarget>& targets) {
+    std::vector<std::string> parts;
+    parts.reserve(targets.size());
+    for (const auto& [layers, target] : targets)
+        parts.push_back(fmt::format("{} {}", layers, format_percent(target, 0)));
+    return parts.empty() ? "no pruning" : list_briefly(parts);
+}
 
 std::string describe_stage(const StageSettings& stage,
                            const std::optional<std::vector<LayerTarget>>& chosen) {

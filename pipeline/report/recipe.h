@@ -5,6 +5,9 @@
 
 namespace espalier {
 
+/// "conv2 80%, conv3 90%".
+std::string describe_targets(const std::vector<LayerTarget>& targets);
+
 /// Its pruning and its loss. `chosen` are the targets that its budget chose.
 std::string describe_stage(const StageSettings& stage,
                            const std::optional<std::vector<LayerTarget>>& chosen);

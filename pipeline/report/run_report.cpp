@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "graph/sharing.h"
 #include "pipeline/report/score_text.h"
-#include "pipeline/search/trials.h"
 
 namespace espalier {
 namespace {
@@ -82,25 +80,6 @@ const BoardResult* RunReport::dense_on(const BoardResult& board) const {
     if (!dense || !has_opencl(board)) return nullptr;
     const auto index = std::count_if(boards.data(), &board, has_opencl);
     return index < std::ssize(dense->boards) ? &dense->boards[index] : nullptr;
-}
-
-std::vector<LayerReport> compare_layers(const Graph& exported, const Graph& trained,
-                                        const Graph& dense, Encoding encoding) {
-    constexpr double least_masked = 0.05;
-    std::vector<LayerReport> layers;
-    for (const Node& node : exported.nodes) {
-        const auto before = std::ranges::find(dense.nodes, node.name, &Node::name);
-        if (!has_weights(node) || borrows_weight(exported, node) || before == dense.nodes.end())
-            continue;
-        const Tensor& weight = exported.constants.at(weight_name(node));
-        const Tensor& floats = layer_weight(trained, node.name);
-        layers.push_back({node.name, weight.shape, dense.constants.at(weight_name(*before)).shape,
-                          count_zeros(weight), stored_layer_bytes(exported, node, encoding),
-                          stored_layer_bytes(dense, *before, Encoding::dense),
-                          static_cast<double>(count_zeros(floats)) >=
-                              least_masked * static_cast<double>(floats.values.size())});
-    }
-    return layers;
 }
 
 std::vector<TableRow> summary_rows(const RunReport& report) {

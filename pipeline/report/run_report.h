@@ -99,11 +99,6 @@ struct RunReport {
     const BoardResult* dense_on(const BoardResult& board) const;
 };
 
-/// Each of `exported`'s layers with weights. `trained` and `dense` have the same layers, and the
-/// second has no batch norm to fold.
-std::vector<LayerReport> compare_layers(const Graph& exported, const Graph& trained,
-                                        const Graph& dense, Encoding encoding);
-
 /// A figure's name, its dense and pruned values and a remark, under a heading. With no dense
 /// baseline there are only names and values.
 std::vector<TableRow> summary_rows(const RunReport& report);

@@ -12,7 +12,7 @@
 #include "pipeline/deploy/board_export.h"
 #include "pipeline/deploy/calibration.h"
 #include "pipeline/deploy/timing.h"
-#include "pipeline/search/trials.h"
+#include "pipeline/search/budget.h"
 
 namespace espalier {
 namespace {
@@ -43,6 +43,14 @@ std::filesystem::path file_for_board(const std::filesystem::path& model, std::st
                                      std::string_view extension) {
     std::ranges::replace(name, '/', '_');
     return model.parent_path() / fmt::format("{}.{}{}", model.stem().string(), name, extension);
+}
+
+Trials budget_trials(const RunPlan& plan, const Graph& graph, const Masks& masks) {
+    return {graph, masks, *plan.stages[plan.budget->stage].settings.sparsity};
+}
+
+TrialTimer budget_timer(const RunPlan& plan, Device& device, Observer& observer) {
+    return {plan.config, plan.graph, plan.boards[plan.budget->board], &device, observer};
 }
 
 }  // namespace
@@ -119,10 +127,6 @@ void weigh_patterns(RunPlan& plan) {
     for (const Target& target : plan.boards) weigh_patterns_on(plan, target.profile);
 }
 
-Notify notes_to(RunObserver& observer) {
-    return [&](const std::string& text) { observer.note(text); };
-}
-
 void check_boards(const RunPlan& plan, Purpose purpose) {
     for (const Target& target : plan.boards) {
         const Profile& profile = target.profile;
@@ -154,7 +158,7 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
     }
 }
 
-void try_boards(const RunPlan& plan, Device* device, RunObserver& observer) {
+void try_boards(const RunPlan& plan, Device* device, Observer& observer) {
     for (const Target& target : plan.boards) {
         if (runs_in_process(target.profile)) {
             Session session(*device, plan.graph);
@@ -166,13 +170,13 @@ void try_boards(const RunPlan& plan, Device* device, RunObserver& observer) {
             }
         } else if (target.profile.vendor.empty()) {
             try {
-                Board(target, notes_to(observer)).try_device();
+                Board(target, observer).try_device();
             } catch (const NoOpenCl& error) {
                 if (target.profile.limits.budget_at(0)) throw;
                 observer.warn(error.what());
             }
         } else if (!target.host.empty()) {
-            const Shell shell(target.profile, target.host, notes_to(observer));
+            const Shell shell(target.profile, target.host, observer);
             shell.run("the login", {"true"});
             if (shell.remote() && needs_host(target.profile) &&
                 !target.profile.architectures.empty())
@@ -181,8 +185,21 @@ void try_boards(const RunPlan& plan, Device* device, RunObserver& observer) {
     }
 }
 
+void check_budget_can_be_met(const RunPlan& plan, Device& device, Observer& observer) {
+    const Trials trials = budget_trials(plan, plan.budget->graph, plan.budget->masks);
+    if (const auto why = why_budget_cannot_be_met(trials, budget_timer(plan, device, observer)))
+        throw InputError("{}", about_pruning(plan, plan.budget->stage, *why));
+}
+
+std::vector<LayerTarget> targets_for_budget(const RunPlan& plan, const TrainingState& state,
+                                            Device& device, Observer& observer) {
+    const Trials trials = budget_trials(plan, state.graph, state.masks);
+    return choose_targets(trials, budget_timer(plan, device, observer), device, *plan.train,
+                          observer);
+}
+
 void time_boards(const RunPlan& plan, Device* device, const Graph& exported, const Graph& dense,
-                 RunReport& report, RunObserver& observer) {
+                 RunReport& report, Observer& observer) {
     if (plan.boards.empty()) return;
     const TimingSettings& timing = plan.config.timing;
     Candidate model({report.model},
@@ -208,11 +225,12 @@ void time_boards(const RunPlan& plan, Device* device, const Graph& exported, con
             observer.note(fmt::format("{} is for board '{}'", path.string(), profile.name));
         }
         const RunCount count{timing.runs, timing.seconds};
-        const Notify notify = notes_to(observer);
+
         const Measurements measured =
-            report.dense ? measure_against_dense(model, other ? *other : model, target, device,
-                                                 count, notify)
-                         : Measurements{measure_candidate(model, target, device, {count}, notify)};
+            report.dense
+                ? measure_against_dense(model, other ? *other : model, target, device, count,
+                                        observer)
+                : Measurements{measure_candidate(model, target, device, {count}, observer)};
         const BoardResult& board = report.boards.emplace_back(verdict(measured.model, profile));
         for (const std::string& warning : board.warnings)
             observer.warn(fmt::format("board '{}': {}", board.label(), warning));

@@ -1,7 +1,8 @@
 // A run's boards: what is checked before training, and what is measured after it.
 #pragma once
 
-#include "pipeline/run/execute.h"
+#include "pipeline/report/run_report.h"
+#include "pipeline/run/plan.h"
 
 namespace espalier {
 
@@ -26,14 +27,19 @@ void weigh_patterns(RunPlan& plan);
 /// Throws InputError if a board cannot take the model or its limits or, for a run, has no host.
 void check_boards(const RunPlan& plan, Purpose purpose);
 
-Notify notes_to(RunObserver& observer);
-
 /// Finds now what a board would otherwise refuse hours into the run.
-void try_boards(const RunPlan& plan, Device* device, RunObserver& observer);
+void try_boards(const RunPlan& plan, Device* device, Observer& observer);
+
+/// Throws InputError if no pruning could meet the plan's budget on its board.
+void check_budget_can_be_met(const RunPlan& plan, Device& device, Observer& observer);
+
+/// `state` is where the budget's stage begins.
+std::vector<LayerTarget> targets_for_budget(const RunPlan& plan, const TrainingState& state,
+                                            Device& device, Observer& observer);
 
 /// Times `report.model`, which holds `exported`, and writes the files of the vendors' boards beside
 /// it. If the report has a dense baseline, that is `dense`.
 void time_boards(const RunPlan& plan, Device* device, const Graph& exported, const Graph& dense,
-                 RunReport& report, RunObserver& observer);
+                 RunReport& report, Observer& observer);
 
 }  // namespace espalier

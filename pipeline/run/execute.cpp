@@ -6,30 +6,28 @@
 #include "base/files.h"
 
 #include "formats/onnx.h"
-#include "graph/quantization.h"
 #include "graph/summary.h"
-#include "pipeline/deploy/calibration.h"
 #include "pipeline/model/model_classes.h"
-#include "pipeline/report/json.h"
 #include "pipeline/report/metrics.h"
 #include "pipeline/report/page/page.h"
 #include "pipeline/report/recipe.h"
+#include "pipeline/report/run_json.h"
 #include "pipeline/run/boards.h"
 #include "pipeline/run/estimate.h"
 #include "pipeline/run/floor_text.h"
 #include "pipeline/run/folder.h"
+#include "pipeline/run/model_export.h"
 #include "pipeline/run/scores.h"
 #include "pipeline/run/training_tuning.h"
-#include "pipeline/search/budget.h"
 #include "trainer/loop/checkpoint_folder.h"
 
 namespace espalier {
 namespace {
 
 /// Passes everything on. It keeps the warnings for the report, and metrics.csv up to date.
-class RunRecorder : public RunObserver {
+class RunRecorder : public CommandObserver {
 public:
-    RunRecorder(const RunPlan& plan, const RunFiles& files, RunObserver& next)
+    RunRecorder(const RunPlan& plan, const RunFiles& files, CommandObserver& next)
         : plan_(plan), metrics_(files.metrics()), next_(next), warnings_(plan.warnings) {}
 
     const std::vector<std::string>& warnings() const { return warnings_; }
@@ -55,7 +53,7 @@ public:
 private:
     const RunPlan& plan_;
     std::filesystem::path metrics_;
-    RunObserver& next_;
+    CommandObserver& next_;
     std::vector<std::string> warnings_;
 };
 
@@ -70,11 +68,6 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     const std::uint64_t checkpoints =
         plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
-}
-
-bool removes_filters(const RunPlan& plan, std::size_t stages) {
-    return std::ranges::any_of(std::span(plan.config.stages).first(stages),
-                               &StageSettings::removes_filters);
 }
 
 bool belongs_to(const RunPlan& plan, const TrainingState& state) {
@@ -101,7 +94,7 @@ bool belongs_to(const RunPlan& plan, const TrainingState& state) {
 }
 
 TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool resume,
-                             const TrainingTuning& tuning, RunObserver& observer) {
+                             const TrainingTuning& tuning, CommandObserver& observer) {
     const std::uint64_t fingerprint = plan.train->fingerprint();
     std::optional<TrainingState> saved;
     if (resume)
@@ -135,7 +128,7 @@ using Profiles = std::map<std::int64_t, StepProfile>;
 
 /// `profiles` is null unless they are wanted.
 TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder& folder,
-                           TrainingState state, Profiles* profiles, RunObserver& observer) {
+                           TrainingState state, Profiles* profiles, CommandObserver& observer) {
     if (!state.tuning.empty()) {
         observer.note(state.tuning.is_for(device.info())
                           ? "training with the kernels that `espalier tune` chose"
@@ -148,7 +141,7 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
         observer.set_training(false);
         if (observer.stop_requested())
             throw Interrupted("interrupted between two stages, and saved");
-        std::vector<LayerTarget> targets = choose_targets(plan, now, device, observer);
+        std::vector<LayerTarget> targets = targets_for_budget(plan, now, device, observer);
         observer.set_training(true);
         return targets;
     };
@@ -171,7 +164,7 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
 }
 
 void report_training(const RunPlan& plan, const TrainingState& state, RunReport& report,
-                     RunObserver& observer) {
+                     CommandObserver& observer) {
     for (std::size_t i = 0; i < state.results.size(); ++i) {
         const StageResult& result = state.results[i];
         const StageSettings& settings = plan.stages[i].settings;
@@ -200,57 +193,7 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
     }
 }
 
-/// With no stages there is no checkpoint to show that a resumed run has the model that it began
-/// with.
-void refuse_another_model(const std::filesystem::path& model, std::string_view file) {
-    if (std::filesystem::exists(model) && read_file(model) != file) {
-        throw InputError(
-            "{}: the model has changed since this was exported, or an earlier release wrote it\n"
-            "  start a new run with another --out, or time this file with `espalier time`",
-            model.string());
-    }
-}
-
-/// Writes the model's file. Returns the graph that it is set beside, folded as that is.
-Graph write_model(const RunPlan& plan, Device* device, const TrainingState& state,
-                  RunReport& report) {
-    const ExportSettings& settings = plan.config.exported;
-    PreparedExport prepared = prepare_export(state.graph, {settings.encoding});
-    Graph dense = without_quantization(std::move(prepared.graph));
-    if (settings.quantizes()) {
-        const ExportResult floats = prepared.result;
-        prepared =
-            prepare_export(at_place(plan.config.places.exported,
-                                    [&] {
-                                        return calibrate_and_quantize(*device, dense, *plan.train,
-                                                                      settings.quantization);
-                                    }),
-                           {settings.encoding});
-        prepared.result = {prepared.result.bytes, floats.dense_bytes, floats.error};
-    }
-    if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);
-    write_file(report.model, prepared.file);
-    report.exported = prepared.result;
-    report.export_description = describe_export(settings);
-    if (!removes_filters(plan, plan.stages.size())) return dense;
-    PreparedExport whole = prepare_export(state.unpruned.value(), {Encoding::dense});
-    report.exported.dense_bytes = whole.result.bytes;
-    return std::move(whole.graph);
-}
-
-void compare_with_users_file(const RunPlan& plan, RunReport& report, RunObserver& observer) {
-    if (!plan.source_bytes) return;
-    report.source = {*plan.config.model->from, *plan.source_bytes};
-    const bool meant_to_shrink =
-        plan.config.exported.quantizes() ||
-        (plan.config.first_pruning_stage() && plan.config.exported.encoding != Encoding::dense);
-    if (!meant_to_shrink || report.exported.bytes <= *plan.source_bytes) return;
-    observer.warn(fmt::format("the export is larger than {}: {} bytes against {}",
-                              report.source->path.string(), format_count(report.exported.bytes),
-                              format_count(*plan.source_bytes)));
-}
-
-void apply_floor(const Config& config, RunReport& report, RunObserver& observer) {
+void apply_floor(const Config& config, RunReport& report, CommandObserver& observer) {
     const std::optional<FloorVerdict> verdict = judge_floor(config, report);
     if (!verdict) return;
     const FloorText floor = floor_text(*verdict, config, report);
@@ -267,18 +210,18 @@ bool needs_device(const RunPlan& plan) {
 }
 
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
-                      RunOptions options, RunObserver& shown) {
+                      RunOptions options, CommandObserver& shown) {
     RunRecorder observer(plan, RunFiles(path), shown);
     const bool resume = options.resume;
     const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
     TrainingTuning tuning;
     if (trains(plan)) {
-        tuning = remembered_training_tuning(device->info(),
-                                            [&](const std::string& text) { observer.warn(text); });
+        tuning = remembered_training_tuning(device->info(), observer);
         if (!has_begun) check_stages_fit(plan, device->info(), tuning);
     }
     try_boards(plan, device, observer);
     if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
+    observer.throw_if_stopped();
     const RunFolder folder(path, plan.as_written(), resume, disk_bytes_needed(plan));
     observer.note(fmt::format("writing to {}", path.string()));
     Profiles profiles;
@@ -292,7 +235,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     RunReport report{.folder = path, .model = folder.model()};
     report_training(plan, state, report, observer);
     for (auto& [stage, profile] : profiles) report.stages[stage].profile = std::move(profile);
-    const Graph dense = write_model(plan, device, state, report);
+    const Graph dense = write_model(plan, device, state, report, observer);
 
     // From here on, what is measured is the file.
     const Graph exported = read_onnx(report.model);
@@ -300,7 +243,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     report.model_sparsity = weight_sparsity(exported);
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
     compare_with_users_file(plan, report, observer);
-    if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report, unobserved);
+    if (has_something_to_score(plan)) score_run(plan, *device, state, exported, report, observer);
     if (report.model_sparsity > 0 || report.float_scores || plan.config.first_pruning_stage())
         report.dense = before_pruning(plan.config, report);
     if (const auto warning =

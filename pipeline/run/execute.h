@@ -1,18 +1,11 @@
 // The main job: train and prune, export, then test and time the exported file.
 #pragma once
 
+#include "pipeline/command_observer.h"
 #include "pipeline/report/run_report.h"
 #include "pipeline/run/plan.h"
 
 namespace espalier {
-
-class RunObserver : public TrainingObserver {
-public:
-    virtual void note(const std::string& text) = 0;
-    virtual void warn(const std::string& text) = 0;
-    /// Only while this is true does anything ask `stop_requested`.
-    virtual void set_training(bool training) = 0;
-};
 
 struct RunOptions {
     bool resume = false;
@@ -26,6 +19,6 @@ bool needs_device(const RunPlan& plan);
 /// The report's warnings are the plan's, which the caller has shown, and those that `shown` gets.
 /// `path` comes from `choose_run_folder`. `device` may be null unless the plan `needs_device`.
 RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
-                      RunOptions options, RunObserver& shown);
+                      RunOptions options, CommandObserver& shown);
 
 }  // namespace espalier

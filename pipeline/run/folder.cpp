@@ -113,17 +113,6 @@ fs::path choose_run_folder(const std::optional<fs::path>& requested, const Confi
     return folder;
 }
 
-std::optional<RunFiles> run_holding(const fs::path& file) {
-    std::error_code missing;
-    const fs::path folder = fs::absolute(file, missing).lexically_normal().parent_path();
-    for (const RunFiles& run : {RunFiles(folder), RunFiles(folder.parent_path())}) {
-        const bool holds = fs::equivalent(file, run.model(), missing) ||
-                           fs::equivalent(folder, run.checkpoints(), missing);
-        if (holds && is_there(run.config())) return run;
-    }
-    return std::nullopt;
-}
-
 RunFolder::RunFolder(const fs::path& path, const Config& config, bool resume,
                      std::uint64_t bytes_needed)
     : RunFiles(path) {

@@ -287,6 +287,11 @@ RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose)
     return plan;
 }
 
+bool removes_filters(const RunPlan& plan, std::size_t stages) {
+    return std::ranges::any_of(std::span(plan.config.stages).first(stages),
+                               &StageSettings::removes_filters);
+}
+
 std::string place_of_stage(const Config& config, std::size_t stage) {
     return fmt::format("{}: stage '{}'", config.places.stages[stage], config.stages[stage].name);
 }

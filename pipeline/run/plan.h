@@ -68,6 +68,9 @@ RunPlan plan_run(Config config, const std::string& host, Purpose purpose);
 /// error, and its message is returned as a warning.
 std::vector<std::string> check_targets(const RunPlan& plan);
 
+/// Whether any of the first so many `stages` does.
+bool removes_filters(const RunPlan& plan, std::size_t stages);
+
 /// "run.yaml:17: stage 'prune'", for `at_place`.
 std::string place_of_stage(const Config& config, std::size_t stage);
 

@@ -1,27 +1,20 @@
-// `espalier tune`, and what it leaves in the cache folder for later runs.
+// What `espalier tune` leaves in the cache folder for later runs.
 #pragma once
 
-#include "kernels_cl/train/conv/gemm_tuner.h"
-#include "pipeline/run/plan.h"
-#include "trainer/step/tuner.h"
+#include <filesystem>
+
+#include "base/observer.h"
+#include "kernels_cl/train/conv/tuning.h"
 
 namespace espalier {
 
-/// A file that is damaged, or from a later release, counts as missing, and `warn` is told.
-TrainingTuning remembered_training_tuning(
-    const DeviceInfo& device, const std::function<void(const std::string&)>& warn = nullptr);
+std::filesystem::path training_tuning_file(const DeviceInfo& device);
 
-struct TuningReport {
-    std::string device;
-    std::filesystem::path file;
-    /// Set if CLBlast was tuned this time.
-    std::optional<GemmTuning> gemm;
-    std::vector<PassTrial> trials;
-};
+/// A file that is damaged, or from a later release, counts as missing, and `observer` is warned.
+TrainingTuning remembered_training_tuning(const DeviceInfo& device,
+                                          Observer& observer = unobserved);
 
-/// Tunes CLBlast for `minutes`; unset, for five if it has never been tuned. Then, given a plan, it
-/// chooses a method for each pass of its stages. Throws StorageError.
-TuningReport tune_training(Device& device, const RunPlan* plan, std::optional<double> minutes,
-                           const std::function<void(const std::string&)>& notify);
+/// Throws StorageError.
+void remember_training_tuning(const TrainingTuning& tuning, const std::filesystem::path& file);
 
 }  // namespace espalier

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "pipeline/run/boards.h"
-#include "pipeline/search/trials.h"
+#include "pipeline/report/figures.h"
+#include "pipeline/report/recipe.h"
 #include "sparsity/allocation.h"
+#include "sparsity/layers.h"
 #include "trainer/score/distortion.h"
 
 namespace espalier {
@@ -22,14 +22,6 @@ constexpr double aim = 0.925;
 /// Timings whose median stands for a model's p95.
 constexpr int timings = 3;
 
-const SparsitySettings& settings_of(const RunPlan& plan) {
-    return *plan.stages[plan.budget->stage].settings.sparsity;
-}
-
-TrialTimer timer_for(const RunPlan& plan, Device& device, RunObserver& observer) {
-    return {plan.config, plan.graph, plan.boards[plan.budget->board], &device, notes_to(observer)};
-}
-
 double budget_of(const TrialTimer& timer) {
     return timer.target().profile.limits.budget_at(0).value();
 }
@@ -41,7 +33,7 @@ double steady_p95(const TrialTimer& timer, Graph graph) {
     return percentile(ms, 50);
 }
 
-void warn_if_unsteady(const TrialTimer& timer, Graph graph, double p95_ms, RunObserver& observer) {
+void warn_if_unsteady(const TrialTimer& timer, Graph graph, double p95_ms, Observer& observer) {
     constexpr double most_p95_over_p50 = 1.5;
     Candidate model = timer.prepare(std::move(graph));
     const double p50_ms = timer.time(model).latency.p50_ms;
@@ -62,7 +54,8 @@ std::vector<double> targets_to_try(const Pattern& pattern) {
 /// What each layer could gain and would lose, and the best way to any gain.
 class Tradeoffs {
 public:
-    Tradeoffs(const Trials& trials, const LayerTimes& times, const Distortion& distortion)
+    Tradeoffs(const Trials& trials, const LayerTimes& times, const Distortion& distortion,
+              Observer& observer)
         : layers_(trials.deepest()) {
         constexpr double finest_target = 0.01;
         for (const LayerTarget& layer : layers_) {
@@ -70,6 +63,7 @@ public:
             for (const double wanted : targets_to_try(trials.pattern())) {
                 const double target = std::min(wanted, layer.target);
                 if (target == options.back().target) break;
+                observer.throw_if_stopped();
                 const Graph pruned = trials.pruned({{layer.layers, target}});
                 // Training repairs the damage with the weights that are left. Distortion alone
                 // levels off once a layer is ruined, which makes the deepest targets look cheap.
@@ -144,52 +138,47 @@ Targets search(const Trials& trials, const Tradeoffs& tradeoffs, const TrialTime
 
 /// Filters go in coarse steps, so for them it gives what a target comes to.
 std::string describe(const Trials& trials, const Targets& targets) {
-    const bool filters = trials.pattern() == Pattern::filters;
-    const Graph pruned = filters ? trials.pruned(targets) : Graph{};
+    if (trials.pattern() != Pattern::filters || targets.empty()) return describe_targets(targets);
+    const Graph pruned = trials.pruned(targets);
     std::vector<std::string> parts;
-    for (const auto& [layer, target] : targets) {
-        parts.push_back(filters ? fmt::format("{} {} to {}", layer,
-                                              layer_weight(trials.graph(), layer).shape[0],
-                                              layer_weight(pruned, layer).shape[0])
-                                : fmt::format("{} {}", layer, format_percent(target, 0)));
+    for (const LayerTarget& own : targets) {
+        parts.push_back(fmt::format("{} {} to {}", own.layers,
+                                    layer_weight(trials.graph(), own.layers).shape[0],
+                                    layer_weight(pruned, own.layers).shape[0]));
     }
-    return parts.empty() ? "no pruning" : list_briefly(parts);
+    return list_briefly(parts);
 }
 
 }  // namespace
 
-void check_budget_can_be_met(const RunPlan& plan, Device& device, RunObserver& observer) {
-    const Trials trials(plan.budget->graph, plan.budget->masks, settings_of(plan));
-    const TrialTimer timer = timer_for(plan, device, observer);
+std::optional<std::string> why_budget_cannot_be_met(const Trials& trials, const TrialTimer& timer) {
     Candidate model = timer.prepare(trials.pruned(trials.deepest()));
     double best_ms = std::numeric_limits<double>::infinity();
     for (int i = 0; i < timings && best_ms > budget_of(timer); ++i)
         best_ms = std::min(best_ms, timer.time(model).latency.p95_ms);
-    if (best_ms <= budget_of(timer)) return;
-    const std::string explanation = fmt::format(
+    if (best_ms <= budget_of(timer)) return std::nullopt;
+    return fmt::format(
         "cannot meet {} ms at {} on board '{}'\n  the best possible p95 is {} ms, with {}\n"
         "  raise budget_ms, include more layers{}",
         budget_of(timer), format_shape(timer.inputs()[0]), timer.target().profile.name,
         format_ms(best_ms), describe(trials, trials.deepest()),
         trials.pattern() == Pattern::filters ? " or lower round_to" : " or use pattern: filters");
-    throw InputError("{}", about_pruning(plan, plan.budget->stage, explanation));
 }
 
-std::vector<LayerTarget> choose_targets(const RunPlan& plan, const TrainingState& state,
-                                        Device& device, RunObserver& observer) {
-    const Trials trials(state.graph, state.masks, settings_of(plan));
-    const TrialTimer timer = timer_for(plan, device, observer);
-    const double dense_ms = steady_p95(timer, state.graph);
+std::vector<LayerTarget> choose_targets(const Trials& trials, const TrialTimer& timer,
+                                        Device& device, const Dataset& data, Observer& observer) {
+    const double dense_ms = steady_p95(timer, trials.graph());
     observer.note(fmt::format("p95 at {} on board '{}' is {} ms, and the budget is {}",
                               format_shape(timer.inputs()[0]), timer.target().profile.name,
                               format_ms(dense_ms), budget_of(timer)));
     Targets targets;
     if (dense_ms > budget_of(timer)) {
-        warn_if_unsteady(timer, state.graph, dense_ms, observer);
+        warn_if_unsteady(timer, trials.graph(), dense_ms, observer);
         observer.note("timing each layer at several targets");
         const LayerTimes times(trials, targets_to_try(trials.pattern()), timer);
         observer.note("measuring what each would lose");
-        const Tradeoffs tradeoffs(trials, times, Distortion(device, state.graph, *plan.train));
+        const Tradeoffs tradeoffs(trials, times, Distortion(device, trials.graph(), data),
+                                  observer);
         observer.note("timing the best mixtures");
         targets = search(trials, tradeoffs, timer, dense_ms);
     }

@@ -1,15 +1,18 @@
-// `budget_ms`: finds the layers' targets that meet a time on a board, and lose the least.
+// `budget_ms`: finds the layers' targets that meet a time on a board, and lose the least. The
+// budget is the first among the limits of the timer's board.
 #pragma once
 
-#include "pipeline/run/execute.h"
+#include "data/batches/dataset.h"
+#include "pipeline/search/trials.h"
 
 namespace espalier {
 
-/// Times the model pruned as far as a budget may go. Throws InputError if even that is too slow.
-void check_budget_can_be_met(const RunPlan& plan, Device& device, RunObserver& observer);
+/// Times the model pruned as far as a budget may go. If even that is too slow, it says so, in words
+/// that follow a stage's name.
+std::optional<std::string> why_budget_cannot_be_met(const Trials& trials, const TrialTimer& timer);
 
-/// `state` is where the budget's stage begins. A layer that is best left alone has no entry.
-std::vector<LayerTarget> choose_targets(const RunPlan& plan, const TrainingState& state,
-                                        Device& device, RunObserver& observer);
+/// What each layer would lose is measured on `data`. One that is best left alone has no entry.
+std::vector<LayerTarget> choose_targets(const Trials& trials, const TrialTimer& timer,
+                                        Device& device, const Dataset& data, Observer& observer);
 
 }  // namespace espalier

@@ -11,13 +11,13 @@ namespace espalier {
 namespace {
 
 /// Every layer is tried: which to leave out is one of the things to learn.
-SparsitySettings settings_for(const Config& config, const SensitivityRequest& request) {
+SparsitySettings settings_for(const Config& config, const SensitivityOptions& options) {
     const auto pruning = config.first_pruning_stage();
     SparsitySettings settings = pruning ? *config.stages[*pruning].sparsity : SparsitySettings{};
-    settings.pattern = request.pattern.value_or(settings.pattern);
+    settings.pattern = options.pattern.value_or(settings.pattern);
     settings.include = {"*"};
     settings.exclude.clear();
-    settings.vector_width = request.board.profile.vector_width;
+    settings.vector_width = options.board.profile.vector_width;
     return settings;
 }
 
@@ -40,7 +40,7 @@ double sparsity_of(const Tensor& pruned, const Tensor& whole, const Pattern& pat
     return static_cast<double>(count_zeros(pruned)) / static_cast<double>(pruned.values.size());
 }
 
-void mention_untried(const Trials& trials, const Notify& notify) {
+void mention_untried(const Trials& trials, Observer& observer) {
     std::vector<std::string> names;
     for (const Node& node : trials.graph().nodes) {
         if (has_learnt_weights(trials.graph(), node) &&
@@ -48,46 +48,46 @@ void mention_untried(const Trials& trials, const Notify& notify) {
             names.push_back(node.name);
     }
     if (names.empty()) return;
-    notify(fmt::format("pattern {} cannot prune these by themselves: {}", name_of(trials.pattern()),
-                       list_briefly(names)));
+    observer.note(fmt::format("pattern {} cannot prune these by themselves: {}",
+                              name_of(trials.pattern()), list_briefly(names)));
 }
 
 }  // namespace
 
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
-                                const SensitivityRequest& request, Device& device,
-                                const Notify& notify) {
+                                const SensitivityOptions& options, Device& device,
+                                Observer& observer) {
     const Graph graph = without_quantization(plan.graph);
     const Masks masks = masks_from_zeros(graph);
-    const Trials trials(graph, masks, settings_for(config, request));
+    const Trials trials(graph, masks, settings_for(config, options));
     if (trials.deepest().empty())
         throw InputError("no layer can be pruned with pattern {}\n  choose another with --pattern",
                          name_of(trials.pattern()));
-    const std::vector<double> targets = targets_for(trials.pattern(), request.sparsities);
-    mention_untried(trials, notify);
-    const Dataset data = plan.test.drawn(request.samples);
+    const std::vector<double> targets = targets_for(trials.pattern(), options.sparsities);
+    mention_untried(trials, observer);
+    const Dataset data = plan.test.drawn(options.samples);
     const auto score = [&](const Graph& model) {
-        return assess(device, model, data, plan.followed());
+        return assess(device, model, data, plan.followed(), observer);
     };
     const Assessment unpruned = score(graph);
     const Metric* metric = leading_metric(unpruned.scores);
     if (*metric == decisions_metric && !unpruned.fidelity->decisions_tell_all())
         metric = &agreement_metric;
 
-    const TrialTimer timer(config, graph, request.board, &device, notify);
-    notify(fmt::format("timing the layers on board '{}'", request.board.profile.name));
+    const TrialTimer timer(config, graph, options.board, &device, observer);
+    observer.note(fmt::format("timing the layers on board '{}'", options.board.profile.name));
     const LayerTimes times(trials, targets, timer);
     Sensitivity result{metric,
                        trials.pattern(),
                        data.size(),
-                       request.board.profile.name,
+                       options.board.profile.name,
                        timer.inputs()[0],
                        metric->of(unpruned.scores).value(),
                        times.dense_ms()};
     for (const LayerTarget& deepest : trials.deepest()) {
         const std::string& name = deepest.layers;
-        notify(fmt::format("scoring {} ({} of {})", name, result.layers.size() + 1,
-                           trials.deepest().size()));
+        observer.note(fmt::format("scoring {} ({} of {})", name, result.layers.size() + 1,
+                                  trials.deepest().size()));
         const Tensor& whole = layer_weight(graph, name);
         Sensitivity::Layer& layer =
             result.layers.emplace_back(Sensitivity::Layer{name, std::ssize(whole.values)});

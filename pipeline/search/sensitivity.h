@@ -7,7 +7,7 @@
 
 namespace espalier {
 
-struct SensitivityRequest {
+struct SensitivityOptions {
     /// In place of that of the config's first stage that prunes.
     std::optional<Pattern> pattern;
     /// Empty for some that suit the pattern.
@@ -48,7 +48,7 @@ struct Sensitivity {
 
 /// Throws InputError if no layer can be pruned in that pattern.
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
-                                const SensitivityRequest& request, Device& device,
-                                const Notify& notify);
+                                const SensitivityOptions& options, Device& device,
+                                Observer& observer);
 
 }  // namespace espalier

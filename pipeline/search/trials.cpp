@@ -118,14 +118,14 @@ Graph Trials::pruned(const std::vector<LayerTarget>& targets) const {
 }
 
 TrialTimer::TrialTimer(const Config& config, const Graph& graph, Target target, Device* device,
-                       Notify notify)
+                       Observer& observer)
     : exported_(config.exported),
       count_{config.timing.runs, config.timing.seconds},
       inputs_(at_place(config.places.timing,
                        [&] { return shapes_to_time(graph, config.timing.shapes)[0]; })),
       target_(std::move(target)),
       device_(device),
-      notify_(std::move(notify)) {}
+      observer_(observer) {}
 
 Candidate TrialTimer::prepare(Graph graph) const {
     return {exported_.quantizes() ? quantize_for_timing(std::move(graph), exported_.quantization)
@@ -143,7 +143,7 @@ Timing TrialTimer::time_briefly(Candidate& model) const {
 }
 
 Timing TrialTimer::measure(Candidate& model, RunCount count) const {
-    Measurement measured = measure_candidate(model, target_, device_, {count}, notify_);
+    Measurement measured = measure_candidate(model, target_, device_, {count}, observer_);
     if (measured.engine == Engine::reference)
         throw DeviceError("board '{}' cannot time anything: {}", target_.profile.name,
                           measured.no_device_because);

@@ -41,8 +41,9 @@ private:
 class TrialTimer {
 public:
     /// `device` is as for `measure_candidate`, and the size is the first of the config's.
+    /// `observer` must outlive it.
     TrialTimer(const Config& config, const Graph& graph, Target target, Device* device,
-               Notify notify);
+               Observer& observer);
 
     const std::vector<Shape>& inputs() const { return inputs_; }
     const Target& target() const { return target_; }
@@ -61,7 +62,7 @@ private:
     std::vector<Shape> inputs_;
     Target target_;
     Device* device_;
-    Notify notify_;
+    Observer& observer_;
 };
 
 /// Each layer's time against the work that is left in it. One timing shows all the layers, so a few

@@ -132,7 +132,7 @@ TEST(Shell, AnyTextStaysOneWord) {
         while (random.below(12) > 0) word += alphabet[random.below(std::ssize(alphabet))];
         const std::vector<std::string> command{"sh", "-c", R"(printf '%s/%s' "$1" "$WORD")", "sh",
                                                word};
-        EXPECT_EQ(Shell(profile, "", {}).run("printf", command, {"WORD=" + word}).out,
+        EXPECT_EQ(Shell(profile, "", unobserved).run("printf", command, {"WORD=" + word}).out,
                   fmt::format("{0}/{0}", word));
     }
 }

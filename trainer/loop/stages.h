@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/observer.h"
 #include "data/batches/dataset.h"
 #include "trainer/loop/stage_plan.h"
 #include "trainer/loop/state.h"
@@ -20,16 +21,14 @@ struct IterationReport {
     double images_per_second;
 };
 
-/// How the loop reports, and is stopped.
-class TrainingObserver {
+/// The loop asks `stop_requested` after each iteration, and saves before it stops.
+class TrainingObserver : public Observer {
 public:
-    virtual ~TrainingObserver() = default;
-    virtual void iteration_done(const IterationReport& report) = 0;
-    /// After each test. Its record is the last of `state.history`.
-    virtual void epoch_done(const Stage& stage, const TrainingState& state) = 0;
-    /// Every `display_sparsity` iterations, with the weights in `state` up to date.
-    virtual void sparsity_due(const Stage& stage, const TrainingState& state) = 0;
-    virtual bool stop_requested() = 0;
+    virtual void iteration_done(const IterationReport&) {}
+    /// After each test. Its record is the last of the state's `history`.
+    virtual void epoch_done(const Stage&, const TrainingState&) {}
+    /// Every `display_sparsity` iterations, with the state's weights up to date.
+    virtual void sparsity_due(const Stage&, const TrainingState&) {}
 };
 
 struct TrainingJob {

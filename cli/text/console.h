@@ -24,8 +24,4 @@ void show_status(std::string_view text);
 /// The width of the terminal on stderr.
 std::size_t terminal_columns();
 
-/// With control characters but line breaks replaced, so that a name in a file cannot drive the
-/// terminal.
-std::string printable(std::string_view text);
-
 }  // namespace espalier

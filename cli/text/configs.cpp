@@ -1,16 +1,17 @@
-#include "cli/text/results.h"
+// The outcomes of the commands on configs.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "base/files.h"
-#include "cli/console.h"
+#include "cli/text/outcomes.h"
+#include "cli/text/printable.h"
+#include "cli/text/speed.h"
 #include "cli/text/table.h"
+#include "pipeline/model/run_files.h"
 #include "pipeline/report/findings.h"
 #include "pipeline/report/recipe.h"
 #include "pipeline/report/score_text.h"
-#include "pipeline/run/folder.h"
 
 namespace espalier {
 namespace {
@@ -82,52 +83,20 @@ std::string pruning_text(const PruningPlan& plan, const Forecast& forecast) {
                        format_table(steps, "rrrr", "  "), goal_text(plan, forecast));
 }
 
-std::string signature_text(const Inspection& inspection) {
+std::string forecast_text(const DryRun& run) {
+    if (run.stages.empty())
+        return fmt::format("there are no stages: the run only exports, {}\n",
+                           describe_export(run.exported));
     std::string text;
-    for (std::size_t i = 0; i < inspection.inputs.size(); ++i) {
-        const Input& input = inspection.inputs[i];
-        text += fmt::format("input '{}': {}{}\n", input.name, format_shape(input.shape),
-                            input.shape == inspection.counted_at[i]
-                                ? ""
-                                : ", counted here at " + format_shape(inspection.counted_at[i]));
+    for (std::size_t i = 0; i < run.stages.size(); ++i) {
+        const Stage& stage = run.stages[i];
+        text += printable(fmt::format("{}stage '{}': {} iterations at batch {}{}\n",
+                                      i == 0 ? "" : "\n", stage.settings.name, stage.iterations,
+                                      stage.settings.batch, stage.pruning ? "" : ", no pruning"));
+        if (stage.pruning) text += pruning_text(*stage.pruning, *run.forecasts[i]);
     }
-    for (const Input& output : inspection.outputs)
-        text += fmt::format("output '{}': {}\n", output.name, format_shape(output.shape));
     return text;
 }
-
-/// Long names, as exporters make them, go last, where they push no number off the screen.
-std::string layer_table(const std::vector<LayerSummary>& layers, const LayerSummary& total) {
-    constexpr std::size_t longest_leading_name = 40;
-    std::vector<TableRow> rows{{"layer", "op", "output", "weights", "zeros", "multiply-adds"}};
-    const auto add_row = [&](TableRow row, const LayerSummary& layer) {
-        if (layer.weights > 0) {
-            row.push_back(format_count(layer.weights));
-            row.push_back(format_percent(static_cast<double>(layer.zeros) /
-                                         static_cast<double>(layer.weights)));
-            row.push_back(format_count(layer.macs));
-        }
-        row.resize(rows[0].size());
-        rows.push_back(std::move(row));
-    };
-    for (const LayerSummary& layer : layers)
-        add_row({layer.name, layer.op, format_shape(layer.output)}, layer);
-    add_row({"total", "", ""}, total);
-    const auto is_long = [](const TableRow& row) { return row[0].size() > longest_leading_name; };
-    if (std::ranges::none_of(rows, is_long)) return format_table(rows, "lllrrr");
-    for (TableRow& row : rows) std::rotate(row.begin(), row.begin() + 1, row.end());
-    return format_table(rows, "llrrrl");
-}
-
-std::string fit_text(const Fit& fit) {
-    if (fit.obstacles.empty())
-        return fmt::format("fits board '{}', in about {} of memory\n", fit.board,
-                           format_bytes(fit.memory_bytes));
-    return fmt::format("does not fit board '{}':\n  {}\n", fit.board,
-                       fmt::join(fit.obstacles, "\n  "));
-}
-
-}  // namespace
 
 std::string run_text(const RunReport& report) {
     std::string text = '\n' + format_table(summary_rows(report), "lrrl") + '\n';
@@ -142,56 +111,48 @@ std::string run_text(const RunReport& report) {
                                  report.failures.empty() ? "PASS" : "FAIL"));
 }
 
-std::string forecast_text(const RunPlan& plan) {
-    if (plan.stages.empty())
-        return fmt::format("there are no stages: the run only exports, {}\n",
-                           describe_export(plan.config.exported));
+}  // namespace
+
+std::string text_of(const RunOutcome& outcome) {
+    if (const auto* report = std::get_if<RunReport>(&outcome.report))
+        return profiles_text(*report) + run_text(*report);
+    const DryRun& run = std::get<DryRun>(outcome.report);
+    return forecast_text(run) + estimate_text(run);
+}
+
+std::string text_of(const TuneOutcome& outcome) {
     std::string text;
-    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
-        const Stage& stage = plan.stages[i];
-        text += printable(fmt::format("{}stage '{}': {} iterations at batch {}{}\n",
-                                      i == 0 ? "" : "\n", stage.settings.name, stage.iterations,
-                                      stage.settings.batch, stage.pruning ? "" : ", no pruning"));
-        if (stage.pruning) text += pruning_text(*stage.pruning, *plan.forecasts[i]);
+    if (outcome.gemm) {
+        text +=
+            fmt::format("CLBlast: from {:.1f} to {:.1f} GFLOP/s, in {} trials\n",
+                        outcome.gemm->gflops_before, outcome.gemm->gflops, outcome.gemm->trials);
     }
-    return text;
-}
-
-std::string inspect_text(const Inspection& inspection, bool all_layers) {
-    constexpr std::size_t most_listed = 40;
-    const bool brief = !all_layers && inspection.layers.size() > most_listed;
-    std::vector<LayerSummary> listed;
-    std::map<std::string, int> counts;
-    for (const LayerSummary& layer : inspection.layers) {
-        if (brief && layer.weights == 0) {
-            ++counts[layer.op];
-        } else {
-            listed.push_back(layer);
-        }
+    std::vector<TableRow> rows{{"batch", "fused, ms", "library, ms", "chosen", "pass", "layer"}};
+    for (const PassTrial& trial : outcome.trials) {
+        const auto ms = [&](ConvMethod method) {
+            return trial.ms.contains(method) ? format_ms(trial.ms.at(method)) : "no room";
+        };
+        rows.push_back({std::to_string(trial.batch), ms(ConvMethod::fused), ms(ConvMethod::library),
+                        std::string(conv_method_names.of(trial.chosen)),
+                        std::string(conv_pass_names.of(trial.pass)), trial.layer});
     }
-    std::vector<std::string> others;
-    others.reserve(counts.size());
-    for (const auto& [op, count] : counts) others.push_back(fmt::format("{} {}", count, op));
-    return fmt::format(
-        "{}\n{}\n{}{} bytes on disk\n{}", printable(signature_text(inspection)),
-        layer_table(listed, inspection.total),
-        others.empty() ? "" : fmt::format("--all also lists {}\n", fmt::join(others, ", ")),
-        format_count(inspection.bytes), inspection.fit ? printable(fit_text(*inspection.fit)) : "");
+    if (!outcome.trials.empty()) text += '\n' + format_table(rows, "rrrlll", "  ") + '\n';
+    return text + printable(fmt::format("tuning: {}\n", outcome.file.string()));
 }
 
-std::string eval_text(const Scores& scores, std::int64_t samples) {
-    return scores_with_margins(scores, samples) + '\n';
+std::string text_of(const EvalOutcome& outcome) {
+    return scores_with_margins(outcome.scores, outcome.samples) + '\n';
 }
 
-std::string sensitivity_text(const Sensitivity& result) {
+std::string text_of(const Sensitivity& outcome) {
     constexpr double noticeable = 0.02;
-    const Metric& metric = *result.metric;
+    const Metric& metric = *outcome.metric;
     bool any_off_target = false;
     const auto table = [&](const auto& cell) {
         std::vector<TableRow> rows{{"layer", "weights"}};
-        for (const Sensitivity::Level& level : result.layers[0].levels)
+        for (const Sensitivity::Level& level : outcome.layers[0].levels)
             rows[0].push_back(fmt::format("{:.3g}%", 100 * level.target));
-        for (const Sensitivity::Layer& layer : result.layers) {
+        for (const Sensitivity::Layer& layer : outcome.layers) {
             TableRow& row = rows.emplace_back(TableRow{layer.name, format_count(layer.weights)});
             for (const Sensitivity::Level& level : layer.levels) {
                 const bool off_target = std::abs(level.sparsity - level.target) > noticeable;
@@ -204,7 +165,7 @@ std::string sensitivity_text(const Sensitivity& result) {
         return format_table(rows, 'l' + std::string(rows[0].size() - 1, 'r'), "  ");
     };
     const std::string losses = table([&](const Sensitivity::Level& level) {
-        const double loss = result.loss_at(level);
+        const double loss = outcome.loss_at(level);
         return metric.is_fraction ? fmt::format("{:.2f}", 100 * loss) : fmt::format("{:.2g}", loss);
     });
     const std::string gains =
@@ -212,22 +173,19 @@ std::string sensitivity_text(const Sensitivity& result) {
     return printable(fmt::format(
         "each layer pruned alone ({}), with no training\n\n{} {}, from {} on {} samples\n{}\n"
         "ms gained, from {} at {} on board '{}'\n{}{}",
-        name_of(result.pattern), metric == decisions_metric ? "decisions" : metric.name,
-        metric.is_fraction ? "lost, in points" : "added", format_score(metric, result.score),
-        format_count(result.samples), losses, format_ms(result.ms), format_shape(result.shape),
-        result.board, gains,
+        name_of(outcome.pattern), metric == decisions_metric ? "decisions" : metric.name,
+        metric.is_fraction ? "lost, in points" : "added", format_score(metric, outcome.score),
+        format_count(outcome.samples), losses, format_ms(outcome.ms), format_shape(outcome.shape),
+        outcome.board, gains,
         any_off_target
             ? "\nin brackets: the sparsity that the layer's shape or its zeros gave instead\n"
             : ""));
 }
 
-std::string export_text(const std::filesystem::path& path, const ExportResult& result,
-                        std::uint64_t source_bytes) {
-    return printable(
-        fmt::format("{}: {} bytes ({} dense, and {} as you gave it); outputs differ from the "
-                    "source's by {:.1e}\n",
-                    path.string(), format_count(result.bytes), format_count(result.dense_bytes),
-                    format_count(source_bytes), result.error));
+std::string text_of(const ConvertOutcome& outcome) {
+    std::string text;
+    for (const std::string& note : outcome.notes) text += note + '\n';
+    return printable(fmt::format("{}config: {}\n", text, outcome.path.string()));
 }
 
 }  // namespace espalier

@@ -1,4 +1,4 @@
-#include "cli/console.h"
+#include "cli/text/console.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "cli/text/printable.h"
 
 namespace espalier {
 namespace {
@@ -59,15 +60,6 @@ void show_status(std::string_view text) {
 std::size_t terminal_columns() {
     winsize size{};
     return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-std::string printable(std::string_view text) {
-    std::string shown(text);
-    std::ranges::replace_if(
-        shown,
-        [](unsigned char letter) { return (letter < ' ' && letter != '\n') || letter == 127; },
-        '?');
-    return shown;
 }
 
 }  // namespace espalier

@@ -1,0 +1,117 @@
+// The commands that read or write a config: run, tune, eval, sensitivity and convert.
+#pragma once
+
+#include <variant>
+
+#include "kernels_cl/train/conv/gemm_tuner.h"
+#include "pipeline/commands/outcome.h"
+#include "pipeline/commands/request.h"
+#include "pipeline/report/run_report.h"
+#include "pipeline/run/estimate.h"
+#include "pipeline/search/sensitivity.h"
+#include "trainer/step/tuner.h"
+
+namespace espalier {
+
+struct RunRequest {
+    ConfigRequest config;
+    /// Empty for a folder under runs/.
+    std::string out;
+    bool dry_run = false;
+    bool resume = false;
+    bool profile = false;
+    std::string host;
+    std::string device;
+};
+
+/// What a run would do.
+struct DryRun {
+    std::vector<Stage> stages;
+    /// One for each stage; set for those that prune.
+    std::vector<std::optional<Forecast>> forecasts;
+    ExportSettings exported;
+    /// Unset if no stage trains, or there is no device.
+    std::optional<RunEstimate> estimate;
+    std::vector<std::string> notes;
+    std::vector<std::string> warnings;
+};
+
+struct RunOutcome {
+    std::variant<RunReport, DryRun> report;
+    std::optional<Failure> failure;
+};
+
+/// Trains, prunes, exports and times. One that was cancelled goes on with `resume`.
+RunOutcome run_command(const RunRequest& request, CommandObserver& observer);
+std::string json_of(const RunOutcome& outcome);
+
+struct TuneRequest {
+    /// With no path, only CLBlast is tuned.
+    ConfigRequest config;
+    /// For CLBlast; unset, five if it has never been tuned.
+    std::optional<double> minutes;
+    std::string device;
+};
+
+struct TuneOutcome {
+    std::string device;
+    std::filesystem::path file;
+    /// Set if CLBlast was tuned this time.
+    std::optional<GemmTuning> gemm;
+    std::vector<PassTrial> trials;
+};
+
+/// Chooses training's kernels by measurement, and remembers them in the cache folder.
+TuneOutcome tune_command(const TuneRequest& request, CommandObserver& observer);
+std::string json_of(const TuneOutcome& outcome);
+
+struct EvalRequest {
+    ModelRequest model;
+    ConfigRequest config;
+    std::string device;
+};
+
+struct EvalOutcome {
+    Scores scores;
+    std::int64_t samples = 0;
+};
+
+/// Scores a model on a config's test data.
+EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer);
+std::string json_of(const EvalOutcome& outcome);
+
+struct SensitivityRequest {
+    ModelRequest model;
+    ConfigRequest config;
+    std::optional<std::string> pattern;
+    std::vector<double> sparsities;
+    std::int64_t samples = 2000;
+    /// With no name, the one that the config's budget is for, or else its first.
+    std::optional<std::string> board;
+    std::string host;
+    std::string device;
+};
+
+/// Finds what pruning each layer alone costs in score and gains in time.
+Sensitivity sensitivity_command(const SensitivityRequest& request, CommandObserver& observer);
+std::string json_of(const Sensitivity& outcome);
+
+struct ConvertRequest {
+    std::string solver;
+    std::string out;
+    std::optional<std::string> net;
+    std::optional<std::string> weights;
+    std::vector<std::string> input_shapes;
+    bool force = false;
+};
+
+struct ConvertOutcome {
+    std::filesystem::path path;
+    std::vector<std::string> notes;
+};
+
+/// Writes a Caffe solver file and its network as a config.
+ConvertOutcome convert_command(const ConvertRequest& request, CommandObserver& observer);
+std::string json_of(const ConvertOutcome& outcome);
+
+}  // namespace espalier

@@ -1,0 +1,12 @@
+#include "pipeline/deploy/open_device.h"
+
+namespace espalier {
+
+std::unique_ptr<Device> open_device(std::string_view selector, Observer& observer) {
+    const DeviceInfo info = choose_device(list_devices(), selector);
+    observer.note(fmt::format("device {}: {} ({})", info.index, info.name, describe_kernels(info)));
+    observer.throw_if_stopped();
+    return std::make_unique<Device>(info);
+}
+
+}  // namespace espalier

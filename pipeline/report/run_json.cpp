@@ -1,0 +1,74 @@
+#include "pipeline/report/run_json.h"
+
+#include "pipeline/report/board_json.h"
+
+namespace espalier {
+namespace {
+
+Json pass_time_object(const PassTime& time) {
+    return {{"layer", time.layer.empty() ? Json() : Json(time.layer)},
+            {"pass", pass_names.of(time.pass)},
+            {"kernel", time.kernel},
+            {"ms", time.ms},
+            {"macs", time.macs}};
+}
+
+Json stage_object(const StageReport& stage) {
+    return with_scores({{"name", stage.name},
+                        {"iterations", stage.iterations},
+                        {"sparsity", stage.result.sparsity},
+                        {"images_per_second", stage.result.images_per_second},
+                        {"nearly_empty_layers", stage.result.nearly_empty_layers},
+                        {"profile", array_of(stage.profile, pass_time_object)}},
+                       stage.result.scores);
+}
+
+Json layer_report_object(const LayerReport& layer) {
+    return {{"name", layer.name},   {"shape", layer.shape}, {"dense_shape", layer.dense_shape},
+            {"zeros", layer.zeros}, {"bytes", layer.bytes}, {"dense_bytes", layer.dense_bytes}};
+}
+
+Json budget_object(const BudgetReport& budget) {
+    Json targets = Json::object();
+    for (const LayerTarget& own : budget.targets) targets[own.layers] = own.target;
+    return {{"budget_ms", budget.ms}, {"board", budget.board}, {"layers", targets}};
+}
+
+}  // namespace
+
+std::string run_json(const RunReport& report) {
+    Json exported = with_uncertain_scores(export_object(report.model, report.exported),
+                                          report.scores, report.samples);
+    exported["sparsity"] = report.model_sparsity;
+    exported["float"] =
+        report.float_scores ? with_scores(Json::object(), *report.float_scores) : Json();
+    exported["layers"] = array_of(report.layers, layer_report_object);
+    Json dense;
+    if (report.dense) {
+        dense = with_scores({{"sparsity", or_null(report.dense->sparsity)},
+                             {"boards", array_of(report.dense->boards, board_object)}},
+                            report.dense->scores);
+    }
+    Json source;
+    if (report.source) {
+        source =
+            with_scores({{"path", report.source->path.string()}, {"bytes", report.source->bytes}},
+                        report.source_scores);
+    }
+    return json_text(
+        {{"version", 1},
+         {"passed", report.failures.empty()},
+         {"failures", report.failures},
+         {"warnings", report.warnings},
+         {"folder", report.folder.string()},
+         {"stages", array_of(report.stages, stage_object)},
+         {"export", exported},
+         {"boards", array_of(report.boards, board_object)},
+         {"dense", dense},
+         {"source", source},
+         {"metric", report.metric != nullptr ? Json(report.metric->key) : Json()},
+         {"accuracy_floor", report.accuracy_floor ? check_object(*report.accuracy_floor) : Json()},
+         {"budget", report.budget ? budget_object(*report.budget) : Json()}});
+}
+
+}  // namespace espalier
