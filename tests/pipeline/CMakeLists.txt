@@ -1,1 +1,2 @@
+add_subdirectory(commands)
 add_subdirectory(config)

@@ -1,0 +1,2 @@
+espalier_test(commands SOURCES cancel_test.cpp outcomes_test.cpp
+    LINK espalier_pipeline espalier_formats)
