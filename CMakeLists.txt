@@ -6,9 +6,12 @@ string(COMPARE NOTEQUAL ${PROJECT_SOURCE_DIR} ${CMAKE_SOURCE_DIR} inside_another
 option(ESPALIER_RUNTIME_ONLY "Build only what runs on a board" ${inside_another_project})
 set(ESPALIER_RUNNERS "" CACHE STRING "Runners to cross-compile: any of aarch64;armhf")
 option(ESPALIER_TESTS "Build the tests and benchmarks" ON)
-option(ESPALIER_UNITY "Compile each folder as one file: faster from cold, slower after an edit" ON)
 option(ESPALIER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ESPALIER_FUZZ "Build the libFuzzer targets; needs clang++" OFF)
+include(CMakeDependentOption)
+find_program(ESPALIER_PYTHON python3 NO_CMAKE_FIND_ROOT_PATH)
+cmake_dependent_option(ESPALIER_UNITY "Join sources: faster from cold, slower after an edit" ON
+                       ESPALIER_PYTHON OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release)

@@ -38,6 +38,7 @@ foreach(architecture ${ESPALIER_RUNNERS})
         CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/cmake/toolchains/${architecture}.cmake
                    -DESPALIER_RUNTIME_ONLY=ON -DCMAKE_INSTALL_PREFIX=<INSTALL_DIR>
                    -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER
+                   -DESPALIER_UNITY=${ESPALIER_UNITY}
                    -DCMAKE_COMPILE_WARNING_AS_ERROR=${CMAKE_COMPILE_WARNING_AS_ERROR}
         BUILD_ALWAYS ON)
     install(DIRECTORY ${PROJECT_BINARY_DIR}/${folder}/ DESTINATION ${folder} USE_SOURCE_PERMISSIONS)

@@ -25,9 +25,7 @@ function(espalier_compile_portably target)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
-# espalier_portable(NAME LIBRARY...) makes the objects espalier_portable_NAME. They are compiled as
-# a few large files, which takes a fifth of the time; so names in those folders' anonymous namespaces
-# must differ.
+# espalier_portable(NAME LIBRARY...) makes the objects espalier_portable_NAME.
 function(espalier_portable name)
     set(target espalier_portable_${name})
     add_library(${target} OBJECT)
@@ -41,8 +39,8 @@ function(espalier_portable name)
         endif()
     endforeach()
     espalier_compile_portably(${target})
-    set_target_properties(${target} PROPERTIES
-        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 28 EXPORT_COMPILE_COMMANDS OFF)
+    espalier_join(${target})
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
 # espalier_self_contained(TARGET NAME...) links TARGET from those objects and the C library alone.

@@ -1,16 +1,33 @@
 # The kinds of target that the folders declare.
 
-# espalier_join(TARGET) compiles the target's sources as one file for each folder, since most of the
-# compiler's time goes on the same headers and templates.
+# espalier_join(TARGET) compiles the target's sources as a few large files, since most of the
+# compiler's time goes on the same headers and templates. join_sources.py chooses which go together.
 function(espalier_join target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${ESPALIER_UNITY} UNITY_BUILD_MODE GROUP)
-    get_target_property(sources ${target} SOURCES)
-    foreach(source ${sources})
-        cmake_path(GET source PARENT_PATH folder)
-        string(MAKE_C_IDENTIFIER "in_${folder}" group)
-        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    endforeach()
+    set_property(GLOBAL APPEND PROPERTY espalier_joined ${target})
 endfunction()
+
+# Runs once, when all targets are known. A folder has one group for a source, so where two of its
+# targets share sources the later one decides; any part of a group is a sound group too.
+function(espalier_choose_groups)
+    get_property(targets GLOBAL PROPERTY espalier_joined)
+    foreach(target ${targets})
+        get_target_property(folder ${target} SOURCE_DIR)
+        get_target_property(sources ${target} SOURCES)
+        list(FILTER sources INCLUDE REGEX "\\.cpp$")
+        string(APPEND lines "${target};${folder};${sources}\n")
+    endforeach()
+    file(WRITE ${PROJECT_BINARY_DIR}/joined_targets.txt "${lines}")
+    set(script ${PROJECT_SOURCE_DIR}/cmake/join_sources.py)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+    execute_process(COMMAND ${ESPALIER_PYTHON} ${script} ${PROJECT_SOURCE_DIR}
+        INPUT_FILE ${PROJECT_BINARY_DIR}/joined_targets.txt OUTPUT_VARIABLE commands
+        COMMAND_ERROR_IS_FATAL ANY)
+    cmake_language(EVAL CODE "${commands}")
+endfunction()
+if(ESPALIER_UNITY)
+    cmake_language(DEFER CALL espalier_choose_groups)
+endif()
 
 # espalier_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes espalier_NAME.
 function(espalier_library name)

@@ -9,6 +9,18 @@ foreach(folder base graph data formats sparsity kernels_cl export runtime boards
     add_subdirectory(${folder})
 endforeach()
 
+# The target all_verify_interface_header_sets compiles each header on its own.
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.h" OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE every_header ${patterns} *.h ../bench/*.h ../fuzz/*.h)
+add_library(every_header INTERFACE)
+target_sources(every_header INTERFACE
+    FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${every_header})
+target_compile_definitions(every_header INTERFACE ESPALIER_CONFIGS="")
+target_link_libraries(every_header INTERFACE espalier_headers GTest::gmock onnx)
+set_target_properties(every_header PROPERTIES VERIFY_INTERFACE_HEADER_SETS ON)
+
 # The tests of the program as users run it, and against peers. scripts/install-peers makes the .venv.
 function(espalier_pytest name path)
     add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/.venv/bin/pytest ${CMAKE_CURRENT_SOURCE_DIR}/${path})
@@ -16,6 +28,7 @@ function(espalier_pytest name path)
 endfunction()
 
 espalier_pytest(layers test_layers.py)
+espalier_pytest(join_sources test_join_sources.py)
 espalier_pytest(cli cli COST 90)
 espalier_pytest(selftest boards/test_selftest.py COST 95)
 espalier_pytest(ssh boards/test_ssh.py COST 50)
