@@ -9,6 +9,8 @@
 #include <memory>
 #include <new>
 
+#include "base/text.h"
+
 namespace espalier {
 namespace {
 
@@ -122,10 +124,7 @@ std::vector<std::string> renamed_classes(const ModelClasses& model,
 }
 
 std::string some_names(const std::vector<std::string>& names) {
-    const std::size_t shown = std::min(names.size(), most_names_shown);
-    return fmt::format(
-        "{}{}", fmt::join(names.begin(), names.begin() + shown, ", "),
-        shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
+    return list_briefly(names, most_names_shown);
 }
 
 std::string classes_setting(const std::vector<std::string>& names,

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
+
 namespace espalier {
 namespace {
 
@@ -13,10 +15,7 @@ std::string shell_word(const std::string& text) {
         return std::isalnum(letter) != 0 ||
                std::string_view("_-./:").find(letter) != std::string::npos;
     };
-    if (std::ranges::all_of(text, is_safe)) return text;
-    std::string quoted = "'";
-    for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string{letter};
-    return quoted + "'";
+    return std::ranges::all_of(text, is_safe) ? text : shell_quote(text);
 }
 
 std::string yaml_string(const std::string& text) {

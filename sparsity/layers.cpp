@@ -194,12 +194,4 @@ std::vector<double> batch_norm_gains(const Graph& graph, const PlannedLayer& lay
     return gains;
 }
 
-std::string list_briefly(const std::vector<std::string>& items) {
-    constexpr std::ptrdiff_t most_listed = 8;
-    const std::ptrdiff_t listed = std::min(std::ssize(items), most_listed);
-    std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + listed, ", "));
-    if (listed < std::ssize(items)) text += fmt::format(" and {} more", std::ssize(items) - listed);
-    return text;
-}
-
 }  // namespace espalier

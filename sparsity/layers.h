@@ -55,7 +55,4 @@ inline constexpr std::string_view excluded_by_name = "excluded";
 /// where there is none. Times this, the weights of different channels and layers can be compared.
 std::vector<double> batch_norm_gains(const Graph& graph, const PlannedLayer& layer);
 
-/// The first few items with commas between, and how many more there are: for messages.
-std::string list_briefly(const std::vector<std::string>& items);
-
 }  // namespace espalier

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "kernels_cl/device/cache_folder.h"
 
 namespace espalier {
@@ -56,13 +57,6 @@ std::string folder_for(const Profile& profile, bool remote) {
 }
 
 }  // namespace
-
-std::string shell_quote(std::string_view text) {
-    std::string quoted = "'";
-    for (const char byte : text)
-        quoted += byte == '\'' ? std::string(R"('\'')") : std::string(1, byte);
-    return quoted + "'";
-}
 
 void check_host_name(std::string_view host) {
     // ssh may put it into a command of the user's config.

@@ -10,9 +10,6 @@ namespace espalier {
 /// here reaches it.
 inline constexpr std::string_view this_machine = "this-machine";
 
-/// One word for a shell, whatever is in it.
-std::string shell_quote(std::string_view text);
-
 /// Throws InputError unless ssh would take `host` for one.
 void check_host_name(std::string_view host);
 

@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "base/files.h"
-#include "base/line_ends.h"
 #include "base/names.h"
+#include "base/text.h"
 
 namespace espalier::caffe_format {
 namespace {

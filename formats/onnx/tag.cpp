@@ -1,5 +1,7 @@
 #include "formats/onnx/tag.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -123,11 +125,7 @@ Tag parse_tag(std::string_view text) {
 }
 
 std::string format_integers(const Shape& values) {
-    std::string text;
-    for (const std::int64_t value : values) {
-        text += fmt::format("{}{}", text.empty() ? "" : ",", value);
-    }
-    return text;
+    return fmt::to_string(fmt::join(values, ","));
 }
 
 Shape parse_integers(std::string_view text) {

@@ -11,7 +11,7 @@
 #include <set>
 #include <sstream>
 
-#include "base/line_ends.h"
+#include "base/text.h"
 #include "pipeline/config/text.h"
 #include "pipeline/config/yaml.h"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "formats/caffe.h"
 #include "formats/onnx.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
-#include "sparsity/layers.h"
 #include "trainer/loop/checkpoint.h"
 #include "trainer/selection.h"
 

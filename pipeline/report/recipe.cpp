@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "pipeline/report/figures.h"
 #include "sparsity/layers.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-
+#include "base/text.h"
 #include "formats/onnx.h"
 #include "graph/summary.h"
 #include "pipeline/model/model_classes.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "data/layout.h"
 #include "formats/onnx.h"
 #include "graph/quantization.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.h"
 #include "pipeline/report/figures.h"
 #include "pipeline/report/recipe.h"
 #include "sparsity/allocation.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "graph/quantization.h"
 #include "sparsity/layers.h"
 #include "trainer/score/evaluate.h"

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 
 namespace espalier {
 namespace {

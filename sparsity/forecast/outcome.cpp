@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "sparsity/forecast/obstacles.h"
 
 namespace espalier {
