@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/folders/class_folders.h"
+#include "data/settings.h"
 
 namespace espalier {
 
