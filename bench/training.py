@@ -32,12 +32,14 @@ CASES: dict[str, tuple[Callable[[Path], Case], int, float]] = {
 }
 LAYOUTS = {"channels first": torch.contiguous_format, "channels last": torch.channels_last}
 MOST_LOSS_GAP = 0.02
+HEADING = ["images a second", "Espalier", "PyTorch", "ratio", "aim", "loss", "gap", "estimate"]
 
 
 class Peer:
-    def __init__(self, case: Case, layout: torch.memory_format) -> None:
+    def __init__(self, case: Case, layout: torch.memory_format, device: str) -> None:
         self.case = case
-        self.network = copy.deepcopy(case.network).to(memory_format=layout)
+        self.device = device
+        self.network = copy.deepcopy(case.network).to(device, memory_format=layout)
         self.x = case.x.to(memory_format=layout)
         settings = {key: value for key, value in SGD.items() if key != "type"}
         self.optimizer = torch.optim.SGD(self.network.parameters(), **settings)
@@ -51,23 +53,24 @@ class Peer:
             first = self.done * self.case.batch % len(self.x)
             batch = slice(first, first + self.case.batch)
             start = time.perf_counter()
-            loss += train_step(self.network, self.optimizer, self.x[batch], self.case.y[batch])
+            x, y = (values[batch].to(self.device) for values in (self.x, self.case.y))
+            loss += train_step(self.network, self.optimizer, x, y)
             seconds += time.perf_counter() - start
             self.done += 1
             for name, mask in self.case.masks.items():
-                self.network.get_parameter(name).data *= mask
+                self.network.get_parameter(name).data *= mask.to(self.device)
         self.losses.append(loss / steps)
         time.sleep(0.2)  # Its threads spin for a while, on the cores that we need.
         return steps * self.case.batch / seconds
 
 
-def race_case(name: str, rounds: int) -> list[str]:
+def race_case(name: str, rounds: int, torch_device: str = "cpu") -> list[str]:
     make, steps, aim = CASES[name]
     torch.manual_seed(1)
     losses = []
     with tempfile.TemporaryDirectory() as folder:
         case = make(Path(folder))
-        peers = {layout: Peer(case, form) for layout, form in LAYOUTS.items()}
+        peers = {layout: Peer(case, form, torch_device) for layout, form in LAYOUTS.items()}
         config = case.write(Path(folder), steps * (rounds + 1))
         estimate = espalier("run", config, "--dry-run")["estimate"]["seconds"]
         with Server("bench_learner", config) as server:
@@ -103,9 +106,8 @@ def main() -> None:
     arguments = parser.parse_args()
     device, threads = default_device()
     torch.set_num_threads(threads)
-    heading = ["images a second", "Espalier", "PyTorch", "ratio", "aim", "loss", "gap", "estimate"]
     rows = [race_case(name, arguments.rounds) for name in CASES if arguments.only in name]
-    text = f"On {device}, {threads} threads; PyTorch {torch.__version__}.\n\n{table(heading, rows)}"
+    text = f"On {device}, {threads} threads; PyTorch {torch.__version__}.\n\n{table(HEADING, rows)}"
     print(text)
     if arguments.write:
         write_section("training", text)
