@@ -1,5 +1,5 @@
 // For tuning kernels: convolutions one at a time, dense and at several sparsities, in inference and
-// in training. The costs in runtime/kernel_choice.cpp and kernels_cl/train/conv/listed_conv.cpp
+// in training. The costs in engine/conv/kernel_choice.cpp and kernels_cl/train/conv/listed_conv.cpp
 // come from here. Each argument is a layer, as BATCH,INPUTS,SIDE,OUTPUTS,KERNEL,STRIDE.
 
 #include <fmt/core.h>

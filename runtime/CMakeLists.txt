@@ -4,7 +4,7 @@ add_custom_command(OUTPUT pack_generated.h
     DEPENDS pack/pack.fbs)
 
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp forward.cpp kernel_choice.cpp layer_weights.cpp session.cpp
+    SOURCES arena.cpp buffer_pool.cpp forward.cpp ../engine/conv/kernel_choice.cpp layer_weights.cpp session.cpp
             steps.cpp timing.cpp tuning.cpp
             pack/checked_session.cpp pack/digest.cpp pack/operators.cpp pack/pack.cpp
             pack/reference_walk.cpp pack/test_case.cpp

@@ -2,10 +2,10 @@
 // the weighted layers and batch norm.
 #pragma once
 
+#include "engine/tensor/layout.h"
 #include "kernels_cl/pool/pool.h"
 #include "kernels_cl/tensor/blend.h"
 #include "kernels_cl/tensor/elementwise.h"
-#include "kernels_cl/tensor/layout.h"
 #include "runtime/buffer_pool.h"
 
 namespace espalier {

@@ -2,9 +2,9 @@
 // called for.
 #pragma once
 
+#include "engine/conv/kernel_choice.h"
 #include "graph/graph.h"
 #include "kernels_cl/conv/packed_conv.h"
-#include "runtime/kernel_choice.h"
 
 namespace espalier {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "runtime/kernel_choice.h"
+#include "engine/conv/kernel_choice.h"
 
 namespace espalier {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "engine/conv/kernel_choice.h"
 #include "graph/graph.h"
-#include "runtime/kernel_choice.h"
 
 namespace espalier {
 

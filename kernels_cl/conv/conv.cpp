@@ -6,9 +6,9 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "engine/conv/schedule.h"
 #include "kernels_cl/conv/conv_vector.cl.h"
 #include "kernels_cl/conv/direct_conv.h"
-#include "kernels_cl/conv/tile.h"
 #include "kernels_cl/conv/wide_conv.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // Convolutions and linear layers, forward. Activations are in the device order of layout.h.
 #pragma once
 
-#include "kernels_cl/conv/conv_shape.h"
+#include "engine/conv/conv_shape.h"
 #include "kernels_cl/conv/epilogue.h"
 
 namespace espalier {

@@ -1,7 +1,7 @@
 #include "kernels_cl/conv/direct_conv.h"
 
 #include "base/arithmetic.h"
-#include "kernels_cl/conv/bands.h"
+#include "engine/conv/bands.h"
 #include "kernels_cl/conv/conv.h"
 #include "kernels_cl/conv/depthwise.cl.h"
 #include "kernels_cl/conv/depthwise_transposed.cl.h"

@@ -1,7 +1,7 @@
 // Dense convolutions that use each input, or each weight, too few times to gain from a tile.
 #pragma once
 
-#include "kernels_cl/conv/conv_shape.h"
+#include "engine/conv/conv_shape.h"
 #include "kernels_cl/conv/epilogue.h"
 
 namespace espalier {

@@ -1,6 +1,6 @@
 #include "kernels_cl/conv/packed_conv.h"
 
-#include "kernels_cl/conv/bands.h"
+#include "engine/conv/bands.h"
 #include "kernels_cl/conv/conv.h"
 #include "kernels_cl/conv/conv_band.cl.h"
 #include "kernels_cl/conv/direct_conv.h"

@@ -1,8 +1,8 @@
 // Convolutions and linear layers whose weights never change, and so can be packed for a kernel.
 #pragma once
 
+#include "engine/conv/packed_weights.h"
 #include "kernels_cl/conv/epilogue.h"
-#include "kernels_cl/conv/packed_weights.h"
 
 namespace espalier {
 

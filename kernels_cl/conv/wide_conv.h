@@ -1,8 +1,8 @@
 // Convolutions and linear layers in the wide shape, after any unfolding.
 #pragma once
 
+#include "engine/conv/packed_weights.h"
 #include "kernels_cl/conv/epilogue.h"
-#include "kernels_cl/conv/packed_weights.h"
 
 namespace espalier {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "kernels_cl/tensor/planes.h"
+#include "engine/tensor/planes.h"
 
 namespace espalier {
 

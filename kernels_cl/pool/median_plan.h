@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "engine/tensor/planes.h"
 #include "kernels_cl/device/device.h"
-#include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
 

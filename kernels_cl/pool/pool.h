@@ -1,8 +1,8 @@
 // Max, average and median pooling, forward.
 #pragma once
 
+#include "engine/tensor/planes.h"
 #include "kernels_cl/tensor/blend.h"
-#include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
 

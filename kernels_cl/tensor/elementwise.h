@@ -1,8 +1,8 @@
 // One kernel for all element-wise arithmetic, and for every copy between views.
 #pragma once
 
+#include "engine/tensor/view.h"
 #include "graph/operators/arithmetic.h"
-#include "kernels_cl/tensor/view.h"
 
 namespace espalier {
 

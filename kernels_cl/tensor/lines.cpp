@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "engine/tensor/view.h"
 #include "kernels_cl/tensor/lines.cl.h"
 #include "kernels_cl/tensor/pointwise.h"
-#include "kernels_cl/tensor/view.h"
 
 namespace espalier {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "kernels_cl/tensor/layout.h"
+#include "engine/tensor/layout.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels_cl/tensor/layout.h"
+#include "engine/tensor/layout.h"
 
 namespace espalier {
 

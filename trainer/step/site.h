@@ -1,7 +1,7 @@
 // What the forward pass of one node leaves for its backward pass.
 #pragma once
 
-#include "kernels_cl/tensor/view.h"
+#include "engine/tensor/view.h"
 #include "kernels_cl/train/conv/conv.h"
 #include "kernels_cl/train/layers.h"
 #include "trainer/step/annealing.h"

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels_cl/conv/bands.h"
+#include "engine/conv/bands.h"
 
 namespace espalier {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
+#include "engine/conv/packed_weights.h"
 #include "kernels_cl/conv/epilogue.h"
-#include "kernels_cl/conv/packed_weights.h"
 
 namespace espalier {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "kernels_cl/conv/conv_shape.h"
+#include "engine/conv/conv_shape.h"
 #include "kernels_cl/train/conv/gemm.h"
 
 namespace espalier {

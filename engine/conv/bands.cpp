@@ -1,4 +1,4 @@
-#include "kernels_cl/conv/bands.h"
+#include "engine/conv/bands.h"
 
 #include <limits>
 #include <set>

@@ -1,4 +1,4 @@
-#include "kernels_cl/tensor/planes.h"
+#include "engine/tensor/planes.h"
 
 #include <algorithm>
 

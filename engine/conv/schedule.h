@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels_cl/conv/conv_shape.h"
+#include "engine/conv/conv_shape.h"
 
 namespace espalier {
 

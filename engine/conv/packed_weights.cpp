@@ -1,4 +1,4 @@
-#include "kernels_cl/conv/packed_weights.h"
+#include "engine/conv/packed_weights.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "runtime/kernel_choice.h"
+#include "engine/conv/kernel_choice.h"
 
 #include <fmt/core.h>
 

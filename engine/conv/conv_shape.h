@@ -1,9 +1,9 @@
 // A convolution or linear layer as its kernels see it.
 #pragma once
 
+#include "engine/tensor/planes.h"
 #include "graph/graph.h"
 #include "kernels_cl/tensor/blend.h"
-#include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
 

@@ -1,4 +1,4 @@
-#include "kernels_cl/tensor/view.h"
+#include "engine/tensor/view.h"
 
 #include "graph/operators/axes.h"
 

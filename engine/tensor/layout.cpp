@@ -1,4 +1,4 @@
-#include "kernels_cl/tensor/layout.h"
+#include "engine/tensor/layout.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "kernels_cl/conv/conv_shape.h"
+#include "engine/conv/conv_shape.h"
 
 namespace espalier {
 namespace {

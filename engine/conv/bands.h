@@ -1,7 +1,7 @@
 // Divides a convolution among the work-items of a band kernel.
 #pragma once
 
-#include "kernels_cl/conv/band_layout.h"
+#include "engine/conv/band_layout.h"
 
 namespace espalier {
 

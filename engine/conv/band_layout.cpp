@@ -1,4 +1,4 @@
-#include "kernels_cl/conv/band_layout.h"
+#include "engine/conv/band_layout.h"
 
 #include "base/arithmetic.h"
 

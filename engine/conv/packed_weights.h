@@ -1,7 +1,7 @@
 // A convolution's weights in the order in which an inference kernel reads them.
 #pragma once
 
-#include "kernels_cl/conv/conv_shape.h"
+#include "engine/conv/conv_shape.h"
 
 namespace espalier {
 

@@ -5,7 +5,7 @@
 // run on across rows and images. The places between rows give sums that nobody reads.
 #pragma once
 
-#include "kernels_cl/conv/tile.h"
+#include "engine/conv/schedule.h"
 
 namespace espalier {
 

@@ -1,7 +1,7 @@
 // Chooses between the dense and the sparse kernels, from a layer's weights and size.
 #pragma once
 
-#include "kernels_cl/conv/packed_weights.h"
+#include "engine/conv/packed_weights.h"
 
 namespace espalier {
 
