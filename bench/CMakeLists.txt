@@ -1,6 +1,9 @@
 add_executable(bench_layers layers.cpp)
 target_link_libraries(bench_layers PRIVATE espalier_runtime espalier_test_support espalier_train_kernels)
 
+add_executable(bench_schedules schedules.cpp)
+target_link_libraries(bench_schedules PRIVATE espalier_runtime espalier_test_support)
+
 add_executable(bench_learner learner.cpp)
 target_link_libraries(bench_learner PRIVATE espalier_pipeline)
 

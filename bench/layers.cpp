@@ -1,13 +1,14 @@
 // For tuning kernels: convolutions one at a time, dense and at several sparsities, in inference and
 // in training. The costs in engine/conv/kernel_choice.cpp and kernels_cl/train/conv/listed_conv.cpp
-// come from here. Each argument is a layer, as BATCH,INPUTS,SIDE,OUTPUTS,KERNEL,STRIDE.
+// come from here. Each argument is a layer, as in layer.h.
 
 #include <fmt/core.h>
 
-#include <sstream>
-
-#include "kernels_cl/conv/packed_conv.h"
+#include "bench/layer.h"
+#include "engine/weighted.h"
+#include "kernels_cl/opencl_engine.h"
 #include "kernels_cl/train/conv/conv.h"
+#include "runtime/open_engine.h"
 #include "runtime/timing.h"
 #include "tests/support/networks.h"
 
@@ -28,20 +29,15 @@ std::vector<double> median_ms(Device& device, const std::vector<Launch>& launche
 }
 
 void time_layer(Device& device, const std::string& layer) {
-    std::array<std::int64_t, 6> numbers{};
-    std::istringstream text(layer);
-    for (std::int64_t& number : numbers) (text >> number).ignore();
-    const auto [batch, inputs, side, outputs, kernel, stride] = numbers;
-    const Shape input{batch, inputs, side, side};
+    const BenchLayer parsed = parse_layer(layer);
+    const ConvShape& shape = parsed.shape;
     Random random(1);
-    const Tensor weights = noise({outputs, inputs, kernel, kernel}, random);
-    const ConvShape shape =
-        conv_shape(Conv{uniform_window(2, kernel, stride, kernel / 2)}, input, weights.shape);
-    const Buffer x = device.upload(noise(input, random).values);
+    const Tensor weights = noise(parsed.weight, random);
+    const Buffer x = device.upload(noise(parsed.input, random).values);
     const Buffer w = device.upload(weights.values);
-    const Buffer y = device.allocate(outputs * shape.planes.output_pixels());
-    const Buffer dx = device.allocate(x.size);
-    const Buffer dw = device.allocate(w.size);
+    const Buffer y = device.allocate(parsed.weight[0] * shape.planes.output_pixels());
+    const Buffer dx = device.allocate(x.size());
+    const Buffer dw = device.allocate(w.size());
     std::vector<Launch> launches;
     const auto add_passes = [&](const Launch& inference, LiveWeights live) {
         launches.insert(launches.end(),
@@ -49,18 +45,17 @@ void time_layer(Device& device, const std::string& layer) {
                          conv_input_gradient(device, shape, y, w, dx, {live}),
                          conv_weight_gradient(device, shape, x, y, dw, {live})});
     };
-    add_passes(gains_from_packing(device, shape)
-                   ? conv_packed(device, shape, x, pack_dense(device, shape, weights.values), {}, y)
-                   : conv_dense(device, shape, x, w, {}, y),
-               {});
+    const auto inference = [&](const ConvSchedule& schedule, const Tensor& values) {
+        return device.conv(
+            {shape, schedule, x, pack_for(device, shape, values.values, schedule), {}, y});
+    };
+    add_passes(inference({}, weights), {});
     for (const auto& [rows, zeros] : {std::pair{1, 0.7}, {1, 0.9}, {4, 0.35}, {4, 0.8}}) {
         Tensor pruned = weights;
         zero_at_random(pruned, zeros, random, rows);
         std::vector<std::uint8_t> live;
         for (const float value : pruned.values) live.push_back(value != 0 ? 1 : 0);
-        add_passes(
-            conv_packed(device, shape, x, pack_sparse(device, shape, pruned.values, rows), {}, y),
-            live);
+        add_passes(inference({sparse_kernel(rows)}, pruned), live);
     }
     const std::vector<double> ms = median_ms(device, launches);
     fmt::print("{:<20}{:8.3f}", layer, ms[1]);
@@ -76,8 +71,8 @@ void time_layer(Device& device, const std::string& layer) {
 
 int main(int argc, char** argv) try {
     using namespace espalier;
-    pin_pocl_threads();
-    Device device(choose_device(list_devices()));
+    prepare_engines();
+    OpenClEngine device(choose_device(list_devices()));
     fmt::print("{}\nin fours: inference, forward, input gradient, weight gradient\n",
                device.info().name);
     fmt::print("{:<20}{:>8}{:>20}{:>18}{:>18}{:>18}{:>18}\n", "layer", "ms", "dense GFLOP/s",

@@ -5,14 +5,16 @@
 #include <numeric>
 
 #include "data/batches/batch_queue.h"
+#include "kernels_cl/opencl_engine.h"
 #include "pipeline/run/plan.h"
+#include "runtime/open_engine.h"
 #include "trainer/step/learner.h"
 
 int main(int argc, char** argv) try {
     using namespace espalier;
     if (argc != 2) throw std::invalid_argument("usage: bench_learner CONFIG");
-    pin_pocl_threads();
-    Device device(choose_device(list_devices()));
+    prepare_engines();
+    OpenClEngine device(choose_device(list_devices()));
     const RunPlan plan = plan_run(load_config(argv[1]), {}, Purpose::run);
     const Stage& stage = plan.stages.at(0);
     const std::int64_t size = stage.settings.batch;

@@ -10,7 +10,9 @@
 
 #include "base/stopwatch.h"
 #include "data/codecs/npy.h"
+#include "kernels_cl/opencl_engine.h"
 #include "kernels_cl/train/pools.h"
+#include "runtime/open_engine.h"
 #include "runtime/timing.h"
 
 namespace espalier {
@@ -18,16 +20,16 @@ namespace {
 
 struct Filter {
     Filter(Device& device, const Tensor& picture, std::int64_t side)
-        : shape(picture.shape), x(device.upload(picture.values)), y(device.allocate(x.size)) {
+        : shape(picture.shape), x(device.upload(picture.values)), y(device.allocate(x.size())) {
         const PoolShape planes =
             pool_shape(MedianPool{uniform_window(2, side, 1, side / 2)}, shape);
         forward = pool(device, planes, x, y);
         device.take_peak_bytes();
-        extra_bytes = device.take_peak_bytes() - 2 * x.size * Device::element_bytes;
-        const Buffer trace = device.allocate(x.size);
+        extra_bytes = device.take_peak_bytes() - 2 * x.size() * float_bytes;
+        const Buffer trace = device.allocate(x.size(), Element::int32);
         traced = pool(device, planes, x, y, trace);
         backward = pool_gradient(device, planes, x, y, trace, device.upload(picture.values),
-                                 device.allocate(x.size));
+                                 device.allocate(x.size()));
         traced.enqueue();
     }
 
@@ -65,7 +67,7 @@ double answer(Device& device, std::optional<Filter>& filter, const std::string& 
     if (request == "backward") return median_ms(device, loaded.backward, std::stoi(word));
     if (request != "save") throw std::invalid_argument("unknown request " + request);
     loaded.forward.enqueue();
-    write_npy(word, {loaded.shape, device.read(loaded.y, loaded.y.size)});
+    write_npy(word, {loaded.shape, device.read(loaded.y)});
     return 0;
 }
 
@@ -74,8 +76,8 @@ double answer(Device& device, std::optional<Filter>& filter, const std::string& 
 
 int main() try {
     using namespace espalier;
-    pin_pocl_threads();
-    Device device(choose_device(list_devices()));
+    prepare_engines();
+    OpenClEngine device(choose_device(list_devices()));
     std::optional<Filter> filter;
     for (std::string request; std::cin >> request;)
         std::cout << answer(device, filter, request) << std::endl;

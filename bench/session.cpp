@@ -11,14 +11,16 @@
 #include "formats/onnx.h"
 #include "graph/shapes.h"
 #include "kernels_cl/device/peak.h"
+#include "kernels_cl/opencl_engine.h"
+#include "runtime/open_engine.h"
 #include "runtime/timing.h"
 
 int main(int argc, char** argv) try {
     using namespace espalier;
     if (argc != 2) throw std::invalid_argument("usage: bench_session MODEL.onnx");
     const Stopwatch loading;
-    pin_pocl_threads();
-    Device device(choose_device(list_devices()));
+    prepare_engines();
+    OpenClEngine device(choose_device(list_devices()));
     Graph graph = read_onnx(argv[1]);
     Random random(1);
     std::vector inputs{noise(native_input_shapes(graph).at(0), random)};

@@ -1,6 +1,7 @@
 // Remembers a model's measured kernels, for every device, in the cache folder.
 #pragma once
 
+#include "base/cache_folder.h"
 #include "boards/runner/measure.h"
 
 namespace espalier {

@@ -9,6 +9,7 @@
 #include "cli/flags/commands.h"
 #include "cli/progress.h"
 #include "cli/text/console.h"
+#include "runtime/open_engine.h"
 
 namespace espalier {
 namespace {
@@ -55,6 +56,6 @@ int exit_status_of(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
     espalier::handle_signals();
     std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, no child's status can be had.
-    espalier::pin_pocl_threads();
+    espalier::prepare_engines();
     return espalier::exit_status_of(argc, argv);
 }

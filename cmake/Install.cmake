@@ -23,7 +23,7 @@ install(FILES README.md DESTINATION share/doc/espalier)
 install(FILES LICENSE DESTINATION share/doc/espalier RENAME copyright)
 
 # For building a runner with a vendor's SDK.
-install(DIRECTORY base boards cmake graph kernels_cl runtime DESTINATION share/espalier/source)
+install(DIRECTORY base boards cmake engine graph kernels_cl runtime DESTINATION share/espalier/source)
 install(FILES CMakeLists.txt DESTINATION share/espalier/source)
 # In the build folder it is a file that names them: a link would make a loop.
 file(WRITE ${PROJECT_BINARY_DIR}/share/espalier/source ${PROJECT_SOURCE_DIR})

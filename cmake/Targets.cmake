@@ -81,7 +81,8 @@ endfunction()
 
 # espalier_programs(NAME FILE.cl ...) lets espalier_NAME include FILE.cl.h, which defines FILE_cl.
 function(espalier_programs name)
-    file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/kernels_cl/*.cl)
+    file(GLOB_RECURSE all_sources ${PROJECT_SOURCE_DIR}/kernels_cl/*.cl
+         ${PROJECT_SOURCE_DIR}/kernels_cl/*shared.h ${PROJECT_SOURCE_DIR}/engine/*shared.h)
     set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedProgram.cmake)
     foreach(program ${ARGN})
         set(header ${CMAKE_CURRENT_BINARY_DIR}/${program}.h)

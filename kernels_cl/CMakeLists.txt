@@ -1,13 +1,13 @@
 espalier_library(kernels
-    SOURCES ../engine/conv/band_layout.cpp ../engine/conv/bands.cpp conv/columns.cpp conv/conv.cpp ../engine/conv/conv_shape.cpp
-            conv/direct_conv.cpp conv/epilogue.cpp conv/packed_conv.cpp ../engine/conv/packed_weights.cpp
+    SOURCES opencl_engine.cpp
+            conv/band_conv.cpp conv/columns.cpp conv/conv.cpp conv/direct_conv.cpp conv/epilogue.cpp
             conv/wide_conv.cpp
-            device/cache_folder.cpp device/device.cpp device/discovery.cpp device/driver.cpp
-            device/opencl.cpp device/peak.cpp device/program.cpp
+            device/device.cpp device/discovery.cpp device/driver.cpp
+            device/opencl.cpp device/peak.cpp device/pocl_cache.cpp device/program.cpp
             pool/median.cpp pool/median_network.cpp pool/median_plan.cpp pool/pool.cpp
-            tensor/blend.cpp tensor/elementwise.cpp ../engine/tensor/layout.cpp tensor/lines.cpp
-            ../engine/tensor/planes.cpp tensor/pointwise.cpp ../engine/tensor/view.cpp
-    PUBLIC espalier_graph espalier_headers ${CMAKE_DL_LIBS})
+            tensor/blend.cpp tensor/elementwise.cpp tensor/lines.cpp tensor/planes.cpp
+            tensor/pointwise.cpp
+    PUBLIC espalier_engine espalier_headers ${CMAKE_DL_LIBS})
 espalier_programs(kernels
     conv/columns.cl conv/conv_band.cl conv/conv_vector.cl conv/conv_wide.cl conv/depthwise.cl
     conv/depthwise_transposed.cl conv/dot.cl

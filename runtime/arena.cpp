@@ -10,8 +10,8 @@ namespace espalier {
 std::int64_t most_live(const std::vector<Life>& lives) {
     std::map<std::int64_t, std::int64_t> changes;
     for (const Life& life : lives) {
-        changes[life.first] += life.size;
-        changes[life.last + 1] -= life.size;
+        changes[life.first] += life.bytes();
+        changes[life.last + 1] -= life.bytes();
     }
     std::int64_t live = 0;
     std::int64_t most = 0;
@@ -23,7 +23,8 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
                       std::int64_t page_limit) {
     std::vector<std::size_t> order(lives.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return lives[i].size; });
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](std::size_t i) { return lives[i].bytes(); });
 
     Placement placement{std::vector<Placement::Spot>(lives.size())};
     std::vector<std::multimap<std::int64_t, Life>> pages;
@@ -31,8 +32,8 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
         std::int64_t offset = 0;
         for (const auto& [start, other] : page) {
             if (other.last < life.first || life.last < other.first) continue;
-            if (offset + life.size <= start) break;
-            offset = std::max(offset, round_up(start + other.size, alignment));
+            if (offset + life.bytes() <= start) break;
+            offset = std::max(offset, round_up(start + other.bytes(), alignment));
         }
         return offset;
     };
@@ -40,7 +41,7 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
         Placement::Spot& spot = placement.spots[i];
         for (; spot.page < pages.size(); ++spot.page) {
             spot.offset = lowest_gap(pages[spot.page], lives[i]);
-            if (spot.offset + lives[i].size <= page_limit) break;
+            if (spot.offset + lives[i].bytes() <= page_limit) break;
         }
         if (spot.page == pages.size()) {
             spot.offset = 0;
@@ -49,28 +50,30 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
         }
         pages[spot.page].emplace(spot.offset, lives[i]);
         std::int64_t& size = placement.page_sizes[spot.page];
-        size = std::max(size, spot.offset + lives[i].size);
+        size = std::max(size, spot.offset + lives[i].bytes());
     }
     return placement;
 }
 
 std::vector<Buffer> Arena::place(const std::vector<Life>& lives,
                                  const std::function<void()>& let_go) {
-    const Placement placement = place_lives(
-        lives, device_.slice_alignment(), device_.info().max_buffer_bytes / Device::element_bytes);
+    const Placement placement =
+        place_lives(lives, engine_.info().alignment_bytes, engine_.info().max_buffer_bytes);
     pages_.resize(std::max(pages_.size(), placement.page_sizes.size()));
     bytes_ = 0;
     for (std::size_t i = 0; i < placement.page_sizes.size(); ++i) {
-        bytes_ += placement.page_sizes[i] * Device::element_bytes;
-        if (pages_[i].size >= placement.page_sizes[i]) continue;
+        bytes_ += placement.page_sizes[i];
+        if (pages_[i].bytes >= placement.page_sizes[i]) continue;
         let_go();
         pages_[i] = {};
-        pages_[i] = device_.allocate(placement.page_sizes[i]);
+        pages_[i] = engine_.allocate(placement.page_sizes[i], Element::int8);
     }
     std::vector<Buffer> buffers;
-    for (const Placement::Spot& spot : placement.spots)
+    for (const auto& [page, offset] : placement.spots) {
+        const Life& life = lives[buffers.size()];
         buffers.push_back(
-            device_.slice(pages_[spot.page], spot.offset, lives[buffers.size()].size));
+            engine_.slice(pages_[page], offset, life.bytes()).as(life.size, life.element));
+    }
     return buffers;
 }
 

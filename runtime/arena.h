@@ -1,7 +1,7 @@
 // Places tensors in shared memory so that those whose lives overlap do not.
 #pragma once
 
-#include "kernels_cl/device/device.h"
+#include "engine/engine.h"
 
 namespace espalier {
 
@@ -10,11 +10,15 @@ struct Life {
     std::int64_t size = 0;
     std::int64_t first = 0;
     std::int64_t last = 0;
+    Element element = Element::float32;
+
+    std::int64_t bytes() const { return size * bytes_of(element); }
 };
 
-/// The most elements that are ever live at once: no placement needs fewer.
+/// The most bytes that are ever live at once: no placement needs fewer.
 std::int64_t most_live(const std::vector<Life>& lives);
 
+/// In bytes.
 struct Placement {
     struct Spot {
         std::size_t page = 0;
@@ -34,7 +38,7 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
 /// Keeps its pages from one placement to the next, so that a change of size seldom allocates.
 class Arena {
 public:
-    explicit Arena(Device& device) : device_(device) {}
+    explicit Arena(Engine& engine) : engine_(engine) {}
 
     /// A buffer for each life, in the same memory as those of earlier calls. Before a page is
     /// replaced by a larger one, `let_go` must drop those, so that the two need not fit together.
@@ -44,7 +48,7 @@ public:
     std::int64_t bytes() const { return bytes_; }
 
 private:
-    Device& device_;
+    Engine& engine_;
     std::vector<Buffer> pages_;
     std::int64_t bytes_ = 0;
 };

@@ -2,7 +2,7 @@
 // memory.
 #pragma once
 
-#include "kernels_cl/device/device.h"
+#include "engine/engine.h"
 
 namespace espalier {
 
@@ -12,13 +12,13 @@ using Lease = std::shared_ptr<const Buffer>;
 
 class BufferPool {
 public:
-    explicit BufferPool(Device& device) : device_(device) {}
+    explicit BufferPool(Engine& engine) : engine_(engine) {}
 
-    /// The smallest free buffer of at least `size`, or a new one.
+    /// The smallest free buffer of at least `size` floats, or a new one.
     Lease take(std::int64_t size);
 
 private:
-    Device& device_;
+    Engine& engine_;
     std::multimap<std::int64_t, Buffer> free_;
 };
 

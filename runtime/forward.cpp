@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "kernels_cl/tensor/pointwise.h"
-
 namespace espalier {
 namespace {
 
@@ -29,7 +27,7 @@ Launch reduction(const Call& call, const Shape& kept, const BindTo& bind) {
     const Lease reduced = call.pool.take(element_count(kept));
     const Launch launch = bind(*reduced);
     return in_sequence(
-        launch.name, {launch, reshape(call.device, kept, *reduced, call.y.shape(), call.y.buffer)});
+        launch.name, {launch, reshape(call.engine, kept, *reduced, call.y.shape(), call.y.buffer)});
 }
 
 Lines lines_of(const Operand& x, std::int64_t axis) {
@@ -38,56 +36,55 @@ Lines lines_of(const Operand& x, std::int64_t axis) {
 
 }  // namespace
 
-Launch blend_in_turn(Device& device, BufferPool& pool, const std::vector<Blend>& blends,
+Launch blend_in_turn(Engine& engine, BufferPool& pool, const std::vector<Blend>& blends,
                      const Buffer& x, const Buffer& y) {
     return chain(pool, blends, std::mem_fn(&Blend::output_size), x, y,
                  [&](const Blend& step, const Buffer& from, const Buffer& to) {
-                     return blend(device, step, from, to);
+                     return engine.blend(step, from, to);
                  });
 }
 
-Launch sum_down(Device& device, BufferPool& pool, const Operand& x, const Shape& kept, float factor,
+Launch sum_down(Engine& engine, BufferPool& pool, const Operand& x, const Shape& kept, float factor,
                 const Buffer& y) {
     return chain(pool, summing_passes(x.shape(), kept), std::mem_fn(&Lines::count), x.buffer, y,
                  [&](Lines lines, const Buffer& from, const Buffer& to) {
-                     return line_sums(device, lines, from, std::exchange(factor, 1), to);
+                     return engine.line_sums(lines, from, std::exchange(factor, 1), to);
                  });
 }
 
 Launch bind_forward(const Call& call, const Relu&) {
-    return scale_shift(call.device, {1, element_count(call.y.shape())}, call.x().buffer, {}, {},
-                       true, call.y.buffer);
+    return call.engine.scale_shift({1, element_count(call.y.shape())}, call.x().buffer, {}, {},
+                                   true, call.y.buffer);
 }
 
 Launch bind_forward(const Call& call, const Softmax& op) {
-    return softmax(call.device, lines_of(call.x(), op.axis), op.log, call.x().buffer,
-                   call.y.buffer);
+    return call.engine.softmax(lines_of(call.x(), op.axis), op.log, call.x().buffer, call.y.buffer);
 }
 
 Launch bind_forward(const Call& call, const GlobalAveragePool&) {
     const Rows planes = plane_rows(call.x().shape());
-    return line_sums(call.device, {planes.count, planes.length}, call.x().buffer,
-                     1 / static_cast<float>(planes.length), call.y.buffer);
+    return call.engine.line_sums({planes.count, planes.length}, call.x().buffer,
+                                 1 / static_cast<float>(planes.length), call.y.buffer);
 }
 
 Launch bind_forward(const Call& call, const GlobalMaxPool&) {
     const Rows planes = plane_rows(call.x().shape());
-    return line_maxima(call.device, {planes.count, planes.length}, call.x().buffer, false,
-                       call.y.buffer, call.trace);
+    return call.engine.line_maxima({planes.count, planes.length}, call.x().buffer, false,
+                                   call.y.buffer, call.trace);
 }
 
 Launch bind_forward(const Call& call, const ReduceMean& op) {
     const Shape kept = with_unit_axes(call.x().shape(), op.axes);
     const std::int64_t count = element_count(call.x().shape()) / element_count(kept);
     return reduction(call, kept, [&](const Buffer& y) {
-        return sum_down(call.device, call.pool, call.x(), kept, 1 / static_cast<float>(count), y);
+        return sum_down(call.engine, call.pool, call.x(), kept, 1 / static_cast<float>(count), y);
     });
 }
 
 Launch bind_forward(const Call& call, const ArgMax& op) {
     return reduction(call, with_unit_axes(call.x().shape(), {op.axis}), [&](const Buffer& y) {
-        return line_maxima(call.device, lines_of(call.x(), op.axis), call.x().buffer, op.last, {},
-                           y);
+        return call.engine.line_maxima(lines_of(call.x(), op.axis), call.x().buffer, op.last, {},
+                                       y);
     });
 }
 
@@ -98,7 +95,7 @@ Launch bind_forward(const Call& call, const Concat& op) {
     for (const Operand& input : call.inputs) {
         const std::int64_t count = input.shape()[axis];
         parts.push_back(
-            copy(call.device, input, {call.y.buffer, part_of(call.y.view, axis, first, count)}));
+            call.engine.copy(input, {call.y.buffer, part_of(call.y.view, axis, first, count)}));
         first += count;
     }
     return in_sequence("copy", std::move(parts));

@@ -2,17 +2,15 @@
 // the weighted layers and batch norm.
 #pragma once
 
-#include "engine/tensor/layout.h"
-#include "kernels_cl/pool/pool.h"
-#include "kernels_cl/tensor/blend.h"
-#include "kernels_cl/tensor/elementwise.h"
+#include "engine/activations.h"
+#include "engine/unfolding.h"
 #include "runtime/buffer_pool.h"
 
 namespace espalier {
 
 /// A node's place on the device.
 struct Call {
-    Device& device;
+    Engine& engine;
     /// For what lives only within the launch.
     BufferPool& pool;
     std::vector<Operand> inputs;
@@ -32,35 +30,35 @@ Launch bind_forward(const Call& call, const ArgMax& op);
 Launch bind_forward(const Call& call, const Concat& op);
 
 /// Applies `blends` in turn.
-Launch blend_in_turn(Device& device, BufferPool& pool, const std::vector<Blend>& blends,
+Launch blend_in_turn(Engine& engine, BufferPool& pool, const std::vector<Blend>& blends,
                      const Buffer& x, const Buffer& y);
 
 /// y = factor * the sum of the activation `x` over the axes on which `kept` has size 1.
-Launch sum_down(Device& device, BufferPool& pool, const Operand& x, const Shape& kept, float factor,
+Launch sum_down(Engine& engine, BufferPool& pool, const Operand& x, const Shape& kept, float factor,
                 const Buffer& y);
 
 Launch bind_forward(const Call& call, const OneOf<Unary, Binary> auto& op) {
-    return elementwise(call.device, op, call.inputs, call.y);
+    return call.engine.elementwise(op, call.inputs, call.y);
 }
 
 Launch bind_forward(const Call& call, const HasPoolShape auto& op) {
-    return pool(call.device, pool_shape(op, call.x().shape()), call.x().buffer, call.y.buffer,
-                call.trace);
+    return call.engine.pool(pool_shape(op, call.x().shape()), call.x().buffer, call.y.buffer,
+                            call.trace);
 }
 
 template <class Op>
 requires Reshaping<Op> || std::same_as<Op, Dropout> Launch bind_forward(const Call& call,
                                                                         const Op&) {
-    return reshape(call.device, call.x().shape(), call.x().buffer, call.y.shape(), call.y.buffer);
+    return reshape(call.engine, call.x().shape(), call.x().buffer, call.y.shape(), call.y.buffer);
 }
 
 Launch bind_forward(const Call& call, const Viewing auto& op) {
     const Correspondence views = correspondence(op, call.x().shape(), call.y.shape());
-    return copy(call.device, {call.x().buffer, views.input}, {call.y.buffer, views.output});
+    return call.engine.copy({call.x().buffer, views.input}, {call.y.buffer, views.output});
 }
 
 Launch bind_forward(const Call& call, const Resampling auto& op) {
-    return blend_in_turn(call.device, call.pool, blends_of(op, call.x().shape()), call.x().buffer,
+    return blend_in_turn(call.engine, call.pool, blends_of(op, call.x().shape()), call.x().buffer,
                          call.y.buffer);
 }
 

@@ -1,8 +1,7 @@
 #include "runtime/layer_weights.h"
 
-#include "kernels_cl/conv/columns.h"
-#include "kernels_cl/conv/conv.h"
-#include "kernels_cl/conv/direct_conv.h"
+#include "engine/unfolding.h"
+#include "engine/weighted.h"
 
 namespace espalier {
 namespace {
@@ -19,14 +18,14 @@ std::vector<float> column_values(const Tensor& weight) {
 
 }  // namespace
 
-LayerWeights::LayerWeights(Device& device, const Graph& graph, const Node& node)
-    : device_(device),
+LayerWeights::LayerWeights(Engine& engine, const Graph& graph, const Node& node)
+    : engine_(engine),
       node_(node),
       weight_(graph.constants.at(weight_name(node))),
       column_values_(node.is<ConvTranspose>() ? column_values(weight_) : std::vector<float>{}),
       zero_fraction_(static_cast<double>(count_zeros(weight_)) /
                      static_cast<double>(weight_.values.size())),
-      bias_(node.inputs.size() > 2 ? device.upload(graph.constants.at(node.inputs[2]).values)
+      bias_(node.inputs.size() > 2 ? engine.upload(graph.constants.at(node.inputs[2]).values)
                                    : Buffer{}) {}
 
 ConvShape LayerWeights::window_shape(const Shape& input) const {
@@ -42,33 +41,30 @@ const std::vector<float>& LayerWeights::product_values() const {
 }
 
 const Buffer& LayerWeights::plain() {
-    if (!plain_.memory) plain_ = device_.upload(product_values());
+    if (!plain_) plain_ = engine_.upload(product_values());
     return plain_;
 }
 
 StoredWeights LayerWeights::candidates(const Shape& input) {
-    if (runs_depthwise(device_, window_shape(input))) return {};
+    if (runs_depthwise(engine_.info(), window_shape(input))) return {};
     if (stored_.empty()) stored_ = count_stored_weights(product(input), product_values());
     return stored_;
 }
 
 void LayerWeights::keep_only(ConvKernel kernel) {
-    std::erase_if(packed_, [&](const auto& form) { return form.first != kernel; });
+    std::erase_if(packed_,
+                  [&](const auto& form) { return std::get<ConvKernel>(form.first) != kernel; });
     if (kernel != ConvKernel::dense) plain_ = {};
 }
 
-Launch LayerWeights::bind_product(ConvKernel kernel, const ConvShape& shape, const Buffer& x,
-                                  const Epilogue& epilogue, const Neighbours& neighbours,
-                                  const Buffer& y) {
-    const bool dense = kernel == ConvKernel::dense;
-    if (dense && !gains_from_packing(device_, shape))
-        return conv_dense(device_, shape, x, plain(), epilogue, y);
-    if (!packed_.contains(kernel)) {
-        packed_[kernel] = dense ? pack_dense(device_, shape, product_values())
-                                : pack_sparse(device_, shape, product_values(),
-                                              static_cast<std::int64_t>(kernel));
-    }
-    return conv_packed(device_, shape, x, packed_.at(kernel), epilogue, y, neighbours);
+PackedWeights LayerWeights::weights_for(const ConvShape& shape, const ConvSchedule& schedule) {
+    if (!takes_packed_weights(routine_for(engine_.info(), shape, schedule.kernel)))
+        return {.values = plain()};
+    const Tile tile = tile_for(engine_.info(), shape, schedule);
+    const FormKey key{schedule.kernel, tile.rows, tile.vectors};
+    if (!packed_.contains(key))
+        packed_.emplace(key, pack_for(engine_, shape, product_values(), schedule));
+    return packed_.at(key);
 }
 
 Neighbours::Depthwise LayerWeights::as_neighbour(const Shape& input, Epilogue epilogue) {
@@ -76,23 +72,26 @@ Neighbours::Depthwise LayerWeights::as_neighbour(const Shape& input, Epilogue ep
     return {window_shape(input).planes, plain(), std::move(epilogue)};
 }
 
-Launch LayerWeights::bind(ConvKernel kernel, const Shape& input, const Buffer& x, Epilogue epilogue,
-                          const Neighbours& neighbours, const Operand& y) {
+Launch LayerWeights::bind(const ConvSchedule& schedule, const Shape& input, const Buffer& x,
+                          Epilogue epilogue, const Neighbours& neighbours, const Operand& y) {
     epilogue.bias = bias_;
     const ConvShape shape = window_shape(input);
     if (!node_.is<ConvTranspose>())
-        return bind_product(kernel, shape, x, epilogue, neighbours, y.buffer);
-    if (runs_depthwise(device_, shape))
-        return conv_depthwise_transposed(device_, shape, x, plain(), epilogue, y.buffer);
+        return engine_.conv(
+            {shape, schedule, x, weights_for(shape, schedule), epilogue, y.buffer, neighbours});
+    if (runs_depthwise(engine_.info(), shape))
+        return engine_.transposed_depthwise(shape, x, plain(), epilogue, y.buffer);
 
     const Launch sums =
-        writing_unfolded(device_, shape.unfolding, y.buffer, [&](const Buffer& planes) {
-            const Buffer columns = room_for_columns(device_, shape, planes);
-            const Launch product = bind_product(kernel, column_product(shape), x, {}, {}, columns);
+        writing_unfolded(engine_, shape.unfolding, y.buffer, [&](const Buffer& planes) {
+            const Buffer columns = room_for_columns(engine_, shape, planes);
+            const ConvShape flat = column_product(shape);
+            const Launch product =
+                engine_.conv({flat, schedule, x, weights_for(flat, schedule), {}, columns});
             return in_sequence(product.name,
-                               {product, from_columns(device_, shape, columns, planes)});
+                               {product, engine_.from_columns(shape, columns, planes)});
         });
-    return in_sequence(sums.name, {sums, apply_bias(device_, channel_rows(y.shape()), bias_,
+    return in_sequence(sums.name, {sums, apply_bias(engine_, channel_rows(y.shape()), bias_,
                                                     epilogue.relu, y.buffer)});
 }
 

@@ -3,15 +3,14 @@
 #pragma once
 
 #include "engine/conv/kernel_choice.h"
-#include "graph/graph.h"
-#include "kernels_cl/conv/packed_conv.h"
+#include "engine/engine.h"
 
 namespace espalier {
 
 class LayerWeights {
 public:
     /// `node` and its constants must outlive this.
-    LayerWeights(Device& device, const Graph& graph, const Node& node);
+    LayerWeights(Engine& engine, const Graph& graph, const Node& node);
 
     /// The convolution that the dense and sparse kernels run on an input of this shape. For a
     /// transposed one, that is its `column_product`.
@@ -22,8 +21,8 @@ public:
 
     /// `epilogue` has no bias, which is the layer's own.
     /// `x` has the shape `input`, unless a neighbour comes first.
-    Launch bind(ConvKernel kernel, const Shape& input, const Buffer& x, Epilogue epilogue,
-                const Neighbours& neighbours, const Operand& y);
+    Launch bind(const ConvSchedule& schedule, const Shape& input, const Buffer& x,
+                Epilogue epilogue, const Neighbours& neighbours, const Operand& y);
 
     /// For a depthwise convolution that runs inside the kernel of the next layer.
     Neighbours::Depthwise as_neighbour(const Shape& input, Epilogue epilogue);
@@ -37,10 +36,9 @@ private:
     ConvShape window_shape(const Shape& input) const;
     const std::vector<float>& product_values() const;
     const Buffer& plain();
-    Launch bind_product(ConvKernel kernel, const ConvShape& shape, const Buffer& x,
-                        const Epilogue& epilogue, const Neighbours& neighbours, const Buffer& y);
+    PackedWeights weights_for(const ConvShape& shape, const ConvSchedule& schedule);
 
-    Device& device_;
+    Engine& engine_;
     const Node& node_;
     const Tensor& weight_;
     /// For a transposed convolution: the weight as [output, tap][input].
@@ -49,7 +47,9 @@ private:
     Buffer bias_;
     StoredWeights stored_;
     Buffer plain_;
-    std::map<ConvKernel, PackedWeights> packed_;
+    /// Its kernel and tile decide the form of the weights.
+    using FormKey = std::tuple<ConvKernel, std::int64_t, std::int64_t>;
+    std::map<FormKey, PackedWeights> packed_;
 };
 
 }  // namespace espalier

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/fastest.h"
 #include "graph/rewrite.h"
 #include "graph/sharing.h"
 #include "runtime/forward.h"
@@ -62,7 +63,7 @@ struct Session::Binder {
     const Call& call;
     Buffer residual;
     LayerTime& layer;
-    Device& device;
+    Engine& engine;
     /// Of the step's own node, which comes after any depthwise convolution.
     const Shape& input;
 
@@ -75,55 +76,68 @@ struct Session::Binder {
     }
 
     LayerWeights& weights_of(const Node& node) const {
-        return session.weights_.try_emplace(node.name, device, session.graph_, node).first->second;
+        return session.weights_.try_emplace(node.name, engine, session.graph_, node).first->second;
     }
 
-    Launch bind(LayerWeights& weights, ConvKernel kernel) const {
+    Launch bind(LayerWeights& weights, const ConvSchedule& schedule) const {
         Neighbours neighbours{.max_pool = step.max_pool};
         if (step.depthwise != nullptr) {
             neighbours.depthwise =
                 weights_of(*step.depthwise)
                     .as_neighbour(call.x().shape(), epilogue_of(step.depthwise_ending));
         }
-        return weights.bind(kernel, input, call.x().buffer, epilogue_of(step.ending), neighbours,
+        return weights.bind(schedule, input, call.x().buffer, epilogue_of(step.ending), neighbours,
                             call.y);
     }
 
-    ConvKernel measure(LayerWeights& weights, const StoredWeights& stored) const {
-        std::map<ConvKernel, Launch> launches;
+    /// A sparse kernel must win clearly.
+    ConvSchedule measure(LayerWeights& weights, const StoredWeights& stored) const {
+        std::vector<ConvSchedule> schedules;
+        std::vector<Launch> launches;
         for (const auto& [kernel, count] : stored) {
-            if (kernel == ConvKernel::dense || count < stored.at(ConvKernel::dense))
-                launches[kernel] = bind(weights, kernel);
+            if (kernel != ConvKernel::dense && count >= stored.at(ConvKernel::dense)) continue;
+            launches.push_back(bind(weights, schedules.emplace_back(ConvSchedule{kernel})));
         }
-        const ConvKernel fastest = fastest_kernel(device, launches);
-        weights.keep_only(fastest);
+        const ConvSchedule fastest = schedules[clear_winner(least_ms(engine, launches, 9), 1.03)];
+        weights.keep_only(fastest.kernel);
         return fastest;
     }
 
-    KernelChoice choose(LayerWeights& weights) const {
-        if (weights.zero_fraction() == 0) return {};
-        if (!session.options_.skip_zeros) return {.dense_because = "asked for"};
-        const StoredWeights stored = weights.candidates(input);
-        if (stored.empty()) return {.dense_because = "depthwise has no sparse kernel"};
-        TunedKernel work{tuning_name(device.info()), step.node->name, input};
-        if (session.options_.tune) {
-            work.kernel = measure(weights, stored);
+    /// It notes in `layer` how it chose.
+    ConvSchedule choose(LayerWeights& weights) const {
+        const auto dense = [&](const char* because) {
+            layer.dense_because = because;
+            return ConvSchedule{};
+        };
+        const bool has_zeros = weights.zero_fraction() > 0;
+        if (has_zeros && !session.options_.skip_zeros) return dense("asked for");
+        const StoredWeights stored = has_zeros ? weights.candidates(input) : StoredWeights{};
+        if (has_zeros && stored.empty()) return dense("depthwise has no sparse kernel");
+
+        TunedKernel work{tuning_name(engine.info()), step.node->name, input};
+        if (has_zeros && session.options_.tune) {
+            work.schedule = measure(weights, stored);
             record_kernel(session.options_.tuning, work);
         }
-        if (const auto tuned = find_kernel(session.tuning(), work);
-            tuned && stored.contains(*tuned)) {
+        if (const std::optional<ConvSchedule> tuned = find_schedule(session.tuning(), work);
+            tuned && can_run(engine.info(), *tuned) &&
+            (has_zeros || tuned->kernel == ConvKernel::dense)) {
             layer.tuned = true;
-            return {*tuned, *tuned == ConvKernel::dense ? "measured to be faster" : ""};
+            if (has_zeros && tuned->kernel == ConvKernel::dense)
+                layer.dense_because = "measured to be faster";
+            return *tuned;
         }
-        return choose_kernel(device, weights.product(input), stored);
+        if (!has_zeros) return {};
+        const KernelChoice choice = choose_kernel(engine.info(), weights.product(input), stored);
+        layer.dense_because = choice.dense_because;
+        return {choice.kernel};
     }
 
     Launch operator()(const OneOf<Conv, ConvTranspose, Linear> auto&) const {
         LayerWeights& weights = weights_of(*step.node);
-        const KernelChoice choice = choose(weights);
+        const ConvSchedule schedule = choose(weights);
         layer.zeros = weights.zero_fraction();
         layer.macs = weights.product(input).macs();
-        layer.dense_because = choice.dense_because;
         if (step.depthwise != nullptr) {
             const LayerWeights& filters = weights_of(*step.depthwise);
             layer.macs += filters.product(call.x().shape()).macs();
@@ -133,27 +147,23 @@ struct Session::Binder {
                                 layer.dense_because.empty() ? "" : "; ", step.depthwise->name);
             }
         }
-        return bind(weights, choice.kernel);
+        return bind(weights, schedule);
     }
 
     Launch operator()(const BatchNorm&) const {
         const ChannelScaling scaling = channel_scaling(session.graph_, *step.node);
         const auto upload = [&](const std::vector<double>& values) {
-            return device.upload(std::vector<float>(values.begin(), values.end()));
+            return engine.upload(std::vector<float>(values.begin(), values.end()));
         };
-        return scale_shift(device, channel_rows(input), call.x().buffer, upload(scaling.scale),
-                           upload(scaling.shift), step.ending.relu, call.y.buffer);
+        return engine.scale_shift(channel_rows(input), call.x().buffer, upload(scaling.scale),
+                                  upload(scaling.shift), step.ending.relu, call.y.buffer);
     }
 
     Launch operator()(const auto& op) const { return bind_forward(call, op); }
 };
 
-Session::Session(Device& device, Graph graph, SessionOptions options)
-    : device_(device),
-      graph_(std::move(graph)),
-      options_(std::move(options)),
-
-      arena_(device) {
+Session::Session(Engine& engine, Graph graph, SessionOptions options)
+    : engine_(engine), graph_(std::move(graph)), options_(std::move(options)), arena_(engine) {
     separate_constants(graph_);  // Each layer packs its own weights, so it may fold its own norm.
     fold_batch_norm(graph_);
     flush_denormal_weights(graph_);
@@ -162,7 +172,7 @@ Session::Session(Device& device, Graph graph, SessionOptions options)
 Operand Session::constant_operand(const std::string& name) {
     const Tensor& constant = graph_.constants.at(name);
     Buffer& buffer = operands_[name];
-    if (!buffer.memory) buffer = device_.upload(constant.values);
+    if (!buffer) buffer = engine_.upload(constant.values);
     return {buffer, row_major(constant.shape)};
 }
 
@@ -183,28 +193,27 @@ void Session::prepare(const std::vector<Shape>& inputs) {
 
 void Session::reserve(const std::vector<Shape>& inputs) {
     const Shapes shapes = infer_shapes(graph_, inputs);
-    arena_.place(trace_lives(graph_, shapes, plan_steps(device_, graph_, shapes)).lives,
+    arena_.place(trace_lives(graph_, shapes, inference_steps(engine_.info(), graph_, shapes)).lives,
                  [&] { plans_.clear(); });
 }
 
 Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes& shapes) {
-    const std::vector<Step> steps = plan_steps(device_, graph_, shapes);
+    const std::vector<Step> steps = inference_steps(engine_.info(), graph_, shapes);
     const Activations activations = trace_lives(graph_, shapes, steps);
     const std::vector<Buffer> buffers = arena_.place(activations.lives, [&] { plans_.clear(); });
     const auto operand = [&](const std::string& tensor) {
         return activation(buffers[activations.life_of.at(tensor)], shapes.at(tensor));
     };
-    Plan plan{.input_shapes = inputs,
-              .memory = {arena_.bytes(), most_live(activations.lives) * Device::element_bytes}};
+    Plan plan{.input_shapes = inputs, .memory = {arena_.bytes(), most_live(activations.lives)}};
     for (const Input& input : graph_.inputs) plan.inputs.push_back(operand(input.name));
     for (const std::string& output : graph_.outputs) plan.outputs.push_back(operand(output));
 
-    BufferPool pool(device_);
+    BufferPool pool(engine_);
     for (const Step& step : steps) {
         if (needs_no_launch(step, shapes)) continue;
         const Node& node = *step.node;
         at_place(place_of(node), [&] {
-            Call call{device_, pool, {}, operand(step.output)};
+            Call call{engine_, pool, {}, operand(step.output)};
             // A weighted layer or a batch norm takes its constants in a form of its own.
             const bool reworked = has_weights(node) || node.is<BatchNorm>();
             for (const std::string& name : step.inputs) {
@@ -219,7 +228,7 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
             LayerTime& layer =
                 plan.layers.emplace_back(LayerTime{.name = node.name, .fused = step.fused});
             plan.launches.push_back(std::visit(
-                Binder{*this, step, call, residual, layer, device_, shapes.at(node.inputs[0])},
+                Binder{*this, step, call, residual, layer, engine_, shapes.at(node.inputs[0])},
                 node.op));
             layer.kernel = plan.launches.back().name;
             plan.results.emplace_back(step.output, call.y);
@@ -232,13 +241,13 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
     prepare(shapes_of(inputs));
     const Plan& plan = plans_.front();
     for (std::size_t i = 0; i < inputs.size(); ++i)
-        write_activation(device_, plan.inputs[i].buffer, inputs[i], Device::Copying::queued);
+        write_activation(engine_, plan.inputs[i].buffer, inputs[i], Engine::Copying::queued);
     for (const Launch& launch : plan.launches) launch.enqueue();
     outputs.resize(plan.outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i)
-        read_activation(device_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i]);
+        read_activation(engine_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i]);
 } catch (...) {
-    device_.wait();  // It may still be reading the inputs.
+    engine_.wait();  // It may still be reading the inputs.
     throw;
 }
 
@@ -253,25 +262,25 @@ std::vector<Tensor> Session::run_in_steps(const std::vector<Tensor>& inputs,
     prepare(shapes_of(inputs));
     const Plan& plan = plans_.front();
     for (std::size_t i = 0; i < inputs.size(); ++i)
-        write_activation(device_, plan.inputs[i].buffer, inputs[i]);
+        write_activation(engine_, plan.inputs[i].buffer, inputs[i]);
     for (std::size_t i = 0; i < plan.launches.size(); ++i) {
         plan.launches[i].enqueue();
         const auto& [tensor, place] = plan.results[i];
-        Tensor made = read_activation(device_, place.buffer, place.shape());
+        Tensor made = read_activation(engine_, place.buffer, place.shape());
         visit(plan.layers[i].name, tensor, made);
-        write_activation(device_, place.buffer, made);
+        write_activation(engine_, place.buffer, made);
     }
     std::vector<Tensor> outputs;
     outputs.reserve(plan.outputs.size());
     for (const Operand& output : plan.outputs)
-        outputs.push_back(read_activation(device_, output.buffer, output.shape()));
+        outputs.push_back(read_activation(engine_, output.buffer, output.shape()));
     return outputs;
 }
 
 std::vector<LayerTime> Session::profile() {
     if (plans_.empty()) return {};
     const Plan& plan = plans_.front();
-    const std::vector<Interval> intervals = device_.profile(plan.launches);
+    const std::vector<Interval> intervals = engine_.profile(plan.launches);
     std::vector<LayerTime> layers = plan.layers;
     for (std::size_t i = 0; i < layers.size(); ++i) {
         layers[i].ms = intervals[i].ms;

@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "engine/tensor/view.h"
 #include "graph/shapes.h"
 #include "runtime/arena.h"
 #include "runtime/layer_weights.h"
@@ -14,7 +15,7 @@ namespace espalier {
 struct SessionOptions {
     /// Off, every layer runs dense: what the model would cost had it not been pruned.
     bool skip_zeros = true;
-    /// Measured choices of kernel. Those for other devices and sizes are passed over.
+    /// Measured schedules. Those for other devices and sizes are passed over.
     Tuning tuning;
     /// Measures them now, at each size that is run.
     bool tune = false;
@@ -50,7 +51,7 @@ struct ActivationMemory {
 /// dozen are kept.
 class Session {
 public:
-    Session(Device& device, Graph graph, SessionOptions options = {});
+    Session(Engine& engine, Graph graph, SessionOptions options = {});
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
 
@@ -107,7 +108,7 @@ private:
     Plan make_plan(const std::vector<Shape>& inputs, const Shapes& shapes);
     Operand constant_operand(const std::string& name);
 
-    Device& device_;
+    Engine& engine_;
     Graph graph_;
     SessionOptions options_;
 

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/conv/routine.h"
 #include "graph/quantization.h"
-#include "kernels_cl/conv/direct_conv.h"
-#include "kernels_cl/conv/packed_conv.h"
 
 namespace espalier {
 namespace {
@@ -20,7 +19,8 @@ const std::string& other_input(const Node& node, const std::string& tensor) {
 
 class Planner {
 public:
-    Planner(const Device& device, const Graph& graph, const Shapes& shapes)
+    /// With no `device`, it plans for training.
+    Planner(const DeviceInfo* device, const Graph& graph, const Shapes& shapes)
         : device_(device), graph_(graph), shapes_(shapes), readings_(count_readings(graph)) {
         for (const Input& input : graph.inputs) ready_.insert(input.name);
     }
@@ -30,13 +30,11 @@ public:
         for (const Node& node : graph_.nodes) {
             if (absorbed_.contains(&node)) continue;
             Step step{&node, node.inputs, node.outputs[0]};
-            const bool banded = runs_in_bands(node);
-            if (banded) absorb_depthwise(step, steps);
-            const bool general = node.is<Conv>() || node.is<Linear>();
-            if (general) absorb_residual(step);
-            if (has_weights(node) || node.is<BatchNorm>()) absorb_relu(step);
-            if (general && !step.ending.relu) absorb_activation(step);
-            if (banded) absorb_max_pool(step);
+            if (device_ == nullptr) {
+                absorb_for_training(step);
+            } else {
+                absorb_for_inference(step, steps);
+            }
             ready_.insert(step.output);
             steps.push_back(std::move(step));
         }
@@ -44,6 +42,23 @@ public:
     }
 
 private:
+    void absorb_for_training(Step& step) {
+        const Node& node = *step.node;
+        if (node.is<BatchNorm>()) absorb_residual(step);
+        if (has_weights(node) || node.is<BatchNorm>()) absorb_relu(step);
+    }
+
+    void absorb_for_inference(Step& step, std::vector<Step>& earlier) {
+        const Node& node = *step.node;
+        const bool banded = runs_in_bands(node);
+        if (banded) absorb_depthwise(step, earlier);
+        const bool general = node.is<Conv>() || node.is<Linear>();
+        if (general) absorb_residual(step);
+        if (has_weights(node) || node.is<BatchNorm>()) absorb_relu(step);
+        if (general && !step.ending.relu) absorb_activation(step);
+        if (banded) absorb_max_pool(step);
+    }
+
     void absorb(Step& step, const Node& node) {
         absorbed_.insert(&node);
         step.output = node.outputs[0];
@@ -60,7 +75,7 @@ private:
     bool runs_in_bands(const Node& node) const {
         if (!node.is<Conv>()) return false;
         const ConvShape shape = shape_of(node);
-        return gains_from_packing(device_, shape) && !shape.unfolding;
+        return routine_for(*device_, shape) == Routine::bands && !shape.unfolding;
     }
 
     void absorb_depthwise(Step& step, std::vector<Step>& earlier) {
@@ -68,8 +83,8 @@ private:
         const auto source = std::ranges::find(earlier, step.inputs[0], &Step::output);
         if (!shape.planes.pointwise() || shape.groups != 1 || source == earlier.end() ||
             readings_[source->output] != 1 || !source->node->is<Conv>() ||
-            !runs_depthwise(device_, shape_of(*source->node)) || !source->ending.residual.empty() ||
-            !source->ending.slopes.empty())
+            !runs_depthwise(*device_, shape_of(*source->node)) ||
+            !source->ending.residual.empty() || !source->ending.slopes.empty())
             return;
         step.depthwise = source->node;
         step.depthwise_ending = source->ending;
@@ -157,7 +172,7 @@ private:
         return shape[1] == whole[1] && element_count(shape) == whole[1];
     }
 
-    const Device& device_;
+    const DeviceInfo* device_;
     const Graph& graph_;
     const Shapes& shapes_;
     std::map<std::string, int> readings_;
@@ -167,8 +182,13 @@ private:
 
 }  // namespace
 
-std::vector<Step> plan_steps(const Device& device, const Graph& graph, const Shapes& shapes) {
-    return Planner(device, graph, shapes).plan();
+std::vector<Step> inference_steps(const DeviceInfo& device, const Graph& graph,
+                                  const Shapes& shapes) {
+    return Planner(&device, graph, shapes).plan();
+}
+
+std::vector<Step> training_steps(const Graph& graph, const Shapes& shapes) {
+    return Planner(nullptr, graph, shapes).plan();
 }
 
 }  // namespace espalier

@@ -3,8 +3,9 @@
 
 #include <optional>
 
+#include "engine/device/device_info.h"
+#include "engine/tensor/function.h"
 #include "graph/shapes.h"
-#include "kernels_cl/tensor/elementwise.h"
 
 namespace espalier {
 
@@ -32,8 +33,13 @@ struct Step {
 };
 
 /// A convolution or linear layer absorbs the addition of a tensor that is ready, and then an
-/// activation. A transposed one, or a batch norm, absorbs a ReLU. In the vector shape a convolution
+/// activation. A transposed one, or a batch norm, absorbs a ReLU. A convolution that runs in bands
 /// also absorbs its `Neighbours`. The result points into `graph`.
-std::vector<Step> plan_steps(const Device& device, const Graph& graph, const Shapes& shapes);
+std::vector<Step> inference_steps(const DeviceInfo& device, const Graph& graph,
+                                  const Shapes& shapes);
+
+/// The backward pass needs more of what lies between the nodes. So only a batch norm absorbs the
+/// addition, and it or a layer with weights then absorbs a ReLU.
+std::vector<Step> training_steps(const Graph& graph, const Shapes& shapes);
 
 }  // namespace espalier

@@ -22,29 +22,14 @@ std::string tuning_name(const DeviceInfo& device) {
         device.shape == KernelShape::wide ? "wide" : fmt::format("vector {}", device.vector_width));
 }
 
-std::optional<ConvKernel> find_kernel(const Tuning& tuning, const TunedKernel& wanted) {
+std::optional<ConvSchedule> find_schedule(const Tuning& tuning, const TunedKernel& wanted) {
     const auto found = std::ranges::find_if(tuning, same_work_as(wanted));
-    return found == tuning.end() ? std::nullopt : std::optional(found->kernel);
+    return found == tuning.end() ? std::nullopt : std::optional(found->schedule);
 }
 
 void record_kernel(Tuning& tuning, const TunedKernel& tuned) {
     std::erase_if(tuning, same_work_as(tuned));
     tuning.push_back(tuned);
-}
-
-ConvKernel fastest_kernel(Device& device, const std::map<ConvKernel, Launch>& launches) {
-    constexpr int rounds = 9;
-    constexpr double sparse_handicap = 1.03;
-    std::map<ConvKernel, double> best;
-    for (int round = 0; round < rounds; ++round) {
-        for (const auto& [kernel, launch] : launches) {
-            const double ms = device.profile({&launch, 1})[0].ms *
-                              (kernel == ConvKernel::dense ? 1 : sparse_handicap);
-            best[kernel] = round == 0 ? ms : std::min(best[kernel], ms);
-        }
-    }
-    return std::ranges::min_element(best, {}, [](const auto& entry) { return entry.second; })
-        ->first;
 }
 
 }  // namespace espalier

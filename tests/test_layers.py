@@ -1,33 +1,37 @@
 """The layering of docs/internals/architecture.md, enforced on every #include."""
 
+import graphlib
 import re
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     ["base"],
     ["graph"],
-    ["data", "formats", "kernels_cl", "sparsity"],
+    ["data", "engine", "formats", "sparsity"],
+    ["kernels_cl"],
     ["export", "runtime"],
     ["boards", "trainer"],
     ["pipeline"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
-
-
-ON_BOARD = r"(base|graph|runtime|runtime/c_api|kernels_cl|boards/runner)/[^/]+$"
+ON_BOARD = r"(base|graph|engine|runtime|kernels_cl(?!/train)|boards/runner)/"
 
 
 def sources(folder):
-    return [p for p in (ROOT / folder).rglob("*") if p.suffix in {".h", ".cpp", ".cl"}]
+    """Each file's path, and its text."""
+    found = (p for p in (ROOT / folder).rglob("*") if p.suffix in {".h", ".cpp", ".cl"})
+    return {path.relative_to(ROOT).as_posix(): path.read_text() for path in found}
 
 
-def includes(folder):
+def includes(*folders):
     return [
-        (source.relative_to(ROOT).as_posix(), included)
-        for source in sources(folder)
-        for included in re.findall(r'#include "([^"]+)"', source.read_text())
+        (source, included)
+        for folder in folders
+        for source, text in sources(folder).items()
+        for included in re.findall(r'#include "([^"]+)"', text)
     ]
 
 
@@ -44,16 +48,37 @@ def test_a_folder_includes_only_from_layers_below_its_own():
             assert other == folder or LEVEL[other] < level, f"{source} includes {included}"
 
 
+def test_folders_and_their_rooms_have_no_circle():
+    needs = defaultdict(set)
+    for source, included in includes(*LEVEL):
+        if not included.endswith("_generated.h"):
+            needs[Path(source).parent] |= {Path(included).parent} - {Path(source).parent}
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) > len(LEVEL)
+
+
+def test_the_runtime_sees_engines_only_through_the_seam():
+    names_opencl = re.compile(r"kernels_cl/|<CL/|\bcl_\w+|\bcl[A-Z]\w+|\bOpenCl\w*")
+    for source, text in (sources("engine") | sources("runtime")).items():
+        if source != "runtime/open_engine.cpp":
+            assert not names_opencl.search(text), source
+        if source.startswith("runtime/") and source.endswith(".h"):
+            assert "opencl" not in text.lower(), source
+
+
+def test_the_command_line_sees_no_engine():
+    for source, included in includes("cli"):
+        assert not included.startswith("kernels_cl/"), source
+
+
 def test_inference_needs_nothing_that_a_board_lacks():
-    for source, included in (
-        includes("runtime") + includes("kernels_cl") + includes("boards/runner")
-    ):
-        if not source.startswith("kernels_cl/train/"):
+    for source, included in includes("engine", "kernels_cl", "runtime", "boards/runner"):
+        if re.match(ON_BOARD, source):
             assert re.match(ON_BOARD, included), source
 
 
 def test_only_the_command_lines_print():
     printing = re.compile(r"\b(std::(cout|cerr|clog)|fmt::print|f?printf|f?puts|stdout|stderr)\b")
     for folder in LEVEL.keys() - {"cli"}:
-        for source in set(sources(folder)) - {ROOT / "boards/runner/main.cpp"}:
-            assert not printing.search(re.sub(r"//.*", "", source.read_text())), source
+        for source, text in sources(folder).items():
+            if source != "boards/runner/main.cpp":
+                assert not printing.search(re.sub(r"//.*", "", text)), source

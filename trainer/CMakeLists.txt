@@ -6,7 +6,7 @@ espalier_library(trainer
             loop/stage_plan.cpp loop/stages.cpp
             score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
             score/fidelity.cpp score/jackknife.cpp
-            step/annealing.cpp step/backward.cpp step/feed.cpp step/fusion.cpp step/learner.cpp
+            step/annealing.cpp step/backward.cpp step/feed.cpp step/learner.cpp
             step/optimizer.cpp step/parameters.cpp step/passes.cpp step/step_profile.cpp
             step/teacher.cpp step/tuner.cpp
     PUBLIC espalier_data espalier_runtime espalier_sparsity espalier_train_kernels

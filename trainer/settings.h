@@ -1,4 +1,4 @@
-// What a stage of training asks for. docs/reference/config.md explains each key.
+// What a stage of training asks for. docs/reference/stages.md explains each key.
 #pragma once
 
 #include <cstdint>

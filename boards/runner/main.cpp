@@ -13,6 +13,8 @@
 #include "boards/runner/driver_crash.h"
 #include "boards/runner/report.h"
 #include "graph/reference/reference.h"
+#include "kernels_cl/device/discovery.h"
+#include "runtime/open_engine.h"
 
 namespace espalier {
 namespace {
@@ -88,16 +90,15 @@ Measurements time_pack(const Request& request) {
     Pack pack = read_pack(request.words[1]);
     if (request.reference)
         return {check_without_device(pack, "the reference engine was asked for", notify)};
-    std::vector<DeviceInfo> devices;
+    std::unique_ptr<Engine> engine;
     try {
-        devices = list_devices();
+        engine = open_engine(request.device);
     } catch (const NoOpenCl& error) {
         return {check_without_device(pack, error.what(), notify)};
     }
     std::optional<Pack> dense;
     if (!request.against.empty()) dense = read_pack(request.against);
-    Device device(choose_device(devices, request.device));
-    return measure_on(device, std::move(pack), request.options, std::move(dense), notify);
+    return measure_on(*engine, std::move(pack), request.options, std::move(dense), notify);
 }
 
 RunnerReport answer(const Request& request) {
@@ -179,7 +180,7 @@ int run_runner(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) try {
     std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, no child's status can be had.
     espalier::explain_compiler_crashes();
-    espalier::pin_pocl_threads();
+    espalier::prepare_engines();
     return espalier::run_runner({argv + 1, argv + argc});
 } catch (const std::exception&) {
     return static_cast<int>(espalier::Status::bad_input);  // Even stderr cannot be written.

@@ -9,16 +9,16 @@
 namespace espalier {
 namespace {
 
-Measurement about(const Pack& pack, Engine engine) {
-    return {.engine = engine,
+Measurement about(const Pack& pack, EngineKind kind) {
+    return {.engine = kind,
             .architecture = std::string(own_architecture()),
             .model = model_identity(pack.graph),
             .model_bytes = pack.model_bytes};
 }
 
 /// Apart, so that its time and the losing kernels' memory stay out of the figures.
-Tuning tune_for(Device& device, const Pack& pack, const Notify& notify) {
-    Session tuner(device, pack.graph, {.tune = true});
+Tuning tune_for(Engine& engine, const Pack& pack, const Notify& notify) {
+    Session tuner(engine, pack.graph, {.tune = true});
     for (const TestCase& test : pack.tests) {
         notify(fmt::format("tuning at {}", format_shape(test.inputs[0].shape)));
         tuner.run(test_inputs(test));
@@ -30,11 +30,11 @@ Tuning tune_for(Device& device, const Pack& pack, const Notify& notify) {
 class Entrant {
 public:
     /// Runs each shape once. Its memory is what that adds to the `others_bytes` on the device.
-    Entrant(Device& device, Pack pack, bool skip_zeros, std::int64_t others_bytes)
-        : result(about(pack, Engine::opencl)), model_(device, std::move(pack), skip_zeros) {
-        result.device = device.info();
+    Entrant(Engine& engine, Pack pack, bool skip_zeros, std::int64_t others_bytes)
+        : result(about(pack, EngineKind::opencl)), model_(engine, std::move(pack), skip_zeros) {
+        result.device = engine.info();
         result.skips_zeros = skip_zeros;
-        device.take_peak_bytes();
+        engine.take_peak_bytes();
         for (const TestCase& test : model_.tests()) {
             const std::vector<Tensor> inputs = test_inputs(test);
             Timing& timing = result.shapes.emplace_back(ShapeResult{inputs[0].shape}).timing;
@@ -44,7 +44,7 @@ public:
             first_outputs_.push_back(session().run(inputs));
             timing.first_ms = first.milliseconds();
         }
-        result.memory_bytes = device.take_peak_bytes() - others_bytes;
+        result.memory_bytes = engine.take_peak_bytes() - others_bytes;
         result.process_bytes = peak_process_bytes();
     }
 
@@ -116,25 +116,25 @@ std::string_view own_architecture() {
 #endif
 }
 
-Measurements measure_on(Device& device, Pack pack, const MeasureOptions& options,
+Measurements measure_on(Engine& engine, Pack pack, const MeasureOptions& options,
                         std::optional<Pack> dense, const Notify& notify) {
     const auto shapes_in = [](const TestCase& test) { return shapes_of(test.inputs); };
     if (dense && !std::ranges::equal(pack.tests, dense->tests, {}, shapes_in, shapes_in))
         throw InputError("the two packs have tests of other shapes\n  pack both with one --shape");
-    const Tuning tuning = options.tune ? tune_for(device, pack, notify) : Tuning{};
+    const Tuning tuning = options.tune ? tune_for(engine, pack, notify) : Tuning{};
     if (options.tune) pack.tuning = tuning;
     std::list<Entrant> entrants;
     Measurement& result =
-        entrants.emplace_back(device, std::move(pack), options.skip_zeros, 0).result;
+        entrants.emplace_back(engine, std::move(pack), options.skip_zeros, 0).result;
     result.tuning = tuning;
-    if (dense) entrants.emplace_back(device, std::move(*dense), false, device.take_peak_bytes());
+    if (dense) entrants.emplace_back(engine, std::move(*dense), false, engine.take_peak_bytes());
     for (std::size_t shape = 0; shape < result.shapes.size(); ++shape)
         time_shape(entrants, shape, options.count, notify);
     return {result, dense ? std::optional(entrants.back().result) : std::nullopt};
 }
 
 Measurement check_without_device(const Pack& pack, std::string because, const Notify& notify) {
-    Measurement result = about(pack, Engine::reference);
+    Measurement result = about(pack, EngineKind::reference);
     result.no_device_because = std::move(because);
     for (const TestCase& test : pack.tests)
         result.shapes.push_back(

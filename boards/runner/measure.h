@@ -8,8 +8,8 @@
 namespace espalier {
 
 /// `command` is a vendor's runtime, timed by the user's own command.
-enum class Engine { opencl, reference, command };
-inline constexpr Names<Engine, 3> engine_names{{"opencl", "reference", "command"}};
+enum class EngineKind { opencl, reference, command };
+inline constexpr Names<EngineKind, 3> engine_names{{"opencl", "reference", "command"}};
 
 struct MeasureOptions {
     RunCount count;
@@ -27,10 +27,10 @@ struct ShapeResult {
 };
 
 struct Measurement {
-    Engine engine = Engine::opencl;
-    /// Set for `Engine::opencl`.
+    EngineKind engine = EngineKind::opencl;
+    /// Set for `EngineKind::opencl`.
     std::optional<DeviceInfo> device;
-    /// Why there is none, for `Engine::reference`.
+    /// Why there is none, for `EngineKind::reference`.
     std::string no_device_because;
     std::string architecture;
     /// Its `model_identity`.
@@ -58,7 +58,7 @@ std::string_view own_architecture();
 
 /// A `dense` pack, with tests of the same shapes, runs on dense kernels and is timed in turns with
 /// the other. Throws InputError if the device has no room for both.
-Measurements measure_on(Device& device, Pack pack, const MeasureOptions& options,
+Measurements measure_on(Engine& engine, Pack pack, const MeasureOptions& options,
                         std::optional<Pack> dense = {}, const Notify& notify = quietly);
 
 /// Checks the outputs of the reference interpreter, and times nothing.

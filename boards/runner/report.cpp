@@ -44,7 +44,7 @@ void read_field(const nlohmann::json& stored, const char* name, Field& field) {
     if (stored.contains(name) || !requires { field.has_value(); }) stored.at(name).get_to(field);
 }
 
-STORED_BY_NAME(Engine, engine_names)
+STORED_BY_NAME(EngineKind, engine_names)
 STORED_BY_NAME(DeviceType, device_type_names)
 STORED_BY_NAME(KernelShape, kernel_shape_names)
 STORED(DeviceInfo, index, name, platform, driver, type, compute_units, memory_bytes,
@@ -55,7 +55,21 @@ STORED(ActivationMemory, arena_bytes, live_bytes)
 STORED(Latency, runs, p50_ms, p95_ms, p99_ms, max_ms, drift, drifted)
 STORED(Timing, first_ms, compile_ms, latency, layers, trace, memory, error, error_layer, tolerance)
 STORED(ShapeResult, shape, timing, before, after)
-STORED(TunedKernel, device, layer, input, kernel)
+STORED(Tile, rows, vectors)
+STORED(WorkGroup, pixels, slices)
+STORED(ConvSchedule, kernel, tile, work_group)
+
+/// The schedule's fields lie beside the others, and those that are not set are left out.
+void to_json(nlohmann::json& stored, const TunedKernel& tuned) {
+    stored = {{"device", tuned.device}, {"layer", tuned.layer}, {"input", tuned.input}};
+    stored.merge_patch(tuned.schedule);
+}
+
+void from_json(const nlohmann::json& stored, TunedKernel& tuned) {
+    tuned = {stored.at("device").get<std::string>(), stored.at("layer").get<std::string>(),
+             stored.at("input").get<Shape>(), stored.get<ConvSchedule>()};
+}
+
 STORED(Measurement, engine, device, no_device_because, architecture, model, model_bytes,
        skips_zeros, shapes, memory_bytes, process_bytes, tuning)
 STORED(SelftestResult, name, op, shape, kernels, failure, crash)
@@ -78,8 +92,8 @@ std::string ending_for(std::string_view text) {
 }
 
 void restore_measurement(Measurement& measurement) {
-    const bool timed = measurement.engine == Engine::opencl;
-    bool whole = !measurement.shapes.empty() && measurement.engine != Engine::command &&
+    const bool timed = measurement.engine == EngineKind::opencl;
+    bool whole = !measurement.shapes.empty() && measurement.engine != EngineKind::command &&
                  measurement.device.has_value() == timed;
     for (ShapeResult& result : measurement.shapes) {
         const Latency& latency = result.timing.latency;

@@ -13,6 +13,7 @@
 #include "boards/runner/selftest_cases.h"
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
+#include "kernels_cl/opencl_engine.h"
 
 namespace espalier {
 namespace {
@@ -45,12 +46,13 @@ SelftestResult begin_result(const std::vector<SelftestCase>& cases, std::size_t 
     return {test.name, std::string(type_name(test.graph.nodes[0].op)), test.inputs[0].shape};
 }
 
-void run_case(Device& device, const SelftestCase& test, SelftestResult& result,
+void run_case(Engine& engine, const SelftestCase& test, SelftestResult& result,
               const Notify& send) {
     SessionOptions options;
     if (test.kernel)
-        options.tuning = {{tuning_name(device.info()), "conv", test.inputs[0].shape, *test.kernel}};
-    Session session(device, test.graph, options);
+        options.tuning = {
+            {tuning_name(engine.info()), "conv", test.inputs[0].shape, {*test.kernel}}};
+    Session session(engine, test.graph, options);
     session.prepare(shapes_of(test.inputs));
     send(std::string(running_step));
     const Tensor output = session.run(test.inputs)[0];
@@ -60,10 +62,10 @@ void run_case(Device& device, const SelftestCase& test, SelftestResult& result,
 }
 
 /// The least of many runs, since other work on the machine can only add to a time.
-SizeOrder time_sizes_in_order(Device& device, const Notify& send) {
+SizeOrder time_sizes_in_order(Engine& engine, const Notify& send) {
     const Conv same{uniform_window(2, 3, 1, 1)};
     Session session(
-        device,
+        engine,
         GraphBuilder({1, 3, 16, 16}, 1).conv("first", 8, same).conv("second", 8, same).finish());
     const auto least_ms = [&](std::int64_t side, double seconds) {
         const std::vector inputs{filled({1, 3, side, side}, 1)};
@@ -87,17 +89,17 @@ SizeOrder time_sizes_in_order(Device& device, const Notify& send) {
 /// Sends a report with the device, and then one for each case from `first`.
 void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
                const std::string& selector, const Notify& send) try {
-    Device device(choose_device(list_devices(), selector));
-    device.before_binding([&](const char* kernel) { send(std::string(compiling_step) + kernel); });
-    send(format_report({.selftest = Selftest{device.info()}}));
+    OpenClEngine engine(choose_device(list_devices(), selector));
+    engine.before_binding([&](const char* kernel) { send(std::string(compiling_step) + kernel); });
+    send(format_report({.selftest = Selftest{engine.info()}}));
     for (std::size_t i = first; i <= cases.size(); ++i) {
         Selftest part;
         SelftestResult result = begin_result(cases, i);
         try {
             if (i < cases.size()) {
-                run_case(device, cases[i], result, send);
-            } else if (!is_simulated(device.info())) {
-                part.sizes = time_sizes_in_order(device, send);
+                run_case(engine, cases[i], result, send);
+            } else if (!is_simulated(engine.info())) {
+                part.sizes = time_sizes_in_order(engine, send);
             }
         } catch (const Error& error) {
             result.failure = error.what();

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/conv/kernel_choice.h"
+#include "engine/conv/schedule.h"
 #include "graph/graph.h"
 
 namespace espalier {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "boards/transport/find_runner.h"
+#include "kernels_cl/device/discovery.h"
 
 namespace espalier {
 namespace {

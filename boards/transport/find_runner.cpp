@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/cache_folder.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/cache_folder.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "kernels_cl/device/cache_folder.h"
 
 namespace espalier {
 namespace {

@@ -24,7 +24,7 @@ std::int64_t estimate_memory(const Graph& graph, const std::vector<Shape>& input
         if (is_output(graph, name) || maker_of(graph, name) == nullptr) life.last = end;
         all.push_back(life);
     }
-    return most_live(all) * Device::element_bytes;
+    return most_live(all);
 }
 
 }  // namespace

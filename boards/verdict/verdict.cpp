@@ -11,7 +11,7 @@ namespace {
 
 std::string processor_of(const Measurement& measured, const Target& target) {
     if (measured.device) return measured.device->name;
-    if (measured.engine == Engine::reference)
+    if (measured.engine == EngineKind::reference)
         return fmt::format("the reference engine on {}", measured.architecture);
     const bool here = target.host.empty() || target.host == this_machine;
     return fmt::format("{} through {}{}", target.profile.processor, target.profile.vendor,
@@ -23,7 +23,7 @@ std::string processor_of(const Measurement& measured, const Target& target) {
 /// Empty if its times can be believed.
 std::string_view untimed_because(const BoardResult& board) {
     if (board.emulated) return "on an emulated or simulated device";
-    return board.measured.engine == Engine::reference ? "without OpenCL" : "";
+    return board.measured.engine == EngineKind::reference ? "without OpenCL" : "";
 }
 
 Check check_outputs(const ShapeResult& result) {
@@ -111,7 +111,7 @@ BoardResult judge(Measurement measurement, const Target& target,
     const Measurement& measured = board.measured;
     board.warnings = measured.warnings;
     for (const ShapeResult& result : measured.shapes) {
-        if (measured.engine != Engine::command) board.checks.push_back(check_outputs(result));
+        if (measured.engine != EngineKind::command) board.checks.push_back(check_outputs(result));
         const auto budget_ms = board.limits.budget_at(&result - measured.shapes.data());
         if (budget_ms) board.checks.push_back(check_budget(result, board, *budget_ms));
         if (baseline) board.checks.push_back(check_baseline(result, board, *baseline));
@@ -136,7 +136,7 @@ BoardResult judge(Measurement measurement, const Target& target,
         board.warnings.emplace_back(
             "an emulated board checks outputs with the reference engine, and times nothing\n  for "
             "a time, give a real --board and its --host");
-    } else if (measured.engine == Engine::reference) {
+    } else if (measured.engine == EngineKind::reference) {
         board.warnings.push_back(fmt::format(
             "outputs were checked with the reference engine, and nothing was timed: {}{}",
             measured.no_device_because,

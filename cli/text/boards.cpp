@@ -45,24 +45,24 @@ std::string sensors_text(const Sensors& before, const Sensors& after) {
     return parts.empty() ? "" : fmt::format("  {}\n", fmt::join(parts, ", "));
 }
 
-std::string shape_text(const ShapeResult& result, Engine engine) {
+std::string shape_text(const ShapeResult& result, EngineKind engine) {
     const Timing& timing = result.timing;
     const Latency& latency = timing.latency;
     std::string text = format_shape(result.shape) + '\n';
-    if (engine == Engine::opencl) text += layer_times_text(timing);
+    if (engine == EngineKind::opencl) text += layer_times_text(timing);
     if (latency.runs > 0) {
         text += fmt::format(
             "  p50 {:.3f} ms, p95 {:.3f}, p99 {:.3f}, max {:.3f} over {} run{}; drift {:+.0f}%\n",
             latency.p50_ms, latency.p95_ms, latency.p99_ms, latency.max_ms, latency.runs,
             latency.runs == 1 ? "" : "s", 100 * latency.drift);
     }
-    if (engine == Engine::opencl) {
+    if (engine == EngineKind::opencl) {
         text += fmt::format(
             "  first run {:.1f} ms, of which {:.1f} compiling; activations take {}\n",
             timing.first_ms, timing.compile_ms, format_bytes(timing.memory.arena_bytes));
     }
     text += sensors_text(result.before, result.after);
-    return engine == Engine::command
+    return engine == EngineKind::command
                ? text
                : text +
                      fmt::format("  outputs differ from the reference by {:.1e}\n", timing.error);
@@ -71,7 +71,7 @@ std::string shape_text(const ShapeResult& result, Engine engine) {
 std::string what_passed(const BoardResult& board) {
     const Measurement& measured = board.measured;
     const char* outputs =
-        measured.engine == Engine::command ? "outputs are not checked" : "outputs are right";
+        measured.engine == EngineKind::command ? "outputs are not checked" : "outputs are right";
     if (board.limits.budget_ms)
         return fmt::format("{}, and p95 is within {} ms", outputs, *board.limits.budget_ms);
     const auto is_baseline = [](const Check& check) { return check.name.starts_with("baseline"); };
@@ -79,7 +79,7 @@ std::string what_passed(const BoardResult& board) {
         return fmt::format("{}, and it is no slower than the baseline", outputs);
     return fmt::format(
         "{}; {}", outputs,
-        measured.engine == Engine::reference ? "nothing was timed" : "no budget was set");
+        measured.engine == EngineKind::reference ? "nothing was timed" : "no budget was set");
 }
 
 std::string verdict_text(const BoardResult& board) {

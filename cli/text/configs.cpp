@@ -134,7 +134,7 @@ std::string text_of(const TuneOutcome& outcome) {
         };
         rows.push_back({std::to_string(trial.batch), ms(ConvMethod::fused), ms(ConvMethod::library),
                         std::string(conv_method_names.of(trial.chosen)),
-                        std::string(conv_pass_names.of(trial.pass)), trial.layer});
+                        std::string(pass_names.of(trial.pass)), trial.layer});
     }
     if (!outcome.trials.empty()) text += '\n' + format_table(rows, "rrrlll", "  ") + '\n';
     return text + printable(fmt::format("tuning: {}\n", outcome.file.string()));

@@ -46,24 +46,26 @@ BandLayout lay_out(const Planes& planes, const BandWork& work, const Band& band,
     return layout;
 }
 
-std::vector<cl_int> offset_table(const BandWork& work, const Band& band, const BandLayout& layout) {
-    std::vector<cl_int> table;
+std::vector<std::int32_t> offset_table(const BandWork& work, const Band& band,
+                                       const BandLayout& layout) {
+    std::vector<std::int32_t> table;
     for (const std::int64_t row : band.y->origins) {
         for (const std::int64_t column : band.x->origins)
-            table.insert(table.end(), {static_cast<cl_int>(row), static_cast<cl_int>(column)});
+            table.insert(table.end(),
+                         {static_cast<std::int32_t>(row), static_cast<std::int32_t>(column)});
     }
     for (std::int64_t channel = 0; channel < (work.filtered > 0 ? 1 : work.chunk); ++channel) {
         for (const auto y : band.y->taps) {
             for (const auto x : band.x->taps) {
                 const std::int64_t copy =
                     channel * layout.copies + y.copy * std::ssize(band.x->origins) + x.copy;
-                table.push_back(static_cast<cl_int>(copy * layout.copy_pitch +
-                                                    y.shift * layout.row_pitch + x.shift));
+                table.push_back(static_cast<std::int32_t>(copy * layout.copy_pitch +
+                                                          y.shift * layout.row_pitch + x.shift));
             }
         }
     }
     for (std::int64_t channel = 0; work.filtered > 0 && channel < work.chunk; ++channel)
-        table.push_back(static_cast<cl_int>(channel * layout.sum_pitch));
+        table.push_back(static_cast<std::int32_t>(channel * layout.sum_pitch));
     return table;
 }
 

@@ -5,6 +5,9 @@
 // run on across rows and images. The places between rows give sums that nobody reads.
 #pragma once
 
+#include <algorithm>
+
+#include "engine/conv/conv_shape.h"
 #include "engine/conv/schedule.h"
 
 namespace espalier {
@@ -70,7 +73,8 @@ BandLayout lay_out(const Planes& planes, const BandWork& work, const Band& band,
 /// The row and column of the input at which each copy starts, for the first output. Then the offset
 /// in the stage of each tap of each channel in a chunk; or, if they are filtered, of one channel's
 /// taps and then of each filtered channel.
-std::vector<cl_int> offset_table(const BandWork& work, const Band& band, const BandLayout& layout);
+std::vector<std::int32_t> offset_table(const BandWork& work, const Band& band,
+                                       const BandLayout& layout);
 
 inline constexpr std::int64_t cache_line_floats = 16;
 

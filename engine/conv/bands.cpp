@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "engine/device/buffer.h"
+#include "engine/device/of_ints.h"
 
 namespace espalier {
 namespace {
@@ -11,7 +13,7 @@ namespace {
 /// What one tile reads of a chunk fits a first-level cache of 32 kB.
 constexpr std::int64_t tile_input_bytes = 28 << 10;
 /// Longer lists hide no more of the cost of starting one, and crowd the second-level cache.
-constexpr double list_entries = 128;
+constexpr double longest_list = 128;
 /// By then, the stores that staged the first channel have left the core.
 constexpr std::int64_t most_filtered = 8;
 
@@ -38,9 +40,9 @@ double real(std::int64_t value) {
     return static_cast<double>(value);
 }
 
-double estimate_cycles(const Device& device, const ConvShape& shape, const BandWork& work,
+double estimate_cycles(const DeviceInfo& device, const ConvShape& shape, const BandWork& work,
                        const Band& band, const BandLayout& layout) {
-    const Grid grid = grid_of(shape, band);
+    const BandCounts counts = count_bands(shape, band);
     const std::int64_t vectors = divide_up(layout.places, device.lanes());
     const double tiles = real(divide_up(vectors, work.tile.vectors));
     const double products = real(vectors) * vector_cycles(device, work, band, layout);
@@ -51,13 +53,14 @@ double estimate_cycles(const Device& device, const ConvShape& shape, const BandW
         real(shape.inputs) * real(layout.copies) *
             moving_cycles(device, shape, band, band.y->halo, band.x->halo) +
         (work.filtered > 0 ? real(shape.inputs * shape.planes.taps()) * real(vectors) : 0) +
-        entry * real(work.entries) / real(grid.x * grid.y) +
+        entry * real(work.entries) / real(counts.slabs * counts.groups) +
         cost::list * tiles *
             real(divide_up(shape.inputs, work.chunk) * band.slab / work.tile.rows) +
         real(band.slab) * moving_cycles(device, shape, band, 0, 0);
-    const std::int64_t rounds = divide_up(grid.x * grid.y * grid.z, device.info().compute_units);
+    const std::int64_t rounds =
+        divide_up(counts.slabs * counts.groups * counts.bands, device.compute_units);
     return item * (real(rounds) + cost::straggler) *
-           (1 + cost::megabyte * real(layout.local_floats * Device::element_bytes) / (1 << 20));
+           (1 + cost::megabyte * real(layout.local_floats * float_bytes) / (1 << 20));
 }
 
 /// Sizes of part that cut `size` about evenly, in multiples of `step`: some dozens at most.
@@ -92,42 +95,37 @@ std::vector<AxisCopies> ways_to_copy(const WindowAxis& axis) {
 
 }  // namespace
 
-Defines band_defines(const Planes& planes, bool pooled) {
-    return Defines{}.set("STRIDE_X", planes.x.stride).set("POOL", pooled ? 2 : 1);
-}
-
-std::int64_t band_chunk(const Device& device, const ConvShape& shape, Tile tile, double live) {
+std::int64_t band_chunk(const DeviceInfo& device, const ConvShape& shape, Tile tile, double live) {
     const WindowAxis& x = shape.planes.x;
     const AxisCopies shared = copies_along(x, true);
     const std::int64_t run = tile.vectors * device.lanes();
     const std::int64_t row =
         std::min(std::ssize(shared.origins) * (run + round_up(shared.halo, cache_line_floats)),
                  x.kernel * run);
-    const std::int64_t cached =
-        tile_input_bytes / (shape.planes.y.kernel * row * Device::element_bytes);
+    const std::int64_t cached = tile_input_bytes / (shape.planes.y.kernel * row * float_bytes);
     // A copy takes up to three cache lines of local memory, however little it holds.
     const std::int64_t fitting =
-        device.info().local_bytes / 4 /
+        device.local_bytes / 4 /
         (shape.planes.y.kernel * std::max(row, std::ssize(shared.origins) * 3 * cache_line_floats) *
-         Device::element_bytes);
+         float_bytes);
     const auto listed =
-        static_cast<std::int64_t>(list_entries / std::max(1e-3, live * real(shape.planes.taps())));
+        static_cast<std::int64_t>(longest_list / std::max(1e-3, live * real(shape.planes.taps())));
     const std::int64_t most = std::max<std::int64_t>(1, std::min({cached, fitting, listed}));
     return divide_up(shape.inputs, divide_up(shape.inputs, most));
 }
 
-std::int64_t filtered_at_once(const Device& device, const Planes& planes) {
+std::int64_t filtered_at_once(const DeviceInfo& device, const Planes& planes) {
     return band_chunk(device, {planes, 1, most_filtered}, {1, 1}, 0);
 }
 
-Grid grid_of(const ConvShape& shape, const Band& band) {
+BandCounts count_bands(const ConvShape& shape, const Band& band) {
     const auto& [count, y, x] = shape.planes;
     return {divide_up(shape.outputs, band.slab), shape.groups,
             divide_up(count, band.images) * divide_up(y.output, band.rows) *
                 divide_up(x.output, band.columns)};
 }
 
-double moving_cycles(const Device& device, const ConvShape& shape, const Band& band,
+double moving_cycles(const DeviceInfo& device, const ConvShape& shape, const Band& band,
                      std::int64_t halo_y, std::int64_t halo_x) {
     const std::int64_t rows = band.rows + halo_y;
     const std::int64_t vectors = divide_up(band.columns + halo_x, device.lanes());
@@ -135,7 +133,7 @@ double moving_cycles(const Device& device, const ConvShape& shape, const Band& b
            cost::run * real(band.columns == shape.planes.x.output ? 1 : rows);
 }
 
-double vector_cycles(const Device& device, const BandWork& work, const Band& band,
+double vector_cycles(const DeviceInfo& device, const BandWork& work, const Band& band,
                      const BandLayout& layout) {
     const std::int64_t lanes = device.lanes();
     const bool aligned =
@@ -159,17 +157,15 @@ void for_each_band(const Planes& planes, std::int64_t lanes, std::int64_t row_st
 
 Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& band,
                      const BandLayout& layout) {
-    const auto narrow = [](auto... values) {
-        return BandsArgument{static_cast<cl_int>(values)...};
-    };
-    return {narrow(band.images, band.rows, band.columns, shape.planes.y.stride, band.y->halo,
-                   band.x->halo, layout.copies, layout.row_pitch, layout.image_pitch,
-                   layout.copy_pitch, layout.sum_pitch, work.staged(), band.slab),
-            offset_table(work, band, layout), grid_of(shape, band), layout.local_floats};
+    return {of_ints<shared::Bands>(band.images, band.rows, band.columns, shape.planes.y.stride,
+                                   band.y->halo, band.x->halo, layout.copies, layout.row_pitch,
+                                   layout.image_pitch, layout.copy_pitch, layout.sum_pitch,
+                                   work.staged(), band.slab),
+            offset_table(work, band, layout), count_bands(shape, band), layout.local_floats};
 }
 
-Bands divide_into_bands(const Device& device, const ConvShape& shape, const BandWork& work) {
-    const std::int64_t room = device.info().local_bytes / Device::element_bytes;
+Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, const BandWork& work) {
+    const std::int64_t room = device.local_bytes / float_bytes;
     const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows), work.tile.rows);
     Bands best;
     std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};

@@ -50,9 +50,11 @@ ConvShape conv_shape_of(const Node& node, const Shape& input, const Shape& weigh
     return linear_shape(input, weight);
 }
 
-ChannelsArgument channels_argument(const ConvShape& shape) {
-    return {static_cast<cl_int>(shape.groups), static_cast<cl_int>(shape.inputs),
-            static_cast<cl_int>(shape.outputs)};
+ConvShape column_product(const ConvShape& shape) {
+    ConvShape product = linear_shape({shape.planes.output_pixels(), shape.outputs},
+                                     {shape.filter_size(), shape.outputs});
+    product.groups = shape.groups;
+    return product;
 }
 
 }  // namespace espalier

@@ -1,9 +1,11 @@
 // A convolution or linear layer as its kernels see it.
 #pragma once
 
+#include <optional>
+
+#include "engine/tensor/blend.h"
 #include "engine/tensor/planes.h"
 #include "graph/graph.h"
-#include "kernels_cl/tensor/blend.h"
 
 namespace espalier {
 
@@ -36,8 +38,8 @@ ConvShape linear_shape(const Shape& input, const Shape& weight);
 /// Of a node that `has_weights`.
 ConvShape conv_shape_of(const Node& node, const Shape& input, const Shape& weight);
 
-/// Mirrors Channels in window.cl.
-using ChannelsArgument = std::array<cl_int, 3>;
-ChannelsArgument channels_argument(const ConvShape& shape);
+/// The 1x1 convolution that takes the gradient of a convolution's output to that of its input as a
+/// matrix, which has a row for each channel and tap and a column for each output pixel.
+ConvShape column_product(const ConvShape& shape);
 
 }  // namespace espalier

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "kernels_cl/conv/direct_conv.h"
+#include "engine/conv/packed_weights.h"
+#include "engine/conv/routine.h"
 
 namespace espalier {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 /// shares that load among four; with under four vectors of pixels, a lone weight also waits for the
 /// multiply-add before it. A wide work-item works out an address for each load too. The figures are
 /// above those of bench_layers, so a close call goes dense. None has been measured on a GPU.
-double weight_cost(ConvKernel kernel, const Device& device, const ConvShape& shape) {
+double weight_cost(ConvKernel kernel, const DeviceInfo& device, const ConvShape& shape) {
     const bool wide = device.wide();
     const std::int64_t vectors = divide_up(shape.planes.output_pixels(), device.lanes());
     // Dense dot products fill their vectors, where the others have one pixel in each.
@@ -37,13 +38,13 @@ double weight_cost(ConvKernel kernel, const Device& device, const ConvShape& sha
 StoredWeights count_stored_weights(const ConvShape& shape, const std::vector<float>& weights) {
     StoredWeights stored{{ConvKernel::dense, std::ssize(weights)}};
     for (const ConvKernel kernel : {ConvKernel::sparse, ConvKernel::sparse_block4}) {
-        const auto rows = static_cast<std::int64_t>(kernel);
+        const std::int64_t rows = block_rows(kernel);
         stored[kernel] = rows * count_entries(shape, weights, rows);
     }
     return stored;
 }
 
-KernelChoice choose_kernel(const Device& device, const ConvShape& shape,
+KernelChoice choose_kernel(const DeviceInfo& device, const ConvShape& shape,
                            const StoredWeights& stored) {
     const auto cost = [&](const auto& entry) {
         return static_cast<double>(entry.second) * weight_cost(entry.first, device, shape);

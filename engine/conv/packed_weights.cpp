@@ -44,11 +44,11 @@ std::int64_t count_entries(const ConvShape& shape, const std::vector<Weight>& we
 }
 
 template <class Weight>
-PackedWeights pack_weights(Device& device, const ConvShape& shape,
-                           const std::vector<Weight>& weights, PackedWeights form) {
+WeightLists<Weight> list_entries(const ConvShape& shape, const std::vector<Weight>& weights,
+                                 const WeightForm& form) {
     const std::int64_t chunk_size = form.chunk * shape.planes.taps();
-    std::vector<cl_int> starts{0};
-    std::vector<cl_int> positions;
+    std::vector<std::int32_t> starts{0};
+    std::vector<std::int32_t> positions;
     std::vector<Weight> values;
     if (!form.sparse)
         values.reserve(round_up(shape.outputs, form.rows) * shape.groups * shape.filter_size());
@@ -56,12 +56,13 @@ PackedWeights pack_weights(Device& device, const ConvShape& shape,
         std::int64_t entries = 0;
         for (std::int64_t at = begin; at < std::min(begin + chunk_size, block.filter_size); ++at) {
             if (form.sparse && !block.is_live(at)) continue;
-            if (form.sparse) positions.push_back(static_cast<cl_int>(at - begin));
+            if (form.sparse) positions.push_back(static_cast<std::int32_t>(at - begin));
             for (std::int64_t r = 0; r < form.rows; ++r)
                 values.push_back(r < block.present ? block.filters[r * block.filter_size + at] : 0);
             ++entries;
         }
-        starts.push_back(static_cast<cl_int>(starts.back() + round_up(entries, form.multiple)));
+        starts.push_back(
+            static_cast<std::int32_t>(starts.back() + round_up(entries, form.multiple)));
         values.resize(starts.back() * form.rows);
         if (form.sparse) positions.resize(starts.back());
     };
@@ -71,17 +72,15 @@ PackedWeights pack_weights(Device& device, const ConvShape& shape,
                 add_list({shape, weights, form.rows, group, m}, begin);
         }
     }
-    form.starts = device.upload(starts);
-    form.positions = device.upload(positions);
-    form.values = device.upload(values);
-    return form;
+    return {std::move(starts), std::move(positions), std::move(values)};
 }
 
 template std::int64_t count_entries(const ConvShape&, const std::vector<float>&, std::int64_t);
-template std::int64_t count_entries(const ConvShape&, const std::vector<cl_int>&, std::int64_t);
-template PackedWeights pack_weights(Device&, const ConvShape&, const std::vector<float>&,
-                                    PackedWeights);
-template PackedWeights pack_weights(Device&, const ConvShape&, const std::vector<cl_int>&,
-                                    PackedWeights);
+template std::int64_t count_entries(const ConvShape&, const std::vector<std::int32_t>&,
+                                    std::int64_t);
+template WeightLists<float> list_entries(const ConvShape&, const std::vector<float>&,
+                                         const WeightForm&);
+template WeightLists<std::int32_t> list_entries(const ConvShape&, const std::vector<std::int32_t>&,
+                                                const WeightForm&);
 
 }  // namespace espalier

@@ -1,34 +1,55 @@
-// How much of a convolution's output a work-item of the vector shape keeps in registers.
+// How one layer with weights is run. It is plain data, so a tuner can choose it and a pack can
+// store it. Whatever it is, the layer's results are the same to rounding.
 #pragma once
 
-#include <algorithm>
-#include <bit>
+#include <optional>
+#include <string_view>
 
-#include "engine/conv/conv_shape.h"
+#include "engine/device/device_info.h"
 
 namespace espalier {
 
-/// Output channels by vectors of pixels.
+/// The value of a sparse kernel is how many output channels share each stored entry. Packs and
+/// reports store these numbers.
+enum class ConvKernel { dense = 0, sparse = 1, sparse_block4 = 4 };
+
+std::string_view kernel_name(ConvKernel kernel);
+
+/// The sparse kernel for blocks of `rows` output channels, which is 1 or 4; and the way back.
+constexpr ConvKernel sparse_kernel(std::int64_t rows) {
+    return static_cast<ConvKernel>(rows);
+}
+constexpr std::int64_t block_rows(ConvKernel kernel) {
+    return static_cast<std::int64_t>(kernel);
+}
+
+/// The sums that a work-item keeps in registers: output channels by vectors of pixels.
 struct Tile {
-    std::int64_t rows;
-    std::int64_t vectors;
+    std::int64_t rows = 1;
+    std::int64_t vectors = 1;
+
+    bool operator==(const Tile&) const = default;
 };
 
-/// Vectors of 16 floats come with 32 registers; narrower ones may have only 16.
-inline bool many_registers(const Device& device) {
-    return device.lanes() == 16;
-}
+/// Only the wide shape has these. Work-items lie along the pixels, and `slices` of them share each
+/// sum, which keeps a GPU busy on a layer with few pixels. A kernel that allows fewer gets fewer.
+struct WorkGroup {
+    std::int64_t pixels = 1;
+    std::int64_t slices = 1;
 
-/// Three quarters of the registers hold sums, and the rest the inputs and a weight.
-inline Tile dense_tile(const Device& device, const ConvShape& shape) {
-    const std::int64_t most_rows = many_registers(device) ? 8 : 4;
-    return {std::min<std::int64_t>(most_rows, std::bit_ceil<std::uint64_t>(shape.outputs)), 3};
-}
+    bool operator==(const WorkGroup&) const = default;
+};
 
-/// A lone weight is shared among as many vectors as there are registers to spare.
-inline Tile sparse_tile(const Device& device, std::int64_t rows) {
-    if (rows == 1) return {1, 10};
-    return {rows, many_registers(device) ? 4 : 3};
-}
+/// A part that is left out takes the default of routine.h.
+struct ConvSchedule {
+    ConvKernel kernel = ConvKernel::dense;
+    std::optional<Tile> tile;
+    std::optional<WorkGroup> work_group;
+
+    bool operator==(const ConvSchedule&) const = default;
+};
+
+/// A schedule from a file may be for another release, or damaged.
+bool can_run(const DeviceInfo& device, const ConvSchedule& schedule);
 
 }  // namespace espalier

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels_cl/tensor/elementwise.h"
-
 namespace espalier {
 namespace {
 
@@ -33,41 +31,22 @@ void swap_into(const std::vector<float>& x, Swap swap, std::vector<float>& y) {
     }
 }
 
-std::vector<float> swapped(const std::vector<float>& x, Swap swap) {
-    std::vector<float> y;
-    swap_into(x, swap, y);
-    return y;
-}
-
 }  // namespace
-
-void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor,
-                      Device::Copying when) {
-    const Swap swap = to_device_order(tensor.shape);
-    if (swap.moves_nothing()) {
-        device.write(buffer, tensor.values, when);
-    } else {
-        device.write(buffer, swapped(tensor.values, swap));
-    }
-}
 
 void put_in_device_order(const Shape& shape, const std::vector<float>& values,
                          std::vector<float>& ordered) {
     swap_into(values, to_device_order(shape), ordered);
 }
 
-void read_activation(Device& device, const Buffer& buffer, const Shape& shape, Tensor& tensor) {
-    tensor.shape = shape;
-    tensor.values.resize(element_count(shape));
-    device.read(buffer, tensor.values);
-    const Swap swap = to_device_order(shape).undone();
-    if (!swap.moves_nothing()) tensor.values = swapped(tensor.values, swap);
+void put_in_graph_order(Tensor& tensor) {
+    if (lies_in_graph_order(tensor.shape)) return;
+    std::vector<float> ordered;
+    swap_into(tensor.values, to_device_order(tensor.shape).undone(), ordered);
+    tensor.values = std::move(ordered);
 }
 
-Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape) {
-    Tensor tensor;
-    read_activation(device, buffer, shape, tensor);
-    return tensor;
+bool lies_in_graph_order(const Shape& shape) {
+    return to_device_order(shape).moves_nothing();
 }
 
 bool same_device_order(const Shape& from, const Shape& to) {
@@ -81,17 +60,6 @@ bool shares_buffer(const Operator& op, const Shape& from, const Shape& to) {
         return Reshaping<Op> || std::same_as<Op, Dropout>;
     };
     return std::visit(keeps_values, op) && same_device_order(from, to);
-}
-
-Launch reshape(Device& device, const Shape& from, const Buffer& x, const Shape& to,
-               const Buffer& y) {
-    if (to_device_order(from).moves_nothing())
-        return copy(device, {x, row_major(to)}, activation(y, to));
-    if (to_device_order(to).moves_nothing())
-        return copy(device, activation(x, from), {y, row_major(from)});
-    const Buffer plain = device.workspace(element_count(from));
-    return in_sequence("copy", {copy(device, activation(x, from), {plain, row_major(from)}),
-                                copy(device, {plain, row_major(to)}, activation(y, to))});
 }
 
 }  // namespace espalier

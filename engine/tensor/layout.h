@@ -6,28 +6,23 @@
 #pragma once
 
 #include "graph/operators/operators.h"
-#include "kernels_cl/device/device.h"
 
 namespace espalier {
-
-void write_activation(Device& device, const Buffer& buffer, const Tensor& tensor,
-                      Device::Copying when = Device::Copying::now);
 
 /// It reuses the memory of `ordered`.
 void put_in_device_order(const Shape& shape, const std::vector<float>& values,
                          std::vector<float>& ordered);
 
-/// Waits for all queued work. The second reuses the memory of `tensor`.
-Tensor read_activation(Device& device, const Buffer& buffer, const Shape& shape);
-void read_activation(Device& device, const Buffer& buffer, const Shape& shape, Tensor& tensor);
+/// The way back.
+void put_in_graph_order(Tensor& tensor);
+
+/// Whether the two orders are the same for this shape.
+bool lies_in_graph_order(const Shape& shape);
 
 /// Whether a reshape leaves every value where it is.
 bool same_device_order(const Shape& from, const Shape& to);
 
 /// Whether `op`, outside training, is such a reshape, and so needs no launch.
 bool shares_buffer(const Operator& op, const Shape& from, const Shape& to);
-
-Launch reshape(Device& device, const Shape& from, const Buffer& x, const Shape& to,
-               const Buffer& y);
 
 }  // namespace espalier

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "graph/operators/window.h"
-#include "kernels_cl/device/program.h"
 
 namespace espalier {
 
@@ -30,12 +29,5 @@ struct Planes {
 
 /// Of the last two `axes`; a 1-D window becomes a single row. Throws InputError past three axes.
 Planes planes_under(const std::vector<WindowAxis>& axes, std::int64_t count);
-
-/// What window.cl needs.
-Defines window_defines(const Planes& planes);
-
-/// Mirrors Planes in window.cl.
-using PlanesArgument = std::array<cl_int, 9>;
-PlanesArgument planes_argument(const Planes& planes);
 
 }  // namespace espalier

@@ -1,8 +1,8 @@
 // Tensors seen through strides, which is all that broadcasting, slicing and transposing are.
 #pragma once
 
+#include "engine/device/buffer.h"
 #include "graph/operators/moving.h"
-#include "kernels_cl/device/device.h"
 
 namespace espalier {
 

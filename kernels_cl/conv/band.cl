@@ -2,18 +2,9 @@
 // Defines: those of epilogue.cl; STRIDE_X; POOL, which is 2 to store the maximum of each 2x2 sums,
 // and otherwise 1.
 
+#include "engine/conv/bands_shared.h"
 #include "kernels_cl/conv/epilogue.cl"
 #include "kernels_cl/tensor/planes.cl"
-
-// Mirrors BandsArgument in bands.h.
-typedef struct {
-    int images, rows, columns;  // of output, in a whole band
-    int stride_y, halo_y, halo_x;
-    int copies;  // of each input channel
-    int row_pitch, image_pitch, copy_pitch, sum_pitch;
-    int staged;  // input channels at a time
-    int slab;    // output channels a work-item
-} Bands;
 
 typedef struct {
     Bands all;

@@ -11,8 +11,9 @@ INLINE int reader(int offset, const int stride, int outputs) {
 #if WIDE
 
 // Grid: pieces of a row of the matrix, rows.
-__kernel void to_columns(const __global float* x, __global float* columns, Planes planes,
+__kernel void to_columns(const __global float* x, __global float* columns, int16 planes_words,
                          int piece) {
+    UNPACK(Planes, planes, int16);
     const int row = get_global_id(1);
     const int tap = row % TAPS;
     const int pixels = output_pixels(planes);
@@ -30,8 +31,9 @@ __kernel void to_columns(const __global float* x, __global float* columns, Plane
 
 // The transpose: each input gathers the columns' entries that were copies of it. Grid: pieces,
 // channels.
-__kernel void from_columns(const __global float* columns, __global float* dx, Planes planes,
+__kernel void from_columns(const __global float* columns, __global float* dx, int16 planes_words,
                            int piece) {
+    UNPACK(Planes, planes, int16);
     const int channel = get_global_id(1);
     const int pixels = output_pixels(planes);
     columns += channel * TAPS * pixels;
@@ -62,8 +64,9 @@ INLINE int2 inside_run(int kx, Planes planes) {
 }
 
 // A row of the output at a time. Grid: pieces of those rows, rows of the matrix.
-__kernel void to_columns(const __global float* x, __global float* columns, Planes planes,
+__kernel void to_columns(const __global float* x, __global float* columns, int16 planes_words,
                          int piece) {
+    UNPACK(Planes, planes, int16);
     const int tap = get_global_id(1) % TAPS;
     const int2 inside = inside_run(tap % KERNEL_X, planes);
     const int left = tap % KERNEL_X * DILATION_X - planes.pad_left;
@@ -85,8 +88,9 @@ __kernel void to_columns(const __global float* x, __global float* columns, Plane
 
 // The transpose, a row of the input at a time: each tap that reaches it adds a run of its columns.
 // Grid: pieces of the rows, channels.
-__kernel void from_columns(const __global float* columns, __global float* dx, Planes planes,
+__kernel void from_columns(const __global float* columns, __global float* dx, int16 planes_words,
                            int piece) {
+    UNPACK(Planes, planes, int16);
     const int channel = get_global_id(1);
     const int pixels = output_pixels(planes);
     columns += channel * TAPS * pixels;

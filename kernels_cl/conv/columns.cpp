@@ -2,15 +2,10 @@
 
 #include "base/arithmetic.h"
 #include "kernels_cl/conv/columns.cl.h"
+#include "kernels_cl/tensor/planes.h"
 #include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
-
-Buffer room_for_columns(Device& device, const ConvShape& shape, const Buffer& input) {
-    if (shape.planes.pointwise()) return input;
-    return device.workspace(
-        element_count({shape.groups, shape.filter_size(), shape.planes.output_pixels()}));
-}
 
 Launch to_columns(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& columns) {
     if (shape.planes.pointwise()) return in_sequence("to_columns", {});
@@ -34,13 +29,6 @@ Launch from_columns(Device& device, const ConvShape& shape, const Buffer& column
     return device.bind(columns_cl, "from_columns", window_defines(planes),
                        {divide_up(count, piece), channels},
                        {columns, dx, planes_argument(planes), piece});
-}
-
-ConvShape column_product(const ConvShape& shape) {
-    ConvShape product = linear_shape({shape.planes.output_pixels(), shape.outputs},
-                                     {shape.filter_size(), shape.outputs});
-    product.groups = shape.groups;
-    return product;
 }
 
 }  // namespace espalier

@@ -1,8 +1,8 @@
 // Convolutions and linear layers, forward. Activations are in the device order of layout.h.
 #pragma once
 
-#include "engine/conv/conv_shape.h"
 #include "kernels_cl/conv/epilogue.h"
+#include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
 
@@ -14,7 +14,10 @@ struct WeightOrder {
     bool mirrored = false;
 };
 
-/// `weights` is in ONNX's order.
+/// As `Engine::conv`.
+Launch convolve(Device& device, const ConvCall& call);
+
+/// For weights that change from one run to the next, and so stay in ONNX's order.
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const Epilogue& epilogue, const Buffer& y);
 

@@ -72,13 +72,16 @@ NO_INLINE void multiply(__local floatv* sums, size_t pitch, const __local float*
 
 __kernel void conv(const __global float* x, const __global float* weights,
                    const __global int* starts, const __global int* positions,
-                   const __global int* table, __global float* y, Planes planes, Channels channels,
-                   int chunk, Bands bands, __local floatv* sums,
+                   const __global int* table, __global float* y, int16 planes_words,
+                   int4 channels_words, int chunk, int16 bands_words, __local floatv* sums,
 #if FILTER_TAPS
                    const __global float* filter_weights, const __global float* filter_bias,
                    int filter_relu, float filter_alpha, float filter_beta,
 #endif
                    EPILOGUE_PARAMETERS) {
+    UNPACK(Planes, planes, int16);
+    UNPACK(Channels, channels, int4);
+    UNPACK(Bands, bands, int16);
     const int first_output = get_global_id(0) * bands.slab;
     const int group = get_global_id(1);
     const Band band = band_at(get_global_id(2), bands, planes, channels.groups * channels.inputs);

@@ -11,12 +11,6 @@
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
 #define FOR_TILE(t) UNROLL for (int t = 0; t < TILE; ++t)
 
-// Mirrors Division in conv.cpp.
-typedef struct {
-    int chunk;  // input channels a panel
-    int slab;   // output channels a work-item; a multiple of ROWS
-} Division;
-
 // A weight is at group * size of a group + output * output_step + input * input_step + tap; or with
 // the taps `mirrored`, which turns a convolution into its input gradient.
 //
@@ -42,17 +36,21 @@ NO_INLINE void multiply(__local floatv* sums, const __local floatv* panel, int i
     }
 }
 
+// `chunk` input channels go in a panel. A work-item makes `slab` output channels, a multiple of
+// ROWS.
 __kernel void conv(const __global float* x, const __global float* weights, int output_step,
-                   int input_step, int mirrored, __global float* y, Planes planes,
-                   Channels channels, Division division, __local floatv* sums,
+                   int input_step, int mirrored, __global float* y, int16 planes_words,
+                   int4 channels_words, int chunk, int slab, __local floatv* sums,
                    EPILOGUE_PARAMETERS) {
+    UNPACK(Planes, planes, int16);
+    UNPACK(Channels, channels, int4);
     const int first_pixel = get_global_id(0) * (TILE * VEC);
-    const int first_output = get_global_id(1) * division.slab;
+    const int first_output = get_global_id(1) * slab;
     const int group = get_global_id(2);
-    const int outputs = min(division.slab, channels.outputs - first_output);
+    const int outputs = min(slab, channels.outputs - first_output);
     const int first_channel = group * channels.outputs + first_output;
     const PanelSource source = panel_source(x, planes, channels);
-    __local floatv* panel = sums + division.slab * TILE;
+    __local floatv* panel = sums + slab * TILE;
 
     for (int m = 0; m < (outputs + ROWS - 1) / ROWS * ROWS; ++m) {
         const float start = m < outputs ? BIAS_OF(first_channel + m) : 0.0f;
@@ -60,8 +58,8 @@ __kernel void conv(const __global float* x, const __global float* weights, int o
     }
 
     weights += group * channels.outputs * channels.inputs * TAPS + first_output * output_step;
-    for (int first_input = 0; first_input < channels.inputs; first_input += division.chunk) {
-        const int inputs = min(division.chunk, channels.inputs - first_input);
+    for (int first_input = 0; first_input < channels.inputs; first_input += chunk) {
+        const int inputs = min(chunk, channels.inputs - first_input);
         pack_panel(panel, PITCH, TILE, &source, group * channels.inputs + first_input, inputs,
                    first_pixel);
         multiply(sums, panel, inputs, outputs, weights, output_step, input_step, mirrored);

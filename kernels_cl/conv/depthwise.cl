@@ -5,8 +5,11 @@
 #include "kernels_cl/conv/band_filter.cl"
 
 __kernel void depthwise(const __global float* x, const __global float* weights,
-                        const __global int* table, __global float* y, Planes planes, int channels,
-                        Bands bands, __local floatv* sums, EPILOGUE_PARAMETERS) {
+                        const __global int* table, __global float* y, int16 planes_words,
+                        int channels, int16 bands_words, __local floatv* sums,
+                        EPILOGUE_PARAMETERS) {
+    UNPACK(Planes, planes, int16);
+    UNPACK(Bands, bands, int16);
     const Band band = band_at(get_global_id(2), bands, planes, channels);
     const int first = get_global_id(1) * bands.slab;
     const int count = min(bands.slab, channels - first);

@@ -56,7 +56,8 @@ INLINE void interleave(const floatv* phases, floatv* runs) {
 }
 
 __kernel void depthwise(const __global float* dy, const __global float* weights, __global float* dx,
-                        Planes p, int channels, int piece, EPILOGUE_PARAMETERS) {
+                        int16 p_words, int channels, int piece, EPILOGUE_PARAMETERS) {
+    UNPACK(Planes, p, int16);
     const int size = channels * output_pixels(p);
     const int margin = VEC + p.in_width + KERNEL_X * DILATION_X + PAD_LEFT;
     FOR_PIECE(plane, channels * p.count, piece, 1) {

@@ -1,44 +1,27 @@
 #include "kernels_cl/conv/direct_conv.h"
 
 #include "base/arithmetic.h"
-#include "engine/conv/bands.h"
+#include "kernels_cl/conv/band_conv.h"
 #include "kernels_cl/conv/conv.h"
 #include "kernels_cl/conv/depthwise.cl.h"
 #include "kernels_cl/conv/depthwise_transposed.cl.h"
 #include "kernels_cl/conv/dot.cl.h"
+#include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
-namespace {
-
-/// The kernels keep a filter, and a vector for each phase of the stride, in private memory.
-constexpr std::int64_t most_taps = 256;
-constexpr std::int64_t longest_stride = 8;
-
-}  // namespace
-
-bool runs_depthwise(const Device& device, const ConvShape& shape) {
-    return !device.wide() && !shape.unfolding && shape.inputs == 1 && shape.outputs == 1 &&
-           shape.groups > 1 && shape.planes.taps() <= most_taps &&
-           shape.planes.x.stride <= longest_stride;
-}
-
-bool runs_as_dot_products(const ConvShape& shape) {
-    return !shape.unfolding && shape.groups == 1 && shape.planes.pointwise() &&
-           shape.planes.output_pixels() == 1;
-}
 
 Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
                       const Buffer& weights, const Epilogue& epilogue, const Buffer& y) {
     // It is divided as a convolution with a group for each slab would be.
-    const std::int64_t slab = filtered_at_once(device, shape.planes);
+    const std::int64_t slab = filtered_at_once(device.info(), shape.planes);
     const std::int64_t slabs = divide_up(shape.groups, slab);
-    const Bands bands = divide_into_bands(device, {shape.planes, slabs, slab, slab},
+    const Bands bands = divide_into_bands(device.info(), {shape.planes, slabs, slab, slab},
                                           {{slab, 1}, slab, slabs * shape.planes.taps()});
     return bind_with_epilogue(
         device, depthwise_cl, "depthwise",
-        band_defines(shape.planes, false).set("FILTER_TAPS", shape.planes.taps()), bands.grid,
+        band_defines(shape.planes, false).set("FILTER_TAPS", shape.planes.taps()), grid_of(bands),
         {x, weights, device.upload(bands.table), y, planes_argument(shape.planes), shape.groups,
-         bands.argument, local_floats(device, bands.local_floats)},
+         bands.sizes, local_floats(device, bands.local_floats)},
         epilogue);
 }
 

@@ -6,12 +6,6 @@
 
 namespace espalier {
 
-/// Whether each channel has a filter of its own, and `conv_depthwise` serves on this device.
-bool runs_depthwise(const Device& device, const ConvShape& shape);
-
-/// Whether it is a linear layer on one sample, and `conv_dot_products` serves.
-bool runs_as_dot_products(const ConvShape& shape);
-
 Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
                       const Buffer& weights, const Epilogue& epilogue, const Buffer& y);
 

@@ -12,9 +12,4 @@ Launch bind_with_epilogue(Device& device, const Program& program, const char* ke
     return device.bind(program, kernel, std::move(defines), grid, std::move(arguments));
 }
 
-Launch apply_bias(Device& device, Rows channels, const Buffer& bias, bool relu, const Buffer& y) {
-    if (!bias.memory && !relu) return in_sequence("scale_shift", {});
-    return scale_shift(device, channels, y, {}, bias, relu, y);
-}
-
 }  // namespace espalier

@@ -1,17 +1,15 @@
 // Convolutions and linear layers in the wide shape, after any unfolding.
 #pragma once
 
-#include "engine/conv/packed_weights.h"
-#include "kernels_cl/conv/epilogue.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
+
+/// `x` is the call's, after any unfolding.
+Launch conv_wide(Device& device, const ConvCall& call, const Buffer& x);
 
 /// `weights` is in ONNX's order.
 Launch conv_wide(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                  const Epilogue& epilogue, const Buffer& y);
-
-/// `weights` is sparse, and in one chunk.
-Launch conv_wide(Device& device, const ConvShape& shape, const Buffer& x,
-                 const PackedWeights& weights, const Epilogue& epilogue, const Buffer& y);
 
 }  // namespace espalier

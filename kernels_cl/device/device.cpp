@@ -1,19 +1,16 @@
 #include "kernels_cl/device/device.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <optional>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "base/files.h"
 
 namespace espalier {
 namespace {
-
-/// A multiple of every GPU's warp or wavefront, and MAX_TEAM in team.cl.
-constexpr std::size_t wide_work_group = 128;
 
 Handle<cl_context> open_context(cl_device_id device) {
     const auto release = [](cl_context context) {
@@ -38,111 +35,75 @@ double milliseconds_between(cl_ulong from, cl_ulong to) {
     return static_cast<double>(to - from) / 1e6;
 }
 
-}  // namespace
-
-Launch in_sequence(std::string name, std::vector<Launch> parts) {
-    return {std::move(name), [parts = std::move(parts)] {
-                for (const Launch& part : parts) part.enqueue();
-            }};
+void set_arguments(cl_kernel kernel, const std::vector<Argument>& arguments) {
+    cl_uint index = 0;
+    const auto set = [&](std::size_t size, const void* value) {
+        check_cl(opencl().clSetKernelArg(kernel, index++, size, value), "take an argument");
+    };
+    for (const auto& [buffer, local_bytes, values] : arguments) {
+        for (const std::string& bytes : values) set(bytes.size(), bytes.data());
+        cl_mem memory = memory_of(buffer);
+        if (values.empty()) set(local_bytes.value_or(sizeof(cl_mem)), buffer ? &memory : nullptr);
+    }
 }
 
-Device::Device(DeviceInfo info, const std::filesystem::path& cache_folder)
-    : info_(std::move(info)),
-      context_(open_context(info_.id)),
-      queue_(create_cl("make a queue", opencl().clReleaseCommandQueue,
-                       opencl().clCreateCommandQueue, context_.get(), info_.id,
-                       CL_QUEUE_PROFILING_ENABLE)),
-      programs_(context_, info_, cache_folder) {}
+}  // namespace
 
-Device::Device(DeviceInfo info, Rehearsal)
-    : info_(std::move(info)), programs_(nullptr, info_, {}) {}
+Device::Device(DeviceInfo device, const std::filesystem::path& cache_folder)
+    : Engine(std::move(device)),
+      device_(find_opencl_device(info())),
+      context_(open_context(id())),
+      queue_(create_cl("make a queue", opencl().clReleaseCommandQueue,
+                       opencl().clCreateCommandQueue, context_.get(), id(),
+                       CL_QUEUE_PROFILING_ENABLE)),
+      programs_(context_, device_, info(), cache_folder) {}
+
+Device::Device(DeviceInfo device, Rehearsal)
+    : Engine(std::move(device)), programs_(nullptr, {}, info(), {}) {}
 
 Device::~Device() {
     wait();
     for (const auto& library : releases_) library.second();
 }
 
-Buffer Device::allocate(std::int64_t size) {
-    if (size == 0) return {};
-    const std::int64_t bytes = size * element_bytes;
-    const auto refuse = [&](const std::string& need) {
-        throw InputError(
-            "too little device memory: this needs {}\n  use a smaller batch or input, or another "
-            "--device",
-            need);
-    };
-    if (bytes > info_.max_buffer_bytes) {
-        refuse(fmt::format("a buffer of {}, and {} allows {}", format_bytes(bytes), info_.name,
-                           format_bytes(info_.max_buffer_bytes)));
-    }
-    if (*allocated_bytes_ + bytes > info_.memory_bytes) {
-        refuse(fmt::format("at least {}, and {} has {}", format_bytes(*allocated_bytes_ + bytes),
-                           info_.name, format_bytes(info_.memory_bytes)));
-    }
-    const auto release = [total = allocated_bytes_, bytes,
-                          real = context_ != nullptr](cl_mem memory) {
-        if (real) opencl().clReleaseMemObject(memory);
-        *total -= bytes;
-    };
-    // A rehearsal's handle need only differ from null.
-    Buffer buffer{context_ ? create_cl("allocate memory", release, opencl().clCreateBuffer,
-                                       context_.get(), CL_MEM_READ_WRITE, bytes, nullptr)
-                           : Handle<cl_mem>(reinterpret_cast<cl_mem>(this), release),
-                  size};
-    peak_bytes_ = std::max(peak_bytes_, *allocated_bytes_ += bytes);
-    return buffer;
+void Device::wait() {
+    if (queue_) opencl().clFinish(queue());
 }
 
-std::int64_t Device::take_peak_bytes() {
-    return std::exchange(peak_bytes_, *allocated_bytes_);
+std::shared_ptr<void> Device::allocate_bytes(std::int64_t bytes) {
+    if (!context_) return std::make_shared<char>();  // A rehearsal's need only differ from null.
+    return create_cl("allocate memory", opencl().clReleaseMemObject, opencl().clCreateBuffer,
+                     context_.get(), CL_MEM_READ_WRITE, bytes, nullptr);
 }
 
-Buffer Device::slice(const Buffer& whole, std::int64_t offset, std::int64_t size) const {
-    if (!context_) return {whole.memory, size};
-    const cl_buffer_region region{static_cast<std::size_t>(offset * element_bytes),
-                                  static_cast<std::size_t>(size * element_bytes)};
+std::shared_ptr<void> Device::slice_bytes(const Buffer& whole, std::int64_t offset,
+                                          std::int64_t bytes) {
+    if (!context_) return whole.memory;
+    const cl_buffer_region region{static_cast<std::size_t>(offset),
+                                  static_cast<std::size_t>(bytes)};
     const auto release = [parent = whole.memory](cl_mem memory) {
         opencl().clReleaseMemObject(memory);
     };
-    return {create_cl("divide a buffer", release, opencl().clCreateSubBuffer, whole.memory.get(),
-                      CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region),
-            size};
+    return create_cl("divide a buffer", release, opencl().clCreateSubBuffer, memory_of(whole),
+                     CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
 }
 
-Buffer Device::workspace(std::int64_t size, Workspace which) {
-    auto& largest = workspaces_[which];
-    Buffer buffer{largest.first.lock(), largest.second};
-    if (!buffer.memory || buffer.size < size) {
-        buffer = allocate(size);
-        largest = {buffer.memory, size};
-    }
-    return buffer;
-}
-
-void Device::write_elements(const Buffer& buffer, const void* values, std::int64_t count,
-                            Copying when) {
-    if (count == 0 || !queue_) return;
-    check_cl(opencl().clEnqueueWriteBuffer(queue(), buffer.memory.get(), when == Copying::now, 0,
-                                           count * element_bytes, values, 0, nullptr, nullptr),
+void Device::write_bytes(const Buffer& buffer, std::span<const std::byte> bytes, Copying when) {
+    if (!queue_) return;
+    check_cl(opencl().clEnqueueWriteBuffer(queue(), memory_of(buffer), when == Copying::now, 0,
+                                           bytes.size(), bytes.data(), 0, nullptr, nullptr),
              "take data");
 }
 
-void Device::read(const Buffer& buffer, std::span<float> values) {
-    if (values.empty()) return wait();
-    check_cl(opencl().clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_TRUE, 0,
-                                          values.size_bytes(), values.data(), 0, nullptr, nullptr),
+void Device::read_bytes(const Buffer& buffer, std::span<std::byte> bytes) {
+    check_cl(opencl().clEnqueueReadBuffer(queue(), memory_of(buffer), CL_TRUE, 0, bytes.size(),
+                                          bytes.data(), 0, nullptr, nullptr),
              "return a result");
-}
-
-std::vector<float> Device::read(const Buffer& buffer, std::int64_t count) {
-    std::vector<float> values(count);
-    read(buffer, values);
-    return values;
 }
 
 Event Device::read_later(const Buffer& buffer, std::span<float> values) {
     cl_event event = nullptr;
-    check_cl(opencl().clEnqueueReadBuffer(queue(), buffer.memory.get(), CL_FALSE, 0,
+    check_cl(opencl().clEnqueueReadBuffer(queue(), memory_of(buffer), CL_FALSE, 0,
                                           values.size_bytes(), values.data(), 0, nullptr, &event),
              "return a result");
     return {event, opencl().clReleaseEvent};
@@ -153,14 +114,16 @@ void Device::wait_for(const Event& event) {
     check_cl(opencl().clWaitForEvents(1, &raw), "run a kernel");
 }
 
-std::size_t Device::work_group_size(cl_kernel kernel) const {
-    if (!wide()) return 1;
+WorkGroup Device::fit_work_group(cl_kernel kernel, WorkGroup wanted) const {
+    if (!wide()) return {};
     std::size_t limit = 1;
-    check_cl(opencl().clGetKernelWorkGroupInfo(kernel, info_.id, CL_KERNEL_WORK_GROUP_SIZE,
+    check_cl(opencl().clGetKernelWorkGroupInfo(kernel, id(), CL_KERNEL_WORK_GROUP_SIZE,
                                                sizeof limit, &limit, nullptr),
              "describe a kernel");
-    return std::bit_floor(
-        std::min({limit, wide_work_group, static_cast<std::size_t>(info_.max_work_group)}));
+    const auto most = static_cast<std::int64_t>(
+        std::bit_floor(std::min<std::uint64_t>(limit, info().max_work_group)));
+    const std::int64_t pixels = std::min(wanted.pixels, most);
+    return {pixels, std::min(wanted.slices, most / pixels)};
 }
 
 Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
@@ -172,19 +135,12 @@ Launch Device::bind(const Program& program, const char* kernel_name, Defines def
     const auto kernel =
         create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,
                   programs_.get(program, defines), kernel_name);
-    for (cl_uint i = 0; i < arguments.size(); ++i) {
-        const Argument& argument = arguments[i];
-        cl_mem memory = argument.buffer.memory.get();
-        const void* value = argument.bytes.empty() ? nullptr : argument.bytes.data();
-        check_cl(opencl().clSetKernelArg(kernel.get(), i, argument.size,
-                                         memory != nullptr ? &memory : value),
-                 "take an argument");
-    }
-    const std::array<std::size_t, 3> local{work_group_size(kernel.get()), 1, 1};
-    const auto group = static_cast<std::int64_t>(local[0]);
-    const std::array global{
-        static_cast<std::size_t>(grid.teams ? grid.x * group : round_up(grid.x, group)),
-        static_cast<std::size_t>(grid.y), static_cast<std::size_t>(grid.z)};
+    set_arguments(kernel.get(), arguments);
+    const auto [across, slices] = fit_work_group(kernel.get(), grid.work_group);
+    const auto sizes = [](auto... each) { return std::array{static_cast<std::size_t>(each)...}; };
+    const std::array local = sizes(across, slices, 1);
+    const std::array global =
+        sizes(grid.teams ? grid.x * across : round_up(grid.x, across), grid.y * slices, grid.z);
     return {kernel_name, [this, kernel, global, local, keep_alive = std::move(arguments)] {
                 cl_event event = nullptr;
                 check_cl(opencl().clEnqueueNDRangeKernel(queue(), kernel.get(), 3, nullptr,

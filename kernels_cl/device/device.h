@@ -1,53 +1,13 @@
-// One open OpenCL device: its memory, its queue, and kernels bound to their arguments.
+// One open OpenCL device: an engine's memory and queue, and kernels bound to their arguments. The
+// operators are added in opencl_engine.h, which is the class to construct.
 #pragma once
 
-#include <array>
-#include <functional>
-#include <span>
-
+#include "engine/engine.h"
+#include "kernels_cl/device/argument.h"
 #include "kernels_cl/device/program.h"
+#include "kernels_cl/device/shared.h"
 
 namespace espalier {
-
-/// Device memory for `size` four-byte elements. Copies share it. An empty one is a null pointer.
-struct Buffer {
-    Handle<cl_mem> memory;
-    std::int64_t size = 0;
-};
-
-/// Work with its arguments bound, to be queued any number of times. It keeps its buffers alive, and
-/// must not outlive its device.
-struct Launch {
-    std::string name;
-    std::function<void()> enqueue;
-};
-
-/// One launch that queues `parts` in order.
-Launch in_sequence(std::string name, std::vector<Launch> parts);
-
-/// As an argument: this many floats of local memory.
-struct LocalFloats {
-    std::int64_t count;
-};
-
-/// A kernel's argument: a buffer, local memory, or plain data. Every integer becomes an `int`.
-struct Argument {
-    Argument(Buffer value) : buffer(std::move(value)), size(sizeof(cl_mem)) {}
-    Argument(LocalFloats local) : size(local.count * sizeof(float)) {}
-
-    template <class Value>
-    Argument(const Value& value) {
-        using Sent = std::conditional_t<std::is_integral_v<Value>, cl_int, Value>;
-        static_assert(std::is_trivially_copyable_v<Sent> && !std::is_same_v<Sent, double>);
-        const auto sent = static_cast<Sent>(value);
-        size = sizeof sent;
-        bytes.assign(reinterpret_cast<const char*>(&sent), size);
-    }
-
-    Buffer buffer;
-    std::string bytes;
-    std::size_t size = 0;
-};
 
 /// How many work-items run. In the vector shape each is a work-group of its own. In the wide one
 /// the first axis is rounded up to whole work-groups, so a kernel must check its index there.
@@ -57,13 +17,8 @@ struct Grid {
     std::int64_t z = 1;
     /// `x` counts teams that each share one reduction (see team.cl), and not work-items.
     bool teams = false;
-};
-
-/// When a launch's first kernel started, from the start of the first launch, and the time in its
-/// kernels.
-struct Interval {
-    double start_ms = 0;
-    double ms = 0;
+    /// In the wide shape. Its slices lie along the second axis, and `y` then counts work-groups.
+    WorkGroup work_group{shared::WIDE_TEAM, 1};
 };
 
 /// A moment in the device's queue.
@@ -72,66 +27,35 @@ using Event = Handle<cl_event>;
 /// Asks for a device that only counts memory: it builds no program, and its launches cannot run.
 struct Rehearsal {};
 
-class Device {
-public:
-    explicit Device(DeviceInfo info,
-                    const std::filesystem::path& cache_folder = default_cache_folder());
-    Device(DeviceInfo info, Rehearsal);
-    Device(const Device&) = delete;
-    Device& operator=(const Device&) = delete;
-    ~Device();
+inline cl_mem memory_of(const Buffer& buffer) {
+    return static_cast<cl_mem>(buffer.memory.get());
+}
 
-    const DeviceInfo& info() const { return info_; }
-    bool wide() const { return info_.shape == KernelShape::wide; }
-    /// Floats that a work-item handles at once: VEC in the kernels.
-    int lanes() const { return wide() ? 1 : info_.vector_width; }
+class Device : public Engine {
+public:
+    explicit Device(DeviceInfo device,
+                    const std::filesystem::path& cache_folder = default_cache_folder());
+    Device(DeviceInfo device, Rehearsal);
+    ~Device() override;
+
+    bool wide() const { return info().wide(); }
+    /// VEC in the kernels.
+    int lanes() const { return info().lanes(); }
+    cl_device_id id() const { return device_.id; }
     cl_command_queue queue() const { return queue_.get(); }
     int programs_compiled() const { return programs_.compiled(); }
 
-    /// Throws InputError if it would not fit beside the buffers that exist.
-    Buffer allocate(std::int64_t size);
-    /// The most that was allocated at once since the last call.
-    std::int64_t take_peak_bytes();
-    /// Part of an allocated buffer. `offset` is a multiple of `slice_alignment`.
-    Buffer slice(const Buffer& whole, std::int64_t offset, std::int64_t size) const;
-    std::int64_t slice_alignment() const { return info_.alignment_bytes / element_bytes; }
-    /// A launch that is built round another, which may use the `inner` one, takes the `outer`.
-    /// Lists of weights have their own.
-    enum class Workspace { inner, outer, lists };
-    /// At least `size` elements that any launch may overwrite while it runs.
-    Buffer workspace(std::int64_t size, Workspace which = Workspace::inner);
-
-    template <class Element>
-    Buffer upload(const std::vector<Element>& values) {
-        Buffer buffer = allocate(std::ssize(values));
-        write(buffer, values);
-        return buffer;
+    void wait() final;
+    std::vector<Interval> profile(std::span<const Launch> launches) final;
+    /// Lets `profile` see the work that a library has queued, from one event to another.
+    void note_work(Event first, Event last) {
+        if (profiling_) events_.emplace_back(std::move(first), std::move(last));
     }
-
-    /// Whether a write returns only once its values have been copied. If not, they must stay as
-    /// they are until the next `read` or `wait`.
-    enum class Copying { now, queued };
-
-    template <class Element>
-    void write(const Buffer& buffer, const std::vector<Element>& values,
-               Copying when = Copying::now) {
-        static_assert(sizeof(Element) == element_bytes);
-        write_elements(buffer, values.data(), std::ssize(values), when);
-    }
-
-    /// Waits for all queued work, and fills `values` from the first elements.
-    void read(const Buffer& buffer, std::span<float> values);
-    std::vector<float> read(const Buffer& buffer, std::int64_t count);
 
     /// Only queues the reading. `values` must last until the event has been waited for.
     Event read_later(const Buffer& buffer, std::span<float> values);
     /// For the work up to the event, while what was queued after it goes on.
     static void wait_for(const Event& event);
-
-    /// For all queued work. It reports no failure, so it can follow one.
-    void wait() {
-        if (queue_) opencl().clFinish(queue());
-    }
 
     /// Builds `program` if need be, with VEC and WIDE added to `defines`, and binds one of its
     /// kernels.
@@ -143,31 +67,24 @@ public:
         before_binding_ = std::move(listener);
     }
 
-    /// Runs the launches, and times each on the device.
-    std::vector<Interval> profile(std::span<const Launch> launches);
-    /// Lets `profile` see the work that a library has queued, from one event to another.
-    void note_work(Event first, Event last) {
-        if (profiling_) events_.emplace_back(std::move(first), std::move(last));
-    }
-
     /// Has `release` run once, as the device closes, for a library that holds on to its context.
     void before_closing(const std::string& library, void (*release)()) {
         releases_[library] = release;
     }
 
-    static constexpr std::int64_t element_bytes = 4;
-
 private:
-    void write_elements(const Buffer& buffer, const void* values, std::int64_t count, Copying when);
-    std::size_t work_group_size(cl_kernel kernel) const;
+    std::shared_ptr<void> allocate_bytes(std::int64_t bytes) final;
+    std::shared_ptr<void> slice_bytes(const Buffer& whole, std::int64_t offset,
+                                      std::int64_t bytes) final;
+    void write_bytes(const Buffer& buffer, std::span<const std::byte> bytes, Copying when) final;
+    void read_bytes(const Buffer& buffer, std::span<std::byte> bytes) final;
+    /// As much of `wanted` as the device and the kernel allow.
+    WorkGroup fit_work_group(cl_kernel kernel, WorkGroup wanted) const;
 
-    DeviceInfo info_;
+    OpenClDevice device_;
     Handle<cl_context> context_;
     Handle<cl_command_queue> queue_;
     ProgramCache programs_;
-    std::shared_ptr<std::int64_t> allocated_bytes_ = std::make_shared<std::int64_t>(0);
-    std::int64_t peak_bytes_ = 0;
-    std::map<Workspace, std::pair<Handle<cl_mem>::weak_type, std::int64_t>> workspaces_;
     std::map<std::string, void (*)()> releases_;
     std::function<void(const char*)> before_binding_;
     bool profiling_ = false;

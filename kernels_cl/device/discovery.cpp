@@ -10,7 +10,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "kernels_cl/device/cache_folder.h"
+#include "kernels_cl/device/pocl_cache.h"
 
 namespace espalier {
 namespace {
@@ -33,11 +33,12 @@ std::string info_text(Query query, Object object, cl_uint name) {
     return text;
 }
 
+void given(const char* name, const auto& apply) {
+    if (const std::string value = environment(name); !value.empty())
+        at_place(name, [&] { apply(value); });
+}
+
 void apply_overrides(DeviceInfo& info) {
-    const auto given = [](const char* name, const auto& apply) {
-        if (const std::string value = environment(name); !value.empty())
-            at_place(name, [&] { apply(value); });
-    };
     const auto lower = [&](const char* name, std::int64_t& limit) {
         given(name, [&](const std::string& value) { limit = std::min(limit, parse_bytes(value)); });
     };
@@ -46,23 +47,23 @@ void apply_overrides(DeviceInfo& info) {
     given("ESPALIER_VECTOR_WIDTH", [&](const std::string& value) {
         info.vector_width = 4 << choose(value, {"4", "8", "16"});
     });
-    given("ESPALIER_OPENCL_C", [&](const std::string& value) {
-        info.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;
-    });
     lower("ESPALIER_WORK_GROUP", info.max_work_group);
     lower("ESPALIER_LOCAL_MEMORY", info.local_bytes);
     lower("ESPALIER_MEMORY", info.memory_bytes);
     info.max_buffer_bytes = std::min(info.max_buffer_bytes, info.memory_bytes);
 }
 
-DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
+DeviceInfo describe(cl_device_id id) {
+    cl_platform_id platform = nullptr;
+    check_cl(opencl().clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+                                      nullptr),
+             "describe itself");
     const auto bytes = [&](cl_device_info name) {
         return static_cast<std::int64_t>(device_value<cl_ulong>(id, name));
     };
     const auto type = device_value<cl_device_type>(id, CL_DEVICE_TYPE);
     const auto native_width = device_value<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
     DeviceInfo info{
-        .id = id,
         .name = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_NAME),
         .platform = info_text(opencl().clGetPlatformInfo, platform, CL_PLATFORM_NAME),
         .driver = info_text(opencl().clGetDeviceInfo, id, CL_DRIVER_VERSION),
@@ -75,8 +76,6 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
         .local_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE),
         .max_work_group =
             static_cast<std::int64_t>(device_value<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-        .opencl_c_1_1 = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_OPENCL_C_VERSION)
-                            .starts_with("OpenCL C 1.1"),
         .has_long =
             info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
             info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS).find("cles_khr_int64") !=
@@ -86,11 +85,9 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id id) {
     };
     info.shape = info.type == DeviceType::gpu ? KernelShape::wide : KernelShape::vector;
     apply_overrides(info);
+    // OpenCL does not tell. Vectors of 16 floats come with 32 registers; narrower ones may not.
+    info.vector_registers = info.vector_width == 16 ? 32 : 16;
     return info;
-}
-
-std::string label_of(const DeviceInfo& device) {
-    return fmt::format("{} ({})", device.name, device.platform);
 }
 
 /// Asks a clGet...IDs function for its count, then its items. A failure is an empty list: that is
@@ -104,25 +101,32 @@ std::vector<Item> list_of(Query query) {
     return items;
 }
 
+/// In the order of their indices. The caller has locked the driver.
+std::vector<cl_device_id> device_ids() {
+    give_pocl_a_cache();
+    std::vector<cl_device_id> all;
+    const auto platforms = list_of<cl_platform_id>(opencl().clGetPlatformIDs);
+    for (cl_platform_id platform : platforms) {
+        const auto ids =
+            list_of<cl_device_id>([&](cl_uint size, cl_device_id* items, cl_uint* count) {
+                return opencl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, items, count);
+            });
+        all.insert(all.end(), ids.begin(), ids.end());
+    }
+    if (all.empty()) {
+        throw NoOpenCl(
+            "no OpenCL device was found\n  {}",
+            platforms.empty()
+                ? "install your device's driver, or one for the CPU: apt install pocl-opencl-icd"
+                : fmt::format(
+                      "a driver is installed but offers none; PoCL does that when it cannot "
+                      "write its cache, so set {} to a folder that you may write to",
+                      environment("POCL_CACHE_DIR").empty() ? "ESPALIER_CACHE" : "POCL_CACHE_DIR"));
+    }
+    return all;
+}
+
 }  // namespace
-
-std::string describe_kernels(const DeviceInfo& device) {
-    return device.shape == KernelShape::wide
-               ? "wide"
-               : fmt::format("vector, {} floats", device.vector_width);
-}
-
-bool is_simulated(const DeviceInfo& device) {
-    return device.platform == "Oclgrind";
-}
-
-bool matches(const DeviceInfo& device, std::string_view selector) {
-    if (selector.find_first_not_of("0123456789") == std::string_view::npos)
-        return selector == std::to_string(device.index);
-    const std::string wanted = lower_case(selector);
-    return wanted == device_type_names.of(device.type) ||
-           lower_case(label_of(device)).find(wanted) != std::string::npos;
-}
 
 void pin_pocl_threads() {
     cpu_set_t allowed;
@@ -135,28 +139,10 @@ void pin_pocl_threads() {
 
 std::vector<DeviceInfo> list_devices() {
     const auto lock = lock_driver();
-    give_pocl_a_cache();
     std::vector<DeviceInfo> devices;
-    const auto platforms = list_of<cl_platform_id>(opencl().clGetPlatformIDs);
-    for (cl_platform_id platform : platforms) {
-        const auto ids =
-            list_of<cl_device_id>([&](cl_uint size, cl_device_id* items, cl_uint* count) {
-                return opencl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, size, items, count);
-            });
-        for (cl_device_id id : ids) {
-            devices.push_back(describe(platform, id));
-            devices.back().index = static_cast<int>(devices.size() - 1);
-        }
-    }
-    if (devices.empty()) {
-        throw NoOpenCl(
-            "no OpenCL device was found\n  {}",
-            platforms.empty()
-                ? "install your device's driver, or one for the CPU: apt install pocl-opencl-icd"
-                : fmt::format(
-                      "a driver is installed but offers none; PoCL does that when it cannot "
-                      "write its cache, so set {} to a folder that you may write to",
-                      environment("POCL_CACHE_DIR").empty() ? "ESPALIER_CACHE" : "POCL_CACHE_DIR"));
+    for (cl_device_id id : device_ids()) {
+        devices.push_back(describe(id));
+        devices.back().index = static_cast<int>(devices.size() - 1);
     }
     return devices;
 }
@@ -171,6 +157,17 @@ DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, std::string_vie
     throw DeviceError(
         "no OpenCL device matches '{}'; give --device an index, a type or part of a name:{}",
         selector, listing);
+}
+
+OpenClDevice find_opencl_device(const DeviceInfo& device) {
+    const auto lock = lock_driver();
+    OpenClDevice found{device_ids().at(device.index)};
+    found.opencl_c_1_1 = info_text(opencl().clGetDeviceInfo, found.id, CL_DEVICE_OPENCL_C_VERSION)
+                             .starts_with("OpenCL C 1.1");
+    given("ESPALIER_OPENCL_C", [&](const std::string& value) {
+        found.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;
+    });
+    return found;
 }
 
 }  // namespace espalier

@@ -62,11 +62,12 @@ void watch_builds(void (*watcher)(std::string_view program)) {
     build_watcher = watcher;
 }
 
-ProgramCache::ProgramCache(Handle<cl_context> context, const DeviceInfo& device, fs::path folder)
+ProgramCache::ProgramCache(Handle<cl_context> context, OpenClDevice device, const DeviceInfo& info,
+                           fs::path folder)
     : context_(std::move(context)),
       device_(device.id),
       language_(device.opencl_c_1_1 ? "1.1" : "1.2"),
-      identity_(fmt::format("{}\n{}\n{}\n", device.platform, device.name, device.driver)),
+      identity_(fmt::format("{}\n{}\n{}\n", info.platform, info.name, info.driver)),
       folder_(std::move(folder)) {}
 
 cl_program ProgramCache::get(const Program& program, const Defines& defines) {

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "kernels_cl/device/cache_folder.h"
+#include "base/cache_folder.h"
 #include "kernels_cl/device/discovery.h"
 
 namespace espalier {
@@ -34,7 +34,7 @@ void watch_builds(void (*watcher)(std::string_view program));
 /// written, only costs a compile.
 class ProgramCache {
 public:
-    ProgramCache(Handle<cl_context> context, const DeviceInfo& device,
+    ProgramCache(Handle<cl_context> context, OpenClDevice device, const DeviceInfo& info,
                  std::filesystem::path folder);
 
     /// Throws DeviceError, with the compiler's log, if the program does not build.

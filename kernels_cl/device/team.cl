@@ -1,10 +1,11 @@
 // A team shares one reduction: a work-group in the wide shape, a single work-item in the vector
 // one. The order of additions is fixed, so a sum has the same bits on every run.
 
+#include "kernels_cl/device/shared.h"
 #include "kernels_cl/device/vector.cl"
 
 #if WIDE
-#define MAX_TEAM 128
+#define MAX_TEAM WIDE_TEAM
 #define TEAM_SIZE ((int)get_local_size(0))
 #define TEAM_RANK ((int)get_local_id(0))
 #else

@@ -23,6 +23,15 @@
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 
+// Declares the struct `name` from the vector of ints that it came as, the parameter `name_words`.
+// TI's OpenCL refuses a kernel that takes a struct by value.
+#define UNPACK(Type, name, Words)   \
+    const union {                   \
+        Words words;                \
+        Type fields;                \
+    } name##_both = {name##_words}; \
+    const Type name = name##_both.fields
+
 #if VEC == 1
 typedef float floatv;
 typedef int intv;

@@ -1,9 +1,8 @@
 // Where a pool's window reads when it hangs over the edge.
-// Defines: BORDER.
+// Defines: BORDER, as one of the three names below.
 
 #include "kernels_cl/tensor/planes.cl"
 
-// As Border in graph/operators/window.h.
 #define REPLICATE 0
 #define REFLECT 1
 #define FILLED 2

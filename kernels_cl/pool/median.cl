@@ -4,17 +4,11 @@
 // Defines: BORDER; TRACE.
 
 #include "kernels_cl/pool/border.cl"
+#include "kernels_cl/pool/shared.h"
 
 #define NO_TRACE 0
 #define PICKED 1
 #define SPREAD 2
-
-// For the kernels that are not compiled for one window. Mirrors window_argument in median.cpp.
-typedef struct {
-    int height, width;
-    int stride_y, stride_x;
-    int dilation_y, dilation_x;
-} Window;
 
 INLINE int middle_rank(Window w) {
     return (w.height * w.width - 1) / 2;

@@ -1,8 +1,7 @@
 #include "kernels_cl/pool/median.h"
 
-#include <algorithm>
-
 #include "base/arithmetic.h"
+#include "engine/device/of_ints.h"
 #include "kernels_cl/pool/median_bisection.cl.h"
 #include "kernels_cl/pool/median_network.cl.h"
 #include "kernels_cl/pool/median_network.h"
@@ -12,13 +11,9 @@
 namespace espalier {
 namespace {
 
-/// Mirrors Window in median.cl.
-std::array<cl_int, 6> window_argument(const Planes& planes) {
+shared::Window window_argument(const Planes& planes) {
     const auto& [count, y, x] = planes;
-    std::array<cl_int, 6> argument{};
-    std::ranges::copy(std::array{y.kernel, x.kernel, y.stride, x.stride, y.dilation, x.dilation},
-                      argument.begin());
-    return argument;
+    return of_ints<shared::Window>(y.kernel, x.kernel, y.stride, x.stride, y.dilation, x.dilation);
 }
 
 }  // namespace
@@ -26,11 +21,11 @@ std::array<cl_int, 6> window_argument(const Planes& planes) {
 Launch median_pool(Device& device, const PoolShape& shape, const MedianPlan& plan, const Buffer& x,
                    const Buffer& y, const Buffer& trace) {
     const Planes& planes = shape.planes;
-    Defines defines = plan.method == MedianMethod::network ? window_defines(planes) : Defines{};
-    defines.set("BORDER", static_cast<int>(shape.border))
-        .set("TRACE", !trace.memory                           ? "NO_TRACE"
-                      : shape.kind == PoolKind::picked_median ? "PICKED"
-                                                              : "SPREAD");
+    Defines defines = with_border(
+        plan.method == MedianMethod::network ? window_defines(planes) : Defines{}, shape.border);
+    defines.set("TRACE", !trace                                  ? "NO_TRACE"
+                         : shape.kind == PoolKind::picked_median ? "PICKED"
+                                                                 : "SPREAD");
     defines.flush_denormals = false;
 
     if (plan.method == MedianMethod::network) {
@@ -39,7 +34,7 @@ Launch median_pool(Device& device, const PoolShape& shape, const MedianPlan& pla
         return device.bind(median_network_cl, "median_network", defines, {segments.work_items},
                            {x, y, trace, planes_argument(planes), segments.piece});
     }
-    const Buffer scratch = device.workspace(plan.scratch);
+    const Buffer scratch = device.workspace(plan.scratch, Engine::Workspace::inner, Element::int32);
     const Grid teams{.x = plan.teams, .teams = true};
     if (plan.method == MedianMethod::bisection) {
         return device.bind(median_bisection_cl, "median_bisection", defines, teams,

@@ -36,7 +36,9 @@ INLINE void copy_keys(const __global float* plane, Planes p, Window w, int top, 
 }
 
 __kernel void median_bisection(const __global float* x, __global float* y, __global int* traces,
-                               __global int* scratch, Planes p, Window w, int piece) {
+                               __global int* scratch, int16 p_words, int8 w_words, int piece) {
+    UNPACK(Planes, p, int16);
+    UNPACK(Window, w, int8);
     __local int room[MAX_TEAM];
     const int taps = w.height * w.width;
     __global int* keys = scratch + get_group_id(0) * (taps + VEC);

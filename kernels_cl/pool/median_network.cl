@@ -41,7 +41,8 @@ INLINE intv chosen_tap(const floatv* window, floatv median) {
 }
 
 __kernel void median_network(const __global float* x, __global float* y, __global int* traces,
-                             Planes planes, int piece) {
+                             int16 planes_words, int piece) {
+    UNPACK(Planes, planes, int16);
     FOR_SEGMENTS(s, x, planes, piece) {
         READ_SEGMENT(&s)
         intv row_has_nan[TILE_TAPS / KERNEL_X];

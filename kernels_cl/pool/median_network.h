@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/tensor/planes.h"
+#include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
 

@@ -16,9 +16,6 @@ constexpr std::int64_t most_network_taps = 81;
 /// For all teams together, unless one window alone needs more.
 constexpr std::int64_t most_scratch_bytes = 48'000'000;
 
-/// MAX_TEAM in team.cl.
-constexpr std::int64_t most_team_members = 128;
-
 /// Cycles on one x86 core, from profiles. Only their ratios matter.
 constexpr double cycles_to_rank_an_element = 26;
 constexpr double cycles_a_table_word = 1;
@@ -61,7 +58,7 @@ MedianPlan plan_network(const Device& device, const Planes& planes) {
 CostedPlan plan_bisection(const Device& device, const Planes& planes) {
     const std::int64_t keys = planes.taps() + device.lanes();
     const std::int64_t teams = std::max<std::int64_t>(
-        1, teams_that_fit(device, planes.output_pixels(), keys * Device::element_bytes));
+        1, teams_that_fit(device, planes.output_pixels(), keys * float_bytes));
     const auto taps = static_cast<double>(planes.taps());
     const double each = taps * cycles_to_copy_a_key +
                         bisection_passes * (taps / device.lanes() + cycles_to_add_lanes);
@@ -89,7 +86,7 @@ std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes,
         return static_cast<cl_int>(std::exchange(words, words + round_up(bytes, 64) / word_bytes));
     };
     place(elements * word_bytes);
-    const RankTiling tiling{
+    const shared::Tiling tiling{
         .height = static_cast<cl_int>(height),
         .width = static_cast<cl_int>(width),
         .pitch = static_cast<cl_int>(pitch),
@@ -97,7 +94,7 @@ std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes,
         .table = place(table_words * word_bytes),
         .buckets = place(rows * x.stride * pitch * 2),
         .pivots = place((width + device.lanes()) * (4 + 2)),
-        .counters = place((device.wide() ? most_team_members : 1) * (4 << digit_bits(device))),
+        .counters = place((device.wide() ? shared::WIDE_TEAM : 1) * (4 << digit_bits(device))),
         .size = place(0)};
     const std::int64_t tiles = count * divide_up(y.output, height) * divide_up(x.output, width);
     const std::int64_t teams = teams_that_fit(device, tiles, words * word_bytes);
@@ -117,7 +114,7 @@ std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes,
                         static_cast<double>(width) * a_column + (3 << digit_bits(device));
     return CostedPlan{{.method = MedianMethod::ranks,
                        .teams = teams,
-                       .scratch = teams * words * word_bytes / Device::element_bytes,
+                       .scratch = teams * words * word_bytes / float_bytes,
                        .tiling = tiling},
                       elapsed(device, tiles, teams, each)};
 }

@@ -3,20 +3,14 @@
 
 #include <optional>
 
-#include "engine/tensor/planes.h"
 #include "kernels_cl/device/device.h"
+#include "kernels_cl/pool/shared.h"
+#include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
 
 /// They give the same outputs and traces.
 enum class MedianMethod { network, ranks, bisection };
-
-/// Mirrors Tiling in median_ranks.cl.
-struct RankTiling {
-    cl_int height, width;
-    cl_int pitch;
-    cl_int spare, table, buckets, pivots, counters, size;
-};
 
 struct MedianPlan {
     MedianMethod method = MedianMethod::bisection;
@@ -25,7 +19,7 @@ struct MedianPlan {
     /// For the others: the teams, and the elements of scratch memory that they need together.
     std::int64_t teams = 0;
     std::int64_t scratch = 0;
-    RankTiling tiling{};
+    shared::Tiling tiling{};
 };
 
 /// Bits that median_ranks sorts by at once.

@@ -23,14 +23,6 @@ typedef short shortv;
 typedef PASTE(short, VEC) shortv;
 #endif
 
-// The largest tile, and where each array starts in a team's scratch, in words. Mirrors RankTiling
-// in median_plan.h.
-typedef struct {
-    int height, width;
-    int pitch;
-    int spare, table, buckets, pivots, counters, size;
-} Tiling;
-
 typedef struct {
     Planes planes;
     Window window;
@@ -228,7 +220,11 @@ INLINE void find_medians(const Tile* t, __global int* belows, __global short* pi
 }
 
 __kernel void median_ranks(const __global float* x, __global float* y, __global int* traces,
-                           __global ulong* scratch, Planes p, Window w, Tiling tiling) {
+                           __global ulong* scratch, int16 p_words, int8 w_words,
+                           int16 tiling_words) {
+    UNPACK(Planes, p, int16);
+    UNPACK(Window, w, int8);
+    UNPACK(Tiling, tiling, int16);
     __local int totals[WIDE ? DIGITS : 1];
     scratch += get_group_id(0) * tiling.size;
     const int down = (p.out_height + tiling.height - 1) / tiling.height;

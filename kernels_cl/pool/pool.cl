@@ -1,8 +1,7 @@
 // Max and average pooling, a segment at a time. For training it also leaves a trace of each output:
 // the index in the input plane of the element chosen, or the number that share the gradient.
-// Defines: those of border.cl and window.cl; KIND; TRACE.
+// Defines: those of border.cl and window.cl; KIND, as one of the three names below; TRACE.
 
-// As PoolKind in pool.h.
 #define MAXIMUM 0
 #define AVERAGE 1
 #define PADDED_AVERAGE 2
@@ -60,8 +59,9 @@ INLINE floatv pool_windows(const Segment* s, intv* trace) {
 
 #endif
 
-__kernel void pool(const __global float* x, __global float* y, __global int* traces, Planes planes,
-                   int piece) {
+__kernel void pool(const __global float* x, __global float* y, __global int* traces,
+                   int16 planes_words, int piece) {
+    UNPACK(Planes, planes, int16);
     FOR_SEGMENTS(s, x, planes, piece) {
         intv trace = 0;
         const floatv outputs = pool_windows(&s, &trace);

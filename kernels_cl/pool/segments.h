@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
-#include "engine/tensor/planes.h"
+#include "kernels_cl/tensor/planes.h"
 #include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {

@@ -1,41 +1,10 @@
-// A sparse matrix applied along one axis. It pads, it resizes, and it unfolds a 3-D window so that
-// the 2-D kernels serve. Its transpose is its gradient.
+// The kernel of a `Blend`.
 #pragma once
 
-#include <optional>
-
-#include "graph/operators/axes.h"
-#include "graph/operators/operators.h"
-#include "kernels_cl/tensor/lines.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 
-struct Blend {
-    /// Of its input.
-    Lines lines;
-    AxisTaps taps;
-    /// The value of an output that has no taps.
-    float fill = 0;
-
-    std::int64_t output_size() const { return lines.count() * std::ssize(taps); }
-};
-
-Blend transposed(const Blend& blend);
-
-/// The blends that the operator makes, in order: one for each axis that it changes, or else a copy.
-std::vector<Blend> blends_of(const Pad& pad, const Shape& input);
-std::vector<Blend> blends_of(const Resize& resize, const Shape& input);
-
 Launch blend(Device& device, const Blend& blend, const Buffer& x, const Buffer& y);
-
-using BindTo = std::function<Launch(const Buffer&)>;
-
-/// The launch that `bind` makes to read `x`, after `unfolding` if there is one.
-Launch reading_unfolded(Device& device, const std::optional<Blend>& unfolding, const Buffer& x,
-                        const BindTo& bind);
-
-/// The launch that `bind` makes to write `dx`, before the transpose of `unfolding` if there is one.
-Launch writing_unfolded(Device& device, const std::optional<Blend>& unfolding, const Buffer& dx,
-                        const BindTo& bind);
 
 }  // namespace espalier

@@ -5,8 +5,9 @@
 #include "kernels_cl/tensor/walk.cl"
 
 __kernel void elementwise(__global float* y, const __global float* a, const __global float* b,
-                          const __global float* unused, Walk walk, Function f) {
-    FOR_SEGMENTS(walk, {
+                          const __global float* unused, WALK_PARAMETERS, int4 f_words) {
+    UNPACK(Function, f, int4);
+    FOR_SEGMENTS({
         const floatv left = a ? load_lanes(a + at.s1, step.s1, count) : ZERO;
         const floatv right = b ? load_lanes(b + at.s2, step.s2, count) : ZERO;
         store_lanes(evaluate(f, left, right), y + at.s0, step.s0, count);

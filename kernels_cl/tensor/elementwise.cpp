@@ -1,26 +1,18 @@
 #include "kernels_cl/tensor/elementwise.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/arithmetic.h"
 #include "kernels_cl/tensor/elementwise.cl.h"
 #include "kernels_cl/tensor/pointwise.h"
+#include "kernels_cl/tensor/shared.h"
 
 namespace espalier {
 namespace {
 
-constexpr std::size_t views = 4;
-
-/// Mirrors Walk in walk.cl.
-struct Walk {
-    std::array<cl_int4, max_rank> steps;
-    cl_int4 offset;
-    std::array<cl_int, max_rank> sizes;
-    cl_int axes;
-    cl_int segments;
-    cl_int piece;
-    cl_int unused;
-};
+constexpr std::size_t views = shared::WALK_VIEWS;
+static_assert(shared::WALK_AXES == max_rank);
 
 struct Axis {
     std::int64_t size;
@@ -54,20 +46,19 @@ std::vector<Axis> merged_axes(const std::vector<Operand>& operands) {
     return merged;
 }
 
-Walk walk_of(const Device& device, const std::vector<Operand>& operands) {
+shared::Walk walk_of(const Device& device, const std::vector<Operand>& operands) {
     std::vector<Axis> axes = merged_axes(operands);
     // Along a short axis most lanes would idle, and each row would cost its divisions.
     if (axes[0].size * 2 <= device.lanes())
         std::iter_swap(axes.begin(), std::ranges::max_element(axes, {}, &Axis::size));
 
-    Walk walk{.axes = static_cast<cl_int>(axes.size())};
+    shared::Walk walk{.axes = static_cast<cl_int>(axes.size())};
     for (std::size_t v = 0; v < views; ++v) {
-        walk.offset.s[v] = static_cast<cl_int>(operands[v].view.offset);
+        walk.offsets[v] = static_cast<cl_int>(operands[v].view.offset);
         for (std::size_t i = 0; i < axes.size(); ++i)
-            walk.steps.at(i).s[v] = static_cast<cl_int>(axes[i].steps.at(v));
+            walk.steps[i][v] = static_cast<cl_int>(axes[i].steps.at(v));
     }
-    for (std::size_t i = 0; i < axes.size(); ++i)
-        walk.sizes.at(i) = static_cast<cl_int>(axes[i].size);
+    for (std::size_t i = 0; i < axes.size(); ++i) walk.sizes[i] = static_cast<cl_int>(axes[i].size);
     const std::int64_t rows = element_count(operands[0].shape()) / axes[0].size;
     walk.segments = static_cast<cl_int>(rows * divide_up(axes[0].size, device.lanes()));
     walk.piece = static_cast<cl_int>(piece_size(device, walk.segments, 1));
@@ -84,7 +75,7 @@ Launch bind_walk(Device& device, const Program& program, const char* kernel,
         operand.view = broadcast(operand.view, operands[0].shape());
         arguments.emplace_back(operand.buffer);
     }
-    const Walk walk = walk_of(device, operands);
+    const shared::Walk walk = walk_of(device, operands);
     arguments.emplace_back(walk);
     arguments.insert(arguments.end(), extras.begin(), extras.end());
     return device.bind(program, kernel, {}, {divide_up(walk.segments, walk.piece)},

@@ -1,38 +1,8 @@
 // The element-wise functions of one or two values. They are chosen by an argument, and not a
 // define: these kernels wait for memory, and one build then serves them all.
 
+#include "engine/tensor/function_shared.h"
 #include "kernels_cl/device/vector.cl"
-
-// As Unary and then Binary in graph/operators/arithmetic.h, and then as Function in elementwise.h.
-enum {
-    LEAKY_RELU,
-    CLIP,
-    SIGMOID,
-    HARD_SIGMOID,
-    HARD_SWISH,
-    TANH,
-    EXP,
-    SQRT,
-    QUANTIZE,
-    ADD,
-    SUB,
-    MUL,
-    DIV,
-    MIN,
-    MAX,
-    POW,
-    PRELU,
-    COPY,
-    SCALE,
-    CONSTANT,
-    SILU
-};
-
-// Mirrors Function in elementwise.h.
-typedef struct {
-    int kind;
-    float alpha, beta;
-} Function;
 
 // NaN stays NaN, which clamp would lose.
 INLINE floatv limited(floatv x, float low, float high) {

@@ -2,12 +2,7 @@
 // one work-item takes a `piece` of consecutive bundles.
 
 #include "kernels_cl/device/vector.cl"
-
-// Mirrors Lines in lines.h, whose `bind_lines` adds the last two.
-typedef struct {
-    int outer, length, inner;
-    int bundles, piece;
-} Lines;
+#include "kernels_cl/tensor/shared.h"
 
 typedef struct {
     int start;      // of lane 0's line

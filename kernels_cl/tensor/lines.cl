@@ -2,7 +2,9 @@
 
 #include "kernels_cl/tensor/line.cl"
 
-__kernel void line_sums(Lines lines, const __global float* x, __global float* sums, float factor) {
+__kernel void line_sums(int8 lines_words, const __global float* x, __global float* sums,
+                        float factor) {
+    UNPACK(Lines, lines, int8);
     FOR_BUNDLES(number, lines) {
         const Bundle bundle = bundle_of(lines, number);
         floatv sum = ZERO;
@@ -12,8 +14,9 @@ __kernel void line_sums(Lines lines, const __global float* x, __global float* su
 }
 
 // Either result may be null. NaN is the largest value.
-__kernel void line_maxima(Lines lines, const __global float* x, __global float* maxima,
+__kernel void line_maxima(int8 lines_words, const __global float* x, __global float* maxima,
                           __global float* places, int last) {
+    UNPACK(Lines, lines, int8);
     FOR_BUNDLES(number, lines) {
         const Bundle bundle = bundle_of(lines, number);
         floatv best = -INFINITY;
@@ -30,7 +33,8 @@ __kernel void line_maxima(Lines lines, const __global float* x, __global float* 
     }
 }
 
-__kernel void softmax(Lines lines, const __global float* x, __global float* y, int logarithm) {
+__kernel void softmax(int8 lines_words, const __global float* x, __global float* y, int logarithm) {
+    UNPACK(Lines, lines, int8);
     FOR_BUNDLES(number, lines) {
         const Bundle bundle = bundle_of(lines, number);
         floatv largest = -INFINITY;

@@ -1,36 +1,12 @@
 #include "kernels_cl/tensor/lines.h"
 
-#include <algorithm>
-
 #include "base/arithmetic.h"
-#include "engine/tensor/view.h"
+#include "engine/device/of_ints.h"
 #include "kernels_cl/tensor/lines.cl.h"
 #include "kernels_cl/tensor/pointwise.h"
+#include "kernels_cl/tensor/shared.h"
 
 namespace espalier {
-
-Lines lines_along(const Shape& shape, std::size_t axis) {
-    const std::int64_t inner = device_order(shape).steps[axis];
-    return {element_count(shape) / (shape[axis] * inner), shape[axis], inner};
-}
-
-std::vector<Lines> summing_passes(const Shape& shape, const Shape& kept) {
-    std::vector<Lines> passes;
-    Shape left = shape;
-    for (std::size_t place = shape.size(); place-- > 0;) {
-        const std::size_t axis = place < 2 && shape.size() > 1 ? 1 - place : place;
-        if (left[axis] == kept[axis]) continue;
-        const Lines lines = lines_along(left, axis);
-        left[axis] = 1;
-        if (!passes.empty() && passes.back().inner == lines.inner) {
-            passes.back() = {lines.outer, lines.length * passes.back().length, lines.inner};
-        } else {
-            passes.push_back(lines);
-        }
-    }
-    if (passes.empty()) passes.push_back({.inner = element_count(shape)});
-    return passes;
-}
 
 Launch bind_lines(Device& device, const Program& program, const char* kernel, Lines lines,
                   std::vector<Argument> arguments) {
@@ -39,10 +15,8 @@ Launch bind_lines(Device& device, const Program& program, const char* kernel, Li
                                      : lines.outer * divide_up(lines.inner, device.lanes());
     const std::int64_t piece =
         divide_up(piece_size(device, bundles * lines.length, 1), lines.length);
-    std::array<cl_int, 5> argument{};
-    std::ranges::copy(std::array{lines.outer, lines.length, lines.inner, bundles, piece},
-                      argument.begin());
-    arguments.insert(arguments.begin(), argument);
+    arguments.insert(arguments.begin(), of_ints<shared::Lines>(lines.outer, lines.length,
+                                                               lines.inner, bundles, piece));
     return device.bind(program, kernel, {}, {divide_up(bundles, piece)}, std::move(arguments));
 }
 

@@ -6,28 +6,8 @@
 
 namespace espalier {
 
-/// Memory seen as [outer][length][inner]. A result with one value a line is [outer][inner].
-struct Lines {
-    std::int64_t outer = 1;
-    std::int64_t length = 1;
-    std::int64_t inner = 1;
-
-    std::int64_t count() const { return outer * inner; }
-    std::int64_t size() const { return count() * length; }
-};
-
-/// The lines along `axis` of an activation.
-Lines lines_along(const Shape& shape, std::size_t axis);
-
-/// The passes that, one after another, sum an activation down to the shape `kept`, which has size 1
-/// on the axes that go. There is at least one.
-std::vector<Lines> summing_passes(const Shape& shape, const Shape& kept);
-
-/// sums[line] = factor * the sum of the line.
 Launch line_sums(Device& device, Lines lines, const Buffer& x, float factor, const Buffer& sums);
 
-/// Each line's largest value, and as a float the first or the `last` place that holds it. Either
-/// buffer may be empty.
 Launch line_maxima(Device& device, Lines lines, const Buffer& x, bool last, const Buffer& maxima,
                    const Buffer& places);
 

@@ -8,15 +8,6 @@
 
 namespace espalier {
 
-Rows channel_rows(const Shape& shape) {
-    const std::int64_t channels = shape.size() < 2 ? 1 : shape[1];
-    return {channels, element_count(shape) / channels};
-}
-
-Rows plane_rows(const Shape& shape) {
-    return {shape[0] * shape[1], plane_size(shape)};
-}
-
 std::int64_t piece_size(const Device& device, std::int64_t count, std::int64_t step) {
     if (device.wide()) return 1;
     // Several pieces for each compute unit even out their finishing times; a floor on the steps in

@@ -6,22 +6,9 @@
 
 namespace espalier {
 
-struct Rows {
-    std::int64_t count = 1;
-    std::int64_t length = 1;
-};
-
-/// In the device order, all of a channel's values are one row.
-Rows channel_rows(const Shape& shape);
-
-/// One row for each image and channel.
-Rows plane_rows(const Shape& shape);
-
 /// How many of `count` independent things one work-item takes, as a multiple of `step`.
 std::int64_t piece_size(const Device& device, std::int64_t count, std::int64_t step);
 
-/// y = x * scale[row] + shift[row], then ReLU if asked. `scale` and `shift` may be empty, and `y`
-/// may be `x`.
 Launch scale_shift(Device& device, Rows rows, const Buffer& x, const Buffer& scale,
                    const Buffer& shift, bool relu, const Buffer& y);
 

@@ -2,33 +2,34 @@
 // axis, and one work-item takes a `piece` of consecutive segments.
 
 #include "kernels_cl/device/vector.cl"
+#include "kernels_cl/tensor/shared.h"
 
-#define MAX_AXES 8
+// A Walk is too large for one vector.
+#define WALK_PARAMETERS int16 walk_words0, int16 walk_words1, int16 walk_words2
 
-// Mirrors Walk in elementwise.cpp. Each int4 has a lane for each view.
-typedef struct {
-    int4 steps[MAX_AXES];
-    int4 offset;
-    int sizes[MAX_AXES];
-    int axes;
-    int segments;
-    int piece;
-    int unused;
-} Walk;
+// A lane for each view.
+#define OF_EACH_VIEW(values) ((int4)(values[0], values[1], values[2], values[3]))
 
+// Unrolled, so that a GPU keeps the walk in registers.
 INLINE int4 row_start(const Walk* walk, int row) {
-    int4 at = walk->offset;
-    for (int axis = 1; axis < walk->axes; ++axis) {
-        at += row % walk->sizes[axis] * walk->steps[axis];
+    int4 at = OF_EACH_VIEW(walk->offsets);
+    UNROLL for (int axis = 1; axis < WALK_AXES; ++axis) {
+        if (axis >= walk->axes) break;
+        at += row % walk->sizes[axis] * OF_EACH_VIEW(walk->steps[axis]);
         row /= walk->sizes[axis];
     }
     return at;
 }
 
 // Runs `statement` for each segment, with its indices in `at` and `count` elements left in its row.
-#define FOR_SEGMENTS(walk, statement)                                       \
+#define FOR_SEGMENTS(statement)                                             \
+    const union {                                                           \
+        int16 words[3];                                                     \
+        Walk fields;                                                        \
+    } walk_both = {{walk_words0, walk_words1, walk_words2}};                \
+    const Walk walk = walk_both.fields;                                     \
     const int row_segments = (walk.sizes[0] + VEC - 1) / VEC;               \
-    const int4 step = walk.steps[0];                                        \
+    const int4 step = OF_EACH_VIEW(walk.steps[0]);                          \
     int segment = get_global_id(0) * walk.piece;                            \
     const int end = min(segment + walk.piece, walk.segments);               \
     while (segment < end) {                                                 \

@@ -59,9 +59,10 @@ INLINE floatv derivative(Function f, floatv a, floatv b, int by_b) {
 }
 
 __kernel void elementwise_gradient(__global float* dx, const __global float* a,
-                                   const __global float* b, const __global float* dy, Walk walk,
-                                   Function f, int by_b) {
-    FOR_SEGMENTS(walk, {
+                                   const __global float* b, const __global float* dy,
+                                   WALK_PARAMETERS, int4 f_words, int by_b) {
+    UNPACK(Function, f, int4);
+    FOR_SEGMENTS({
         const floatv left = load_lanes(a + at.s1, step.s1, count);
         const floatv right = b ? load_lanes(b + at.s2, step.s2, count) : ZERO;
         const floatv gradient = load_lanes(dy + at.s3, step.s3, count);

@@ -21,7 +21,7 @@ Launch batch_norm(Device& device, Rows channels, const BatchNorm& norm,
 Launch batch_norm_gradient(Device& device, Rows channels, const BatchNormBuffers& buffers,
                            const AfterNorm& after, const Buffer& x, const Buffer& y,
                            const NormGradients& gradients) {
-    const bool reads_output = after.relu && after.residual.memory;
+    const bool reads_output = after.relu && after.residual;
     return device.bind(batch_norm_cl, "batch_norm_gradient", {},
                        {.x = channels.count, .teams = true},
                        {x, gradients.y, buffers.scale, buffers.bias, buffers.saved,

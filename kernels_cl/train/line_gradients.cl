@@ -2,8 +2,9 @@
 
 #include "kernels_cl/tensor/line.cl"
 
-__kernel void maxima_gradient(Lines lines, const __global float* places, const __global float* dy,
-                              __global float* dx) {
+__kernel void maxima_gradient(int8 lines_words, const __global float* places,
+                              const __global float* dy, __global float* dx) {
+    UNPACK(Lines, lines, int8);
     FOR_BUNDLES(number, lines) {
         const Bundle bundle = bundle_of(lines, number);
         const floatv place = load_up_to(places + bundle.line, bundle.count);
@@ -13,8 +14,9 @@ __kernel void maxima_gradient(Lines lines, const __global float* places, const _
 }
 
 // dx = y * (dy - sum(dy * y)), or for the logarithm dy - exp(y) * sum(dy). `dx` may be `dy`.
-__kernel void softmax_gradient(Lines lines, const __global float* y, const __global float* dy,
+__kernel void softmax_gradient(int8 lines_words, const __global float* y, const __global float* dy,
                                __global float* dx, int logarithm) {
+    UNPACK(Lines, lines, int8);
     FOR_BUNDLES(number, lines) {
         const Bundle bundle = bundle_of(lines, number);
         floatv sum = ZERO;

@@ -38,7 +38,9 @@ DEFINE_TIMES_READ(times_columns_read, intv, KERNEL_X, DILATION_X)
 
 __kernel void pool_gather(const __global float* x, const __global float* y,
                           const __global float* dy, const __global int* traces, __global float* dx,
-                          const __global float* annealing, float softness, Planes p, int piece) {
+                          const __global float* annealing, float softness, int16 p_words,
+                          int piece) {
+    UNPACK(Planes, p, int16);
     const int across = (p.in_width + VEC - 1) / VEC;
     const float sharpness = SHARING == SOFTLY ? sharpness_of(softness, annealing) : 0;
     FOR_PIECE(segment, p.count * p.in_height * across, piece, 1) {

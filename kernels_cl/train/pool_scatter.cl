@@ -4,14 +4,13 @@
 // size. In the vector shape a block is whole rows.
 
 #include "kernels_cl/train/readers.cl"
-
-// Mirrors ScatterAxis in pools.cpp.
-typedef struct {
-    int block, stride, span;
-} Axis;
+#include "kernels_cl/train/shared.h"
 
 __kernel void pool_scatter(const __global float* dy, const __global int* traces, __global float* dx,
-                           Planes p, Axis y, Axis x, int bordered) {
+                           int16 p_words, int4 y_words, int4 x_words, int bordered) {
+    UNPACK(Planes, p, int16);
+    UNPACK(ScatterAxis, y, int4);
+    UNPACK(ScatterAxis, x, int4);
     const Place at = place_of(get_global_id(0), (p.in_height + y.block - 1) / y.block,
                               (p.in_width + x.block - 1) / x.block);
     if (at.plane >= p.count) return;

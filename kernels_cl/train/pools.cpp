@@ -3,24 +3,21 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "engine/device/of_ints.h"
+#include "engine/unfolding.h"
 #include "kernels_cl/pool/median.h"
 #include "kernels_cl/pool/segments.h"
 #include "kernels_cl/train/pool_gather.cl.h"
 #include "kernels_cl/train/pool_scatter.cl.h"
+#include "kernels_cl/train/shared.h"
 #include "kernels_cl/train/soft_median.cl.h"
 
 namespace espalier {
 namespace {
 
-/// Mirrors Axis in pool_scatter.cl.
-struct ScatterAxis {
-    cl_int block, stride, span;
-
-    ScatterAxis(const WindowAxis& axis, std::int64_t size)
-        : block(static_cast<cl_int>(size)),
-          stride(static_cast<cl_int>(axis.stride)),
-          span(static_cast<cl_int>(axis.span())) {}
-};
+shared::ScatterAxis scatter_axis(const WindowAxis& axis, std::int64_t block) {
+    return of_ints<shared::ScatterAxis>(block, axis.stride, axis.span());
+}
 
 Launch scatter(Device& device, const PoolShape& shape, const Buffer& trace, const Buffer& dy,
                const Buffer& dx) {
@@ -28,9 +25,11 @@ Launch scatter(Device& device, const PoolShape& shape, const Buffer& trace, cons
     // A global window has one reader, so it can be cut up at no cost.
     constexpr std::int64_t longest_wide_block = 128;
     const std::int64_t bands = divide_up(device.info().compute_units, count);
-    const ScatterAxis down(y, device.wide() ? std::min(y.span(), longest_wide_block)
-                                            : std::max(y.span(), divide_up(y.input, bands)));
-    const ScatterAxis across(x, device.wide() ? std::min(x.span(), longest_wide_block) : x.input);
+    const auto down =
+        scatter_axis(y, device.wide() ? std::min(y.span(), longest_wide_block)
+                                      : std::max(y.span(), divide_up(y.input, bands)));
+    const auto across =
+        scatter_axis(x, device.wide() ? std::min(x.span(), longest_wide_block) : x.input);
     return device.bind(
         pool_scatter_cl, "pool_scatter", {},
         {count * divide_up(y.input, down.block) * divide_up(x.input, across.block)},
@@ -43,9 +42,10 @@ Launch gather(Device& device, const PoolShape& shape, const Softness& softness, 
     const Planes& planes = shape.planes;
     const bool soft = softness.full > 0;
     const bool equals = !soft && shape.kind == PoolKind::spread_median;
-    Defines defines = border_defines(shape).set("SHARING", soft     ? "SOFTLY"
-                                                           : equals ? "EQUALS"
-                                                                    : "ALL");
+    Defines defines = with_border(window_defines(shape.planes), shape.border)
+                          .set("SHARING", soft     ? "SOFTLY"
+                                          : equals ? "EQUALS"
+                                                   : "ALL");
     defines.flush_denormals = !equals;
     const std::int64_t segments =
         planes.count * planes.y.input * divide_up(planes.x.input, device.lanes());
@@ -59,7 +59,7 @@ Launch gather(Device& device, const PoolShape& shape, const Softness& softness, 
                         {unfolds_x ? rows : x, y, dy, trace, rows, softness.annealing,
                          softness.full, planes_argument(planes), piece});
         if (!unfolds_x) return launch;
-        return in_sequence(launch.name, {blend(device, *shape.unfolding, x, rows), launch});
+        return in_sequence(launch.name, {device.blend(*shape.unfolding, x, rows), launch});
     });
 }
 
@@ -81,7 +81,8 @@ Launch soft_median(Device& device, const PoolShape& shape, const Softness& softn
         return in_sequence(
             "soft_median",
             {median_pool(device, shape, plan_median(device, shape.planes), rows, hard, {}),
-             device.bind(soft_median_cl, "soft_median", border_defines(shape),
+             device.bind(soft_median_cl, "soft_median",
+                         with_border(window_defines(shape.planes), shape.border),
                          {segments.work_items},
                          {rows, hard, y, trace, softness.annealing, softness.full,
                           planes_argument(shape.planes), segments.piece})});

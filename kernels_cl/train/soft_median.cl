@@ -23,7 +23,8 @@
 
 __kernel void soft_median(const __global float* x, const __global float* hard, __global float* y,
                           __global int* traces, const __global float* annealing, float softness,
-                          Planes planes, int piece) {
+                          int16 planes_words, int piece) {
+    UNPACK(Planes, planes, int16);
     const float sharpness = sharpness_of(softness, annealing);
     FOR_SEGMENTS(s, x, planes, piece) {
         READ_SEGMENT(&s)

@@ -3,25 +3,13 @@
 // Defines: ADAM (otherwise SGD with momentum).
 
 #include "kernels_cl/device/vector.cl"
-
-// Mirrors Update in update.h.
-typedef struct {
-    float rate;
-    float beta1, beta2;
-    float complement1, complement2;
-    float correction1, correction2;
-    float epsilon;
-    float l2, l1;
-    int decoupled, nesterov;
-    float gradient_scale, clip_norm;
-} Update;
-
-#define UPDATE_BLOCK 16
+#include "kernels_cl/train/shared.h"
 
 __kernel void update(__global float* weights, const __global float* gradients,
                      const __global float* mask, __global float* first_moments,
                      __global float* second_moments, const __global float2* multipliers,
-                     const __global float* squared_length, Update u, int size, int piece) {
+                     const __global float* squared_length, int16 u_words, int size, int piece) {
+    UNPACK(Update, u, int16);
     const float scale = squared_length ? fmin(u.gradient_scale, u.clip_norm / sqrt(*squared_length))
                                        : u.gradient_scale;
     FOR_PIECE(i, size, piece, VEC) {

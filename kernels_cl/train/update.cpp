@@ -7,10 +7,10 @@
 namespace espalier {
 
 Launch update_weights(Device& device, const UpdateBuffers& buffers, const Update& update) {
-    const std::int64_t size = buffers.weights.size;
+    const std::int64_t size = buffers.weights.size();
     const std::int64_t piece = piece_size(device, size, device.lanes());
     return device.bind(
-        update_cl, "update", Defines{}.set("ADAM", buffers.second_moments.memory ? 1 : 0),
+        update_cl, "update", Defines{}.set("ADAM", buffers.second_moments ? 1 : 0),
         {divide_up(size, piece)},
         {buffers.weights, buffers.gradients, buffers.mask, buffers.first_moments,
          buffers.second_moments, buffers.multipliers, buffers.squared_length, update, size, piece});

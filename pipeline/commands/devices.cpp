@@ -1,6 +1,7 @@
 // `espalier devices`.
 
 #include "boards/transport/board.h"
+#include "kernels_cl/device/discovery.h"
 #include "pipeline/commands/on_boards.h"
 #include "pipeline/report/json.h"
 

@@ -1,5 +1,6 @@
 // `espalier tune`.
 
+#include "base/cache_folder.h"
 #include "base/files.h"
 #include "boards/tuning_store.h"
 #include "pipeline/commands/on_configs.h"
@@ -60,7 +61,7 @@ Json trial_object(const PassTrial& trial) {
     };
     return {{"layer", trial.layer},
             {"batch", trial.batch},
-            {"pass", conv_pass_names.of(trial.pass)},
+            {"pass", pass_names.of(trial.pass)},
             {"fused_ms", ms(ConvMethod::fused)},
             {"library_ms", ms(ConvMethod::library)},
             {"chosen", conv_method_names.of(trial.chosen)}};

@@ -7,14 +7,14 @@
 
 namespace espalier {
 
-Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& data,
+Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& data,
                              const Quantization& settings, Observer& observer) {
     const Dataset samples = data.drawn(settings.calibration_samples);
     Observations seen(graph, samples.size());
     Graph probed = graph;
     probed.outputs = seen.tensors();
     if (probed.outputs.empty()) return graph;
-    Session session(device, probed);
+    Session session(engine, probed);
     std::vector<Tensor> values;
     const auto add = [&](const Batch& batch, BatchShare share) {
         session.run(batch.inputs, values);

@@ -3,13 +3,13 @@
 
 #include "base/observer.h"
 #include "data/batches/dataset.h"
+#include "engine/engine.h"
 #include "export/int8/quantize.h"
-#include "kernels_cl/device/device.h"
 
 namespace espalier {
 
 /// `graph` has its batch norms folded. Throws InputError if an activation is not finite.
-Graph calibrate_and_quantize(Device& device, const Graph& graph, const Dataset& data,
+Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& data,
                              const Quantization& settings, Observer& observer);
 
 /// The same layers with made-up scales, which take the same time to run.

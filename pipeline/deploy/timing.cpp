@@ -26,7 +26,7 @@ Notify steps_to(Observer& observer) {
 
 Measurement measure_vendor(const Candidate& model, const Target& target, RunCount count,
                            Observer& observer) {
-    Measurement measured{.engine = Engine::command, .model = model_identity(model.graph())};
+    Measurement measured{.engine = EngineKind::command, .model = model_identity(model.graph())};
     for (const std::vector<Shape>& inputs : model.shapes()) {
         const BoardFile file = export_for(target.profile, model.file(), model.graph(), inputs);
         measured.model_bytes = std::max<std::uint64_t>(measured.model_bytes, file.bytes.size());
@@ -38,8 +38,8 @@ Measurement measure_vendor(const Candidate& model, const Target& target, RunCoun
 }
 
 /// The reference interpreter could take minutes over a size that the device then refuses.
-void check_room(const Candidate& model, Device& device) {
-    Session session(device, model.graph());
+void check_room(const Candidate& model, Engine& engine) {
+    Session session(engine, model.graph());
     for (const std::vector<Shape>& inputs : model.shapes()) session.reserve(inputs);
 }
 
@@ -51,7 +51,7 @@ bool is_long_work(const Graph& graph, const std::vector<Shape>& inputs) {
     return macs > most_quick_macs;
 }
 
-Measurements measure_own(Candidate& model, Candidate* dense, const Target& target, Device* device,
+Measurements measure_own(Candidate& model, Candidate* dense, const Target& target, Engine* engine,
                          const MeasureOptions& options, Observer& observer) {
     if (!runs_in_process(target.profile)) {
         const Board board(target, observer);
@@ -62,10 +62,10 @@ Measurements measure_own(Candidate& model, Candidate* dense, const Target& targe
         return board.measure(pack, options, other);
     }
     const std::string& selector = target.profile.opencl.device;
-    std::unique_ptr<Device> other;
-    if (!selector.empty() && !matches(device->info(), selector))
+    std::unique_ptr<Engine> other;
+    if (!selector.empty() && !matches(engine->info(), selector))
         other = open_device(selector, unobserved);
-    Device& timed = other ? *other : *device;
+    Engine& timed = other ? *other : *engine;
     check_room(model, timed);
     const Pack& pack = model.pack(observer);
     std::optional<Pack> dense_pack;
@@ -192,25 +192,25 @@ const Pack& Candidate::pack(Observer& observer) {
     return pack_;
 }
 
-Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
+Measurement measure_candidate(Candidate& model, const Target& target, Engine* engine,
                               const MeasureOptions& options, Observer& observer) {
     if (!target.profile.vendor.empty())
         return measure_vendor(model, target, options.count, observer);
     if (options.tune) check_can_remember_tuning();
-    Measurement measured = measure_own(model, nullptr, target, device, options, observer).model;
+    Measurement measured = measure_own(model, nullptr, target, engine, options, observer).model;
     if (!model.file().path.empty()) remember_tuning(measured.model, measured.tuning);
     return measured;
 }
 
 Measurements measure_against_dense(Candidate& model, Candidate& dense, const Target& target,
-                                   Device* device, RunCount count, Observer& observer) {
+                                   Engine* engine, RunCount count, Observer& observer) {
     if (!target.profile.vendor.empty()) return {measure_vendor(model, target, count, observer)};
     try {
-        return measure_own(model, &dense, target, device, {count}, observer);
+        return measure_own(model, &dense, target, engine, {count}, observer);
     } catch (const InputError& error) {
         // If one does not fit even by itself, that is thrown here.
-        Measurements apart{measure_candidate(model, target, device, {count}, observer),
-                           measure_candidate(dense, target, device,
+        Measurements apart{measure_candidate(model, target, engine, {count}, observer),
+                           measure_candidate(dense, target, engine,
                                              {.count = count, .skip_zeros = false}, observer)};
         const std::string_view cause = error.what();
         apart.model.warnings.push_back(fmt::format(

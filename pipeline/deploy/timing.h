@@ -46,15 +46,15 @@ private:
     std::vector<std::vector<Shape>> shapes_;
 };
 
-/// `device` is needed where the board `runs_in_process`. Any tuning that it measures for a model
+/// `engine` is needed where the board `runs_in_process`. Any tuning that it measures for a model
 /// with a file is remembered, or else it throws StorageError.
-Measurement measure_candidate(Candidate& model, const Target& target, Device* device,
+Measurement measure_candidate(Candidate& model, const Target& target, Engine* engine,
                               const MeasureOptions& options, Observer& observer);
 
 /// The same, in turns with `dense` on dense kernels, which may be `model` itself. Where Espalier's
 /// runtime times nothing, there is no measurement of that.
 Measurements measure_against_dense(Candidate& model, Candidate& dense, const Target& target,
-                                   Device* device, RunCount count, Observer& observer);
+                                   Engine* engine, RunCount count, Observer& observer);
 
 /// What the runner printed, when it was run by hand. It must be from such a board as `profile`'s,
 /// and of `model` at all its shapes, unless that is null. Throws InputError, or the error that the

@@ -20,29 +20,30 @@ Json sensors_object(const Sensors& sensors) {
             {"gpu_mhz", or_null(sensors.gpu_mhz)}};
 }
 
-Json shape_object(const ShapeResult& result, Engine engine) {
+Json shape_object(const ShapeResult& result, EngineKind engine) {
     const Timing& timing = result.timing;
     const Latency& latency = timing.latency;
     const auto if_timed = [&](double value) { return latency.runs > 0 ? Json(value) : Json(); };
     const auto if_ours = [&](auto value) {
-        return engine == Engine::opencl ? Json(value) : Json();
+        return engine == EngineKind::opencl ? Json(value) : Json();
     };
-    return {{"shape", result.shape},
-            {"first_ms", if_ours(timing.first_ms)},
-            {"compile_ms", if_ours(timing.compile_ms)},
-            {"p50_ms", if_timed(latency.p50_ms)},
-            {"p95_ms", if_timed(latency.p95_ms)},
-            {"p99_ms", if_timed(latency.p99_ms)},
-            {"max_ms", if_timed(latency.max_ms)},
-            {"runs", latency.runs},
-            {"drift", if_timed(latency.drift)},
-            {"drifted", latency.drifted},
-            {"before", sensors_object(result.before)},
-            {"after", sensors_object(result.after)},
-            {"error", engine == Engine::command ? Json() : Json(timing.error)},
-            {"allowed_error", engine == Engine::command ? Json() : Json(timing.allowed_error())},
-            {"activation_bytes", if_ours(timing.memory.arena_bytes)},
-            {"layers", array_of(timing.layers, layer_object)}};
+    return {
+        {"shape", result.shape},
+        {"first_ms", if_ours(timing.first_ms)},
+        {"compile_ms", if_ours(timing.compile_ms)},
+        {"p50_ms", if_timed(latency.p50_ms)},
+        {"p95_ms", if_timed(latency.p95_ms)},
+        {"p99_ms", if_timed(latency.p99_ms)},
+        {"max_ms", if_timed(latency.max_ms)},
+        {"runs", latency.runs},
+        {"drift", if_timed(latency.drift)},
+        {"drifted", latency.drifted},
+        {"before", sensors_object(result.before)},
+        {"after", sensors_object(result.after)},
+        {"error", engine == EngineKind::command ? Json() : Json(timing.error)},
+        {"allowed_error", engine == EngineKind::command ? Json() : Json(timing.allowed_error())},
+        {"activation_bytes", if_ours(timing.memory.arena_bytes)},
+        {"layers", array_of(timing.layers, layer_object)}};
 }
 
 }  // namespace

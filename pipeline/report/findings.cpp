@@ -18,7 +18,7 @@ void add_board_findings(const BoardResult& board, std::vector<Finding>& findings
     for (const Check& check : board.checks) {
         if (check.passed) findings.push_back({Finding::ok, on + ", " + check.detail});
     }
-    if (board.measured.engine == Engine::command)
+    if (board.measured.engine == EngineKind::command)
         findings.push_back({Finding::unchecked, "the outputs " + on});
 }
 

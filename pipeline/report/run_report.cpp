@@ -75,7 +75,7 @@ void add_time_rows(const RunReport& report, std::vector<TableRow>& rows) {
 
 const BoardResult* RunReport::dense_on(const BoardResult& board) const {
     const auto has_opencl = [](const BoardResult& any) {
-        return any.measured.engine == Engine::opencl;
+        return any.measured.engine == EngineKind::opencl;
     };
     if (!dense || !has_opencl(board)) return nullptr;
     const auto index = std::count_if(boards.data(), &board, has_opencl);

@@ -49,8 +49,8 @@ Trials budget_trials(const RunPlan& plan, const Graph& graph, const Masks& masks
     return {graph, masks, *plan.stages[plan.budget->stage].settings.sparsity};
 }
 
-TrialTimer budget_timer(const RunPlan& plan, Device& device, Observer& observer) {
-    return {plan.config, plan.graph, plan.boards[plan.budget->board], &device, observer};
+TrialTimer budget_timer(const RunPlan& plan, Engine& engine, Observer& observer) {
+    return {plan.config, plan.graph, plan.boards[plan.budget->board], &engine, observer};
 }
 
 }  // namespace
@@ -158,10 +158,10 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
     }
 }
 
-void try_boards(const RunPlan& plan, Device* device, Observer& observer) {
+void try_boards(const RunPlan& plan, Engine* engine, Observer& observer) {
     for (const Target& target : plan.boards) {
         if (runs_in_process(target.profile)) {
-            Session session(*device, plan.graph);
+            Session session(*engine, plan.graph);
             for (const std::vector<Shape>& shapes :
                  shapes_to_time(plan.graph, plan.config.timing.shapes)) {
                 at_place(
@@ -185,20 +185,20 @@ void try_boards(const RunPlan& plan, Device* device, Observer& observer) {
     }
 }
 
-void check_budget_can_be_met(const RunPlan& plan, Device& device, Observer& observer) {
+void check_budget_can_be_met(const RunPlan& plan, Engine& engine, Observer& observer) {
     const Trials trials = budget_trials(plan, plan.budget->graph, plan.budget->masks);
-    if (const auto why = why_budget_cannot_be_met(trials, budget_timer(plan, device, observer)))
+    if (const auto why = why_budget_cannot_be_met(trials, budget_timer(plan, engine, observer)))
         throw InputError("{}", about_pruning(plan, plan.budget->stage, *why));
 }
 
 std::vector<LayerTarget> targets_for_budget(const RunPlan& plan, const TrainingState& state,
-                                            Device& device, Observer& observer) {
+                                            Engine& engine, Observer& observer) {
     const Trials trials = budget_trials(plan, state.graph, state.masks);
-    return choose_targets(trials, budget_timer(plan, device, observer), device, *plan.train,
+    return choose_targets(trials, budget_timer(plan, engine, observer), engine, *plan.train,
                           observer);
 }
 
-void time_boards(const RunPlan& plan, Device* device, const Graph& exported, const Graph& dense,
+void time_boards(const RunPlan& plan, Engine* engine, const Graph& exported, const Graph& dense,
                  RunReport& report, Observer& observer) {
     if (plan.boards.empty()) return;
     const TimingSettings& timing = plan.config.timing;
@@ -228,9 +228,9 @@ void time_boards(const RunPlan& plan, Device* device, const Graph& exported, con
 
         const Measurements measured =
             report.dense
-                ? measure_against_dense(model, other ? *other : model, target, device, count,
+                ? measure_against_dense(model, other ? *other : model, target, engine, count,
                                         observer)
-                : Measurements{measure_candidate(model, target, device, {count}, observer)};
+                : Measurements{measure_candidate(model, target, engine, {count}, observer)};
         const BoardResult& board = report.boards.emplace_back(verdict(measured.model, profile));
         for (const std::string& warning : board.warnings)
             observer.warn(fmt::format("board '{}': {}", board.label(), warning));

@@ -25,7 +25,7 @@ void refuse_another_model(const std::filesystem::path& model, std::string_view f
 
 }  // namespace
 
-Graph write_model(const RunPlan& plan, Device* device, const TrainingState& state,
+Graph write_model(const RunPlan& plan, Engine* engine, const TrainingState& state,
                   RunReport& report, Observer& observer) {
     const ExportSettings& settings = plan.config.exported;
     PreparedExport prepared = prepare_export(state.graph, {settings.encoding});
@@ -33,7 +33,7 @@ Graph write_model(const RunPlan& plan, Device* device, const TrainingState& stat
     if (settings.quantizes()) {
         const ExportResult floats = prepared.result;
         const Graph int8 = at_place(plan.config.places.exported, [&] {
-            return calibrate_and_quantize(*device, dense, *plan.train, settings.quantization,
+            return calibrate_and_quantize(*engine, dense, *plan.train, settings.quantization,
                                           observer);
         });
         prepared = prepare_export(int8, {settings.encoding});

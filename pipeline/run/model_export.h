@@ -6,9 +6,9 @@
 
 namespace espalier {
 
-/// Writes `report.model`. Returns the graph that it is set beside, folded as that is. `device` is
+/// Writes `report.model`. Returns the graph that it is set beside, folded as that is. `engine` is
 /// needed for int8.
-Graph write_model(const RunPlan& plan, Device* device, const TrainingState& state,
+Graph write_model(const RunPlan& plan, Engine* engine, const TrainingState& state,
                   RunReport& report, Observer& observer);
 
 /// Each of `exported`'s layers with weights. `trained` and `dense` have the same layers, and the

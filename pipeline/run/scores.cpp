@@ -29,21 +29,21 @@ bool has_something_to_score(const RunPlan& plan) {
     return plan.train || (plan.test && plan.test->target_kind() != TargetKind::none);
 }
 
-void score_run(const RunPlan& plan, Device& device, const TrainingState& state,
+void score_run(const RunPlan& plan, Engine& engine, const TrainingState& state,
                const Graph& exported, RunReport& report, Observer& observer) {
     const Dataset& test = *plan.test;
     const bool is_reworked = plan.train.has_value();
     const Followed followed{is_reworked ? model_to_follow(plan, state) : nullptr,
                             plan.config.model->task, scores_agreement(plan.stages, test)};
-    const Assessment file = assess(device, exported, test, followed, observer);
+    const Assessment file = assess(engine, exported, test, followed, observer);
     report.samples = test.size();
     report.scores = file.scores;
     report.fidelity = file.fidelity;
     report.metric = leading_metric(report.scores);
     if (plan.config.exported.quantizes())
-        report.float_scores = assess(device, state.graph, test, followed, observer).scores;
+        report.float_scores = assess(engine, state.graph, test, followed, observer).scores;
     if (is_reworked && !starts_untrained(plan.config))
-        report.source_scores = evaluate(device, plan.source(), test, observer);
+        report.source_scores = evaluate(engine, plan.source(), test, observer);
 }
 
 DenseBaseline before_pruning(const Config& config, const RunReport& report) {

@@ -11,7 +11,7 @@ bool has_something_to_score(const RunPlan& plan);
 
 /// Fills in the report's scores, and those of its `source`. `state` is at the end of the last
 /// stage.
-void score_run(const RunPlan& plan, Device& device, const TrainingState& state,
+void score_run(const RunPlan& plan, Engine& engine, const TrainingState& state,
                const Graph& exported, RunReport& report, Observer& observer);
 
 /// The last scores from before pruning or, if nothing is pruned, from before int8.

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/cache_folder.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
-#include "kernels_cl/device/cache_folder.h"
 
 namespace espalier {
 namespace {

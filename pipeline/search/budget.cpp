@@ -167,7 +167,7 @@ std::optional<std::string> why_budget_cannot_be_met(const Trials& trials, const 
 }
 
 std::vector<LayerTarget> choose_targets(const Trials& trials, const TrialTimer& timer,
-                                        Device& device, const Dataset& data, Observer& observer) {
+                                        Engine& engine, const Dataset& data, Observer& observer) {
     const double dense_ms = steady_p95(timer, trials.graph());
     observer.note(fmt::format("p95 at {} on board '{}' is {} ms, and the budget is {}",
                               format_shape(timer.inputs()[0]), timer.target().profile.name,
@@ -178,7 +178,7 @@ std::vector<LayerTarget> choose_targets(const Trials& trials, const TrialTimer& 
         observer.note("timing each layer at several targets");
         const LayerTimes times(trials, targets_to_try(trials.pattern()), timer);
         observer.note("measuring what each would lose");
-        const Tradeoffs tradeoffs(trials, times, Distortion(device, trials.graph(), data),
+        const Tradeoffs tradeoffs(trials, times, Distortion(engine, trials.graph(), data),
                                   observer);
         observer.note("timing the best mixtures");
         targets = search(trials, tradeoffs, timer, dense_ms);

@@ -13,6 +13,6 @@ std::optional<std::string> why_budget_cannot_be_met(const Trials& trials, const 
 
 /// What each layer would lose is measured on `data`. One that is best left alone has no entry.
 std::vector<LayerTarget> choose_targets(const Trials& trials, const TrialTimer& timer,
-                                        Device& device, const Dataset& data, Observer& observer);
+                                        Engine& engine, const Dataset& data, Observer& observer);
 
 }  // namespace espalier

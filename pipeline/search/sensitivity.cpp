@@ -56,7 +56,7 @@ void mention_untried(const Trials& trials, Observer& observer) {
 }  // namespace
 
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
-                                const SensitivityOptions& options, Device& device,
+                                const SensitivityOptions& options, Engine& engine,
                                 Observer& observer) {
     const Graph graph = without_quantization(plan.graph);
     const Masks masks = masks_from_zeros(graph);
@@ -68,14 +68,14 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
     mention_untried(trials, observer);
     const Dataset data = plan.test.drawn(options.samples);
     const auto score = [&](const Graph& model) {
-        return assess(device, model, data, plan.followed(), observer);
+        return assess(engine, model, data, plan.followed(), observer);
     };
     const Assessment unpruned = score(graph);
     const Metric* metric = leading_metric(unpruned.scores);
     if (*metric == decisions_metric && !unpruned.fidelity->decisions_tell_all())
         metric = &agreement_metric;
 
-    const TrialTimer timer(config, graph, options.board, &device, observer);
+    const TrialTimer timer(config, graph, options.board, &engine, observer);
     observer.note(fmt::format("timing the layers on board '{}'", options.board.profile.name));
     const LayerTimes times(trials, targets, timer);
     Sensitivity result{metric,

@@ -48,7 +48,7 @@ struct Sensitivity {
 
 /// Throws InputError if no layer can be pruned in that pattern.
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
-                                const SensitivityOptions& options, Device& device,
+                                const SensitivityOptions& options, Engine& engine,
                                 Observer& observer);
 
 }  // namespace espalier

@@ -117,14 +117,14 @@ Graph Trials::pruned(const std::vector<LayerTarget>& targets) const {
     return graph;
 }
 
-TrialTimer::TrialTimer(const Config& config, const Graph& graph, Target target, Device* device,
+TrialTimer::TrialTimer(const Config& config, const Graph& graph, Target target, Engine* engine,
                        Observer& observer)
     : exported_(config.exported),
       count_{config.timing.runs, config.timing.seconds},
       inputs_(at_place(config.places.timing,
                        [&] { return shapes_to_time(graph, config.timing.shapes)[0]; })),
       target_(std::move(target)),
-      device_(device),
+      engine_(engine),
       observer_(observer) {}
 
 Candidate TrialTimer::prepare(Graph graph) const {
@@ -143,8 +143,8 @@ Timing TrialTimer::time_briefly(Candidate& model) const {
 }
 
 Timing TrialTimer::measure(Candidate& model, RunCount count) const {
-    Measurement measured = measure_candidate(model, target_, device_, {count}, observer_);
-    if (measured.engine == Engine::reference)
+    Measurement measured = measure_candidate(model, target_, engine_, {count}, observer_);
+    if (measured.engine == EngineKind::reference)
         throw DeviceError("board '{}' cannot time anything: {}", target_.profile.name,
                           measured.no_device_because);
     return std::move(measured.shapes.at(0).timing);

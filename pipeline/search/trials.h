@@ -40,9 +40,9 @@ private:
 /// Times models on one board at one size, in the form that they would be exported in.
 class TrialTimer {
 public:
-    /// `device` is as for `measure_candidate`, and the size is the first of the config's.
+    /// `engine` is as for `measure_candidate`, and the size is the first of the config's.
     /// `observer` must outlive it.
-    TrialTimer(const Config& config, const Graph& graph, Target target, Device* device,
+    TrialTimer(const Config& config, const Graph& graph, Target target, Engine* engine,
                Observer& observer);
 
     const std::vector<Shape>& inputs() const { return inputs_; }
@@ -61,7 +61,7 @@ private:
     RunCount count_;
     std::vector<Shape> inputs_;
     Target target_;
-    Device* device_;
+    Engine* engine_;
     Observer& observer_;
 };
 

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"
+#include "runtime/open_engine.h"
 #include "runtime/pack/checked_session.h"
 
 namespace espalier {
@@ -64,8 +65,8 @@ public:
             return;
         }
         const ChildrenKept kept;
-        device_ = std::make_unique<Device>(choose_device(list_devices(), selector));
-        checked_ = std::make_unique<CheckedSession>(*device_, std::move(pack));
+        engine_ = open_engine(selector);
+        checked_ = std::make_unique<CheckedSession>(*engine_, std::move(pack));
         checked_->session().prepare(shapes_of(inputs_));
     }
 
@@ -75,7 +76,7 @@ public:
     const espalier_tensor* output(std::size_t index) const {
         return index < output_views_.size() ? &output_views_[index] : nullptr;
     }
-    const char* device_name() const { return device_ ? device_->info().name.c_str() : "reference"; }
+    const char* device_name() const { return engine_ ? engine_->info().name.c_str() : "reference"; }
 
     const char* metadata(const char* key) const {
         const auto found = metadata_.find(key);
@@ -150,7 +151,7 @@ private:
     std::vector<espalier_tensor> input_views_, output_views_;
     /// Empty where there is a session.
     Pack reference_;
-    std::unique_ptr<Device> device_;
+    std::unique_ptr<Engine> engine_;
     std::unique_ptr<CheckedSession> checked_;
     /// At the inputs' present shapes.
     bool has_run_ = false;

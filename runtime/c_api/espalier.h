@@ -8,9 +8,9 @@
  * another under a lock of yours. Only espalier_device_name and espalier_metadata may be called on
  * a model that another thread is using. espalier_error is each thread's own.
  *
- * If other code in the process uses OpenCL too, do not let it start OpenCL during the first open:
- * PoCL crashes when two threads start it at once. A child of fork cannot use OpenCL once its parent
- * has.
+ * If other code in the process uses the device's driver too, do not let it start the driver during
+ * the first open: PoCL crashes when two threads start it at once. A child of fork cannot use the
+ * driver once its parent has.
  *
  * A driver that compiles may start other programs. So if SIGCHLD is ignored, it has its default
  * action during an open, a check and the first run at a shape. */
@@ -57,7 +57,7 @@ typedef struct {
 
 /* Verifies the pack, opens the device, and compiles for the pack's first shapes. `device` is an
  * index, a type or part of a name. NULL prefers a GPU or accelerator to a CPU. "reference" is the
- * slow interpreter, which needs no OpenCL. On failure *model is NULL. */
+ * slow interpreter, which needs no driver. On failure *model is NULL. */
 ESPALIER_API espalier_status espalier_open(const char* path, const char* device,
                                            espalier_model** model);
 

@@ -27,10 +27,10 @@ double error_beyond(const Tensor& actual, Leeway allowed) {
 
 }  // namespace
 
-CheckedSession::CheckedSession(Device& device, Pack pack, bool skip_zeros)
+CheckedSession::CheckedSession(Engine& engine, Pack pack, bool skip_zeros)
     : tests_(std::move(pack.tests)),
       unfolded_(kept_if_it_folds(pack.graph)),
-      session_(device, std::move(pack.graph), {skip_zeros, std::move(pack.tuning)}) {}
+      session_(engine, std::move(pack.graph), {skip_zeros, std::move(pack.tuning)}) {}
 
 Discrepancy CheckedSession::check(const TestCase& test,
                                   const std::vector<std::vector<Tensor>>& runs,

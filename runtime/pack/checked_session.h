@@ -15,7 +15,7 @@ struct Discrepancy {
 
 class CheckedSession {
 public:
-    CheckedSession(Device& device, Pack pack, bool skip_zeros = true);
+    CheckedSession(Engine& engine, Pack pack, bool skip_zeros = true);
 
     Session& session() { return session_; }
     const std::vector<TestCase>& tests() const { return tests_; }

@@ -96,8 +96,13 @@ private:
     Offset<stored::TunedKernel> part(const TunedKernel& tuned) {
         const auto device = file_.CreateSharedString(tuned.device);
         const auto layer = part(tuned.layer);
+        const auto& [kernel, tile, group] = tuned.schedule;
+        const auto stored_tile = tile ? stored::Tile(tile->rows, tile->vectors) : stored::Tile();
+        const auto stored_group =
+            group ? stored::WorkGroup(group->pixels, group->slices) : stored::WorkGroup();
         return stored::CreateTunedKernel(file_, device, layer, file_.CreateVector(tuned.input),
-                                         static_cast<int>(tuned.kernel));
+                                         static_cast<int>(kernel), tile ? &stored_tile : nullptr,
+                                         group ? &stored_group : nullptr);
     }
 
     Offset<stored::Digest> part(const std::pair<const std::size_t, Digest>& entry) {
@@ -229,8 +234,11 @@ TestCase restore_test(const stored::TestCase& saved) {
 }
 
 TunedKernel restore_tuned(const stored::TunedKernel& saved) {
-    return {saved.device()->str(), saved.layer()->str(), numbers_of(saved.input()),
-            static_cast<ConvKernel>(saved.kernel())};
+    ConvSchedule schedule{static_cast<ConvKernel>(saved.kernel())};
+    if (const stored::Tile* tile = saved.tile()) schedule.tile = {tile->rows(), tile->vectors()};
+    if (const stored::WorkGroup* group = saved.work_group())
+        schedule.work_group = {group->pixels(), group->slices()};
+    return {saved.device()->str(), saved.layer()->str(), numbers_of(saved.input()), schedule};
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // What goes to a board: a model, and the tests that prove it there. pack.fbs is the format.
 #pragma once
 
+#include <filesystem>
+
 #include "runtime/pack/test_case.h"
 #include "runtime/tuning.h"
 

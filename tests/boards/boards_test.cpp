@@ -38,7 +38,7 @@ TEST(Verdict, OnlyARealDeviceCanMeetABudget) {
     Measurement simulated = measurement_of({1});
     simulated.device->platform = "Oclgrind";
     Measurement bare = measurement_of({1});
-    bare.engine = Engine::reference;
+    bare.engine = EngineKind::reference;
     bare.device.reset();
     EXPECT_THAT(judge(simulated, real).failures(), ElementsAre(HasSubstr("simulated")));
     EXPECT_THAT(judge(bare, real).failures(), ElementsAre(HasSubstr("without OpenCL")));
@@ -111,10 +111,10 @@ TEST(Report, AnInfiniteErrorStillFails) {
 
 TEST(TuningStore, MergesDevicesAndPassesOverDamage) {
     const ScratchFolder cache;
-    const TunedKernel dsp{"DSP", "conv", {1, 2}, ConvKernel::sparse};
-    TunedKernel gpu{"GPU", "conv", {1, 2}, ConvKernel::sparse};
+    const TunedKernel dsp{"DSP", "conv", {1, 2}, {ConvKernel::sparse}};
+    TunedKernel gpu{"GPU", "conv", {1, 2}, {ConvKernel::sparse}};
     remember_tuning("model", {dsp, gpu}, cache.path());
-    gpu.kernel = ConvKernel::dense;
+    gpu.schedule = {ConvKernel::dense, Tile{4, 2}, WorkGroup{32, 8}};
     remember_tuning("model", {gpu}, cache.path());
     EXPECT_EQ(remembered_tuning("model", cache.path()), (Tuning{dsp, gpu}));
     EXPECT_EQ(remembered_tuning("another", cache.path()), Tuning{});

@@ -1,4 +1,10 @@
-espalier_test(device SOURCES device_test.cpp LINK espalier_kernels)
+find_package(OpenCL REQUIRED)
+
+espalier_test(device
+    SOURCES arguments_test.cpp device_test.cpp
+    LINK espalier_train_kernels OpenCL::OpenCL)
+target_compile_definitions(device_test PRIVATE
+    SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 espalier_test(kernels SOURCES conv_test.cpp layers_test.cpp pool_test.cpp LINK espalier_train_kernels)
 set_tests_properties(kernels PROPERTIES COST 100)
 on_other_devices(kernels)

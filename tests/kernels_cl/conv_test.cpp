@@ -1,7 +1,7 @@
 #include "kernels_cl/train/conv/conv.h"
 
+#include "engine/weighted.h"
 #include "graph/reference/reference.h"
-#include "kernels_cl/conv/packed_conv.h"
 #include "tests/kernels_cl/harness.h"
 #include "tests/support/networks.h"
 
@@ -111,8 +111,7 @@ TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
         const Tensor sum = run_reference(Binary{}, {&plain, &biased});
         conv_dense(device, test.shape(), input, weights, {.residual = residual}, y).enqueue();
         EXPECT_TRUE(close_to(y.activation(), sum));
-        if (!gains_from_packing(device, test.shape())) continue;
-        conv_packed(device, test.shape(), input, pack_dense(device, test.shape(), w.values), {}, y)
+        device.conv({test.shape(), {}, input, pack_for(device, test.shape(), w.values, {}), {}, y})
             .enqueue();
         EXPECT_TRUE(close_to(y.activation(), plain));
     }
@@ -131,11 +130,51 @@ TEST_P(Convolution, SparseMatchesTheReferenceFromNoZerosToAll) {
                 zero_at_random(w, zeros, random, rows);
                 const Tensor expected = run_reference(test.conv, {&x, &w, &b});
                 const Guarded y(device, expected.shape);
-                conv_packed(device, test.shape(), input,
-                            pack_sparse(device, test.shape(), w.values, rows), {bias}, y)
+                const ConvSchedule schedule{sparse_kernel(rows)};
+                device
+                    .conv({test.shape(),
+                           schedule,
+                           input,
+                           pack_for(device, test.shape(), w.values, schedule),
+                           {bias},
+                           y})
                     .enqueue();
                 EXPECT_TRUE(close_to(y.activation(), expected));
             }
+        }
+    }
+}
+
+TEST_P(Convolution, AnyScheduleGivesTheSameResults) {
+    std::vector<ConvSchedule> schedules{{ConvKernel::dense, Tile{2, 5}},
+                                        {ConvKernel::sparse, Tile{1, 2}}};
+    if (device.wide()) {
+        schedules = {{ConvKernel::dense, Tile{4, 3}, WorkGroup{8, 8}},
+                     {ConvKernel::sparse, Tile{1, 2}, WorkGroup{16, 4}},
+                     {ConvKernel::sparse_block4, {}, WorkGroup{32, 2}}};
+    }
+    for (const Case& test : awkward_cases()) {
+        if (test.conv.window != uniform_window(2, 3, 1, 1)) continue;
+        const Tensor x = noise(test.input, random);
+        const Tensor b = noise({test.outputs}, random);
+        Tensor w = noise(test.weight(), random);
+        zero_at_random(w, 0.5, random);
+        const Tensor expected = run_reference(test.conv, {&x, &w, &b});
+        const GuardedActivation input(device, x);
+        const GuardedConstant bias(device, b);
+        for (const ConvSchedule& schedule : schedules) {
+            SCOPED_TRACE(fmt::format("{}, {}", test.label(), kernel_name(schedule.kernel)));
+            ASSERT_TRUE(can_run(device.info(), schedule));
+            const Guarded y(device, expected.shape);
+            device
+                .conv({test.shape(),
+                       schedule,
+                       input,
+                       pack_for(device, test.shape(), w.values, schedule),
+                       {bias},
+                       y})
+                .enqueue();
+            EXPECT_TRUE(close_to(y.activation(), expected));
         }
     }
 }
@@ -223,8 +262,7 @@ TEST_P(TrainingConvolution, TheMethodThatTuningNamesRunsAndIsRight) {
         SCOPED_TRACE(test.label());
         TrainingTuning tuning;
         std::vector<ConvMethod> named;
-        for (const ConvPass pass :
-             {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
+        for (const Pass pass : conv_passes) {
             named.push_back(methods_for(device, test.shape(), pass).back());
             tuning.methods[work_name(test.shape(), pass)] = named.back();
         }

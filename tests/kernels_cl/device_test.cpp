@@ -1,6 +1,7 @@
 #include "kernels_cl/device/device.h"
 
 #include "base/files.h"
+#include "kernels_cl/opencl_engine.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
 
@@ -29,13 +30,13 @@ TEST(Device, RefusesMoreMemoryThanItHasAndReusesWhatIsFreed) {
     DeviceInfo info = choose_device(list_devices());
     info.memory_bytes = 6000;
     info.max_buffer_bytes = 4000;
-    Device device(info);
+    OpenClEngine device(info);
     EXPECT_THAT(error_of([&] { device.allocate(1001); }), HasSubstr("a buffer of 4.0 kB"));
     Buffer first = device.allocate(1000);
     EXPECT_THAT(error_of([&] { device.allocate(1000); }),
                 AllOf(HasSubstr("at least 8.0 kB"), HasSubstr("has 6.0 kB")));
     first = {};
-    EXPECT_EQ(device.allocate(1000).size, 1000);
+    EXPECT_EQ(device.allocate(1000).size(), 1000);
 }
 
 /// Runs a kernel that stores VALUE, on a freshly opened device. Returns that and the count of
@@ -43,10 +44,10 @@ TEST(Device, RefusesMoreMemoryThanItHasAndReusesWhatIsFreed) {
 std::pair<float, int> run_afresh(
     const std::filesystem::path& cache, int value,
     std::string_view source = "__kernel void put(__global float* y) { *y = VALUE; }") {
-    Device device(choose_device(list_devices()), cache);
+    OpenClEngine device(choose_device(list_devices()), cache);
     const Buffer y = device.allocate(1);
     device.bind({"put.cl", source}, "put", Defines{}.set("VALUE", value), {}, {y}).enqueue();
-    return {device.read(y, 1)[0], device.programs_compiled()};
+    return {device.read(y)[0], device.programs_compiled()};
 }
 
 TEST(ProgramCache, CompilesOnceForEachSourceAndDefines) {

@@ -28,7 +28,7 @@ TEST(GemmTuner, LeavesInForceParametersThatMultiplyAwkwardSizesRightly) {
     gemm(device, 1, {device.upload(left.values), rows, depth},
          {device.upload(right.values), depth, columns}, product)
         .enqueue();
-    EXPECT_TRUE(close_to({expected.shape, device.read(product, product.size)}, expected));
+    EXPECT_TRUE(close_to({expected.shape, device.read(product)}, expected));
 }
 
 }  // namespace

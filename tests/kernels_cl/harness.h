@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "engine/tensor/layout.h"
+#include "engine/activations.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 
@@ -22,15 +22,16 @@ public:
           shape_(shape),
           margin_(device.info().platform == "Oclgrind"
                       ? 0
-                      : std::max<std::int64_t>(64, device.slice_alignment())),
-          whole_(device.upload(std::vector(element_count(shape) + 2 * margin_, canary_))),
+                      : std::max<std::int64_t>(64, device.info().alignment_bytes / float_bytes)),
+          whole_(device.upload(
+              std::vector(element_count(shape) + 2 * margin_, std::bit_cast<float>(canary_)))),
           buffer_(device.slice(whole_, margin_, element_count(shape))) {}
 
     Guarded(const Guarded&) = delete;
     Guarded& operator=(const Guarded&) = delete;
 
     ~Guarded() {
-        const std::vector<float> all = device_.read(whole_, whole_.size);
+        const std::vector<float> all = device_.read(whole_);
         const auto intact = [&](float value) {
             return std::bit_cast<std::uint32_t>(value) == canary_;
         };
@@ -41,7 +42,7 @@ public:
 
     operator const Buffer&() const { return buffer_; }
     Tensor activation() const { return read_activation(device_, buffer_, shape_); }
-    Tensor constant() const { return {shape_, device_.read(buffer_, buffer_.size)}; }
+    Tensor constant() const { return {shape_, device_.read(buffer_)}; }
 
 private:
     static inline std::uint32_t last_canary = 0x7FC00000;

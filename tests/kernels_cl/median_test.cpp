@@ -201,7 +201,7 @@ TEST_P(Medians, RanksAreExactOnRandomWindows) {
 TEST_P(Medians, RanksAreExactAcrossTilesAndGroupsOfBuckets) {
     const MedianPool op{uniform_window(2, 9, 1, 4)};
     const Shape input{1, 1, 27, 70};
-    const RankTiling tiling =
+    const shared::Tiling tiling =
         plan_median(device, pool_shape(op, input).planes, MedianMethod::ranks).value().tiling;
     EXPECT_GT((tiling.height + 8) * (tiling.width + 8), 8 * 64);
     if (device.info().compute_units > 1) {
@@ -231,7 +231,7 @@ TEST_P(Medians, PlanFollowsTheOverlapAndKeepsToItsMemory) {
     EXPECT_EQ(plan(MedianPool{uniform_window(2, 15, 1, 7, 2)}).method, MedianMethod::bisection);
     DeviceInfo embedded = device.info();
     embedded.has_long = false;
-    EXPECT_EQ(plan_median(Device(embedded),
+    EXPECT_EQ(plan_median(OpenClEngine(embedded),
                           pool_shape(MedianPool{uniform_window(2, 15)}, {1, 1, 99, 99}).planes)
                   .method,
               MedianMethod::bisection);
@@ -239,7 +239,7 @@ TEST_P(Medians, PlanFollowsTheOverlapAndKeepsToItsMemory) {
     for (const std::int64_t side : {15, 127, 255}) {
         const MedianPlan large = plan(MedianPool{uniform_window(2, side, 1, side / 2)});
         EXPECT_EQ(large.method, MedianMethod::ranks);
-        EXPECT_LE(large.scratch * Device::element_bytes, 48'000'000);
+        EXPECT_LE(large.scratch * float_bytes, 48'000'000);
     }
 }
 

@@ -1,4 +1,7 @@
-espalier_test(runtime SOURCES check_test.cpp session_test.cpp timing_test.cpp LINK espalier_runtime)
+espalier_test(runtime
+    SOURCES arena_test.cpp check_test.cpp opencl_test.cpp operators_test.cpp session_test.cpp
+            timing_test.cpp
+    LINK espalier_runtime)
 on_other_devices(runtime)
 espalier_test(pack SOURCES c_api_test.cpp pack_test.cpp LINK espalier_runtime Espalier::runtime)
 

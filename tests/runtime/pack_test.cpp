@@ -57,7 +57,7 @@ Pack every_operator() {
     zero_at_random(graph.constants.at("conv.weight"), 0.7, random);
     graph.metadata["key"] = "value";
     const TestCase test = make_test_case(graph, {{1, 4, 7, 9}});
-    return {graph, {test}, {{"device", "conv", {1, 4, 7, 9}, ConvKernel::sparse_block4}}, 1234};
+    return {graph, {test}, {{"device", "conv", {1, 4, 7, 9}, {ConvKernel::sparse_block4}}}, 1234};
 }
 
 std::string pinned(const char* name) {
@@ -188,6 +188,14 @@ TEST(Pack, AZeroTakesOneBit) {
     const double other_values = 4 * (100 + 100);
     EXPECT_NEAR(serialize_pack({graph, {make_test_case(graph, {{1, 400}})}}).size(),
                 weight_bytes + other_values, 700);
+}
+
+TEST(Pack, KeepsAWholeSchedule) {
+    const Graph graph = GraphBuilder({1, 3}, 1).linear("linear", 2).finish();
+    const Tuning tuning{
+        {"GPU", "linear", {1, 3}, {ConvKernel::sparse, Tile{1, 2}, WorkGroup{32, 8}}}};
+    EXPECT_TRUE(parse_pack(serialize_pack({graph, {make_test_case(graph, {Shape{1, 3}})}, tuning}))
+                    .tuning == tuning);
 }
 
 }  // namespace

@@ -1,18 +1,15 @@
 #include "runtime/session.h"
 
-#include "base/files.h"
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
-#include "runtime/timing.h"
-#include "tests/support/devices.h"
+#include "tests/support/engines.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
-#include "tests/support/scratch.h"
 
 namespace espalier {
 namespace {
 
-class Runtime : public InBothShapes {
+class Runtime : public OnEveryEngine {
 protected:
     void expect_reference_outputs(Session& session, const Graph& graph, const Shape& shape) {
         const std::vector inputs{noise(shape, random)};
@@ -35,7 +32,7 @@ protected:
         return graph;
     }
 };
-RUN_IN_BOTH_SHAPES(Runtime);
+RUN_ON_EVERY_ENGINE(Runtime);
 
 std::vector<std::string> kernels_of(Session& session) {
     std::vector<std::string> kernels;
@@ -45,21 +42,21 @@ std::vector<std::string> kernels_of(Session& session) {
 
 TEST_P(Runtime, MatchesTheReferenceAtChangingSizes) {
     const Graph graph = pruned_network();
-    Session session(device, graph);
+    Session session(engine, graph);
     for (const Shape& shape : {Shape{3, 1, 28, 28}, Shape{1, 1, 41, 57}, Shape{3, 1, 28, 28}})
         expect_reference_outputs(session, graph, shape);
 }
 
 TEST_P(Runtime, FindsZerosAndBlocksFromTheWeightsAndFusesTheRest) {
     const Graph graph = pruned_network();
-    Session session(device, graph);
+    Session session(engine, graph);
     session.run({noise({3, 1, 28, 28}, random)});
     std::vector<std::string> kernels{"dense",         "median_network", "dense",    "sparse",
                                      "sparse_block4", "sparse",         "row_sums", "dense"};
-    if (device.wide()) kernels.insert(kernels.begin() + 4, "max_pool");
+    if (engine.info().wide()) kernels.insert(kernels.begin() + 4, "max_pool");
     EXPECT_EQ(kernels_of(session), kernels);
 
-    Session dense(device, graph, {.skip_zeros = false});
+    Session dense(engine, graph, {.skip_zeros = false});
     expect_reference_outputs(dense, graph, {3, 1, 28, 28});
     EXPECT_THAT(kernels_of(dense), ::testing::Not(::testing::Contains(HasSubstr("sparse"))));
 }
@@ -77,7 +74,7 @@ TEST_P(Runtime, ReusesMemoryWithoutSpoilingBranchesOrOutputs) {
     randomize_batch_norm(graph, random);
     graph.nodes.push_back({"late", GlobalAveragePool{}, {"a"}, {"late"}});
     graph.outputs = {"late", "pool", "output"};
-    Session session(device, graph);
+    Session session(engine, graph);
     expect_reference_outputs(session, graph, {4, 3, 6, 6});
     expect_reference_outputs(session, graph, {4, 3, 6, 6});
 }
@@ -92,7 +89,7 @@ TEST_P(Runtime, SkipsZerosInTransposedAndThreeDimensionalConvolutions) {
     randomize_batch_norm(graph, random);
     zero_at_random(graph.constants.at("conv.weight"), 0.9, random);
     zero_at_random(graph.constants.at("deconv.weight"), 0.9, random);
-    Session session(device, graph);
+    Session session(engine, graph);
     expect_reference_outputs(session, graph, {2, 6, 3, 9, 9});
     EXPECT_THAT(kernels_of(session), ElementsAre("sparse", "sparse"));
 }
@@ -115,13 +112,13 @@ TEST_P(Runtime, FusesResidualsAndActivationsButNotWhatAnotherNodeReads) {
                       .join("twice", Binary{}, {"kept", "kept"})
                       .finish();
     graph.constants.at("prelu.weight") = noise({6, 1, 1}, random);
-    Session session(device, graph);
+    Session session(engine, graph);
     expect_reference_outputs(session, graph, {3, 6, 5, 9});
     EXPECT_EQ(kernels_of(session).size(), 6);
     EXPECT_THAT(session.profile()[1].fused, ElementsAre("sum", "relu6"));
 
     graph.outputs.insert(graph.outputs.end(), {"late", "gate", "residual"});
-    Session exposed(device, graph);
+    Session exposed(engine, graph);
     expect_reference_outputs(exposed, graph, {3, 6, 5, 9});
 }
 
@@ -137,19 +134,19 @@ TEST_P(Runtime, RunsDepthwiseLayersAndPoolsInsideTheirNeighbours) {
                       .add("pool", MaxPool{uniform_window(2, 2, 2)})
                       .finish();
     zero_at_random(graph.constants.at("mix.weight"), 0.7, random, 4);
-    Session session(device, graph);
+    Session session(engine, graph);
     for (const Shape& shape : {Shape{3, 11, 9, 10}, Shape{1, 11, 21, 83}, Shape{1, 11, 4, 3}})
         expect_reference_outputs(session, graph, shape);
-    EXPECT_EQ(kernels_of(session).size(), device.wide() ? 5 : 2);
+    EXPECT_EQ(kernels_of(session).size(), engine.info().wide() ? 5 : 2);
 
     graph.outputs.insert(graph.outputs.end(), {"relu", "remix"});
-    Session exposed(device, graph);
+    Session exposed(engine, graph);
     expect_reference_outputs(exposed, graph, {2, 11, 9, 10});
 }
 
 TEST_P(Runtime, APyramidGivesTheSameBitsEachTimeRound) {
     const Graph graph = pruned_network();
-    Session session(device, graph);
+    Session session(engine, graph);
     std::vector<std::vector<Tensor>> inputs;
     std::vector<std::vector<float>> expected;
     for (const std::int64_t side : {30, 34, 26, 40, 28}) {
@@ -163,151 +160,57 @@ TEST_P(Runtime, APyramidGivesTheSameBitsEachTimeRound) {
     }
 }
 
-TEST_P(Runtime, ManySizesNeedFewKernelsAndNoMoreMemory) {
-    DeviceInfo info = device.info();
-    info.memory_bytes = 1 << 20;
-    const ScratchFolder cache;
-    Device small(info, cache.path());
-    const Graph graph =
-        GraphBuilder({1, 3, 9, 9}, 1).conv("conv", 6, {uniform_window(2, 3)}).finish();
-    Session session(small, graph);
-    for (int i = 0; i < 1000; ++i)
-        session.prepare({{1, 3, 9 + random.below(99), 9 + random.below(99)}});
-    expect_reference_outputs(session, graph, {1, 3, 12, 14});
-    EXPECT_EQ(small.programs_compiled(), 1);
-}
-
 TEST_P(Runtime, TuningHoldsForOneLayerSizeAndDevice) {
     Graph graph =
         GraphBuilder({1, 32, 14, 14}, 1).conv("conv", 32, {uniform_window(2, 3, 1, 1)}).finish();
     zero_at_random(graph.constants.at("conv.weight"), 0.95, random);
-    Session tuned(device, graph, {.tune = true});
+    Session tuned(engine, graph, {.tune = true});
     expect_reference_outputs(tuned, graph, {1, 32, 14, 14});
     Tuning tuning = tuned.tuning();
     ASSERT_EQ(tuning.size(), 1);
     const auto kernel_at = [&](std::int64_t batch) {
-        Session session(device, graph, {.tuning = tuning});
+        Session session(engine, graph, {.tuning = tuning});
         session.run({filled({batch, 32, 14, 14}, 1)});
         return kernels_of(session)[0];
     };
     EXPECT_EQ(kernel_at(1), kernels_of(tuned)[0]);
-    tuning[0].kernel = ConvKernel::dense;
+    tuning[0].schedule.kernel = ConvKernel::dense;
     EXPECT_EQ(kernel_at(1), "dense");
     EXPECT_EQ(kernel_at(2), "sparse");
     tuning[0].device = "another";
     EXPECT_EQ(kernel_at(1), "sparse");
 }
 
+TEST_P(Runtime, FollowsAStoredScheduleAndPassesOverOneThatCannotRun) {
+    const Graph graph =
+        GraphBuilder({1, 9, 7, 7}, 1).conv("conv", 9, {uniform_window(2, 3, 1, 1)}).finish();
+    const auto is_followed = [&](const ConvSchedule& schedule) {
+        Session session(engine, graph,
+                        {.tuning = {{tuning_name(engine.info()), "conv", {1, 9, 7, 7}, schedule}}});
+        expect_reference_outputs(session, graph, {1, 9, 7, 7});
+        return session.profile()[0].tuned;
+    };
+    EXPECT_TRUE(is_followed({.tile = Tile{2, 5}}));
+    EXPECT_EQ(is_followed({.work_group = WorkGroup{8, 4}}), engine.info().wide());
+    for (const Tile tile : {Tile{0, 1}, Tile{3, 1}, Tile{4, -1}, Tile{4, 1 << 20}})
+        EXPECT_FALSE(is_followed({.tile = tile}));
+    EXPECT_FALSE(is_followed({.work_group = WorkGroup{64, 64}}));
+    EXPECT_FALSE(is_followed({static_cast<ConvKernel>(2)}));
+}
+
 TEST_P(Runtime, RefusesWhatItCannotRunAndStillWorksAfterwards) {
     const Graph graph = pruned_network();
-    Session session(device, graph);
+    Session session(engine, graph);
     EXPECT_THAT(error_of([&] { session.prepare({{1, 3, 28, 28}}); }), HasSubstr("layer 'conv1'"));
     expect_reference_outputs(session, graph, {3, 1, 28, 28});
 
     Session cube(
-        device,
+        engine,
         GraphBuilder({1, 1, 3, 3, 3, 3}, 1).add("cube", MaxPool{uniform_window(4, 2)}).finish());
     EXPECT_THAT(error_of([&] {
                     cube.prepare({{1, 1, 3, 3, 3, 3}});
                 }),
                 AllOf(HasSubstr("layer 'cube'"), HasSubstr("4 axes")));
-}
-
-TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {
-    DeviceInfo info = choose_device(list_devices());
-    info.shape = KernelShape::vector;
-    info.local_bytes = 32 << 10;
-    Device device(info);
-    Random random(1);
-    Graph graph =
-        GraphBuilder({1, 2, 45, 45}, 1).conv("conv", 9, {uniform_window(2, 13, 2)}).finish();
-    const std::vector inputs{noise({1, 2, 45, 45}, random)};
-    for (const double zeros : {0.0, 0.9}) {
-        zero_at_random(graph.constants.at("conv.weight"), zeros, random);
-        EXPECT_TRUE(
-            close_to(Session(device, graph).run(inputs)[0], run_reference(graph, inputs)[0]));
-    }
-}
-
-/// One program serves every window here, so many can be tried. The devices differ so that the
-/// output is cut along each of its axes.
-TEST(Bands, MatchTheReferenceOnRandomWindowsHoweverTheyAreCut) {
-    Random random(5);
-    for (const auto& [units, kilobytes] : {std::pair{1, 256}, std::pair{7, 64}, std::pair{2, 16}}) {
-        DeviceInfo info = choose_device(list_devices());
-        info.shape = KernelShape::vector;
-        info.compute_units = units;
-        info.local_bytes = std::min<std::int64_t>(info.local_bytes, kilobytes << 10);
-        Device device(info);
-        for (int trial = 0; trial < 25; ++trial) {
-            const auto both = [&](std::int64_t least, std::int64_t choices) {
-                return Shape{least + random.below(choices), least + random.below(choices)};
-            };
-            const Window window{both(1, 4), both(1, 2), both(1, 3), both(0, 5), both(0, 5)};
-            const std::int64_t groups = 1 + random.below(2);
-            const Shape input{1 + random.below(3), groups * (2 + random.below(9)),
-                              13 + random.below(6), 13 + random.below(trial % 5 == 0 ? 150 : 9)};
-            GraphBuilder builder(input, 1);
-            builder.conv("conv", groups * (5 + random.below(4)), {window, groups});
-            if (trial % 2 == 0) builder.add("pool", MaxPool{uniform_window(2, 2, 2)});
-            Graph graph = builder.finish();
-            zero_at_random(graph.constants.at("conv.weight"), trial % 3 == 0 ? 0 : 0.95, random);
-            std::vector inputs{noise(input, random)};
-            if (trial % 3 == 0) inputs[0].values[input[3] - 1] = NAN;  // It lies next to padding.
-            EXPECT_TRUE(
-                close_to(Session(device, graph).run(inputs)[0], run_reference(graph, inputs)[0]))
-                << kilobytes << " kB, trial " << trial;
-        }
-    }
-}
-
-TEST(KernelChoice, NeedsMoreZerosWithFewPixelsOrWideKernelsAndSaysSo) {
-    const auto choice = [](std::int64_t kept, KernelShape shape, std::int64_t samples) {
-        return choose_kernel(test_device(shape), linear_shape({samples, 20}, {30, 20}),
-                             {{ConvKernel::dense, 600},
-                              {ConvKernel::sparse, kept},
-                              {ConvKernel::sparse_block4, 500}});
-    };
-    EXPECT_EQ(choice(150, KernelShape::vector, 1024).kernel, ConvKernel::sparse);
-    EXPECT_EQ(choice(100, KernelShape::vector, 2).kernel, ConvKernel::dense);
-    EXPECT_EQ(choice(50, KernelShape::vector, 1).kernel, ConvKernel::dense);
-    EXPECT_THAT(choice(150, KernelShape::wide, 1024).dense_because, HasSubstr("above 80% zeros"));
-}
-
-TEST(Arena, KeepsApartWhatIsLiveTogetherAndStaysNearTheLeastRoom) {
-    Random random(1);
-    for (int trial = 0; trial < 200; ++trial) {
-        std::vector<Life> lives;
-        for (std::int64_t step = 0; step < 30; ++step)
-            lives.push_back({1000 + random.below(9000), step,
-                             step + 1 + (random.below(4) == 0 ? random.below(9) : 0)});
-        const std::int64_t limit = trial % 2 == 0 ? 1 << 30 : 12000;
-        const Placement placed = place_lives(lives, 32, limit);
-        for (std::size_t i = 0; i < lives.size(); ++i) {
-            const Placement::Spot spot = placed.spots[i];
-            ASSERT_EQ(spot.offset % 32, 0);
-            ASSERT_LE(spot.offset + lives[i].size,
-                      std::min(limit, placed.page_sizes.at(spot.page)));
-            for (std::size_t j = 0; j < i; ++j) {
-                const Placement::Spot other = placed.spots[j];
-                ASSERT_TRUE(lives[j].last < lives[i].first || other.page != spot.page ||
-                            other.offset + lives[j].size <= spot.offset ||
-                            spot.offset + lives[i].size <= other.offset);
-            }
-        }
-        if (placed.page_sizes.size() == 1) {
-            ASSERT_LE(placed.page_sizes[0], most_live(lives) * 3 / 2);
-        }
-    }
-    EXPECT_EQ(most_live({{5, 0, 1}, {7, 1, 2}, {6, 2, 3}}), 13);
-}
-
-TEST(Percentile, IsTheNearestRank) {
-    const std::vector<double> samples{50, 15, 40, 20, 35};
-    EXPECT_EQ(percentile(samples, 40), 20);
-    EXPECT_EQ(percentile(samples, 50), 35);
-    EXPECT_EQ(percentile(samples, 95), 50);
-    EXPECT_EQ(percentile({7}, 1), 7);
 }
 
 }  // namespace

@@ -100,5 +100,13 @@ TEST(Latency, DriftIsAChangeOfLevelAndNotNoise) {
     EXPECT_FALSE(latency_of({1, 2, 3}).drifted);
 }
 
+TEST(Percentile, IsTheNearestRank) {
+    const std::vector<double> samples{50, 15, 40, 20, 35};
+    EXPECT_EQ(percentile(samples, 40), 20);
+    EXPECT_EQ(percentile(samples, 50), 35);
+    EXPECT_EQ(percentile(samples, 95), 50);
+    EXPECT_EQ(percentile({7}, 1), 7);
+}
+
 }  // namespace
 }  // namespace espalier

@@ -4,14 +4,14 @@
 #include <gtest/gtest.h>
 
 #include "base/random.h"
-#include "kernels_cl/device/device.h"
+#include "kernels_cl/opencl_engine.h"
 
 namespace espalier {
 
 /// Opened once a process, so that tests share its programs. It is never closed: the driver's own
 /// statics may be gone by the time that ours are destroyed.
 inline Device& test_device(KernelShape shape) {
-    static auto& devices = *new std::map<KernelShape, Device>;
+    static auto& devices = *new std::map<KernelShape, OpenClEngine>;
     DeviceInfo info = choose_device(list_devices());
     info.shape = shape;
     return devices.try_emplace(shape, info).first->second;

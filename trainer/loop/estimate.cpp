@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "graph/shapes.h"
+#include "kernels_cl/opencl_engine.h"
 #include "kernels_cl/train/conv/listed_conv.h"
 #include "runtime/session.h"
 #include "trainer/objective.h"
@@ -77,7 +78,7 @@ Graph with_ones(Graph graph) {
 std::int64_t bytes_at(const DeviceInfo& info, const StageStart& start, std::int64_t batch) {
     DeviceInfo boundless = info;
     boundless.memory_bytes = std::numeric_limits<std::int64_t>::max();
-    Device device(boundless, Rehearsal{});
+    OpenClEngine device(boundless, Rehearsal{});
     const StageSettings& settings = start.stage.settings;
     const std::vector<Shape> inputs = inputs_at_batch(start.graph, batch);
     // In the order of a run, since that decides which workspaces are shared.
@@ -162,7 +163,7 @@ double training_seconds(const DeviceInfo& device, double peak_gflops, const Stag
                         const std::vector<PruningStep>& steps) {
     const Stage& stage = start.stage;
     const StageSettings& settings = stage.settings;
-    Device rehearsal(device, Rehearsal{});
+    OpenClEngine rehearsal(device, Rehearsal{});
     Learner learner(rehearsal, start.graph, inputs_at_batch(start.graph, settings.batch), settings,
                     start.tuning);
     if (!start.masks.empty()) learner.bind(start.masks);

@@ -21,9 +21,9 @@ std::int64_t affordable_samples(const Graph& graph, const Dataset& data) {
 
 }  // namespace
 
-Distortion::Distortion(Device& device, const Graph& unpruned, const Dataset& data)
-    : device_(device) {
-    Session session(device, graph_for_loss(unpruned, Loss::match));
+Distortion::Distortion(Engine& engine, const Graph& unpruned, const Dataset& data)
+    : engine_(engine) {
+    Session session(engine, graph_for_loss(unpruned, Loss::match));
     for_each_batch(session.graph(), data.drawn(affordable_samples(unpruned, data)),
                    [&](const Batch& batch, BatchShare) {
                        cases_.push_back({batch.inputs, session.run(batch.inputs)});
@@ -32,7 +32,7 @@ Distortion::Distortion(Device& device, const Graph& unpruned, const Dataset& dat
 
 double Distortion::of(const Graph& pruned) const {
     constexpr double ruined = 1e12;
-    Session session(device_, graph_for_loss(pruned, Loss::match));
+    Session session(engine_, graph_for_loss(pruned, Loss::match));
     std::vector<double> errors(cases_[0].outputs.size());
     std::vector<double> squares(errors.size());
     for (const Case& known : cases_) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "data/batches/dataset.h"
+#include "engine/engine.h"
 #include "graph/graph.h"
-#include "kernels_cl/device/device.h"
 
 namespace espalier {
 
@@ -12,7 +12,7 @@ class Distortion {
 public:
     /// It keeps some samples of `data`, fewer for a larger model, and what `unpruned` makes of
     /// them.
-    Distortion(Device& device, const Graph& unpruned, const Dataset& data);
+    Distortion(Engine& engine, const Graph& unpruned, const Dataset& data);
 
     /// The squared error over the squared output, summed over the `matched_parts`. It is finite.
     double of(const Graph& pruned) const;
@@ -23,7 +23,7 @@ private:
         std::vector<Tensor> outputs;
     };
 
-    Device& device_;
+    Engine& engine_;
     std::vector<Case> cases_;
 };
 

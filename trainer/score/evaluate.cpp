@@ -18,13 +18,13 @@ Loss loss_for(TargetKind kind) {
     return kind == TargetKind::values ? Loss::mse : Loss::cross_entropy;
 }
 
-Scores score_classes(Device& device, const Graph& graph, const Dataset& data, Observer& observer) {
+Scores score_classes(Engine& engine, const Graph& graph, const Dataset& data, Observer& observer) {
     const bool masks = data.target_kind() == TargetKind::masks;
     const std::int64_t classes = infer_shapes(graph, data.input_shapes(1)).at(graph.outputs[0])[1];
     GroupedSums right(2);
     // Sums 2c and 2c + 1 are the intersection and the union for class c.
     GroupedSums overlaps(2 * classes);
-    Session session(device, graph);
+    Session session(engine, graph);
     const auto add = [&](const Batch& batch, BatchShare share) {
         const std::vector<std::int32_t> predicted = decide(session.run(batch.inputs)[0], {1});
         const std::int64_t each_sample = std::ssize(batch.labels) / share.size;
@@ -56,10 +56,10 @@ Scores score_classes(Device& device, const Graph& graph, const Dataset& data, Ob
     return {.accuracy = right.score(mean_of_ratios), .mean_iou = overlaps.score(mean_of_ratios)};
 }
 
-Score root_mean_square_error(Device& device, const Graph& graph, const Dataset& data,
+Score root_mean_square_error(Engine& engine, const Graph& graph, const Dataset& data,
                              Observer& observer) {
     GroupedSums squares(2);
-    Session session(device, graph);
+    Session session(engine, graph);
     const auto add = [&](const Batch& batch, BatchShare share) {
         const Tensor got = session.run(batch.inputs)[0];
         const std::int64_t each_sample = std::ssize(batch.targets.values) / share.size;
@@ -125,19 +125,19 @@ const Metric* leading_metric(const Scores& scores) {
     return nullptr;
 }
 
-Scores evaluate(Device& device, const Graph& graph, const Dataset& data, Observer& observer) {
+Scores evaluate(Engine& engine, const Graph& graph, const Dataset& data, Observer& observer) {
     if (data.target_kind() == TargetKind::none) return {};
     if (data.target_kind() == TargetKind::values)
-        return {.rmse = root_mean_square_error(device, graph, data, observer)};
-    return score_classes(device, graph_for_loss(graph, Loss::cross_entropy), data, observer);
+        return {.rmse = root_mean_square_error(engine, graph, data, observer)};
+    return score_classes(engine, graph_for_loss(graph, Loss::cross_entropy), data, observer);
 }
 
-Assessment assess(Device& device, const Graph& graph, const Dataset& data, const Followed& followed,
+Assessment assess(Engine& engine, const Graph& graph, const Dataset& data, const Followed& followed,
                   Observer& observer) {
-    Scores scores = evaluate(device, graph, data, observer);
+    Scores scores = evaluate(engine, graph, data, observer);
     if (followed.source == nullptr) return {scores};
     const Fidelity fidelity =
-        measure_fidelity(device, graph, *followed.source, data, followed.task, observer);
+        measure_fidelity(engine, graph, *followed.source, data, followed.task, observer);
     scores.decisions_kept = fidelity.decisions_kept;
     if (followed.scores_agreement) scores.agreement = fidelity.agreement;
     return {scores, fidelity};

@@ -3,8 +3,8 @@
 
 #include "base/observer.h"
 #include "data/batches/dataset.h"
+#include "engine/engine.h"
 #include "graph/graph.h"
-#include "kernels_cl/device/device.h"
 #include "trainer/score/fidelity.h"
 
 namespace espalier {
@@ -18,7 +18,7 @@ void check_data(const Graph& graph, Dataset& data);
 const Metric* leading_metric(const Scores& scores);
 
 /// Those that the data's targets allow. The first of equal logits wins.
-Scores evaluate(Device& device, const Graph& graph, const Dataset& data,
+Scores evaluate(Engine& engine, const Graph& graph, const Dataset& data,
                 Observer& observer = unobserved);
 
 /// The model that another should still behave like.
@@ -38,7 +38,7 @@ struct Assessment {
 };
 
 /// Every score that applies: against the data's targets, and against the source.
-Assessment assess(Device& device, const Graph& graph, const Dataset& data, const Followed& followed,
+Assessment assess(Engine& engine, const Graph& graph, const Dataset& data, const Followed& followed,
                   Observer& observer = unobserved);
 
 }  // namespace espalier

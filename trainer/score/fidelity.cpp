@@ -252,14 +252,14 @@ Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
 
 }  // namespace
 
-Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& source,
+Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Graph& source,
                           const Dataset& data, std::optional<Task> task, Observer& observer) {
     if (data.target_kind() != TargetKind::none)
         task = data.target_kind() == TargetKind::values ? Task::values : Task::classes;
     // A model that is compared with itself need only run once.
     std::optional<Session> changed;
-    if (graph != source) changed.emplace(device, without_indices(graph));
-    Session teacher(device, without_indices(source));
+    if (graph != source) changed.emplace(engine, without_indices(graph));
+    Session teacher(engine, without_indices(source));
     const Shapes shapes = infer_shapes(teacher.graph(), data.input_shapes(1));
     std::vector<ComparedOutput> outputs;
     for (const auto& rule : decision_rules(source, data.input_shapes(1), task)) {

@@ -12,8 +12,8 @@
 
 #include "base/observer.h"
 #include "data/batches/dataset.h"
+#include "engine/engine.h"
 #include "graph/graph.h"
-#include "kernels_cl/device/device.h"
 #include "trainer/score/scores.h"
 #include "trainer/settings.h"
 
@@ -40,7 +40,7 @@ struct Fidelity {
 };
 
 /// `task` serves where the data has no targets to show what the outputs are.
-Fidelity measure_fidelity(Device& device, const Graph& graph, const Graph& source,
+Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Graph& source,
                           const Dataset& data, std::optional<Task> task,
                           Observer& observer = unobserved);
 

@@ -29,18 +29,18 @@ struct BackwardPass::Binder {
     Buffer parameter_gradient(std::size_t i) {
         if (i >= site.inputs.size()) return {};
         Buffer gradient = pass.parameters_.gradient(site.node.inputs[i]);
-        if (!gradient.memory || pass.written_.insert(site.node.inputs[i]).second) return gradient;
-        const Lease& part = parts[i] = pass.pool_.take(gradient.size);
+        if (!gradient || pass.written_.insert(site.node.inputs[i]).second) return gradient;
+        const Lease& part = parts[i] = pass.pool_.take(gradient.size());
         // A kernel may leave the places of pruned weights alone.
-        add(elementwise(device, Function::constant(0), {}, flat(*part, gradient.size)));
+        add(device.elementwise(Function::constant(0), {}, flat(*part, gradient.size())));
         return *part;
     }
 
     void add_parts() const {
         for (const auto& [i, part] : parts) {
             const Buffer gradient = pass.parameters_.gradient(site.node.inputs[i]);
-            const Operand sum = flat(gradient, gradient.size);
-            add(elementwise(device, Binary::add, {sum, flat(*part, gradient.size)}, sum));
+            const Operand sum = flat(gradient, gradient.size());
+            add(device.elementwise(Binary::add, {sum, flat(*part, gradient.size())}, sum));
         }
     }
 
@@ -75,14 +75,14 @@ struct BackwardPass::Binder {
     }
 
     void through_epilogue() {
-        if (site.fused.relu) through_relu();
-        if (const Buffer bias = parameter_gradient(2); bias.memory)
+        if (site.step.ending.relu) through_relu();
+        if (const Buffer bias = parameter_gradient(2); bias)
             add(row_sums(device, channel_rows(output), *dy, 1, bias));
     }
 
     void weighted(const ConvShape& shape) {
         through_epilogue();
-        if (const Buffer weight = parameter_gradient(1); weight.memory)
+        if (const Buffer weight = parameter_gradient(1); weight)
             add(conv_weight_gradient(device, shape, site.x().buffer, *dy, weight,
                                      site.conv_options()),
                 Pass::weight_gradient);
@@ -101,8 +101,8 @@ struct BackwardPass::Binder {
         }
         const std::int64_t count = element_count(input) / element_count(kept);
         write_gradient(0, [&](const Buffer& dx) {
-            return elementwise(device, Function::scale(1 / static_cast<float>(count)),
-                               {activation(*dy, kept)}, activation(dx, input));
+            return device.elementwise(Function::scale(1 / static_cast<float>(count)),
+                                      {activation(*dy, kept)}, activation(dx, input));
         });
     }
 
@@ -113,7 +113,7 @@ struct BackwardPass::Binder {
         const Lease sums = pass.pool_.take(element_count(kept));
         return in_sequence(
             "sum", {sum_down(device, pass.pool_, activation(full, output), kept, 1, *sums),
-                    copy(device, activation(*sums, kept), {to.buffer, broadcast(to.view, kept)})});
+                    device.copy(activation(*sums, kept), {to.buffer, broadcast(to.view, kept)})});
     }
 
     void operator()(const Conv& conv) { weighted(conv_shape(conv, input, site.weight().shape())); }
@@ -123,7 +123,7 @@ struct BackwardPass::Binder {
     void operator()(const ConvTranspose& conv) {
         const ConvShape shape = conv_shape(conv, input, site.weight().shape());
         through_epilogue();
-        if (const Buffer weight = parameter_gradient(1); weight.memory) {
+        if (const Buffer weight = parameter_gradient(1); weight) {
             const Correspondence filters = swapped_filters(site.weight().shape(), conv.groups);
             const std::int64_t size = element_count(site.weight().shape());
             const Lease swapped = pass.pool_.take(size);
@@ -132,8 +132,8 @@ struct BackwardPass::Binder {
             // The products may leave the places of pruned weights alone.
             add(in_sequence(
                     products.name,
-                    {elementwise(device, Function::constant(0), {}, flat(*swapped, size)), products,
-                     copy(device, {*swapped, filters.output}, {weight, filters.input})}),
+                    {device.elementwise(Function::constant(0), {}, flat(*swapped, size)), products,
+                     device.copy({*swapped, filters.output}, {weight, filters.input})}),
                 Pass::weight_gradient);
         }
         write_gradient(0, [&](const Buffer& dx) {
@@ -142,15 +142,15 @@ struct BackwardPass::Binder {
     }
 
     void operator()(const BatchNorm&) {
-        const bool adds = !site.fused.residual.empty();
-        Lease sum = !adds ? nullptr : site.fused.relu ? place_of_dy() : dy;
+        const bool adds = !site.step.ending.residual.empty();
+        Lease sum = !adds ? nullptr : site.step.ending.relu ? place_of_dy() : dy;
         Lease dx = place_of_dy();
         add(batch_norm_gradient(
             device, channel_rows(input), site.batch_norm_buffers(), site.after_norm(),
             site.x().buffer, site.y.buffer,
             {*dy, sum ? *sum : Buffer{}, *dx, parameter_gradient(1), parameter_gradient(2)}));
         dy.reset();
-        if (adds) pass.give(site.fused.residual, element_count(output), std::move(sum));
+        if (adds) pass.give(site.step.ending.residual, element_count(output), std::move(sum));
         give(0, std::move(dx));
     }
 
@@ -193,7 +193,7 @@ struct BackwardPass::Binder {
     void operator()(const Binary& op) {
         for (std::size_t i = 0; i < 2; ++i) {
             const Buffer parameter = parameter_gradient(i);
-            if (!wanted(i) && !parameter.memory) continue;
+            if (!wanted(i) && !parameter) continue;
             Lease full = dy;
             if (op.function != Binary::add) {
                 full = pass.pool_.take(element_count(output));
@@ -201,7 +201,7 @@ struct BackwardPass::Binder {
                                          *full));
             }
             const View& view = site.inputs[i].view;
-            if (parameter.memory) {
+            if (parameter) {
                 add(unbroadcast(*full, {parameter, view}));
             } else if (view.shape == output) {
                 give(i, std::move(full));
@@ -236,10 +236,10 @@ struct BackwardPass::Binder {
         const Correspondence views = correspondence(op, input, output);
         const std::int64_t size = element_count(input);
         write_gradient(0, [&](const Buffer& dx) {
-            Launch back = copy(device, {*dy, views.output}, {dx, views.input});
+            Launch back = device.copy({*dy, views.output}, {dx, views.input});
             if (element_count(output) == size) return back;
             return in_sequence(
-                "copy", {elementwise(device, Function::constant(0), {}, flat(dx, size)), back});
+                "copy", {device.elementwise(Function::constant(0), {}, flat(dx, size)), back});
         });
     }
 
@@ -249,8 +249,8 @@ struct BackwardPass::Binder {
         for (std::size_t i = 0; i < site.inputs.size(); ++i) {
             const Shape& shape = site.inputs[i].shape();
             write_gradient(i, [&](const Buffer& dx) {
-                return copy(device, {*dy, part_of(site.y.view, axis, first, shape[axis])},
-                            activation(dx, shape));
+                return device.copy({*dy, part_of(site.y.view, axis, first, shape[axis])},
+                                   activation(dx, shape));
             });
             first += shape[axis];
         }
@@ -274,8 +274,8 @@ BackwardPass::BackwardPass(Device& device, BufferPool& pool, const Parameters& p
     };
     for (const Site& site : sites) {
         if (std::ranges::any_of(site.node.inputs, learns) ||
-            learning_.contains(site.fused.residual))
-            learning_.insert(site.fused.output);
+            learning_.contains(site.step.ending.residual))
+            learning_.insert(site.step.output);
     }
 }
 
@@ -290,14 +290,14 @@ void BackwardPass::give(const std::string& tensor, std::int64_t size, Lease grad
                   : gradient.use_count() == 1 ? gradient
                                               : pool_.take(size);
     launches_.push_back({"sums of gradients", Pass::backward,
-                         elementwise(device_, Binary::add,
-                                     {flat(*sum, size), flat(*gradient, size)}, flat(*total, size)),
+                         device_.elementwise(Binary::add, {flat(*sum, size), flat(*gradient, size)},
+                                             flat(*total, size)),
                          0, 3 * size});
     sum = std::move(total);
 }
 
 void BackwardPass::step_back(const Site& site) {
-    auto entry = gradients_.extract(site.fused.output);
+    auto entry = gradients_.extract(site.step.output);
     if (entry.empty()) return;
     Binder binder{*this, site, std::move(entry.mapped())};
     if (site.shared) {

@@ -13,8 +13,8 @@ void Feed::send(const Passes& passes, const Batch& batch, std::uint64_t seed,
     for (std::size_t i = 0; i < batch.inputs.size(); ++i)
         send_values(passes.inputs.at(i), batch.inputs[i].shape, batch.inputs[i].values);
     send_targets(passes, batch, goals);
-    seed_ = {static_cast<std::uint32_t>(seed)};
-    if (passes.seed.memory) device_.write(passes.seed, seed_, Device::Copying::queued);
+    seed_ = {static_cast<std::int32_t>(seed)};
+    if (passes.seed) device_.write(passes.seed, seed_, Engine::Copying::queued);
 
     const std::span launches = passes.launches;
     for (const PassLaunch& each : launches.first(passes.first_backward)) each.launch.enqueue();
@@ -35,7 +35,7 @@ void Feed::send_values(const Buffer& buffer, const Shape& shape, const std::vect
     if (values_sent_ == values_.size()) values_.emplace_back();
     std::vector<float>& ordered = values_[values_sent_++];
     put_in_device_order(shape, values, ordered);
-    device_.write(buffer, ordered, Device::Copying::queued);
+    device_.write(buffer, ordered, Engine::Copying::queued);
 }
 
 void Feed::send_targets(const Passes& passes, const Batch& batch, const std::vector<Goal>& goals) {
@@ -43,14 +43,14 @@ void Feed::send_targets(const Passes& passes, const Batch& batch, const std::vec
     std::size_t next_goal = 0;
     for (const LossTerm& term : passes.terms) {
         const Buffer& targets = term.buffers.targets;
-        auto divisor = static_cast<double>(targets.size);
+        auto divisor = static_cast<double>(targets.size());
         if (term.taught) {
             const Goal& goal = goals.at(next_goal++);
             send_values(targets, goal.values.shape, goal.values.values);
             divisor /=
                 loss_ == Loss::cross_entropy ? static_cast<double>(term.shape[1]) : goal.weight;
         } else if (loss_ == Loss::cross_entropy) {
-            device_.write(targets, labels_, Device::Copying::queued);
+            device_.write(targets, labels_, Engine::Copying::queued);
             divisor = std::max(
                 1.0, divisor - static_cast<double>(std::ranges::count(labels_, ignored_label)));
         } else {

@@ -39,7 +39,7 @@ private:
     std::deque<std::vector<float>> values_;
     std::size_t values_sent_ = 0;
     std::vector<std::int32_t> labels_;
-    std::vector<std::uint32_t> seed_;
+    std::vector<std::int32_t> seed_;
     std::vector<float> loss_parts_;
     Event loss_read_;
 };

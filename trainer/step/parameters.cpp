@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-
-#include "kernels_cl/tensor/elementwise.h"
 #include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
@@ -12,7 +10,7 @@ namespace espalier {
 namespace {
 
 Operand whole(const Buffer& buffer) {
-    return flat(buffer, buffer.size);
+    return flat(buffer, buffer.size());
 }
 
 }  // namespace
@@ -20,7 +18,8 @@ Operand whole(const Buffer& buffer) {
 Parameters::Parameters(Device& device, const Graph& graph, const Selection& selection,
                        const StageSettings& settings)
     : device_(device) {
-    const std::int64_t alignment = std::max(update_block, device.slice_alignment());
+    const std::int64_t alignment =
+        std::max(update_block, device.info().alignment_bytes / float_bytes);
     std::int64_t total = 0;
     std::vector<float> multipliers;
     for (const auto& [name, constant] : graph.constants) {
@@ -58,20 +57,21 @@ Buffer Parameters::gradient(const std::string& name) const {
 }
 
 void Parameters::hold_gradients(bool first) {
-    elementwise(device_, first ? Function::copy() : Binary::add,
-                {whole(buffers_.gradients), whole(scratch_)}, whole(scratch_))
+    device_
+        .elementwise(first ? Function::copy() : Binary::add,
+                     {whole(buffers_.gradients), whole(scratch_)}, whole(scratch_))
         .enqueue();
 }
 
 void Parameters::update(const Update& step, bool with_held) {
     const Operand gradients = whole(buffers_.gradients);
     if (with_held)
-        elementwise(device_, Binary::add, {gradients, whole(scratch_)}, gradients).enqueue();
-    if (buffers_.squared_length.memory) {
+        device_.elementwise(Binary::add, {gradients, whole(scratch_)}, gradients).enqueue();
+    if (buffers_.squared_length) {
         const Operand squares = whole(scratch_);
-        elementwise(device_, Binary::mul, {gradients, whole(buffers_.mask)}, squares).enqueue();
-        elementwise(device_, Binary::mul, {squares, squares}, squares).enqueue();
-        row_sums(device_, {1, scratch_.size}, scratch_, 1, buffers_.squared_length).enqueue();
+        device_.elementwise(Binary::mul, {gradients, whole(buffers_.mask)}, squares).enqueue();
+        device_.elementwise(Binary::mul, {squares, squares}, squares).enqueue();
+        row_sums(device_, {1, scratch_.size()}, scratch_, 1, buffers_.squared_length).enqueue();
     }
     update_weights(device_, buffers_, step).enqueue();
 }
@@ -79,7 +79,7 @@ void Parameters::update(const Update& step, bool with_held) {
 PassLaunch Parameters::idle_update() const {
     constexpr std::int64_t passes_over_each = 6;
     return {"", Pass::update, update_weights(device_, buffers_, {.epsilon = 1}), 0,
-            passes_over_each * buffers_.weights.size};
+            passes_over_each * buffers_.weights.size()};
 }
 
 void Parameters::write(const Graph& graph, const Masks& masks) {
@@ -101,7 +101,7 @@ void Parameters::write(const Graph& graph, const Masks& masks) {
 
 void Parameters::read(Graph& graph) const {
     for (const auto& [name, buffer] : values_)
-        graph.constants.at(name).values = device_.read(buffer, buffer.size);
+        graph.constants.at(name).values = device_.read(buffer);
 }
 
 void Parameters::write_moments(const Moments& moments) {
@@ -114,8 +114,8 @@ Moments Parameters::read_moments() const {
 }
 
 void Parameters::write_flat(const Buffer& buffer, const NamedValues& values, float otherwise) {
-    if (!buffer.memory) return;
-    std::vector<float> flat(buffer.size, otherwise);
+    if (!buffer) return;
+    std::vector<float> flat(buffer.size(), otherwise);
     for (const auto& [name, slot] : slots_) {
         if (values.contains(name)) std::ranges::copy(values.at(name), flat.begin() + slot.offset);
     }
@@ -123,8 +123,8 @@ void Parameters::write_flat(const Buffer& buffer, const NamedValues& values, flo
 }
 
 NamedValues Parameters::read_flat(const Buffer& buffer) const {
-    if (!buffer.memory) return {};
-    const std::vector<float> flat = device_.read(buffer, buffer.size);
+    if (!buffer) return {};
+    const std::vector<float> flat = device_.read(buffer);
     NamedValues values;
     for (const auto& [name, slot] : slots_)
         values[name].assign(flat.begin() + slot.offset, flat.begin() + slot.offset + slot.size);

@@ -1,15 +1,10 @@
 // One launch of a training step, and what it is for.
 #pragma once
 
-#include "base/names.h"
 #include "kernels_cl/device/device.h"
+#include "kernels_cl/train/conv/pass.h"
 
 namespace espalier {
-
-/// `backward` is any gradient but a convolution's or a linear layer's two.
-enum class Pass { forward, loss, input_gradient, weight_gradient, backward, update };
-inline constexpr Names<Pass, 6> pass_names{
-    {"forward", "loss", "input gradient", "weight gradient", "backward", "update"}};
 
 struct PassLaunch {
     /// Empty for the loss and the update.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/weighted.h"
 #include "graph/shapes.h"
 #include "kernels_cl/train/conv/conv.h"
 #include "runtime/forward.h"
@@ -20,7 +21,8 @@ struct Forward {
 
     Launch weighted(const ConvShape& shape) const {
         return conv_forward(device, shape, site.x().buffer, site.weight().buffer,
-                            {site.bias(), site.fused.relu}, site.y.buffer, site.conv_options());
+                            {site.bias(), site.step.ending.relu}, site.y.buffer,
+                            site.conv_options());
     }
 
     Launch operator()(const Conv& conv) const {
@@ -39,8 +41,8 @@ struct Forward {
                                 site.kept, site.y.buffer, site.conv_options());
         return in_sequence(
             products.name,
-            {copy(device, {weight.buffer, filters.input}, {site.kept, filters.output}), products,
-             apply_bias(device, channel_rows(site.y.shape()), site.bias(), site.fused.relu,
+            {device.copy({weight.buffer, filters.input}, {site.kept, filters.output}), products,
+             apply_bias(device, channel_rows(site.y.shape()), site.bias(), site.step.ending.relu,
                         site.y.buffer)});
     }
 
@@ -52,7 +54,7 @@ struct Forward {
     }
 
     Launch operator()(const Dropout& op) const {
-        if (!seed.memory) seed = device.allocate(1);
+        if (!seed) seed = device.allocate(1, Element::int32);
         site.kept = seed;
         return dropout(device, element_count(input), op.ratio, seed, site.number, site.x().buffer,
                        site.y.buffer);
@@ -60,12 +62,13 @@ struct Forward {
 
     template <class Op>
     Launch operator()(const Op& op) const {
-        if (HasPoolShape<Op> || std::same_as<Op, GlobalMaxPool>)
-            site.kept = device.allocate(element_count(site.y.shape()));
+        const std::int64_t outputs = element_count(site.y.shape());
+        if (HasPoolShape<Op>) site.kept = device.allocate(outputs, Element::int32);
+        if (std::same_as<Op, GlobalMaxPool>) site.kept = device.allocate(outputs);
         Launch launch = bind_forward({device, pool, site.inputs, site.y, site.kept}, op);
         if constexpr (Median<Op>) {
             if (site.softness > 0) {
-                const Lease hard = pool.take(site.kept.size);
+                const Lease hard = pool.take(site.kept.size());
                 return site.annealing->either(
                     soft_median(device, pool_shape(op, input), site.annealing->of(site.softness),
                                 site.x().buffer, *hard, site.y.buffer, site.kept),
@@ -106,9 +109,10 @@ Launch bind_loss(Device& device, const StageSettings& settings, const Buffer& y,
                  const Buffer& gradient, LossTerm& term) {
     const Rows classes = channel_rows(term.shape);
     const bool classifies = settings.loss == Loss::cross_entropy;
-    const std::int64_t targets =
-        classifies && !term.taught ? classes.length : element_count(term.shape);
-    term.buffers = {device.allocate(targets), device.allocate(1), device.allocate(loss_parts)};
+    const bool labelled = classifies && !term.taught;
+    const std::int64_t targets = labelled ? classes.length : element_count(term.shape);
+    term.buffers = {device.allocate(targets, labelled ? Element::int32 : Element::float32),
+                    device.allocate(1), device.allocate(loss_parts)};
     if (!classifies)
         return distance_loss(device, targets, settings.loss == Loss::l1, y, term.buffers, gradient);
     if (!term.taught) return cross_entropy(device, classes, y, term.buffers, gradient);
@@ -133,11 +137,11 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
 
     BufferPool pool(device);
     std::vector<Site> sites;
-    for (const FusedNode& fused : fuse_for_training(graph, shapes)) {
-        const Node& node = *fused.node;
-        const Shape& shape = shapes.at(fused.output);
-        Site site{node, fused,
-                  fused.residual.empty() ? Buffer{} : tensors.at(fused.residual).buffer,
+    for (const Step& step : training_steps(graph, shapes)) {
+        const Node& node = *step.node;
+        const Shape& shape = shapes.at(step.output);
+        Site site{node, step,
+                  step.ending.residual.empty() ? Buffer{} : tensors.at(step.ending.residual).buffer,
                   live_weights(graph, node, masks), &tuning};
         for (const std::string& name : node.inputs) site.inputs.push_back(tensors.at(name));
         const bool drops = node.is<Dropout>() && settings.loss != Loss::match;
@@ -156,7 +160,7 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
             passes.launches.push_back(site.labelled(
                 Pass::forward, std::visit(Forward{device, pool, site, passes.seed}, node.op)));
         });
-        tensors[fused.output] = site.y;
+        tensors[step.output] = site.y;
         sites.push_back(std::move(site));
     }
 

@@ -4,8 +4,8 @@
 #include "engine/tensor/view.h"
 #include "kernels_cl/train/conv/conv.h"
 #include "kernels_cl/train/layers.h"
+#include "runtime/steps.h"
 #include "trainer/step/annealing.h"
-#include "trainer/step/fusion.h"
 #include "trainer/step/parameters.h"
 #include "trainer/step/pass_launch.h"
 
@@ -13,7 +13,7 @@ namespace espalier {
 
 struct Site {
     const Node& node;
-    FusedNode fused;
+    Step step;
     Buffer residual;
     /// Of a layer with weights, as its convolution takes them.
     Mask live;
@@ -43,7 +43,7 @@ struct Site {
             inputs[1].buffer, inputs[2].buffer, inputs[3].buffer, inputs[4].buffer, kept, fixed};
     }
 
-    AfterNorm after_norm() const { return {fused.relu, residual}; }
+    AfterNorm after_norm() const { return {step.ending.relu, residual}; }
     ConvOptions conv_options() const { return {live, tuning}; }
 
     PassLaunch labelled(Pass pass, Launch launch) const {

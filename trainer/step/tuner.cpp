@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/fastest.h"
 #include "graph/shapes.h"
 #include "kernels_cl/train/conv/conv.h"
 #include "kernels_cl/train/conv/gemm_tuner.h"
@@ -10,23 +11,14 @@
 namespace espalier {
 namespace {
 
-/// The usual method stays unless the other wins clearly, since the times are noisy.
-ConvMethod faster_method(const std::map<ConvMethod, double>& ms, ConvMethod usual) {
-    constexpr double handicap = 1.1;
-    const auto time = [&](const auto& entry) {
-        return entry.second * (entry.first == usual ? 1 : handicap);
-    };
-    return ms.empty() ? usual : std::ranges::min_element(ms, {}, time)->first;
-}
-
 /// A transposed convolution runs the same kernels with two of the passes exchanged.
-ConvPass pass_of_kernels(const Node& node, ConvPass pass) {
-    if (!node.is<ConvTranspose>() || pass == ConvPass::weight_gradient) return pass;
-    return pass == ConvPass::forward ? ConvPass::input_gradient : ConvPass::forward;
+Pass pass_of_kernels(const Node& node, Pass pass) {
+    if (!node.is<ConvTranspose>() || pass == Pass::weight_gradient) return pass;
+    return pass == Pass::forward ? Pass::input_gradient : Pass::forward;
 }
 
-/// A forward pass includes a bias and a ReLU.
-std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape, ConvPass pass) {
+/// Gives the times, and the choice. A forward pass includes a bias and a ReLU.
+PassTrial time_methods(Device& device, const ConvShape& shape, Pass pass) {
     // Unfolding costs every method the same.
     const ConvShape flat{shape.planes, shape.groups, shape.inputs, shape.outputs};
     Random random(1);
@@ -40,9 +32,9 @@ std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape
     const auto bind = [&](ConvMethod method) {
         const TrainingTuning forced{.methods = {{work_name(flat, pass), method}}};
         const ConvOptions options{.tuning = &forced};
-        if (pass == ConvPass::forward)
+        if (pass == Pass::forward)
             return conv_forward(device, flat, x, weights, {bias, true}, y, options);
-        return pass == ConvPass::input_gradient
+        return pass == Pass::input_gradient
                    ? conv_input_gradient(device, flat, y, weights, x, options)
                    : conv_weight_gradient(device, flat, x, y, weights, options);
     };
@@ -56,28 +48,24 @@ std::map<ConvMethod, double> time_methods(Device& device, const ConvShape& shape
             continue;  // It needs too much memory.
         }
     }
-    const Buffer& result = pass == ConvPass::forward          ? y
-                           : pass == ConvPass::input_gradient ? x
-                                                              : weights;
+    const Buffer& result = pass == Pass::forward ? y : pass == Pass::input_gradient ? x : weights;
     std::vector<float> expected;
     for (const Launch& launch : launches) {
         launch.enqueue();
-        std::vector<float> values = device.read(result, result.size);
+        std::vector<float> values = device.read(result);
         if (!expected.empty() && values != expected) {
             throw CheckFailure(
                 "our kernel and CLBlast give different results for the {} pass\n"
                 "  check the device with `espalier selftest`",
-                conv_pass_names.of(pass));
+                pass_names.of(pass));
         }
         expected = std::move(values);
     }
-    std::map<ConvMethod, double> best;
-    for (int round = 0; round < 7; ++round) {
-        const std::vector<Interval> times = device.profile(launches);
-        for (std::size_t i = 0; i < methods.size(); ++i)
-            best[methods[i]] = round == 0 ? times[i].ms : std::min(best[methods[i]], times[i].ms);
-    }
-    return best;
+    const std::vector<double> ms = least_ms(device, launches, 7);
+    PassTrial trial{.chosen = methods.empty() ? methods_for(device, shape, pass)[0]
+                                              : methods[clear_winner(ms, 1.1)]};
+    for (std::size_t i = 0; i < methods.size(); ++i) trial.ms[methods[i]] = ms[i];
+    return trial;
 }
 
 }  // namespace
@@ -98,18 +86,17 @@ std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
         if (!has_weights(node)) continue;
         const Shape& input = shapes.at(node.inputs[0]);
         const ConvShape shape = conv_shape_of(node, input, shapes.at(weight_name(node)));
-        for (const ConvPass pass :
-             {ConvPass::forward, ConvPass::input_gradient, ConvPass::weight_gradient}) {
-            if (pass == ConvPass::input_gradient && !learns(node.inputs[0])) continue;
-            const ConvPass run = pass_of_kernels(node, pass);
+        for (const Pass pass : conv_passes) {
+            if (pass == Pass::input_gradient && !learns(node.inputs[0])) continue;
+            const Pass run = pass_of_kernels(node, pass);
             const std::vector<ConvMethod> methods = methods_for(device, shape, run);
             const std::string work = work_name(shape, run);
             if (methods.size() < 2 || !done.insert(work).second) continue;
             if (trials.empty() || trials.back().layer != node.name) begin_layer(node.name);
-            const auto ms =
+            const PassTrial timed =
                 at_place(place_of(node), [&] { return time_methods(device, shape, run); });
-            tuning.methods[work] = faster_method(ms, methods[0]);
-            trials.push_back({node.name, inputs[0][0], pass, ms, tuning.methods[work]});
+            tuning.methods[work] = timed.chosen;
+            trials.push_back({node.name, inputs[0][0], pass, timed.ms, timed.chosen});
         }
     }
     return trials;

@@ -9,7 +9,7 @@ namespace espalier {
 struct PassTrial {
     std::string layer;
     std::int64_t batch;
-    ConvPass pass;
+    Pass pass;
     /// The best of several runs, of each method that the device has room for.
     std::map<ConvMethod, double> ms;
     ConvMethod chosen;

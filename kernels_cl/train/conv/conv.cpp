@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/unfolding.h"
+#include "engine/weighted.h"
 #include "kernels_cl/conv/columns.h"
 #include "kernels_cl/conv/direct_conv.h"
 #include "kernels_cl/train/conv/conv_weights.h"
@@ -10,7 +12,7 @@
 namespace espalier {
 namespace {
 
-bool uses_library(const Device& device, const ConvShape& shape, ConvPass pass,
+bool uses_library(const Device& device, const ConvShape& shape, Pass pass,
                   const ConvOptions& options) {
     const std::vector<ConvMethod> methods = methods_for(device, shape, pass);
     ConvMethod method = methods[0];
@@ -24,7 +26,7 @@ bool uses_library(const Device& device, const ConvShape& shape, ConvPass pass,
 }
 
 bool may_skip_zeros(const Device& device, const ConvShape& shape, const ConvOptions& options) {
-    return !device.wide() && !options.live.empty() && !runs_depthwise(device, shape);
+    return !device.wide() && !options.live.empty() && !runs_depthwise(device.info(), shape);
 }
 
 /// Whether a weight gradient is faster from lists even with no zeros. A panel copies the input once
@@ -75,12 +77,12 @@ Launch conv_by_phases(Device& device, const ConvShape& shape, const Phases& phas
 
 }  // namespace
 
-std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, ConvPass pass) {
-    if (runs_depthwise(device, shape)) return {ConvMethod::fused};
-    if (pass == ConvPass::input_gradient && !has_compact_phases(shape.planes))
+std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, Pass pass) {
+    if (runs_depthwise(device.info(), shape)) return {ConvMethod::fused};
+    if (pass == Pass::input_gradient && !has_compact_phases(shape.planes))
         return {ConvMethod::library};
     if (!device.wide()) return {ConvMethod::fused, ConvMethod::library};
-    if (pass == ConvPass::forward) return {ConvMethod::library, ConvMethod::fused};
+    if (pass == Pass::forward) return {ConvMethod::library, ConvMethod::fused};
     return {ConvMethod::library};
 }
 
@@ -94,7 +96,7 @@ Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, con
             });
         }
     }
-    if (!uses_library(device, shape, ConvPass::forward, options))
+    if (!uses_library(device, shape, Pass::forward, options))
         return conv_dense(device, shape, x, weights, epilogue, y);
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
         const Matrices columns = column_matrices(device, shape, planes);
@@ -108,9 +110,9 @@ Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, con
 
 Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
                            const Buffer& weights, const Buffer& dx, const ConvOptions& options) {
-    if (runs_depthwise(device, shape))
+    if (runs_depthwise(device.info(), shape))
         return conv_depthwise_transposed(device, shape, dy, weights, {}, dx);
-    const bool library = uses_library(device, shape, ConvPass::input_gradient, options);
+    const bool library = uses_library(device, shape, Pass::input_gradient, options);
     const bool strided = shape.planes.y.stride > 1 || shape.planes.x.stride > 1;
     const bool always_phases = strided && !library;
     return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& planes) {
@@ -133,7 +135,7 @@ Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer&
 Launch conv_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
                             const Buffer& dy, const Buffer& dw, const ConvOptions& options) {
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
-        const bool library = uses_library(device, shape, ConvPass::weight_gradient, options);
+        const bool library = uses_library(device, shape, Pass::weight_gradient, options);
         const bool always_listed = !library && gains_from_bands(device, shape);
         if (always_listed || may_skip_zeros(device, shape, options)) {
             const ListedConv conv = list_weights(shape, options.live);

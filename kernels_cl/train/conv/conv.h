@@ -17,7 +17,7 @@ struct ConvOptions {
 
 /// The methods that the device has for a pass with no zeros. The first serves unless tuning names
 /// another.
-std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, ConvPass pass);
+std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, Pass pass);
 
 /// Of the epilogue it takes the bias and the ReLU.
 Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,

@@ -36,8 +36,10 @@ NO_INLINE void add_products(const __local floatv* gradients, const __local float
 
 // After the panel, local memory holds ROWS rows of dy, aligned and padded with zeros.
 __kernel void conv_weights(const __global float* x, const __global float* dy, __global float* dw,
-                           Planes planes, Channels channels, int chunk, int slice_pixels,
+                           int16 planes_words, int4 channels_words, int chunk, int slice_pixels,
                            __local floatv* panel) {
+    UNPACK(Planes, planes, int16);
+    UNPACK(Channels, channels, int4);
     const int first_input = get_global_id(0) * chunk;
     const int slice = get_global_id(1);
     const int group = get_global_id(2);

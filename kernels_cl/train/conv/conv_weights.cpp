@@ -1,9 +1,10 @@
 #include "kernels_cl/train/conv/conv_weights.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/arithmetic.h"
+#include "engine/conv/routine.h"
+#include "kernels_cl/tensor/pointwise.h"
 #include "kernels_cl/train/conv/add_slices.cl.h"
 #include "kernels_cl/train/conv/conv_weights.cl.h"
 
@@ -11,14 +12,12 @@ namespace espalier {
 
 Launch tiled_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
                              const Buffer& dy, const Buffer& dw) {
-    const std::int64_t rows = std::min<std::int64_t>(device.lanes() == 16 ? 8 : 4,
-                                                     std::bit_ceil<std::uint64_t>(shape.outputs));
+    const std::int64_t rows = tile_for(device.info(), shape).rows;
     constexpr std::int64_t columns = 3;
     const std::int64_t taps = shape.planes.taps();
     // The panel streams from the second-level cache; each copy of dy serves the whole of it.
     constexpr std::int64_t most_panel_bytes = 256 << 10;
-    const std::int64_t budget =
-        std::min(most_panel_bytes, device.info().local_bytes) / Device::element_bytes;
+    const std::int64_t budget = std::min(most_panel_bytes, device.info().local_bytes) / float_bytes;
     const auto floats = [&](std::int64_t span, std::int64_t chunk) {
         return chunk * taps * panel_pitch(device, shape.planes, span) +
                rows * span * device.lanes();

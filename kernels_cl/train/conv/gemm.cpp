@@ -36,9 +36,9 @@ Launch gemm(Device& device, std::int64_t count, const Matrices& left, const Matr
                 const std::size_t m = left.transposed ? left.columns : left.rows;
                 const std::size_t k = left.transposed ? left.rows : left.columns;
                 const std::size_t n = right.transposed ? right.rows : right.columns;
-                cl_mem a = left.buffer.memory.get();
-                cl_mem b = right.buffer.memory.get();
-                cl_mem c = product.memory.get();
+                cl_mem a = memory_of(left.buffer);
+                cl_mem b = memory_of(right.buffer);
+                cl_mem c = memory_of(product);
                 // CLBlast may compute 0 * the old product, which is NaN if the memory held one.
                 const float zero = 0;
                 cl_event event = nullptr;
@@ -83,7 +83,7 @@ GemmParameters gemm_parameters(const Device& device) {
     for (const auto& [kernel, names] : tuned_kernels()) {
         std::unordered_map<std::string, std::size_t> values;
         check_cl(static_cast<cl_int>(clblast::RetrieveParameters(
-                     device.info().id, kernel, clblast::Precision::kSingle, values)),
+                     device.id(), kernel, clblast::Precision::kSingle, values)),
                  "give CLBlast's parameters");
         parameters[kernel].insert(values.begin(), values.end());
     }
@@ -92,10 +92,10 @@ GemmParameters gemm_parameters(const Device& device) {
 
 void set_gemm_parameters(const Device& device, const GemmParameters& parameters) {
     for (const auto& [kernel, values] : parameters) {
-        check_cl(static_cast<cl_int>(clblast::OverrideParameters(device.info().id, kernel,
-                                                                 clblast::Precision::kSingle,
-                                                                 {values.begin(), values.end()})),
-                 "take CLBlast's tuned parameters");
+        check_cl(
+            static_cast<cl_int>(clblast::OverrideParameters(
+                device.id(), kernel, clblast::Precision::kSingle, {values.begin(), values.end()})),
+            "take CLBlast's tuned parameters");
     }
 }
 

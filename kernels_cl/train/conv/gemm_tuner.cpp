@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "engine/fastest.h"
 
 namespace espalier {
 namespace {
@@ -79,10 +80,10 @@ public:
 
     /// 0 if the product differs from the first that was made.
     double gflops() {
-        const std::vector<Interval> runs = device_.profile(std::vector(5, launch_));
-        const std::vector<float> product = device_.read(product_, product_.size);
+        const double ms = least_ms(device_, {&launch_, 1}, 5)[0];
+        const std::vector<float> product = device_.read(product_);
         if (expected_.empty()) expected_ = product;
-        return product == expected_ ? megaflops_ / std::ranges::min(runs, {}, &Interval::ms).ms : 0;
+        return product == expected_ ? megaflops_ / ms : 0;
     }
 
 private:

@@ -17,17 +17,17 @@ constexpr std::int64_t wanted_items = 16;
 constexpr double tile_cost = 30;
 constexpr double list_cost = 15;
 
-double estimate_cycles(const Device& device, const ConvShape& shape, const BandWork& work,
+double estimate_cycles(const DeviceInfo& device, const ConvShape& shape, const BandWork& work,
                        const Band& band, const BandLayout& layout) {
     const auto real = [](std::int64_t value) { return static_cast<double>(value); };
     const auto& [rows, columns] = work.tile;
-    const Grid grid = grid_of(shape, band);
+    const BandCounts counts = count_bands(shape, band);
     const double lists =
         real(shape.groups * divide_up(shape.inputs, work.chunk) * divide_up(shape.outputs, rows));
     const double tiles = (real(work.entries) + lists * real(columns - 1) / 2) / real(columns);
     const double vector = vector_cycles(device, work, band, layout) * real(columns);
-    return real(grid.z) *
-           (real(grid.x * grid.y * shape.inputs * layout.copies) *
+    return real(counts.bands) *
+           (real(counts.slabs * counts.groups * shape.inputs * layout.copies) *
                 moving_cycles(device, shape, band, band.y->halo, band.x->halo) +
             real(shape.groups * shape.outputs) * moving_cycles(device, shape, band, 0, 0) +
             tiles * (tile_cost + vector * real(divide_up(layout.places, device.lanes()))) +
@@ -36,10 +36,10 @@ double estimate_cycles(const Device& device, const ConvShape& shape, const BandW
 
 }  // namespace
 
-std::optional<GradientBands> plan_gradient_bands(const Device& device, const ConvShape& shape,
+std::optional<GradientBands> plan_gradient_bands(const DeviceInfo& device, const ConvShape& shape,
                                                  std::int64_t rows, std::int64_t entries) {
-    const std::int64_t columns = rows == 1 || many_registers(device) ? 4 : 3;
-    const std::int64_t room = device.info().local_bytes / Device::element_bytes;
+    const std::int64_t columns = rows == 1 || device.vector_registers >= 32 ? 4 : 3;
+    const std::int64_t room = device.local_bytes / float_bytes;
     const auto even_part = [](std::int64_t size, std::int64_t most) {
         return divide_up(size, divide_up(size, std::max<std::int64_t>(1, most)));
     };
@@ -61,9 +61,9 @@ std::optional<GradientBands> plan_gradient_bands(const Device& device, const Con
                               (channel_floats + rows * one.sum_pitch > most_stage_floats ? 2 : 1);
         if (cycles >= least) return;
         least = cycles;
-        const Grid grid = grid_of(shape, band);
+        const BandCounts counts = count_bands(shape, band);
         best = {describe_bands(shape, work, band, layout), work.chunk, columns,
-                divide_up(grid.z, divide_up(wanted_items, grid.x * grid.y))};
+                divide_up(counts.bands, divide_up(wanted_items, counts.slabs * counts.groups))};
     });
     return best;
 }

@@ -19,7 +19,7 @@ struct GradientBands {
 /// For lists of that many `entries`, each for `rows` output channels. The division decides the
 /// order of additions, so it takes no account of how many cores there are. Nothing comes back if
 /// none fits local memory.
-std::optional<GradientBands> plan_gradient_bands(const Device& device, const ConvShape& shape,
+std::optional<GradientBands> plan_gradient_bands(const DeviceInfo& device, const ConvShape& shape,
                                                  std::int64_t rows, std::int64_t entries);
 
 }  // namespace espalier

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "kernels_cl/conv/packed_conv.h"
+#include "engine/weighted.h"
+#include "kernels_cl/conv/band_conv.h"
+#include "kernels_cl/tensor/planes.h"
+#include "kernels_cl/tensor/pointwise.h"
 #include "kernels_cl/train/conv/gradient_bands.h"
 #include "kernels_cl/train/conv/listed_weights.cl.h"
 #include "kernels_cl/train/conv/weights_band.cl.h"
@@ -11,9 +14,9 @@
 namespace espalier {
 
 ListedConv list_weights(const ConvShape& shape, LiveWeights live) {
-    ListedConv conv{shape, std::vector<cl_int>(shape.weights())};
+    ListedConv conv{shape, std::vector<std::int32_t>(shape.weights())};
     conv.shape.unfolding.reset();
-    for (cl_int i = 0; i < std::ssize(conv.sources); ++i)
+    for (std::int32_t i = 0; i < std::ssize(conv.sources); ++i)
         conv.sources[i] = live.empty() || live[i] != 0 ? i + 1 : 0;
     return conv;
 }
@@ -39,13 +42,14 @@ Listing best_listing(const Device& device, const ListedConv& conv, const ConvSha
 
 Launch listed_conv(Device& device, const ListedConv& conv, std::int64_t rows, const Buffer& x,
                    const Buffer& weights, const Epilogue& epilogue, const Buffer& y) {
-    PackedWeights lists = pack_sparse(device, conv.shape, conv.sources, rows);
+    const ConvSchedule schedule{sparse_kernel(rows)};
+    PackedWeights lists = pack_for(device, conv.shape, conv.sources, schedule);
     const Buffer sources = lists.values;
-    const std::int64_t size = sources.size;
-    if (size == 0) return conv_packed(device, conv.shape, x, lists, epilogue, y);
-    lists.values = {device.workspace(size, Device::Workspace::lists).memory, size};
+    const std::int64_t size = sources.size();
+    if (size > 0) lists.values = device.workspace(size, Engine::Workspace::lists);
+    Launch products = device.conv({conv.shape, schedule, x, lists, epilogue, y});
+    if (size == 0) return products;
     const std::int64_t piece = piece_size(device, size, device.lanes());
-    const Launch products = conv_packed(device, conv.shape, x, lists, epilogue, y);
     return in_sequence(products.name, {device.bind(listed_weights_cl, "fetch_weights", {},
                                                    {divide_up(size, piece)},
                                                    {weights, sources, lists.values, size, piece}),
@@ -59,25 +63,25 @@ std::optional<Launch> listed_weight_gradient(Device& device, const ListedConv& c
     if (shape.planes.pointwise()) shape.planes = shape.planes.as_one_row();
     const std::int64_t entries = count_entries(shape, conv.sources, rows);
     if (entries == 0) return in_sequence("sparse", {});
-    const std::optional plan = plan_gradient_bands(device, shape, rows, entries);
+    const std::optional plan = plan_gradient_bands(device.info(), shape, rows, entries);
     if (!plan) return std::nullopt;
 
     const PackedWeights lists =
         pack_weights(device, shape, conv.sources, {rows, plan->chunk, true, plan->columns});
-    const std::int64_t size = lists.values.size;
+    const std::int64_t size = lists.values.size();
     const Bands& bands = plan->bands;
-    const std::int64_t slices = divide_up(bands.grid.z, plan->bands_a_slice);
-    const Buffer sums = device.workspace(element_count({slices, size}), Device::Workspace::lists);
+    const std::int64_t slices = divide_up(bands.counts.bands, plan->bands_a_slice);
+    const Buffer sums = device.workspace(element_count({slices, size}), Engine::Workspace::lists);
     const std::int64_t piece = piece_size(device, size, device.lanes());
     return in_sequence(
-        rows == 1 ? "sparse" : "sparse_block4",
+        std::string(kernel_name(sparse_kernel(rows))),
         {device.bind(
              weights_band_cl, "weights_band",
              band_defines(shape.planes, false).set("ROWS", rows).set("COLUMNS", plan->columns),
-             {bands.grid.x, bands.grid.y, slices},
+             {bands.counts.slabs, bands.counts.groups, slices},
              {x, dy, lists.starts, lists.positions, device.upload(bands.table), sums, size,
-              planes_argument(shape.planes), channels_argument(shape), bands.argument, bands.grid.z,
-              plan->bands_a_slice, LocalFloats{bands.local_floats}}),
+              planes_argument(shape.planes), channels_argument(shape), bands.sizes,
+              bands.counts.bands, plan->bands_a_slice, LocalFloats{bands.local_floats}}),
          device.bind(listed_weights_cl, "return_gradients", {}, {divide_up(size, piece)},
                      {sums, slices, lists.values, dw, size, piece})});
 }

@@ -6,8 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "engine/conv/packed_weights.h"
-#include "kernels_cl/conv/epilogue.h"
+#include "kernels_cl/device/device.h"
 
 namespace espalier {
 
@@ -20,7 +19,7 @@ struct ListedConv {
     ConvShape shape;
     /// For each of its weights, in ONNX's order: 1 more than its index in the tensor, or 0 for
     /// none.
-    std::vector<cl_int> sources;
+    std::vector<std::int32_t> sources;
 };
 
 /// The convolution itself.

@@ -64,9 +64,9 @@ Phases phases_of(const ConvShape& shape, LiveWeights live) {
                            shape.groups,
                            shape.outputs,
                            count * shape.inputs};
-    Phases phases{{turned, std::vector<cl_int>(element_count({turned.weights()}))},
-                  std::vector<cl_int>(shape.planes.y.stride * shape.planes.x.stride, -1)};
-    for (cl_int phase = 0; phase < count; ++phase) {
+    Phases phases{{turned, std::vector<std::int32_t>(element_count({turned.weights()}))},
+                  std::vector<std::int32_t>(shape.planes.y.stride * shape.planes.x.stride, -1)};
+    for (std::int32_t phase = 0; phase < count; ++phase) {
         phases.numbers[y.residues[phase / across] * shape.planes.x.stride +
                        x.residues[phase % across]] = phase;
     }
@@ -79,7 +79,7 @@ Phases phases_of(const ConvShape& shape, LiveWeights live) {
                                  y.places[ky] * x.window.kernel + x.places[kx]);
         }
     }
-    cl_int source = 0;
+    std::int32_t source = 0;
     for (std::int64_t output = 0; output < shape.groups * shape.outputs; ++output) {
         for (std::int64_t input = 0; input < shape.inputs; ++input) {
             const std::int64_t first =

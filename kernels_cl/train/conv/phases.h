@@ -14,7 +14,7 @@ struct Phases {
     /// 1 its output is dx itself.
     ListedConv conv;
     /// For each row and column modulo the stride: its phase, or -1 if no tap reaches it.
-    std::vector<cl_int> numbers;
+    std::vector<std::int32_t> numbers;
 };
 
 /// False where a stride and a wide dilation leave the phases' windows nearly empty.

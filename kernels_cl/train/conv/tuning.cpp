@@ -9,12 +9,12 @@ std::string training_device_name(const DeviceInfo& device) {
                        device.shape == KernelShape::wide ? 0 : device.vector_width);
 }
 
-std::string work_name(const ConvShape& shape, ConvPass pass) {
+std::string work_name(const ConvShape& shape, Pass pass) {
     const auto along = [](const WindowAxis& axis) {
         return fmt::format("{}>{} k{} s{} d{}", axis.input, axis.output, axis.kernel, axis.stride,
                            axis.dilation);
     };
-    return fmt::format("{}, {} groups of {}>{}, {} planes, {}, {}", conv_pass_names.of(pass),
+    return fmt::format("{}, {} groups of {}>{}, {} planes, {}, {}", pass_names.of(pass),
                        shape.groups, shape.inputs, shape.outputs, shape.planes.count,
                        along(shape.planes.y), along(shape.planes.x));
 }

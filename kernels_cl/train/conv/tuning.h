@@ -4,12 +4,9 @@
 #include "base/names.h"
 #include "engine/conv/conv_shape.h"
 #include "kernels_cl/train/conv/gemm.h"
+#include "kernels_cl/train/conv/pass.h"
 
 namespace espalier {
-
-enum class ConvPass { forward, input_gradient, weight_gradient };
-inline constexpr Names<ConvPass, 3> conv_pass_names{
-    {"forward", "input gradient", "weight gradient"}};
 
 /// `fused`: one kernel of ours, which also adds the bias and applies the ReLU. `library`: the input
 /// as a matrix, CLBlast's GEMM, and then a kernel for those two.
@@ -35,6 +32,6 @@ struct TrainingTuning {
 };
 
 /// All of a pass that its speed depends on. Checkpoints store this text, so it never changes.
-std::string work_name(const ConvShape& shape, ConvPass pass);
+std::string work_name(const ConvShape& shape, Pass pass);
 
 }  // namespace espalier

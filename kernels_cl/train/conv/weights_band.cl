@@ -67,9 +67,12 @@ NO_INLINE void stage_gradients(__local float* to, const __global float* dy, int 
 
 __kernel void weights_band(const __global float* x, const __global float* dy,
                            const __global int* starts, const __global int* positions,
-                           const __global int* table, __global float* sums, int size, Planes planes,
-                           Channels channels, Bands bands, int band_count, int bands_a_slice,
-                           __local floatv* gradients) {
+                           const __global int* table, __global float* sums, int size,
+                           int16 planes_words, int4 channels_words, int16 bands_words,
+                           int band_count, int bands_a_slice, __local floatv* gradients) {
+    UNPACK(Planes, planes, int16);
+    UNPACK(Channels, channels, int4);
+    UNPACK(Bands, bands, int16);
     const int first_output = get_global_id(0) * bands.slab;
     const int group = get_global_id(1);
     const int first_band = get_global_id(2) * bands_a_slice;

@@ -1,0 +1,61 @@
+#include "engine/conv/routine.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/conv/bands.h"
+
+namespace espalier {
+namespace {
+
+/// The depthwise kernels keep a filter, and a vector for each phase of the stride, in private
+/// memory.
+constexpr std::int64_t most_taps = 256;
+constexpr std::int64_t longest_stride = 8;
+
+}  // namespace
+
+Routine routine_for(const DeviceInfo& device, const ConvShape& shape, ConvKernel kernel) {
+    if (kernel == ConvKernel::dense && runs_depthwise(device, shape)) return Routine::depthwise;
+    if (kernel == ConvKernel::dense && runs_as_dot_products(shape)) return Routine::dot_products;
+    return device.wide() ? Routine::wide : Routine::bands;
+}
+
+bool runs_depthwise(const DeviceInfo& device, const ConvShape& shape) {
+    return !device.wide() && !shape.unfolding && shape.inputs == 1 && shape.outputs == 1 &&
+           shape.groups > 1 && shape.planes.taps() <= most_taps &&
+           shape.planes.x.stride <= longest_stride;
+}
+
+bool runs_as_dot_products(const ConvShape& shape) {
+    return !shape.unfolding && shape.groups == 1 && shape.planes.pointwise() &&
+           shape.planes.output_pixels() == 1;
+}
+
+Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule) {
+    if (schedule.tile) return *schedule.tile;
+    const bool roomy = device.vector_registers >= 32;
+    const std::int64_t rows =
+        schedule.kernel != ConvKernel::dense
+            ? block_rows(schedule.kernel)
+            : std::min<std::int64_t>(device.wide() || roomy ? 8 : 4,
+                                     std::bit_ceil<std::uint64_t>(shape.outputs));
+    if (device.wide()) return {rows, 1};
+    // Three quarters of the registers hold sums, and the rest the inputs and a weight. A lone
+    // weight is shared among as many vectors as there are registers to spare.
+    if (schedule.kernel == ConvKernel::dense) return {rows, 3};
+    return {rows, rows == 1 ? 10 : roomy ? 4 : 3};
+}
+
+WorkGroup work_group_for(const DeviceInfo&, const ConvShape&, const ConvSchedule& schedule) {
+    return schedule.work_group.value_or(WorkGroup{128, 1});
+}
+
+WeightForm weight_form(const DeviceInfo& device, const ConvShape& shape,
+                       const ConvSchedule& schedule, double live) {
+    const Tile tile = tile_for(device, shape, schedule);
+    return {tile.rows, device.wide() ? shape.inputs : band_chunk(device, shape, tile, live),
+            schedule.kernel != ConvKernel::dense};
+}
+
+}  // namespace espalier

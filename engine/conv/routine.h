@@ -1,0 +1,36 @@
+// Which routine runs a convolution on a device, and what it takes where a schedule leaves that
+// open.
+#pragma once
+
+#include "engine/conv/packed_weights.h"
+#include "engine/conv/schedule.h"
+
+namespace espalier {
+
+/// `bands` and `wide` serve any layer, in the vector shape and the wide one, from packed weights.
+/// The other two are for dense layers that use each input, or each weight, too few times to gain
+/// from a tile. They take the weights in ONNX's order, and nothing from a schedule.
+enum class Routine { bands, wide, depthwise, dot_products };
+
+Routine routine_for(const DeviceInfo& device, const ConvShape& shape,
+                    ConvKernel kernel = ConvKernel::dense);
+
+constexpr bool takes_packed_weights(Routine routine) {
+    return routine == Routine::bands || routine == Routine::wide;
+}
+
+/// Whether each channel has a filter of its own, and the depthwise routines serve on this device.
+bool runs_depthwise(const DeviceInfo& device, const ConvShape& shape);
+
+/// Whether it is a linear layer on one sample.
+bool runs_as_dot_products(const ConvShape& shape);
+
+Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule = {});
+WorkGroup work_group_for(const DeviceInfo& device, const ConvShape& shape,
+                         const ConvSchedule& schedule = {});
+
+/// For weights of which the share `live` is stored. The form serves any size of input.
+WeightForm weight_form(const DeviceInfo& device, const ConvShape& shape,
+                       const ConvSchedule& schedule, double live);
+
+}  // namespace espalier

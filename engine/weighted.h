@@ -1,0 +1,39 @@
+// What every engine does alike round its convolutions and linear layers.
+#pragma once
+
+#include "engine/conv/routine.h"
+#include "engine/engine.h"
+
+namespace espalier {
+
+/// `weights` is in ONNX's order.
+template <class Weight>
+PackedWeights pack_weights(Engine& engine, const ConvShape& shape,
+                           const std::vector<Weight>& weights, const WeightForm& form) {
+    const WeightLists<Weight> lists = list_entries(shape, weights, form);
+    return {form, engine.upload(lists.starts), engine.upload(lists.positions),
+            engine.upload(lists.values)};
+}
+
+/// In the form that the schedule's routine takes, which for some is only `values`, as they are.
+template <class Weight>
+PackedWeights pack_for(Engine& engine, const ConvShape& shape, const std::vector<Weight>& weights,
+                       const ConvSchedule& schedule) {
+    if (!takes_packed_weights(routine_for(engine.info(), shape, schedule.kernel)))
+        return {.values = engine.upload(weights)};
+    const std::int64_t rows = block_rows(schedule.kernel);
+    const std::int64_t stored = schedule.kernel == ConvKernel::dense
+                                    ? std::ssize(weights)
+                                    : rows * count_entries(shape, weights, rows);
+    const double live = static_cast<double>(stored) / static_cast<double>(weights.size());
+    return pack_weights(engine, shape, weights, weight_form(engine.info(), shape, schedule, live));
+}
+
+/// Room for a convolution's input as a matrix: the workspace; or `input` itself, which is that
+/// matrix if the window is `pointwise`.
+Buffer room_for_columns(Engine& engine, const ConvShape& shape, const Buffer& input);
+
+/// Bias and ReLU in place, for sums that were made without them. The launch may be empty.
+Launch apply_bias(Engine& engine, Rows channels, const Buffer& bias, bool relu, const Buffer& y);
+
+}  // namespace espalier

@@ -1,0 +1,60 @@
+#include "kernels_cl/opencl_engine.h"
+
+#include "kernels_cl/conv/columns.h"
+#include "kernels_cl/conv/conv.h"
+#include "kernels_cl/conv/direct_conv.h"
+#include "kernels_cl/pool/pool.h"
+#include "kernels_cl/tensor/blend.h"
+#include "kernels_cl/tensor/elementwise.h"
+#include "kernels_cl/tensor/lines.h"
+#include "kernels_cl/tensor/pointwise.h"
+
+namespace espalier {
+
+Launch OpenClEngine::elementwise(Function function, const std::vector<Operand>& inputs,
+                                 const Operand& y) {
+    return espalier::elementwise(*this, function, inputs, y);
+}
+
+Launch OpenClEngine::scale_shift(Rows rows, const Buffer& x, const Buffer& scale,
+                                 const Buffer& shift, bool relu, const Buffer& y) {
+    return espalier::scale_shift(*this, rows, x, scale, shift, relu, y);
+}
+
+Launch OpenClEngine::line_sums(Lines lines, const Buffer& x, float factor, const Buffer& sums) {
+    return espalier::line_sums(*this, lines, x, factor, sums);
+}
+
+Launch OpenClEngine::line_maxima(Lines lines, const Buffer& x, bool last, const Buffer& maxima,
+                                 const Buffer& places) {
+    return espalier::line_maxima(*this, lines, x, last, maxima, places);
+}
+
+Launch OpenClEngine::softmax(Lines lines, bool log, const Buffer& x, const Buffer& y) {
+    return espalier::softmax(*this, lines, log, x, y);
+}
+
+Launch OpenClEngine::blend(const Blend& blend, const Buffer& x, const Buffer& y) {
+    return espalier::blend(*this, blend, x, y);
+}
+
+Launch OpenClEngine::pool(const PoolShape& shape, const Buffer& x, const Buffer& y,
+                          const Buffer& trace) {
+    return espalier::pool(*this, shape, x, y, trace);
+}
+
+Launch OpenClEngine::conv(const ConvCall& call) {
+    return convolve(*this, call);
+}
+
+Launch OpenClEngine::from_columns(const ConvShape& shape, const Buffer& columns, const Buffer& y) {
+    return espalier::from_columns(*this, shape, columns, y);
+}
+
+Launch OpenClEngine::transposed_depthwise(const ConvShape& shape, const Buffer& x,
+                                          const Buffer& weights, const Epilogue& epilogue,
+                                          const Buffer& y) {
+    return conv_depthwise_transposed(*this, shape, x, weights, epilogue, y);
+}
+
+}  // namespace espalier
