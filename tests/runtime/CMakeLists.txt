@@ -1,9 +1,11 @@
 espalier_test(runtime
-    SOURCES arena_test.cpp check_test.cpp opencl_test.cpp operators_test.cpp session_test.cpp
-            timing_test.cpp
+    SOURCES arena_test.cpp opencl_test.cpp operators_test.cpp session_test.cpp timing_test.cpp
+            pack/check_test.cpp
     LINK espalier_runtime)
 on_other_devices(runtime)
-espalier_test(pack SOURCES c_api_test.cpp pack_test.cpp LINK espalier_runtime Espalier::runtime)
+espalier_test(pack
+    SOURCES c_api/c_api_test.cpp pack/pack_test.cpp
+    LINK espalier_runtime Espalier::runtime)
 
 add_executable(classify ${PROJECT_SOURCE_DIR}/examples/classify/classify.c)
 target_link_libraries(classify PRIVATE Espalier::runtime)

@@ -231,7 +231,7 @@ TEST_P(Training, ClassesNeedAClassifier) {
 }
 
 const std::filesystem::path version_1 =
-    std::filesystem::path(__FILE__).parent_path() / "version_1.ckpt";
+    std::filesystem::path(__FILE__).parent_path().parent_path() / "version_1.ckpt";
 
 TEST_P(Training, ACheckpointKeepsItsTuning) {
     TrainingState state{graph};

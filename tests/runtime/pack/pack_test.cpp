@@ -61,7 +61,7 @@ Pack every_operator() {
 }
 
 std::string pinned(const char* name) {
-    return read_file(std::filesystem::path(__FILE__).parent_path() / name);
+    return read_file(std::filesystem::path(__FILE__).parent_path().parent_path() / name);
 }
 
 std::string version_1() {
