@@ -9,6 +9,11 @@
 namespace espalier {
 namespace {
 
+template <class Enum, std::size_t Count>
+Enum last_of(const Names<Enum, Count>&) {
+    return static_cast<Enum>(Count - 1);
+}
+
 /// Lists each operator's attributes once, for both directions.
 class AttributeList {
 public:
@@ -23,7 +28,7 @@ public:
     void operator()(Transpose& op) { field("order", op.order); }
     void operator()(Dropout& op) { field("ratio", op.ratio); }
     void operator()(GlobalMedianPool& op) { choice("ties", op.ties, Ties::spread); }
-    void operator()(Binary& op) { choice("function", op.function, Binary::prelu); }
+    void operator()(Binary& op) { choice("function", op.function, last_of(Binary::types)); }
 
     void operator()(Conv& op) {
         window(op.window);
@@ -53,7 +58,7 @@ public:
     }
 
     void operator()(Unary& op) {
-        choice("function", op.function, Unary::quantize);
+        choice("function", op.function, last_of(Unary::types));
         field("alpha", op.alpha);
         field("beta", op.beta);
     }
