@@ -42,10 +42,11 @@ TEST_F(ConfigTest, Utf32AndLettersWithTheBytesOfLineEndsAreReadWhole) {
         U"  name: Жčऊક€";
     const Config expected =
         load(data_line + "stages: [{epochs: 1, optimizer: {lr: 1}, name: Жčऊક€}]");
+    const std::u32string marked = U"\ufeff" + text + U"\r\n";
     for (const int width : {2, 4}) {
         for (const bool big_endian : {false, true}) {
             EXPECT_TRUE(load(encoded(text, width, big_endian)) == expected);
-            EXPECT_TRUE(load(encoded(U"\ufeff" + text + U"\r\n", width, big_endian)) == expected);
+            EXPECT_TRUE(load(encoded(marked, width, big_endian)) == expected);
             EXPECT_THAT(fault(encoded(U"seed: 1\r\nboards: 'host\r\n", width, big_endian)),
                         HasSubstr(":2: a quote"));
         }
