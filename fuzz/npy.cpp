@@ -1,5 +1,6 @@
 // An .npy file: whole, and as both the samples and the targets of a data set.
 #include "data/codecs/npy.h"
+#include "data/batches/dataset.h"
 
 #include "data/samples/samples.h"
 #include "fuzz/target.h"
