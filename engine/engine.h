@@ -80,7 +80,10 @@ public:
     /// Runs the launches, and times each on the device.
     virtual std::vector<Interval> profile(std::span<const Launch> launches) = 0;
 
-    // Operators.
+    // Operators. Their activations and weights are float32.
+
+    /// An engine whose driver compiles, and so may crash, tells `listener` of each kernel first.
+    virtual void before_binding(const std::function<void(const char* kernel)>& /*listener*/) {}
 
     /// `inputs` are broadcast to the shape of `y`, which may be one of them.
     virtual Launch elementwise(Function function, const std::vector<Operand>& inputs,

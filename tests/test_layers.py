@@ -65,9 +65,16 @@ def test_the_runtime_sees_engines_only_through_the_seam():
             assert "opencl" not in text.lower(), source
 
 
-def test_the_command_line_sees_no_engine():
-    for source, included in includes("cli"):
-        assert not included.startswith("kernels_cl/"), source
+def test_callers_of_the_commands_need_no_opencl_headers():
+    included = defaultdict(set)
+    for source, header in includes(*LEVEL):
+        included[source].add(header)
+    reached = list(sources("cli"))
+    for source in reached:
+        for header in included[source] - set(reached):
+            assert "<CL/" not in (ROOT / header).read_text(), f"through {source}"
+            reached.append(header)
+    assert "pipeline/commands/on_configs.h" in reached
 
 
 def test_inference_needs_nothing_that_a_board_lacks():

@@ -13,7 +13,7 @@
 #include "boards/runner/selftest_cases.h"
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
-#include "kernels_cl/opencl_engine.h"
+#include "runtime/open_engine.h"
 
 namespace espalier {
 namespace {
@@ -89,7 +89,8 @@ SizeOrder time_sizes_in_order(Engine& engine, const Notify& send) {
 /// Sends a report with the device, and then one for each case from `first`.
 void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
                const std::string& selector, const Notify& send) try {
-    OpenClEngine engine(choose_device(list_devices(), selector));
+    const std::unique_ptr<Engine> opened = open_engine(selector);
+    Engine& engine = *opened;
     engine.before_binding([&](const char* kernel) { send(std::string(compiling_step) + kernel); });
     send(format_report({.selftest = Selftest{engine.info()}}));
     for (std::size_t i = first; i <= cases.size(); ++i) {

@@ -62,9 +62,8 @@ public:
     Launch bind(const Program& program, const char* kernel, Defines defines, Grid grid,
                 std::vector<Argument> arguments);
 
-    /// Has `bind` tell `listener` of each kernel, before the driver sees it.
-    void before_binding(std::function<void(const char* kernel)> listener) {
-        before_binding_ = std::move(listener);
+    void before_binding(const std::function<void(const char* kernel)>& listener) final {
+        before_binding_ = listener;
     }
 
     /// Has `release` run once, as the device closes, for a library that holds on to its context.

@@ -16,7 +16,7 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
     const EvaluationPlan plan = plan_evaluation(file, config);
     warn_of(plan.warnings, observer);
     const Scores scores = at_place(request.model.path, [&] {
-        const auto device = open_device(request.device, observer);
+        const auto device = open_for_inference(request.device, observer);
         return assess(*device, plan.graph, plan.test, plan.followed(), observer).scores;
     });
     if (const auto warning = chance_warning(plan.graph, scores)) observer.warn(*warning);

@@ -80,7 +80,8 @@ InferOutcome infer_command(const InferRequest& request, CommandObserver& observe
             infer_shapes(graph, shapes_of(inputs));
             if (reference) return reference_outputs(graph, std::move(inputs), observer);
             if (model.tests.empty()) add_remembered_tuning(model);
-            return Session(*open_device(request.device, observer), graph, {.tuning = model.tuning})
+            return Session(*open_for_inference(request.device, observer), graph,
+                           {.tuning = model.tuning})
                 .run(inputs);
         });
     // The last chance: the outputs belong together, so all are written or none.

@@ -3,7 +3,6 @@
 
 #include <variant>
 
-#include "kernels_cl/train/conv/gemm_tuner.h"
 #include "pipeline/commands/outcome.h"
 #include "pipeline/commands/request.h"
 #include "pipeline/report/run_report.h"

@@ -18,7 +18,7 @@ std::optional<RunEstimate> estimate_if_possible(const RunPlan& plan, const std::
                                                 Observer& observer) {
     if (!trains(plan)) return std::nullopt;
     try {
-        return estimate_run(plan, *open_device(device, observer));
+        return estimate_run(plan, *open_for_training(device, observer));
     } catch (const NoOpenCl&) {
         observer.note("note: there is no OpenCL device, so time and memory are not estimated");
         return std::nullopt;
@@ -42,7 +42,7 @@ RunOutcome real_run(RunPlan& plan, const RunRequest& request, CommandObserver& o
         plan.as_written(), request.resume);
     if (request.resume && request.out.empty() && !std::filesystem::exists(folder))
         warn("no run under runs/ has this config and these --set flags, so a new one starts");
-    const auto device = needs_device(plan) ? open_device(request.device, observer) : nullptr;
+    const auto device = needs_device(plan) ? open_for_training(request.device, observer) : nullptr;
     RunReport report =
         execute_run(plan, device.get(), folder, {request.resume, request.profile}, observer);
     const auto has_profile = [](const StageReport& stage) { return !stage.profile.empty(); };

@@ -38,8 +38,8 @@ Sensitivity sensitivity_command(const SensitivityRequest& request, CommandObserv
     const EvaluationPlan plan = plan_evaluation(file, config, Reference::itself);
     warn_of(plan.warnings, observer);
     return at_place(request.model.path, [&] {
-        return measure_sensitivity(plan, config, options, *open_device(request.device, observer),
-                                   observer);
+        return measure_sensitivity(plan, config, options,
+                                   *open_for_inference(request.device, observer), observer);
     });
 }
 

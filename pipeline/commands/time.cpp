@@ -113,7 +113,7 @@ Measurement measurement_on_board(const TimeRequest& request, const Target& targe
         if (baseline) baseline->at(inputs[0]);
     }
     const auto device =
-        runs_in_process(profile) ? open_device(profile.opencl.device, observer) : nullptr;
+        runs_in_process(profile) ? open_for_inference(profile.opencl.device, observer) : nullptr;
     return at_place(request.model.path, [&] {
         return measure_candidate(model, target, device.get(),
                                  {{request.runs, request.seconds}, request.tune}, observer);

@@ -3,6 +3,7 @@
 #include "base/cache_folder.h"
 #include "base/files.h"
 #include "boards/tuning_store.h"
+#include "kernels_cl/train/conv/gemm_tuner.h"
 #include "pipeline/commands/on_configs.h"
 #include "pipeline/deploy/open_device.h"
 #include "pipeline/report/json.h"
@@ -75,7 +76,7 @@ TuneOutcome tune_command(const TuneRequest& request, CommandObserver& observer) 
         throw InputError("--minutes is {}, and must be from 0 to {}", *request.minutes,
                          most_minutes);
     const std::optional<RunPlan> plan = plan_to_tune(request.config);
-    const auto device = open_device(request.device, observer);
+    const auto device = open_for_training(request.device, observer);
     check_can_remember_tuning();
     TuneOutcome outcome{device->info().name, training_tuning_file(device->info())};
     TrainingTuning tuning = remembered_training_tuning(device->info());

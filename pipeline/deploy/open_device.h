@@ -8,8 +8,10 @@
 
 namespace espalier {
 
-/// `selector` is as `choose_device` takes it. `observer` is told which device that was. Throws
+/// `selector` is as `open_engine` takes it. `observer` is told which device that was. Both throw
 /// DeviceError.
-std::unique_ptr<Device> open_device(std::string_view selector, Observer& observer);
+std::unique_ptr<Engine> open_for_inference(std::string_view selector, Observer& observer);
+/// Only OpenCL trains.
+std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& observer);
 
 }  // namespace espalier

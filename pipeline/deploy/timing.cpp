@@ -64,7 +64,7 @@ Measurements measure_own(Candidate& model, Candidate* dense, const Target& targe
     const std::string& selector = target.profile.opencl.device;
     std::unique_ptr<Engine> other;
     if (!selector.empty() && !matches(engine->info(), selector))
-        other = open_device(selector, unobserved);
+        other = open_for_inference(selector, unobserved);
     Engine& timed = other ? *other : *engine;
     check_room(model, timed);
     const Pack& pack = model.pack(observer);

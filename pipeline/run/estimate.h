@@ -6,6 +6,8 @@
 
 namespace espalier {
 
+class Device;
+
 /// Both are 0 for a stage that does not train.
 struct StageEstimate {
     double seconds = 0;

@@ -7,6 +7,8 @@
 
 namespace espalier {
 
+class Device;
+
 struct RunOptions {
     bool resume = false;
     /// Each stage that trains ends with a profile of its step.

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "kernels_cl/train/conv/gemm.h"
 
 namespace espalier {
 namespace {

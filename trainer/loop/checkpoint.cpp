@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "formats/onnx.h"
+#include "kernels_cl/train/conv/gemm.h"
 
 namespace espalier {
 namespace {

@@ -10,6 +10,7 @@
 #include "base/stopwatch.h"
 #include "data/batches/batch_queue.h"
 #include "graph/summary.h"
+#include "kernels_cl/train/conv/gemm.h"
 #include "sparsity/forecast/outcome.h"
 #include "sparsity/pruning/filters.h"
 #include "trainer/loop/checkpoint_folder.h"

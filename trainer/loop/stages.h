@@ -11,6 +11,8 @@
 
 namespace espalier {
 
+class Device;
+
 struct IterationReport {
     const Stage& stage;
     std::int64_t iteration;

@@ -4,7 +4,7 @@
 #include "kernels_cl/train/conv/tuning.h"
 #include "sparsity/pruning/steps.h"
 #include "trainer/score/scores.h"
-#include "trainer/step/parameters.h"
+#include "trainer/step/moments.h"
 
 namespace espalier {
 

@@ -6,20 +6,10 @@
 #include "kernels_cl/train/update.h"
 #include "sparsity/masks.h"
 #include "trainer/selection.h"
+#include "trainer/step/moments.h"
 #include "trainer/step/pass_launch.h"
 
 namespace espalier {
-
-/// Values for some of a graph's constants, by name.
-using NamedValues = std::map<std::string, std::vector<float>>;
-
-/// An optimiser's running averages. Empty means all zero.
-struct Moments {
-    NamedValues first;
-    NamedValues second;
-
-    bool operator==(const Moments&) const = default;
-};
 
 class Parameters {
 public:

@@ -1,7 +1,7 @@
 // One launch of a training step, and what it is for.
 #pragma once
 
-#include "kernels_cl/device/device.h"
+#include "engine/device/launch.h"
 #include "kernels_cl/train/conv/pass.h"
 
 namespace espalier {

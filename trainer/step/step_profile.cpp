@@ -7,14 +7,14 @@
 
 namespace espalier {
 
-StepProfile profile_step(Device& device, const std::vector<PassLaunch>& launches) {
+StepProfile profile_step(Engine& engine, const std::vector<PassLaunch>& launches) {
     std::vector<Launch> step;
     step.reserve(launches.size());
     for (const PassLaunch& each : launches) step.push_back(each.launch);
     std::vector<std::vector<double>> samples(step.size());
     const Stopwatch watch;
     for (int round = 0; round < 3 || (round < 100 && watch.seconds() < 1); ++round) {
-        const std::vector<Interval> times = device.profile(step);
+        const std::vector<Interval> times = engine.profile(step);
         for (std::size_t i = 0; i < times.size(); ++i) samples[i].push_back(times[i].ms);
     }
     StepProfile profile;

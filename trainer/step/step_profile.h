@@ -1,6 +1,7 @@
 // Where the time of a training step goes.
 #pragma once
 
+#include "engine/engine.h"
 #include "trainer/step/pass_launch.h"
 
 namespace espalier {
@@ -19,6 +20,6 @@ struct PassTime {
 using StepProfile = std::vector<PassTime>;
 
 /// Each time is the median over about a second of steps, and at least three.
-StepProfile profile_step(Device& device, const std::vector<PassLaunch>& launches);
+StepProfile profile_step(Engine& engine, const std::vector<PassLaunch>& launches);
 
 }  // namespace espalier

@@ -1,10 +1,15 @@
 // Chooses, by measurement, between our fused kernels and the library's GEMM.
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "graph/graph.h"
 #include "kernels_cl/train/conv/tuning.h"
 
 namespace espalier {
+
+class Device;
 
 struct PassTrial {
     std::string layer;

@@ -7,6 +7,7 @@
 #include "kernels_cl/conv/columns.h"
 #include "kernels_cl/conv/direct_conv.h"
 #include "kernels_cl/train/conv/conv_weights.h"
+#include "kernels_cl/train/conv/gemm.h"
 #include "kernels_cl/train/conv/phases.h"
 
 namespace espalier {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels_cl/device/device.h"
+#include "kernels_cl/train/conv/tuning.h"
 
 namespace espalier {
 
@@ -16,9 +17,6 @@ struct Matrices {
 /// product[i] = left[i] * right[i], for `count` matrices.
 Launch gemm(Device& device, std::int64_t count, const Matrices& left, const Matrices& right,
             const Buffer& product);
-
-/// CLBlast's tuning, by its names for kernels and their parameters.
-using GemmParameters = std::map<std::string, std::map<std::string, std::int64_t>>;
 
 /// Whether they are none, or have every name that CLBlast needs, with a value in range.
 bool is_usable(const GemmParameters& parameters);

@@ -9,14 +9,6 @@ namespace espalier {
 /// From -3 to 3. Their sums of products have the same bits in any order.
 Buffer small_integers(Device& device, std::int64_t size, Random& random);
 
-struct GemmTuning {
-    GemmParameters parameters;
-    /// Geometric means, over a square product and two in the shapes of layers.
-    double gflops_before = 0;
-    double gflops = 0;
-    std::int64_t trials = 0;
-};
-
 /// Climbs from the parameters in force, and from a guess, a setting at a time. It begins no trial
 /// that it expects to end after `seconds`, and leaves the best parameters in force. Those of a
 /// trial that fails, or gives a wrong product, are passed over.

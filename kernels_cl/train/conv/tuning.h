@@ -1,9 +1,11 @@
 // What measurement on one device has chosen for training.
 #pragma once
 
+#include <map>
+
 #include "base/names.h"
 #include "engine/conv/conv_shape.h"
-#include "kernels_cl/train/conv/gemm.h"
+#include "engine/device/device_info.h"
 #include "kernels_cl/train/conv/pass.h"
 
 namespace espalier {
@@ -12,6 +14,17 @@ namespace espalier {
 /// as a matrix, CLBlast's GEMM, and then a kernel for those two.
 enum class ConvMethod { fused, library };
 inline constexpr Names<ConvMethod, 2> conv_method_names{{"fused", "library"}};
+
+/// CLBlast's tuning, by its names for kernels and their parameters.
+using GemmParameters = std::map<std::string, std::map<std::string, std::int64_t>>;
+
+struct GemmTuning {
+    GemmParameters parameters;
+    /// Geometric means, over a square product and two in the shapes of layers.
+    double gflops_before = 0;
+    double gflops = 0;
+    std::int64_t trials = 0;
+};
 
 /// Checkpoints store this text, so it never changes. It leaves out the count of cores, since a run
 /// resumes exactly on any number.
