@@ -49,7 +49,7 @@ Buffer Engine::slice(const Buffer& whole, std::int64_t offset, std::int64_t size
 
 Buffer Engine::workspace(std::int64_t size, Workspace which, Element element) {
     auto& [largest, bytes] = workspaces_[which];
-    Buffer buffer{largest.lock()};
+    Buffer buffer{largest.lock(), element, bytes};
     if (!buffer || bytes < size * bytes_of(element)) {
         buffer = allocate(size, element);
         largest = buffer.memory;

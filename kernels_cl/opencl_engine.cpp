@@ -1,5 +1,7 @@
 #include "kernels_cl/opencl_engine.h"
 
+#include <stdexcept>
+
 #include "kernels_cl/conv/columns.h"
 #include "kernels_cl/conv/conv.h"
 #include "kernels_cl/conv/direct_conv.h"
@@ -10,50 +12,70 @@
 #include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
+namespace {
+
+/// A kernel would take any other buffer for floats too, and read past its end.
+void require_floats(const auto&... buffers) {
+    if (((buffers.element != Element::float32) || ...))
+        throw std::logic_error("the OpenCL kernels take only floats");
+}
+
+}  // namespace
 
 Launch OpenClEngine::elementwise(Function function, const std::vector<Operand>& inputs,
                                  const Operand& y) {
+    for (const Operand& input : inputs) require_floats(input.buffer);
+    require_floats(y.buffer);
     return espalier::elementwise(*this, function, inputs, y);
 }
 
 Launch OpenClEngine::scale_shift(Rows rows, const Buffer& x, const Buffer& scale,
                                  const Buffer& shift, bool relu, const Buffer& y) {
+    require_floats(x, scale, shift, y);
     return espalier::scale_shift(*this, rows, x, scale, shift, relu, y);
 }
 
 Launch OpenClEngine::line_sums(Lines lines, const Buffer& x, float factor, const Buffer& sums) {
+    require_floats(x, sums);
     return espalier::line_sums(*this, lines, x, factor, sums);
 }
 
 Launch OpenClEngine::line_maxima(Lines lines, const Buffer& x, bool last, const Buffer& maxima,
                                  const Buffer& places) {
+    require_floats(x, maxima, places);
     return espalier::line_maxima(*this, lines, x, last, maxima, places);
 }
 
 Launch OpenClEngine::softmax(Lines lines, bool log, const Buffer& x, const Buffer& y) {
+    require_floats(x, y);
     return espalier::softmax(*this, lines, log, x, y);
 }
 
 Launch OpenClEngine::blend(const Blend& blend, const Buffer& x, const Buffer& y) {
+    require_floats(x, y);
     return espalier::blend(*this, blend, x, y);
 }
 
 Launch OpenClEngine::pool(const PoolShape& shape, const Buffer& x, const Buffer& y,
                           const Buffer& trace) {
+    require_floats(x, y);
     return espalier::pool(*this, shape, x, y, trace);
 }
 
 Launch OpenClEngine::conv(const ConvCall& call) {
+    require_floats(call.x, call.weights.values, call.epilogue.residual, call.y);
     return convolve(*this, call);
 }
 
 Launch OpenClEngine::from_columns(const ConvShape& shape, const Buffer& columns, const Buffer& y) {
+    require_floats(columns, y);
     return espalier::from_columns(*this, shape, columns, y);
 }
 
 Launch OpenClEngine::transposed_depthwise(const ConvShape& shape, const Buffer& x,
                                           const Buffer& weights, const Epilogue& epilogue,
                                           const Buffer& y) {
+    require_floats(x, weights, y);
     return conv_depthwise_transposed(*this, shape, x, weights, epilogue, y);
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <stdexcept>
 
 namespace espalier {
 
@@ -41,6 +42,7 @@ struct Buffer {
 
     /// The start of the same memory, as `count` elements of another type.
     Buffer as(std::int64_t count, Element other) const {
+        if (count * bytes_of(other) > bytes) throw std::logic_error("a buffer is too small");
         return {memory, other, count * bytes_of(other)};
     }
 };

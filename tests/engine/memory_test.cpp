@@ -30,6 +30,8 @@ TEST_P(Memory, RefusesValuesOfAnotherTypeOrTooMany) {
     EXPECT_THROW(engine.write(bytes, std::vector<float>(2)), std::logic_error);
     EXPECT_THROW(engine.write(bytes, std::vector<std::int8_t>(9)), std::logic_error);
     EXPECT_THROW(engine.read(bytes), std::logic_error);
+    EXPECT_THROW(bytes.as(3, Element::float32), std::logic_error);
+    EXPECT_THROW(engine.copy(flat(bytes, 8), flat(engine.allocate(8), 8)), std::logic_error);
     EXPECT_THROW(engine.slice(bytes, 0, 9), std::logic_error);
 }
 

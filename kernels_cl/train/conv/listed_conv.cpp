@@ -46,7 +46,7 @@ Launch listed_conv(Device& device, const ListedConv& conv, std::int64_t rows, co
     PackedWeights lists = pack_for(device, conv.shape, conv.sources, schedule);
     const Buffer sources = lists.values;
     const std::int64_t size = sources.size();
-    if (size > 0) lists.values = device.workspace(size, Engine::Workspace::lists);
+    lists.values = size > 0 ? device.workspace(size, Engine::Workspace::lists) : Buffer{};
     Launch products = device.conv({conv.shape, schedule, x, lists, epilogue, y});
     if (size == 0) return products;
     const std::int64_t piece = piece_size(device, size, device.lanes());
