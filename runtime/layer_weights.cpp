@@ -51,6 +51,11 @@ StoredWeights LayerWeights::candidates(const Shape& input) {
     return stored_;
 }
 
+bool LayerWeights::takes_tile(const Shape& input) const {
+    return !runs_depthwise(engine_.info(), window_shape(input)) &&
+           !runs_as_dot_products(product(input));
+}
+
 void LayerWeights::keep_only(ConvKernel kernel) {
     std::erase_if(packed_,
                   [&](const auto& form) { return std::get<ConvKernel>(form.first) != kernel; });

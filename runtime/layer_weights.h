@@ -19,6 +19,9 @@ public:
     /// The kernels that can run it on such an input; nothing where only a dense one can.
     StoredWeights candidates(const Shape& input);
 
+    /// Whether its dense kernel heeds the tile and the work-group of a schedule.
+    bool takes_tile(const Shape& input) const;
+
     /// `epilogue` has no bias, which is the layer's own.
     /// `x` has the shape `input`, unless a neighbour comes first.
     Launch bind(const ConvSchedule& schedule, const Shape& input, const Buffer& x,

@@ -103,39 +103,51 @@ struct Session::Binder {
         return fastest;
     }
 
-    /// It notes in `layer` how it chose.
-    ConvSchedule choose(LayerWeights& weights) const {
-        const auto dense = [&](const char* because) {
-            layer.dense_because = because;
-            return ConvSchedule{};
-        };
-        const bool has_zeros = weights.zero_fraction() > 0;
-        if (has_zeros && !session.options_.skip_zeros) return dense("asked for");
-        const StoredWeights stored = has_zeros ? weights.candidates(input) : StoredWeights{};
-        if (has_zeros && stored.empty()) return dense("depthwise has no sparse kernel");
-
+    /// What was stored for this layer, or is measured now, if it can be followed.
+    std::optional<ConvSchedule> tuned_schedule(LayerWeights& weights,
+                                               const StoredWeights& stored) const {
+        SessionOptions& options = session.options_;
         TunedKernel work{tuning_name(engine.info()), step.node->name, input};
-        if (has_zeros && session.options_.tune) {
+        if (options.tune && !stored.empty()) {
             work.schedule = measure(weights, stored);
-            record_kernel(session.options_.tuning, work);
+            record_kernel(options.tuning, work);
         }
-        if (const std::optional<ConvSchedule> tuned = find_schedule(session.tuning(), work);
-            tuned && can_run(engine.info(), *tuned) &&
-            (has_zeros || tuned->kernel == ConvKernel::dense)) {
-            layer.tuned = true;
-            if (has_zeros && tuned->kernel == ConvKernel::dense)
+        const std::optional<ConvSchedule> found = find_schedule(options.tuning, work);
+        if (!found || !can_run(engine.info(), *found)) return {};
+        const bool has_choice = stored.contains(found->kernel);
+        const bool shapes_dense = found->kernel == ConvKernel::dense && *found != ConvSchedule{} &&
+                                  weights.takes_tile(input);
+        return has_choice || shapes_dense ? found : std::nullopt;
+    }
+
+    /// It notes in `layer` how it chose.
+    Launch bind_best(LayerWeights& weights) const {
+        const bool has_zeros = weights.zero_fraction() > 0;
+        const bool may_skip = has_zeros && session.options_.skip_zeros;
+        const StoredWeights stored = may_skip ? weights.candidates(input) : StoredWeights{};
+        if (has_zeros && stored.empty())
+            layer.dense_because = may_skip ? "depthwise has no sparse kernel" : "asked for";
+        if (const std::optional<ConvSchedule> tuned = tuned_schedule(weights, stored)) {
+            if (!stored.empty() && tuned->kernel == ConvKernel::dense)
                 layer.dense_because = "measured to be faster";
-            return *tuned;
+            try {
+                layer.tuned = true;
+                return bind(weights, *tuned);
+            } catch (const InputError&) {
+                if (!tuned->tile) throw;
+                layer.tuned = false;  // The tile needs more local memory than there is.
+                return bind(weights, {tuned->kernel});
+            }
         }
-        if (!has_zeros) return {};
+        if (stored.empty()) return bind(weights, {});
         const KernelChoice choice = choose_kernel(engine.info(), weights.product(input), stored);
         layer.dense_because = choice.dense_because;
-        return {choice.kernel};
+        return bind(weights, {choice.kernel});
     }
 
     Launch operator()(const OneOf<Conv, ConvTranspose, Linear> auto&) const {
         LayerWeights& weights = weights_of(*step.node);
-        const ConvSchedule schedule = choose(weights);
+        Launch launch = bind_best(weights);
         layer.zeros = weights.zero_fraction();
         layer.macs = weights.product(input).macs();
         if (step.depthwise != nullptr) {
@@ -147,7 +159,7 @@ struct Session::Binder {
                                 layer.dense_because.empty() ? "" : "; ", step.depthwise->name);
             }
         }
-        return bind(weights, schedule);
+        return launch;
     }
 
     Launch operator()(const BatchNorm&) const {

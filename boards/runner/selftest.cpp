@@ -49,9 +49,9 @@ SelftestResult begin_result(const std::vector<SelftestCase>& cases, std::size_t 
 void run_case(Engine& engine, const SelftestCase& test, SelftestResult& result,
               const Notify& send) {
     SessionOptions options;
-    if (test.kernel)
+    if (test.schedule)
         options.tuning = {
-            {tuning_name(engine.info()), "conv", test.inputs[0].shape, {*test.kernel}}};
+            {tuning_name(engine.info()), "conv", test.inputs[0].shape, *test.schedule}};
     Session session(engine, test.graph, options);
     session.prepare(shapes_of(test.inputs));
     send(std::string(running_step));

@@ -35,7 +35,7 @@ private:
         add(std::string(name), builder);
         for (const ConvKernel kernel : {ConvKernel::sparse, ConvKernel::sparse_block4}) {
             SelftestCase& test = add(fmt::format("{}, pruned", name), builder);
-            test.kernel = kernel;
+            test.schedule = {kernel};
             for (float& weight : test.graph.constants.at("conv.weight").values)
                 weight *= random_.below(3) == 0 ? 1 : 0;
         }
@@ -69,6 +69,9 @@ private:
         conv("one column, in groups", {2, 6, 19, 1}, {uniform_window(2, 3, 1, 1), 2});
         add_on_each_kernel("many channels and work-groups",
                            on({1, 67, 13, 33}).conv("conv", 67, {uniform_window(2, 3, 1, 1)}));
+        add("sums that work-items share, on a GPU",
+            on({1, 19, 5, 7}).conv("conv", 7, {uniform_window(2, 3, 1, 1)}))
+            .schedule = {.work_group = WorkGroup{16, 4}};
         conv("stride and dilation", {2, 3, 11, 35}, {uniform_window(2, 3, 2, 1, 2)});
         conv("1x1", {3, 19, 5, 7}, {uniform_window(2, 1)});
         add("1-D", on({2, 3, 65}).conv("conv", 7, {uniform_window(1, 5, 1, 2)}));

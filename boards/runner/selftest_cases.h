@@ -16,7 +16,7 @@ struct SelftestCase {
     /// Worked out by arithmetic. Without it, the reference interpreter gives the answer.
     std::optional<Tensor> known;
     /// For the layer "conv", whatever the device would choose.
-    std::optional<ConvKernel> kernel;
+    std::optional<ConvSchedule> schedule;
 };
 
 std::vector<SelftestCase> selftest_cases();

@@ -73,7 +73,8 @@ __kernel void conv(const __global float* x, const __global float* weights,
     Corner corners[TILE];
     FOR_TILE(t) corners[t] = corner_of(min(first_pixel + t * width, pixels - 1), planes);
     float sums[ROWS][TILE];
-    FOR_ROWS(r) FOR_TILE(t) sums[r][t] = 0.0f;
+    FOR_ROWS(r)
+    FOR_TILE(t) sums[r][t] = r < outputs && slice == 0 ? BIAS_OF(first_channel + r) : 0.0f;
     float filter[ROWS];
 #if FORM == SPARSE
     const int end = first_pixel < pixels ? starts[block + 1] : 0;
@@ -113,6 +114,6 @@ __kernel void conv(const __global float* x, const __global float* weights,
     FOR_ROWS(r) FOR_TILE(t) {
         const int channel = first_channel + r, pixel = first_pixel + t * width;
         if (r < outputs && pixel < pixels && slice == r % slices)
-            FINISH(sums[r][t] + BIAS_OF(channel), channel, y, channel * pixels + pixel, 1);
+            FINISH(sums[r][t], channel, y, channel * pixels + pixel, 1);
     }
 }

@@ -44,6 +44,21 @@ TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {
     }
 }
 
+TEST(SmallDevice, PassesOverAStoredTileThatItHasNoRoomFor) {
+    DeviceInfo info = choose_device(list_devices());
+    info.shape = KernelShape::vector;
+    info.local_bytes = 1 << 10;
+    OpenClEngine device(info);
+    Random random(1);
+    const Shape input{1, 2, 5, 5};
+    const Graph graph = GraphBuilder(input, 1).conv("conv", 2, {uniform_window(2, 1)}).finish();
+    const std::vector inputs{noise(input, random)};
+    Session session(device, graph,
+                    {.tuning = {{tuning_name(info), "conv", input, {.tile = Tile{16, 10}}}}});
+    EXPECT_TRUE(close_to(session.run(inputs)[0], run_reference(graph, inputs)[0]));
+    EXPECT_FALSE(session.profile()[0].tuned);
+}
+
 /// One program serves every window here, so many can be tried. The devices differ so that the
 /// output is cut along each of its axes.
 TEST(Bands, MatchTheReferenceOnRandomWindowsHoweverTheyAreCut) {

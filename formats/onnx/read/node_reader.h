@@ -132,7 +132,7 @@ void read_plain(NodeReader& node) {
     node.add(Op{}, {node.input(0)});
 }
 
-/// A Flatten or a Reshape that gives `target` at every probe. Defined in read_reshaping.cpp.
+/// A Flatten or a Reshape that gives `target` at every probe. Defined in operators/reshaping.cpp.
 Operator reshape_to(NodeReader& node, const ProbedShape& input, const Numbers& target);
 
 // Each is defined in the read_*.cpp of its name.

@@ -154,7 +154,8 @@ TEST_P(Convolution, AnyScheduleGivesTheSameResults) {
                      {ConvKernel::sparse_block4, {}, WorkGroup{32, 2}}};
     }
     for (const Case& test : awkward_cases()) {
-        if (test.conv.window != uniform_window(2, 3, 1, 1)) continue;
+        if (test.conv.window.dilation != Shape{1, 1} || test.conv.window.pad_begin[0] == 0)
+            continue;
         const Tensor x = noise(test.input, random);
         const Tensor b = noise({test.outputs}, random);
         Tensor w = noise(test.weight(), random);

@@ -79,13 +79,13 @@ TEST(KernelArguments, NoKernelTakesAStructByValue) {
     for (const auto& file :
          std::filesystem::recursive_directory_iterator(SOURCE_FOLDER "/kernels_cl")) {
         if (file.path().extension() != ".cl") continue;
-        const std::string source = read_file(file);
-        if (source.find("__kernel") == std::string::npos) continue;
+        if (read_file(file).find("__kernel") == std::string::npos) continue;
+        const std::string source = embedded(file);
         SCOPED_TRACE(file.path());
         const bool only_wide = file.path().stem().string().ends_with("_wide");
-        EXPECT_THAT(types_by_value(embedded(file), only_wide), only_numbers);
+        EXPECT_THAT(types_by_value(source, only_wide), only_numbers);
         if (source.find("#if WIDE") != std::string::npos) {
-            EXPECT_THAT(types_by_value(embedded(file), true), only_numbers);
+            EXPECT_THAT(types_by_value(source, true), only_numbers);
         }
         ++programs;
     }
