@@ -2,8 +2,6 @@
 // names, allow cycles and repeated keys, and ignore merge keys.
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/node/impl.h>
-#include <yaml-cpp/node/parse.h>
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
@@ -210,11 +208,27 @@ void check_line(std::string_view line, const Yaml& here) {
     }
 }
 
+void read_documents(const std::string& text, TreeBuilder& builder) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    // After some stray characters it finds empty documents for ever.
+    constexpr int max_documents = 8;
+    for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
+        if (documents == max_documents) {
+            throw builder.at_line(builder.last_line())
+                .error("is not valid YAML\n  remove the stray comma or other character");
+        }
+    }
+}
+
 /// yaml-cpp lets an open quote swallow the rest of a file, unless that ends inside a line. Four
 /// more bytes make it end so, in any encoding.
-void check_quotes_are_closed(const std::string& text, const TreeBuilder& builder) {
+void check_quotes_are_closed(const std::string& text, const YamlSource& source) {
+    TreeBuilder builder(source);
     try {
-        YAML::Load(text + "####");
+        read_documents(text + "####", builder);
+    } catch (const InputError&) {
+        return;  // The file's own reading reports it, unless those bytes were the cause.
     } catch (const YAML::Exception& error) {
         if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR) return;
         throw builder.at_line(builder.last_line())
@@ -245,27 +259,17 @@ Yaml parse_yaml(std::string_view bytes, const YamlSource& source) {
     if (text.find('\0') >= 4) {
         // yaml-cpp lets a comment run on past a lone CR.
         text = with_unix_line_ends(text);
-        std::istringstream lines(text);
+        std::istringstream lines(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
         int number = 0;
         for (std::string line; std::getline(lines, line);)
             check_line(line, builder.at_line(++number));
     }
-    std::istringstream stream(text);
+    check_quotes_are_closed(text, source);
     try {
-        YAML::Parser parser(stream);
-        // After some stray characters it finds empty documents for ever.
-        constexpr int max_documents = 8;
-        for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
-            if (documents == max_documents) {
-                throw builder.at_line(builder.last_line())
-                    .error("is not valid YAML\n  remove the stray comma or other character");
-            }
-        }
+        read_documents(text, builder);
     } catch (const YAML::Exception& error) {
-        check_quotes_are_closed(text, builder);
         throw syntax_error(error, builder, text);
     }
-    check_quotes_are_closed(text, builder);
     return builder.take_root();
 }
 

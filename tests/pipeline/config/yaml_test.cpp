@@ -71,6 +71,10 @@ TEST_F(ConfigTest, AFolderThatExistsMayHaveAnyBytesInItsName) {
 
 TEST_F(ConfigTest, BrokenYamlIsNeverReadInPart) {
     EXPECT_THAT(fault(data_line + "seed: \"1\nboards: [host]\n"), HasSubstr(":2: a quote"));
+    EXPECT_THAT(fault("---\n---\n" + data_line + "seed: \"1\nboards: [host]\n"),
+                HasSubstr(":4: a quote"));
+    EXPECT_THAT(fault("\ufeff```yaml\n" + data_line + "```\n"),
+                HasSubstr(":1: this is a Markdown"));
     EXPECT_THAT(fault(data_line + "---\nseed: 2\n"), HasSubstr(":3: a second YAML document"));
     EXPECT_THAT(fault(data_line + "timing:\n\truns: 1\n"), HasSubstr(":3: this line is indented"));
     EXPECT_THAT(fault(data_line + "\4seed: 2\n"), HasSubstr(":2: this is not text"));
