@@ -9,6 +9,7 @@
 
 #include "engine/conv/conv_shape.h"
 #include "engine/conv/schedule.h"
+#include "engine/device/buffer.h"
 
 namespace espalier {
 

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/arithmetic.h"
-#include "engine/device/buffer.h"
 #include "engine/device/of_ints.h"
 
 namespace espalier {

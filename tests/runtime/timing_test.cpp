@@ -3,6 +3,7 @@
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
 
+#include "runtime/pack/test_case.h"
 #include "tests/support/expect.h"
 
 namespace espalier {
