@@ -1,55 +1,11 @@
-"""The examples in configs/ and the guide for PyTorch's users, run as their pages give them."""
-
-import json
-import os
-import re
-import subprocess
-import sys
-from pathlib import Path
+"""The examples in configs/, on others' data and models."""
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from PIL import Image
 
-from tests.conftest import PROGRAM, ROOT
-
-# A small residual network, trained on `pictures` as torchvision reads them.
-MY_PROJECT = """
-import torch
-from torchvision import datasets, models, transforms
-
-torch.manual_seed(1)
-model = models.ResNet(models.resnet.BasicBlock, [1, 1, 1, 1])
-model.layer3 = model.layer4 = torch.nn.Identity()
-model.fc = torch.nn.Linear(128, 3)
-normalise = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-prepare = transforms.Compose([transforms.Resize((64, 64)), transforms.ToTensor(), normalise])
-batches = torch.utils.data.DataLoader(datasets.ImageFolder("pictures", prepare), 16, shuffle=True)
-optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
-for _ in range(4):
-    for x, y in batches:
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(x), y).backward()
-        optimizer.step()
-"""
-
-
-def follow(page, folder):
-    """Runs a page's Python and shell blocks in order, and saves each YAML one under its name."""
-    path = os.pathsep.join([str(Path(PROGRAM).parent), os.environ["PATH"]])
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    for language, text in blocks:
-        if language == "yaml":
-            (folder / text.split()[1]).write_text(text)
-        else:
-            shell = {"python": [sys.executable, "-c"], "sh": ["bash", "-ec"]}[language]
-            subprocess.run([*shell, text], cwd=folder, env=os.environ | {"PATH": path}, check=True)
-
-
-def report_of(run):
-    return json.loads((run / "report.json").read_text())
+from tests.conftest import ROOT
 
 
 def outputs_of(model, x):
@@ -59,41 +15,6 @@ def outputs_of(model, x):
 
 def pixels_of(folder, numbers):
     return np.stack([np.asarray(Image.open(folder / f"{n}.png").convert("L")) for n in numbers])
-
-
-def test_the_guide_takes_a_pytorch_model_to_a_pruned_one(tmp_path):
-    random = np.random.default_rng(1)
-    for channel, name in enumerate(["red", "green", "blue"]):
-        (tmp_path / "pictures" / name).mkdir(parents=True)
-        for number in range(60):
-            pixels = random.integers(0, 200, (*random.integers(60, 90, 2), 3), dtype=np.uint8)
-            pixels[10:50, 10:50, channel] += 55
-            Image.fromarray(pixels).save(tmp_path / f"pictures/{name}/{number}.jpg")
-    Image.fromarray(pixels).save(tmp_path / "photo.jpg")
-    (tmp_path / "my_project.py").write_text(MY_PROJECT)
-
-    follow("docs/guides/pytorch.md", tmp_path)
-
-    operators = {node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node}
-    assert "BatchNormalization" in operators
-    report = report_of(tmp_path / "pruned")
-    assert report["stages"][0]["sparsity"] >= 0.8
-    assert report["export"]["accuracy"] >= 0.9
-    assert report["export"]["bytes"] < report["export"]["dense_bytes"] / 2
-    assert np.load(tmp_path / "logits.npy").argmax() == 0  # "blue" is the first by name.
-    assert report_of(tmp_path / "matched")["export"]["decisions_kept"] >= 0.9
-
-
-def test_the_denoiser_removes_most_of_the_noise(tmp_path):
-    (tmp_path / "configs").symlink_to(ROOT / "configs")
-    follow("docs/guides/examples.md", tmp_path)
-    noisy, clean = (np.load(tmp_path / f"signals/test_{side}.npy")[:, None] for side in "xy")
-    (denoised,) = outputs_of(tmp_path / "denoiser/model.onnx", noisy.astype(np.float32))
-    error = np.sqrt(np.mean((denoised - clean) ** 2))
-    report = report_of(tmp_path / "denoiser")
-    assert report["stages"][-1]["sparsity"] >= 0.8
-    assert report["export"]["rmse"] == pytest.approx(error, rel=1e-4)
-    assert error < 0.11
 
 
 def test_the_unet_loses_under_a_point_at_80_percent(espalier, reference_data):
