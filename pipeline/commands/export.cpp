@@ -46,7 +46,7 @@ ExportOutcome export_onnx(const ExportRequest& request, const ModelFile& file, O
     if (!file.inputs.empty()) graph.metadata[sizes_key] = sizes_pinned;
     refuse_to_overwrite_model(request.out, file);
     check_output_file(request.out, FileKind::onnx);
-    const ExportResult written = at_place(request.model.path, [&] {
+    const PreparedExport prepared = at_place(request.model.path, [&] {
         const OnnxOptions options = onnx_options_for(profile, graph, encoding, file.inputs);
         const Graph adapted = graph_for(profile, graph, file.inputs);
         if (rounds_otherwise(adapted, graph)) {
@@ -57,9 +57,11 @@ ExportOutcome export_onnx(const ExportRequest& request, const ModelFile& file, O
                             "that quantizes",
                             profile.name));
         }
-        observer.throw_if_stopped();
-        return export_model(adapted, options, request.out);
+        return prepare_export(adapted, options);
     });
+    observer.throw_if_stopped();
+    write_file(request.out, prepared.file);
+    const ExportResult& written = prepared.result;
     ExportOutcome outcome{request.out, written, stored_bytes(file)};
     if (const auto limit = profile.limits.file_bytes;
         limit && std::cmp_greater(written.bytes, *limit)) {
