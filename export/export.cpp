@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "export/compare.h"
 #include "export/portable.h"
 #include "formats/onnx.h"
@@ -87,13 +86,6 @@ PreparedExport prepare_export(const Graph& source, const OnnxOptions& options) {
         .error = compare_with_source(shipped, inference)};
     prepared.graph = std::move(shipped);
     return prepared;
-}
-
-ExportResult export_model(const Graph& source, const OnnxOptions& options,
-                          const std::filesystem::path& path) {
-    const PreparedExport prepared = prepare_export(source, options);
-    write_file(path, prepared.file);
-    return prepared.result;
 }
 
 }  // namespace espalier

@@ -32,8 +32,4 @@ struct PreparedExport {
 /// interpreter. Throws InputError if a constant is not finite, and CheckFailure if a check fails.
 PreparedExport prepare_export(const Graph& source, const OnnxOptions& options);
 
-/// `prepare_export`, and then `write_file`: a model that fails a check leaves `path` untouched.
-ExportResult export_model(const Graph& source, const OnnxOptions& options,
-                          const std::filesystem::path& path);
-
 }  // namespace espalier

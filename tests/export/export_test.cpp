@@ -14,6 +14,13 @@
 namespace espalier {
 namespace {
 
+ExportResult export_model(const Graph& source, const OnnxOptions& options,
+                          const std::filesystem::path& path) {
+    const PreparedExport prepared = prepare_export(source, options);
+    write_file(path, prepared.file);
+    return prepared.result;
+}
+
 Graph pruned_network() {
     Graph graph = reference_network();
     Random random(1);
