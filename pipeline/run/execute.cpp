@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/onnx.h"
 #include "graph/summary.h"
+#include "kernels_cl/device/device.h"
 #include "pipeline/model/model_classes.h"
 #include "pipeline/report/metrics.h"
 #include "pipeline/report/page/page.h"
