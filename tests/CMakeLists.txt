@@ -9,7 +9,6 @@ foreach(folder base graph data formats sparsity engine kernels_cl export runtime
     add_subdirectory(${folder})
 endforeach()
 
-# The target all_verify_interface_header_sets compiles each header on its own.
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.h" OUTPUT_VARIABLE patterns)
