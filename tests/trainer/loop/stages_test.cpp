@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "graph/builder.h"
+#include "kernels_cl/train/conv/gemm.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"

@@ -150,14 +150,14 @@ TEST_P(Learning, SparseKernelsTrainAsMaskedDenseOnesDo) {
 }
 
 TEST_P(Learning, ARehearsalCountsTheMemoryThatTrainingTakes) {
-    Device fresh(device.info());
+    OpenClEngine fresh(device.info());
     const Learner learner(fresh, graph, shapes, {});
     EXPECT_EQ(training_bytes(device.info(), {{{.batch = 4}}, graph, {}, {}, graph}),
               fresh.take_peak_bytes());
 }
 
 TEST_P(Learning, RestingLeavesOnlyTheParametersOnTheDevice) {
-    Device fresh(device.info(), Rehearsal{});
+    OpenClEngine fresh(device.info(), Rehearsal{});
     const auto held = [&] {
         fresh.take_peak_bytes();
         return fresh.take_peak_bytes();
