@@ -194,6 +194,13 @@ bool Config::learns_from_targets() const {
 }
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+    for (const std::string_view extension : {".onnx", ".pack", ".ckpt", ".caffemodel"}) {
+        if (lower_case(path.extension().string()) != extension) continue;
+        throw InputError(
+            "{}: this is a model, and a config is needed\n"
+            "  give a YAML file, and name the model in its model.from",
+            path.string());
+    }
     return parse_config(read_file(path, max_config_bytes), path, overrides);
 }
 

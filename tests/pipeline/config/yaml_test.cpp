@@ -86,6 +86,13 @@ TEST_F(ConfigTest, BrokenYamlIsNeverReadInPart) {
     EXPECT_THAT(fault(","), HasSubstr("stray comma"));
 }
 
+TEST_F(ConfigTest, AModelInPlaceOfAConfigIsCalledOne) {
+    for (const char* name : {"model.pack", "net.ONNX"}) {
+        EXPECT_THAT([&] { load_config(name); },
+                    ::testing::ThrowsMessage<InputError>(HasSubstr("this is a model")));
+    }
+}
+
 TEST_F(ConfigTest, SizeNestingAndAliasesAreLimited) {
     EXPECT_THAT(fault(std::string(1'000'001, '#')), HasSubstr("the limit is 1.0 MB"));
     EXPECT_THAT(fault("a: " + std::string(5000, '[')), HasSubstr("32 levels"));
