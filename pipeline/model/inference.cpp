@@ -32,8 +32,8 @@ std::optional<StoredArray> open_array(const std::filesystem::path& path) {
 std::string assumed_normalization(const std::filesystem::path& path) {
     return fmt::format(
         "{}: the model records no normalisation, so this assumes RGB from 0 to 1\n"
-        "  for any other, give an .npy file of floats, or export the model from a config with "
-        "`data`",
+        "  for any other, give an .npy file of floats, or use the model.onnx of a run whose config "
+        "has `data`",
         path.string());
 }
 
