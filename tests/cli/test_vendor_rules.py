@@ -1,4 +1,4 @@
-"""A model fits a vendor's board only by that vendor's published rules; see docs/reference/vendors.md."""
+"""A model fits a vendor's board only by the rules that docs/reference/vendors.md cites."""
 
 import numpy as np
 import onnx
