@@ -27,10 +27,13 @@ struct DataRequest {
     bool held_out = false;
     /// What class folders and the colours of masks are matched to.
     ModelClasses classes;
+    /// Whether the model expects pictures to keep their proportions, unless the settings say.
+    bool letterbox = false;
 };
 
-/// What comes with each sample: nothing, a class, a class for each pixel, or values to regress on.
-enum class TargetKind { none, classes, masks, values };
+/// What comes with each sample: nothing, a class, a class for each pixel, values to regress on, or
+/// the boxes of its objects.
+enum class TargetKind { none, classes, masks, values, boxes };
 
 /// A label that is neither trained on nor scored.
 inline constexpr std::int32_t ignored_label = -1;

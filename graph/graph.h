@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Node {
     Operator op;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
+    /// Where `name` comes from its weight's: its name in the user's file, which selects it too.
+    std::string alias;
 
     template <class Op>
     bool is() const {
@@ -35,6 +38,19 @@ struct Input {
     bool operator==(const Input&) const = default;
 };
 
+/// The end of a model that selects among its results, such as a detector's best boxes. It is never
+/// run, and only goes back into ONNX files. It reads the graph's outputs.
+struct Tail {
+    /// Those of its operators that select, such as "TopK" and "NonMaxSuppression".
+    std::set<std::string> selectors;
+    /// What the file gives in the end.
+    std::vector<std::string> outputs;
+    /// In a form that only formats/onnx knows.
+    std::string nodes;
+
+    bool operator==(const Tail&) const = default;
+};
+
 /// Nodes have unique names and come after those that feed them. For shared constants see sharing.h.
 struct Graph {
     std::vector<Input> inputs;
@@ -46,6 +62,7 @@ struct Graph {
     /// For the weights and biases that are stored as integers: what 1 stands for, in all of the
     /// constant or in each of its output channels. `constants` holds the products.
     std::map<std::string, std::vector<float>> scales;
+    std::optional<Tail> tail;
 
     bool operator==(const Graph&) const = default;
 };

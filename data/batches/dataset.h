@@ -10,6 +10,7 @@
 
 #include "base/random.h"
 #include "data/array.h"
+#include "data/boxes.h"
 #include "data/request.h"
 #include "data/settings.h"
 
@@ -22,6 +23,10 @@ struct Batch {
     std::vector<std::int32_t> labels;
     /// For `values`; batch first.
     Tensor targets;
+    /// For `boxes`, one list a sample, in the pixels of the first input.
+    std::vector<ObjectBoxes> boxes;
+    /// If the samples are letterboxed, the part of the first input that each picture covers.
+    std::vector<Rectangle> frames;
 };
 
 struct Samples;
