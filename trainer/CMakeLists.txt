@@ -4,6 +4,7 @@ espalier_library(trainer
     SOURCES objective.cpp selection.cpp
             loop/checkpoint.cpp loop/checkpoint.proto loop/checkpoint_folder.cpp loop/estimate.cpp
             loop/stage_plan.cpp loop/stages.cpp
+            score/average_precision.cpp
             score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
             score/fidelity.cpp score/jackknife.cpp
             step/annealing.cpp step/backward.cpp step/feed.cpp step/learner.cpp
