@@ -150,6 +150,23 @@ Raster cut(const Raster& raster, const Box& box) {
     });
 }
 
+Raster pad(const Raster& picture, const Shape& origin, const Shape& size, std::uint8_t grey) {
+    const Shape shape = with_first(picture.shape[0], size);
+    const std::int64_t height = picture.shape[1];
+    const std::int64_t width = picture.shape[2];
+    return derive(picture, shape, [&](const auto& values) {
+        std::remove_cvref_t<decltype(values)> padded(element_count(shape), grey);
+        if (shape[0] == 4) std::fill(padded.begin() + 3 * stride_of(shape, 0), padded.end(), 255);
+        for (std::int64_t c = 0; c < shape[0]; ++c) {
+            for (std::int64_t y = 0; y < height; ++y) {
+                std::copy_n(&values[(c * height + y) * width], width,
+                            &padded[(c * size[0] + origin[0] + y) * size[1] + origin[1]]);
+            }
+        }
+        return padded;
+    });
+}
+
 void normalize(const Raster& raster, const std::vector<ChannelTransform>& transforms,
                bool channels_last, float* output) {
     const std::int64_t channels = raster.shape[0];
@@ -169,6 +186,22 @@ void normalize(const Raster& raster, const std::vector<ChannelTransform>& transf
         }
     };
     std::visit(write, raster.values);
+}
+
+Raster denormalize(const float* input, const Shape& shape,
+                   const std::vector<ChannelTransform>& transforms, bool channels_last) {
+    const std::int64_t channels = shape[0];
+    const std::int64_t plane = stride_of(shape, 0);
+    std::vector<float> values(channels * plane);
+    for (std::int64_t c = 0; c < channels; ++c) {
+        const ChannelTransform transform = transforms[c];
+        for (std::int64_t i = 0; i < plane; ++i) {
+            const float value = input[channels_last ? i * channels + c : c * plane + i];
+            values[transform.source * plane + i] =
+                static_cast<float>((value - transform.offset) / transform.gain);
+        }
+    }
+    return {shape, std::move(values)};
 }
 
 }  // namespace espalier

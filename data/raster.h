@@ -35,8 +35,15 @@ struct Box {
 
 Raster cut(const Raster& raster, const Box& box);
 
+/// A picture of `size`, with `picture` at `origin` and the opaque `grey` round it.
+Raster pad(const Raster& picture, const Shape& origin, const Shape& size, std::uint8_t grey);
+
 /// Writes one float for each of the raster's values.
 void normalize(const Raster& raster, const std::vector<ChannelTransform>& transforms,
                bool channels_last, float* output);
+
+/// The inverse, for a raster of `shape`.
+Raster denormalize(const float* input, const Shape& shape,
+                   const std::vector<ChannelTransform>& transforms, bool channels_last);
 
 }  // namespace espalier

@@ -11,9 +11,9 @@
 
 namespace espalier {
 
-enum class DataFormat { idx, npy, cifar, folder, masks, images };
-inline constexpr Names<DataFormat, 6> data_format_names{
-    {"idx", "npy", "cifar", "folder", "masks", "images"}};
+enum class DataFormat { idx, npy, cifar, folder, masks, images, yolo, coco };
+inline constexpr Names<DataFormat, 8> data_format_names{
+    {"idx", "npy", "cifar", "folder", "masks", "images", "yolo", "coco"}};
 
 /// The share of each split's pixels that turn black or white.
 struct SaltAndPepper {
@@ -25,7 +25,7 @@ struct SaltAndPepper {
 
 struct DataSettings {
     DataFormat format = DataFormat::idx;
-    /// The folder, or the .npz file, that holds both splits.
+    /// The folder, or the .npz, data.yaml or JSON file, that holds both splits.
     std::filesystem::path path;
     Normalization normalization;
     /// One size for all spatial axes, or one for each; empty for none. `resize` comes first.
@@ -49,6 +49,9 @@ struct DataSettings {
     std::map<std::string, std::int64_t> named_classes;
     /// Or else: folders or colours that the model does not name are numbered in their order.
     bool sorted_classes = false;
+    /// Pictures keep their proportions as they are resized, and are padded. Unset, the model
+    /// decides.
+    std::optional<bool> letterbox;
 
     bool operator==(const DataSettings&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "data/batches/dataset.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -26,6 +27,24 @@ struct View {
     std::int64_t index = 0;
     Shape scaled;
     Tile tile;
+    /// The part of `scaled` that the sample covers: all, unless it is letterboxed.
+    Box covered;
+
+    /// From fractions of the stored picture to the batch's pixels.
+    Rectangle seen(const Rectangle& place) const { return seen_through(tile.box, covered, place); }
+
+    Rectangle window() const {
+        return {0, 0, static_cast<double>(tile.box.size[1]), static_cast<double>(tile.box.size[0])};
+    }
+
+    /// A crop cuts the boxes, and drops those outside it.
+    ObjectBoxes seen(ObjectBoxes boxes) const {
+        for (ObjectBox& box : boxes) box.place = seen(box.place);
+        if (tile.box.size == scaled) return boxes;
+        for (ObjectBox& box : boxes) box.place = intersection(box.place, window());
+        std::erase_if(boxes, [](const ObjectBox& box) { return box.place.area() == 0; });
+        return boxes;
+    }
 };
 
 /// A column on its way into a batch.
@@ -44,7 +63,11 @@ struct Feed {
 
     std::shared_ptr<const Raster> read(const View& view) const {
         if (!framed) return column->read(view.index, without_first(shape));
-        auto raster = column->read(view.index, view.scaled);
+        auto raster = column->read(view.index, view.covered.size);
+        if (view.covered.size != view.scaled) {
+            raster = std::make_shared<const Raster>(
+                pad(*raster, view.covered.origin, view.scaled, letterbox_grey));
+        }
         const Box& box = view.tile.box;
         if (box.size == view.scaled && !box.mirrored) return raster;
         return std::make_shared<const Raster>(cut(*raster, box));
@@ -96,6 +119,47 @@ std::vector<Feed> plan_inputs(const Samples& samples, const Framing& framing,
     return feeds;
 }
 
+void check_box_classes(const std::vector<ObjectBoxes>& labelled, const Column& pictures,
+                       std::int64_t classes) {
+    for (std::int64_t i = 0; i < std::ssize(labelled); ++i) {
+        for (const ObjectBox& box : labelled[i]) {
+            if (box.label < classes) continue;
+            throw InputError(
+                "{}: has a box of class {}, and the model's classes are 0 to {}\n"
+                "  map the data's classes to the model's with data.classes",
+                pictures.place(i), box.label, classes - 1);
+        }
+    }
+}
+
+unsigned long crc_of_boxes(const std::vector<ObjectBoxes>& labelled) {
+    unsigned long crc = 0;
+    for (const ObjectBoxes& boxes : labelled) {
+        crc = crc_of(std::array{boxes.size()}, crc);
+        for (const auto& [place, label, score, crowd] : boxes) {
+            crc = crc_of(std::array{place.left, place.top, place.right, place.bottom}, crc);
+            crc = crc_of(std::array{label, crowd ? 1 : 0}, crc);
+        }
+    }
+    return crc;
+}
+
+auto loader_of(DataFormat format) {
+    switch (format) {
+        case DataFormat::folder:
+            return load_classes;
+        case DataFormat::masks:
+        case DataFormat::images:
+            return load_pictures;
+        case DataFormat::yolo:
+            return load_yolo;
+        case DataFormat::coco:
+            return load_coco;
+        default:
+            return load_arrays;
+    }
+}
+
 Samples in_memory(Array samples, const std::optional<Array>& targets, const DataRequest& request) {
     const StoredArray inputs = hold(std::move(samples));
     return array_samples({inputs}, targets ? std::optional(hold(*targets)) : std::nullopt,
@@ -112,6 +176,8 @@ struct Dataset::Contents {
     /// For `classes` it only names the samples.
     Feed target;
     std::vector<std::int32_t> labels;
+    std::vector<ObjectBoxes> boxes;
+    std::map<std::int64_t, std::string> class_names;
     std::vector<std::string> warnings;
     /// Where samples are tiles: how many there are up to the end of each stored sample.
     std::vector<std::int64_t> tile_ends;
@@ -133,11 +199,16 @@ struct Dataset::Contents {
         if (tile_ends.empty()) {
             View whole{sample, scaled(sample)};
             whole.tile.box = choose_window(framing, whole.scaled, augmentation);
+            whole.covered =
+                framing.letterbox
+                    ? letterboxed(without_first(inputs[0].column->shape(sample)), whole.scaled)
+                    : Box{Shape(whole.scaled.size()), whole.scaled};
             return whole;
         }
         const std::int64_t index = std::ranges::upper_bound(tile_ends, sample) - tile_ends.begin();
         const std::int64_t number = sample - (index == 0 ? 0 : tile_ends[index - 1]);
-        return {index, scaled(index), tile_at(framing, scaled(index), number)};
+        const Shape size = scaled(index);
+        return {index, size, tile_at(framing, size, number), {Shape(size.size()), size}};
     }
 };
 
@@ -166,11 +237,13 @@ Dataset::Dataset(const Samples& samples, const DataSettings& settings, const Dat
     contents.noise_source = Random(request.seed).branch(hash_bytes("salt and pepper"));
     contents.target_kind = kind;
     contents.warnings = samples.warnings;
+    contents.boxes = samples.boxes;
+    contents.class_names = samples.class_names;
     Feed& target = contents.target;
     if (kind == TargetKind::classes) {
         target.column = samples.targets ? samples.targets : samples.inputs[0];
         contents.labels = class_numbers(samples.labels, *target.column, settings);
-    } else if (kind != TargetKind::none) {
+    } else if (kind == TargetKind::masks || kind == TargetKind::values) {
         target = plan_feed(samples.targets, first, contents.framing);
         target.channels_last = target.framed && contents.inputs[0].channels_last;
         target.transforms = channel_transforms({settings.normalization.scale}, target.shape[0],
@@ -206,7 +279,7 @@ std::vector<Shape> Dataset::input_shapes(std::int64_t batch) const {
 }
 
 Shape Dataset::target_shape(std::int64_t batch) const {
-    if (target_kind() == TargetKind::none) return {};
+    if (target_kind() == TargetKind::none || target_kind() == TargetKind::boxes) return {};
     if (target_kind() == TargetKind::values) return contents_->target.batch_shape(batch);
     return with_first(batch, without_first(contents_->target.shape));
 }
@@ -237,8 +310,14 @@ void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
         batch.targets = {};
     }
     batch.labels.clear();
+    batch.boxes.clear();
+    batch.frames.clear();
     for (const View& view : views) {
-        if (data.target_kind == TargetKind::classes) {
+        if (data.framing.letterbox)
+            batch.frames.push_back(intersection(view.seen(Rectangle{0, 0, 1, 1}), view.window()));
+        if (data.target_kind == TargetKind::boxes) {
+            batch.boxes.push_back(view.seen(data.boxes.at(view.index)));
+        } else if (data.target_kind == TargetKind::classes) {
             batch.labels.push_back(data.labels.at(view.index));
         } else if (data.target_kind == TargetKind::masks) {
             const std::size_t start = batch.labels.size();
@@ -247,6 +326,24 @@ void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
             ignore_overlap(view.tile, std::span(batch.labels).subspan(start));
         }
     }
+}
+
+std::string Dataset::place(std::int64_t index) const {
+    std::optional<Random> unaugmented;
+    const View view = contents_->view(drawn_.empty() ? index : drawn_[index], unaugmented);
+    return contents_->inputs[0].column->place(view.index);
+}
+
+const std::map<std::int64_t, std::string>& Dataset::class_names() const {
+    return contents_->class_names;
+}
+
+Raster Dataset::restored(const Tensor& batch, std::int64_t row) const {
+    const Feed& feed = contents_->inputs[0];
+    const Shape sample = without_first(batch.shape);
+    return denormalize(&batch.values[row * element_count(sample)],
+                       feed.channels_last ? to_channels_first(sample) : sample, feed.transforms,
+                       feed.channels_last);
 }
 
 Dataset Dataset::drawn(std::int64_t count) const {
@@ -263,6 +360,8 @@ std::uint64_t Dataset::fingerprint() const {
     for (const Feed& feed : contents_->inputs) text += " " + feed.column->checksum();
     if (target_kind() == TargetKind::classes) {
         text += fmt::format(" {}", crc_of(contents_->labels));
+    } else if (target_kind() == TargetKind::boxes) {
+        text += fmt::format(" {}", crc_of_boxes(contents_->boxes));
     } else if (target_kind() != TargetKind::none) {
         text += " " + contents_->target.column->checksum();
     }
@@ -273,6 +372,8 @@ void Dataset::limit_labels(std::int64_t classes) {
     const Contents& data = *contents_;
     if (data.target_kind == TargetKind::classes) {
         check_class_numbers(data.labels, *data.target.column, classes);
+    } else if (data.target_kind == TargetKind::boxes) {
+        check_box_classes(data.boxes, *data.inputs[0].column, classes);
     } else if (data.target_kind == TargetKind::masks) {
         const Column& masks = *data.target.column;
         std::vector<std::int32_t> numbers;
@@ -306,17 +407,12 @@ void Dataset::check_fits(const std::vector<Shape>& inputs) const {
 }
 
 Dataset load_dataset(const DataSettings& settings, const DataRequest& request) {
-    const bool arrays = settings.format == DataFormat::idx || settings.format == DataFormat::npy ||
-                        settings.format == DataFormat::cifar;
     DataRequest stored = request;
     if (settings.validation && request.split == Split::test) {
         stored.split = Split::train;
         stored.held_out = true;
     }
-    const auto load = arrays                                  ? load_arrays
-                      : settings.format == DataFormat::folder ? load_classes
-                                                              : load_pictures;
-    return {load(settings, stored), settings, request};
+    return {loader_of(settings.format)(settings, stored), settings, request};
 }
 
 std::vector<std::string> names_to_learn(const DataSettings& settings, const ModelClasses& model) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 #include "base/random.h"
 #include "data/array.h"
 #include "data/boxes.h"
+#include "data/raster.h"
 #include "data/request.h"
 #include "data/settings.h"
 
@@ -58,6 +60,16 @@ public:
     /// the file, for an image that is corrupt or a label that is past `limit_labels`.
     void fill(std::span<const std::int64_t> indices, Batch& batch,
               std::optional<Random> augmentation = std::nullopt) const;
+
+    /// What to call a sample: its file's path, or its array and row.
+    std::string place(std::int64_t index) const;
+
+    /// What the data calls the model's classes, where it names them.
+    const std::map<std::int64_t, std::string>& class_names() const;
+
+    /// Sample `row` of `batch`, whose shape is like the first input's, with the normalisation
+    /// undone: floats, channels first, in the stored order and range.
+    Raster restored(const Tensor& batch, std::int64_t row) const;
 
     /// At most `count` of the samples, and always the same ones.
     Dataset drawn(std::int64_t count) const;

@@ -73,6 +73,14 @@ Framing plan_framing(const Samples& samples, const DataSettings& settings,
     Framing framing{size_setting("resize", settings.resize, stored.size()),
                     size_setting("crop", settings.crop, stored.size()), settings.flip};
 
+    const bool can_letterbox = samples.image_files && settings.format != DataFormat::masks;
+    if (settings.letterbox.value_or(false) && !can_letterbox) {
+        throw InputError(
+            "{}: data.letterbox is only for files of pictures that have no masks\n  remove it",
+            first.source());
+    }
+    framing.letterbox = can_letterbox && settings.letterbox.value_or(request.letterbox);
+
     const bool resized = !framing.resize.empty();
     const Shape& uncropped = resized ? framing.resize : stored;
     if (!framing.crop.empty() && (resized || !samples.image_files) &&
@@ -104,6 +112,32 @@ Shape scaled_size(const Framing& framing, const Shape& stored) {
         for (std::int64_t& length : size) length = std::llround(length * factor);
     }
     return size;
+}
+
+Box letterboxed(const Shape& stored, const Shape& scaled) {
+    const auto ratio = [&](std::size_t axis) {
+        return static_cast<double>(scaled[axis]) / static_cast<double>(stored[axis]);
+    };
+    Box covered{Shape(2), Shape(2)};
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+        // Halves go to the even number, as in Python.
+        const double length = static_cast<double>(stored[axis]) * std::min(ratio(0), ratio(1));
+        covered.size[axis] = std::max<std::int64_t>(std::llrint(length), 1);
+        covered.origin[axis] = (scaled[axis] - covered.size[axis]) / 2;
+    }
+    return covered;
+}
+
+Rectangle seen_through(const Box& window, const Box& covered, const Rectangle& place) {
+    const auto along = [&](std::size_t axis, double fraction) {
+        return fraction * static_cast<double>(covered.size[axis]) +
+               static_cast<double>(covered.origin[axis] - window.origin[axis]);
+    };
+    const Rectangle seen{along(1, place.left), along(0, place.top), along(1, place.right),
+                         along(0, place.bottom)};
+    if (!window.mirrored) return seen;
+    const auto width = static_cast<double>(window.size[1]);
+    return {width - seen.right, seen.top, width - seen.left, seen.bottom};
 }
 
 Box choose_window(const Framing& framing, const Shape& scaled,

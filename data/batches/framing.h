@@ -1,4 +1,4 @@
-// Which part of a sample a batch gets: resize, crop, flip and tiles.
+// Which part of a sample a batch gets: resize, letterbox, crop, flip and tiles.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,12 @@ struct Framing {
     bool flip = false;
     /// What every sample ends with.
     Shape size;
+    /// A picture keeps its proportions within its scaled size.
+    bool letterbox = false;
 };
+
+/// What a letterboxed picture is padded with, as YOLO's trainers do.
+inline constexpr std::uint8_t letterbox_grey = 114;
 
 /// Throws InputError if the settings do not suit the samples, or leave them of mixed sizes.
 Framing plan_framing(const Samples& samples, const DataSettings& settings,
@@ -25,6 +30,12 @@ Framing plan_framing(const Samples& samples, const DataSettings& settings,
 
 /// What a sample is resized to before it is cropped.
 Shape scaled_size(const Framing& framing, const Shape& stored);
+
+/// The part of `scaled` that a letterboxed picture covers, rounded as Ultralytics rounds it.
+Box letterboxed(const Shape& stored, const Shape& scaled);
+
+/// Where `place`, in fractions of a picture that covers `covered`, is in the pixels of `window`.
+Rectangle seen_through(const Box& window, const Box& covered, const Rectangle& place);
 
 /// Drawn from `augmentation`, or else central.
 Box choose_window(const Framing& framing, const Shape& scaled, std::optional<Random>& augmentation);

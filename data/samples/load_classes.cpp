@@ -43,6 +43,8 @@ Samples load_classes(const DataSettings& settings, const DataRequest& request) {
     Samples samples = picture_samples(folders.root, std::move(files), request);
     samples.target_kind = labelled ? TargetKind::classes : TargetKind::none;
     samples.labels = std::move(labels);
+    for (std::size_t i = 0; i < classes.size(); ++i)
+        samples.class_names.emplace(classes[i], folders.names[i]);
     samples.warnings = layout.warnings;
     return samples;
 }

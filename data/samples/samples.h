@@ -1,9 +1,11 @@
 // One split as its files hold it: what each format's reader hands to `Dataset`.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
+#include "data/boxes.h"
 #include "data/codecs/image.h"
 #include "data/raster.h"
 #include "data/request.h"
@@ -51,6 +53,10 @@ struct Samples {
     std::vector<double> labels;
     /// Of pictures that lie beside the data, and are not used.
     std::vector<std::string> warnings;
+    /// For `boxes`: one list a sample, in fractions of its picture's width and height.
+    std::vector<ObjectBoxes> boxes;
+    /// What the data calls the model's classes, where it names them.
+    std::map<std::int64_t, std::string> class_names;
 };
 
 /// The `rows` of arrays whose first axis counts samples, laid out as `request` suggests.
@@ -71,6 +77,10 @@ std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::s
 Samples load_arrays(const DataSettings& settings, const DataRequest& request);
 Samples load_classes(const DataSettings& settings, const DataRequest& request);
 Samples load_pictures(const DataSettings& settings, const DataRequest& request);
+
+/// For pictures with boxes. Both throw InputError.
+Samples load_yolo(const DataSettings& settings, const DataRequest& request);
+Samples load_coco(const DataSettings& settings, const DataRequest& request);
 
 /// `files` as the first input, with the channels that the model takes. Throws InputError.
 Samples picture_samples(const std::filesystem::path& folder, std::vector<std::string> files,

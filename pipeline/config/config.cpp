@@ -56,6 +56,7 @@ void data_keys(Fields& fields, DataSettings& data) {
     fields.optional("std", normalization.std, list_of(number(positive), 1));
     fields.if_any("resize", data.resize, tensor_shape(1));
     fields.if_any("crop", data.crop, tensor_shape(1));
+    fields.optional("letterbox", data.letterbox, boolean());
     fields.optional("flip", data.flip, boolean());
     fields.optional("salt_and_pepper", data.salt_and_pepper, salt_and_pepper());
     fields.optional("test_fraction", data.test_fraction, number(proper_fraction));
