@@ -9,7 +9,8 @@ espalier_library(pipeline
             deploy/board_export.cpp deploy/caffe_export.cpp deploy/calibration.cpp
             deploy/open_device.cpp deploy/timing.cpp
             model/evaluation.cpp model/inference.cpp model/model_and_data.cpp
-            model/model_classes.cpp model/model_file.cpp model/run_files.cpp
+            model/model_classes.cpp model/model_detector.cpp model/model_file.cpp
+            model/run_files.cpp model/score_command.cpp
             report/board_json.cpp report/figures.cpp report/findings.cpp report/json.cpp
             report/junit.cpp report/metrics.cpp report/recipe.cpp report/run_json.cpp
             report/run_report.cpp report/score_text.cpp

@@ -10,7 +10,7 @@ namespace espalier {
 /// was, and nothing that the command started is still running.
 class CommandObserver : public TrainingObserver {
 public:
-    /// While it is true, a stop first saves a checkpoint, and so is worth waiting for.
+    /// While it is true, a stop first saves a checkpoint or tidies up, and so is worth waiting for.
     virtual void set_training(bool) {}
 };
 

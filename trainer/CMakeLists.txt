@@ -2,11 +2,12 @@ find_package(Protobuf REQUIRED)
 
 espalier_library(trainer
     SOURCES objective.cpp selection.cpp
+            detector/decoder.cpp detector/detector.cpp detector/layouts.cpp
             loop/checkpoint.cpp loop/checkpoint.proto loop/checkpoint_folder.cpp loop/estimate.cpp
             loop/stage_plan.cpp loop/stages.cpp
             score/average_precision.cpp
             score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
-            score/fidelity.cpp score/jackknife.cpp
+            score/fidelity.cpp score/jackknife.cpp score/kept_boxes.cpp
             step/annealing.cpp step/backward.cpp step/feed.cpp step/learner.cpp
             step/optimizer.cpp step/parameters.cpp step/passes.cpp step/step_profile.cpp
             step/teacher.cpp step/tuner.cpp

@@ -70,6 +70,16 @@ void check_host_name(std::string_view host) {
                          host);
 }
 
+ProcessResult run_here(const std::string& command, const std::filesystem::path& folder,
+                       const std::vector<std::string>& variables, double timeout_s,
+                       Observer& observer) {
+    std::string script = fmt::format("cd {} || exit; ", shell_quote(folder.string()));
+    for (const std::string& variable : variables)
+        script += fmt::format("export {}; ", shell_quote(variable));
+    script += fmt::format("set -- sh -c {}; {}", shell_quote(command), watched);
+    return run_process({"sh", "-c", script}, timeout_s, {}, false, observer);
+}
+
 Shell::Shell(const Profile& profile, const std::string& host, Observer& observer)
     : profile_(profile),
       host_(host == this_machine ? "" : host),

@@ -13,6 +13,12 @@ inline constexpr std::string_view this_machine = "this-machine";
 /// Throws InputError unless ssh would take `host` for one.
 void check_host_name(std::string_view host);
 
+/// Runs a shell `command` in `folder` on this machine, with `variables` added to its environment.
+/// What it starts is killed when it ends, when the time is up, and when this process dies.
+ProcessResult run_here(const std::string& command, const std::filesystem::path& folder,
+                       const std::vector<std::string>& variables, double timeout_s,
+                       Observer& observer);
+
 /// Each method throws DeviceError, with the cause, if the connection fails or the time is up;
 /// and Interrupted if the observer asks to stop.
 class Shell {

@@ -101,6 +101,8 @@ std::string forecast_text(const DryRun& run) {
 std::string run_text(const RunReport& report) {
     std::string text = '\n' + format_table(summary_rows(report), "lrrl") + '\n';
     if (report.metric != nullptr) text += scores_with_margins(report.scores, report.samples) + '\n';
+    if (report.fidelity && report.fidelity->boxes)
+        text += boxes_text(*report.fidelity->boxes) + '\n';
     if (const std::string note = fidelity_note(report.scores); !note.empty()) text += note + '\n';
     for (const Finding& finding : findings_of(report)) {
         text += fmt::format("{}: {}\n", Finding::words.of(finding.kind),
@@ -141,7 +143,8 @@ std::string text_of(const TuneOutcome& outcome) {
 }
 
 std::string text_of(const EvalOutcome& outcome) {
-    return scores_with_margins(outcome.scores, outcome.samples) + '\n';
+    return scores_with_margins(outcome.scores, outcome.samples) + '\n' +
+           (outcome.boxes ? boxes_text(*outcome.boxes) + '\n' : "");
 }
 
 std::string text_of(const Sensitivity& outcome) {
@@ -171,12 +174,16 @@ std::string text_of(const Sensitivity& outcome) {
     const std::string gains =
         table([](const Sensitivity::Level& level) { return format_ms(level.gain_ms); });
     return printable(fmt::format(
-        "each layer pruned alone ({}), with no training\n\n{} {}, from {} on {} samples\n{}\n"
+        "each layer pruned alone ({}), with no training\n\n{} {}, from {}{}\n{}\n"
         "ms gained, from {} at {} on board '{}'\n{}{}",
         name_of(outcome.pattern), metric == decisions_metric ? "decisions" : metric.name,
-        metric.is_fraction ? "lost, in points" : "added", format_score(metric, outcome.score),
-        format_count(outcome.samples), losses, format_ms(outcome.ms), format_shape(outcome.shape),
-        outcome.board, gains,
+        metric.is_fraction      ? "lost, in points"
+        : metric.more_is_better ? "lost"
+                                : "added",
+        format_score(metric, outcome.score),
+        metric == command_metric ? ""
+                                 : fmt::format(" on {} samples", format_count(outcome.samples)),
+        losses, format_ms(outcome.ms), format_shape(outcome.shape), outcome.board, gains,
         any_off_target
             ? "\nin brackets: the sparsity that the layer's shape or its zeros gave instead\n"
             : ""));

@@ -4,6 +4,7 @@
 #include "pipeline/deploy/open_device.h"
 #include "pipeline/model/evaluation.h"
 #include "pipeline/model/model_classes.h"
+#include "pipeline/model/score_command.h"
 #include "pipeline/report/json.h"
 #include "pipeline/report/score_text.h"
 
@@ -15,17 +16,35 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config);
     warn_of(plan.warnings, observer);
-    const Scores scores = at_place(request.model.path, [&] {
+    const std::optional<Score> by_command =
+        config.score
+            ? std::optional(score_by_command(config, plan.graph, request.model.path, observer))
+            : std::nullopt;
+    EvalOutcome outcome{.detector = plan.detector};
+    if (plan.test) {
         const auto device = open_for_inference(request.device, observer);
-        return assess(*device, plan.graph, plan.test, plan.followed(), observer).scores;
-    });
-    if (const auto warning = chance_warning(plan.graph, scores)) observer.warn(*warning);
-    if (const std::string note = fidelity_note(scores); !note.empty()) observer.note(note);
-    return {scores, plan.test.size()};
+        announce_detector(plan, config, *device, observer);
+        const Assessment found = at_place(request.model.path, [&] {
+            return assess(*device, plan.graph, *plan.test, plan.followed(), observer);
+        });
+        outcome.scores = found.scores;
+        outcome.samples = plan.test->size();
+        if (found.fidelity) outcome.boxes = found.fidelity->boxes;
+        if (found.fidelity && found.fidelity->has_too_few_boxes() && !found.scores.map50)
+            observer.warn(
+                fmt::format("{}\n  {}", too_few_boxes_text(*outcome.boxes), more_boxes_advice));
+    }
+    outcome.scores.command = by_command;
+    if (const auto warning = chance_warning(plan.graph, outcome.scores)) observer.warn(*warning);
+    if (const std::string note = fidelity_note(outcome.scores); !note.empty()) observer.note(note);
+    return outcome;
 }
 
 std::string json_of(const EvalOutcome& outcome) {
-    return json_text(with_uncertain_scores(Json::object(), outcome.scores, outcome.samples));
+    Json object = with_uncertain_scores(Json::object(), outcome.scores, outcome.samples);
+    object["detector"] = detector_object(outcome.detector);
+    object["boxes"] = boxes_object(outcome.boxes);
+    return json_text(object);
 }
 
 }  // namespace espalier

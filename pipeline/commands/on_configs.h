@@ -72,10 +72,14 @@ struct EvalRequest {
 
 struct EvalOutcome {
     Scores scores;
+    /// 0 if only the config's command scored it.
     std::int64_t samples = 0;
+    std::optional<Detector> detector;
+    /// Set if a detector was compared with its source.
+    std::optional<BoxCounts> boxes;
 };
 
-/// Scores a model on a config's test data.
+/// Scores a model on a config's test data, and by its command.
 EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer);
 std::string json_of(const EvalOutcome& outcome);
 

@@ -89,12 +89,21 @@ void drop_keys(Fields& fields, AccuracyFloor& floor) {
     fields.required("drop", floor.value, number(score));
 }
 
-/// A score, a section with the most that may be lost, or `none`.
-ValueType<AccuracyFloor> accuracy_floor() {
-    return {[](const Yaml& yaml) {
+void score_keys(Fields& fields, ScoreSettings& own) {
+    fields.required("command", own.command, name_text());
+    fields.check(own.command.find('\0') == std::string::npos, "command",
+                 "command has a NUL character in it");
+    fields.optional("folder", own.folder, file_path());
+    fields.optional("timeout_s", own.timeout_s, number(duration));
+}
+
+/// A score, a section with the most that may be lost, or `none`. Only a command's may be negative.
+ValueType<AccuracyFloor> accuracy_floor(bool of_a_command) {
+    constexpr Range any_score{any_value.holds, "like 0.5, `{drop: 0.01}` or `none`", true};
+    return {[=](const Yaml& yaml) {
                 if (yaml.kind == Yaml::Kind::map) return section(drop_keys).read(yaml);
                 if (lower_case(yaml.text) == "none") return AccuracyFloor{.off = true};
-                return AccuracyFloor{number(score_or_none).read(yaml)};
+                return AccuracyFloor{number(of_a_command ? any_score : score_or_none).read(yaml)};
             },
             [](const AccuracyFloor& floor) {
                 if (floor.off) return name_text().write("none");
@@ -121,11 +130,13 @@ void config_keys(Fields& fields, Config& config) {
     fields.optional("model", config.model, model_section());
     fields.optional("stages", config.stages, stage_list());
     fields.optional("export", config.exported, section(export_keys));
-    fields.optional("accuracy_floor", config.accuracy_floor, accuracy_floor());
+    fields.optional("score", config.score, section(score_keys));
+    fields.optional("accuracy_floor", config.accuracy_floor,
+                    accuracy_floor(config.score.has_value()));
     fields.optional("boards", config.boards, list_of(board_choice()));
     fields.optional("timing", config.timing, section(timing_keys));
 
-    fields.check(config.data || config.model, "model",
+    fields.check(config.data || config.model || config.score, "model",
                  "the config has no model and no data\n  configs/quickstart.yaml is an example");
     const auto is_repeated = [&](const BoardChoice& choice) {
         return std::ranges::count(config.boards, choice) > 1;
@@ -152,7 +163,8 @@ ConfigPlaces find_places(const Yaml& root) {
                         .boards = entry_or_self(root, "boards").place(),
                         .timing = entry_or_self(root, "timing").place(),
                         .exported = entry_or_self(root, "export").place(),
-                        .accuracy_floor = entry_or_self(root, "accuracy_floor").place()};
+                        .accuracy_floor = entry_or_self(root, "accuracy_floor").place(),
+                        .score = entry_or_self(root, "score").place()};
     if (const Yaml* stages = root.find("stages")) {
         for (const Yaml& stage : stages->items) {
             places.stages.push_back(stage.place());
@@ -214,6 +226,10 @@ Config parse_config(std::string_view bytes, const std::filesystem::path& path,
     }
     Config config = section(config_keys).read(root);
     config.places = find_places(root);
+    if (config.score && !config.score->folder) {
+        config.score->folder =
+            file_path().read({.kind = Yaml::Kind::scalar, .text = ".", .source = root.source});
+    }
     if (config.model && !config.model->from) {
         config.network =
             build_network(*config.model, config.seed, network_places(*root.find("model")));

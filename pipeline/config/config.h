@@ -43,6 +43,16 @@ struct AccuracyFloor {
     bool operator==(const AccuracyFloor&) const = default;
 };
 
+/// The user's own metric.
+struct ScoreSettings {
+    std::string command;
+    /// Where it runs. Always set once a config has been read.
+    std::optional<std::filesystem::path> folder;
+    double timeout_s = 600;
+
+    bool operator==(const ScoreSettings&) const = default;
+};
+
 struct TimingSettings {
     /// With the batch axis. If there are none, the model's own shape is timed.
     std::vector<Shape> shapes;
@@ -69,12 +79,14 @@ struct ConfigPlaces {
     std::string timing;
     std::string exported;
     std::string accuracy_floor;
+    std::string score;
 
     /// Places are no part of what a config means, so they never make two configs differ.
     bool operator==(const ConfigPlaces&) const { return true; }
 };
 
-/// Has `data` or `model` or both. Paths are absolute, and only a layer's `weights` has been opened.
+/// Has `data`, `model` or `score`. Paths are absolute, and only a layer's `weights` has been
+/// opened.
 struct Config {
     std::uint64_t seed = 1;
     std::optional<DataSettings> data;
@@ -83,6 +95,7 @@ struct Config {
     std::optional<Graph> network;
     std::vector<StageSettings> stages;
     ExportSettings exported;
+    std::optional<ScoreSettings> score;
     /// Unset for the default one.
     std::optional<AccuracyFloor> accuracy_floor;
     std::vector<BoardChoice> boards;

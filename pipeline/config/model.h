@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "trainer/detector/settings.h"
 #include "trainer/settings.h"
 
 namespace espalier {
@@ -116,6 +117,7 @@ struct ModelSettings {
     std::vector<std::string> outputs;
     /// Unset if it is to be read from the data's targets, or else from the model's last layers.
     std::optional<Task> task;
+    std::optional<DetectorSettings> detector;
 
     bool operator==(const ModelSettings&) const = default;
 };

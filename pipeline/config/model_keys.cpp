@@ -234,6 +234,40 @@ void complete(std::vector<LayerSettings>& layers) {
     }
 }
 
+/// Users know a model by its own name, and several share a layout.
+ValueType<DetectorLayout> detector_layout() {
+    static const std::map<std::string, DetectorLayout> others{
+        {"yolov7", DetectorLayout::yolov5},    {"yolov9", DetectorLayout::yolov8},
+        {"yolo11", DetectorLayout::yolov8},    {"yolov11", DetectorLayout::yolov8},
+        {"yolo12", DetectorLayout::yolov8},    {"yolov10", DetectorLayout::end_to_end},
+        {"yolo26", DetectorLayout::end_to_end}};
+    return {[](const Yaml& yaml) {
+                const auto other = others.find(lower_case(yaml.text));
+                return other != others.end() ? other->second
+                                             : one_of(detector_layout_names).read(yaml);
+            },
+            one_of(detector_layout_names).write};
+}
+
+void detector_keys(Fields& fields, DetectorSettings& detector) {
+    fields.optional("layout", detector.layout, detector_layout());
+    fields.optional("threshold", detector.threshold, number(fraction_below_one));
+    fields.optional("iou", detector.iou, number(share));
+}
+
+/// A section, a layout alone, or `none`.
+ValueType<DetectorSettings> detector_section() {
+    return {[](const Yaml& yaml) {
+                if (yaml.kind != Yaml::Kind::scalar) return section(detector_keys).read(yaml);
+                if (lower_case(yaml.text) == "none") return DetectorSettings{.off = true};
+                return DetectorSettings{detector_layout().read(yaml)};
+            },
+            [](const DetectorSettings& detector) {
+                return detector.off ? name_text().write("none")
+                                    : section(detector_keys).write(detector);
+            }};
+}
+
 void model_keys(Fields& fields, ModelSettings& model) {
     if (fields.either("from", "layers", model.from.has_value())) {
         fields.required("from", model.from, file_path());
@@ -251,6 +285,10 @@ void model_keys(Fields& fields, ModelSettings& model) {
     fields.if_any("outputs", model.outputs, list_of(name_text(), 0, max_layers));
     fields.check(!has_repeats(model.outputs), "outputs", "an output is listed twice");
     fields.optional("task", model.task, one_of(task_names));
+    fields.optional("detector", model.detector, detector_section());
+    fields.check(!model.task || !model.detector || model.detector->off, "detector",
+                 "task and detector are both given, and a detector is judged by its boxes\n  "
+                 "remove one, or set it to null");
 }
 
 }  // namespace

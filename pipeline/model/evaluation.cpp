@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "graph/shapes.h"
+#include "pipeline/model/model_detector.h"
+#include "pipeline/report/score_text.h"
 
 namespace espalier {
 namespace {
@@ -33,7 +35,7 @@ std::string output_shapes(const Graph& graph, const Dataset& data) {
     return fmt::to_string(fmt::join(outputs, ", "));
 }
 
-Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const Config& config) {
+Graph load_unpruned(const ModelFile& scored, const Config& config) {
     ModelFile file = model_file_of(config);
     if (!scored.outputs.empty()) file.outputs = scored.outputs;
     if (has_only_fillers(file)) {
@@ -41,15 +43,34 @@ Graph load_unpruned(const EvaluationPlan& plan, const ModelFile& scored, const C
             "{} has no weights to compare with\n  set model.weights to its .caffemodel",
             file.path.string());
     }
-    Graph unpruned = load_model(file).graph;
-    const std::string expected = output_shapes(unpruned, plan.test);
-    if (const std::string actual = output_shapes(plan.graph, plan.test); actual != expected) {
+    return load_model(file).graph;
+}
+
+Graph comparable_unpruned(const EvaluationPlan& plan, const ModelFile& scored,
+                          const Config& config) {
+    Graph unpruned = load_unpruned(scored, config);
+    const std::string expected = output_shapes(unpruned, *plan.test);
+    if (const std::string actual = output_shapes(plan.graph, *plan.test); actual != expected) {
         throw InputError(
             "the outputs of {} are {}, and those of {} are {}\n"
             "  cut both at the same tensors, with --outputs",
-            file.path.string(), expected, scored.path.string(), actual);
+            config.model->from->string(), expected, scored.path.string(), actual);
     }
     return unpruned;
+}
+
+/// Another tool may have dropped the metadata of the file that it made this one from.
+DetectorChoice choose_with_source(const Graph& graph, const ModelFile& file, const Config& config) {
+    DetectorChoice own = choose_detector(graph, config);
+    if (own.detector || own.survey.fitting.empty() || !names_a_file(config) ||
+        is_config_model(config, file))
+        return own;
+    try {
+        DetectorChoice source = choose_detector(load_unpruned(file, config), config);
+        if (source.detector && source.outputs == own.outputs) return source;
+    } catch (const InputError&) {  // It is reported where the source is needed.
+    }
+    return own;
 }
 
 }  // namespace
@@ -65,21 +86,28 @@ ModelFile completed_by(const Config& config, ModelFile file) {
 
 EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Reference reference) {
     LoadedModel model = load_model(file);
+    EvaluationPlan plan{std::move(model.graph), {}, {}, std::move(model.warnings)};
+    if (config.score && !config.data) return plan;
+    const DetectorChoice choice = choose_with_source(plan.graph, file, config);
     const bool only_images = config.data && config.data->format == DataFormat::images;
-    Dataset test = only_images ? load_data_for(model.graph, config, Split::test, Wanted::nothing)
-                               : load_test_data(model.graph, config, model.warnings);
-    if (only_images) std::ranges::copy(test.warnings(), std::back_inserter(model.warnings));
-    EvaluationPlan plan{std::move(model.graph), std::move(test), {}, std::move(model.warnings)};
+    plan.test = only_images ? load_data_for(plan.graph, choice.detector, config, Split::test,
+                                            Wanted::nothing)
+                            : load_test_data(plan.graph, choice.detector, config, plan.warnings);
+    if (only_images) std::ranges::copy(plan.test->warnings(), std::back_inserter(plan.warnings));
+    plan.detector = detector_for(choice, config, *plan.test, plan.warnings);
     if (config.model) plan.task = config.model->task;
     if (const auto warning = normalization_warning(plan.graph, config))
         plan.warnings.push_back(*warning);
 
-    const bool unlabelled = plan.test.target_kind() == TargetKind::none;
+    const bool unlabelled = plan.test->target_kind() == TargetKind::none;
     if (reference == Reference::itself) {
         if (unlabelled) plan.unpruned = plan.graph;
         return plan;
     }
-    if (unlabelled && !names_a_file(config)) {
+    if (unlabelled && !names_a_file(config) && config.score) {
+        plan.test.reset();
+        plan.detector.reset();
+    } else if (unlabelled && !names_a_file(config)) {
         throw InputError(
             "{}: the data has no targets, and there is no model to compare outputs with\n"
             "  name the unpruned model: --set model.from=FILE",
@@ -87,17 +115,25 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
     }
     if (names_a_file(config) && (unlabelled || only_matches(config))) {
         plan.unpruned =
-            at_place(config.places.model, [&] { return load_unpruned(plan, file, config); });
+            at_place(config.places.model, [&] { return comparable_unpruned(plan, file, config); });
     } else if (names_a_file(config) && !is_config_model(config, file)) {
         plan.scores_agreement = false;
         try {
-            plan.unpruned = load_unpruned(plan, file, config);
+            plan.unpruned = comparable_unpruned(plan, file, config);
         } catch (const InputError&) {
             // The targets score the model, whatever has become of the config's own.
             plan.unpruned.reset();
         }
     }
     return plan;
+}
+
+void announce_detector(const EvaluationPlan& plan, const Config& config, Engine& engine,
+                       Observer& observer) {
+    if (!plan.detector) return;
+    observer.note("note: " + detector_note(*plan.detector));
+    try_detector(engine, plan.unpruned ? *plan.unpruned : plan.graph, *plan.detector, config,
+                 *plan.test, observer);
 }
 
 }  // namespace espalier

@@ -25,20 +25,21 @@ bool data_sets_the_size(const Config& config) {
     return !pinned && (!config.data->crop.empty() || !config.data->resize.empty());
 }
 
-Dataset load_scorable_data(const Graph& graph, const Config& config,
-                           std::vector<std::string>& warnings) {
+Dataset load_scorable_data(const Graph& graph, const std::optional<Detector>& detector,
+                           const Config& config, std::vector<std::string>& warnings) {
     const Wanted wanted = targets_wanted(config);
     try {
-        return load_data_for(graph, config, Split::test, wanted);
+        return load_data_for(graph, detector, config, Split::test, wanted);
     } catch (const InputError& error) {
         if (wanted != Wanted::any) throw;
         try {
-            return load_data_for(graph, config, Split::test, Wanted::labels);  // Stored as floats.
+            return load_data_for(graph, detector, config, Split::test,
+                                 Wanted::labels);  // Stored as floats.
         } catch (const InputError&) {
             if (std::ranges::count(config.stages, Loss::match, &StageSettings::loss) == 0)
                 throw error;
         }
-        Dataset data = load_data_for(graph, config, Split::test, Wanted::nothing);
+        Dataset data = load_data_for(graph, detector, config, Split::test, Wanted::nothing);
         const std::string_view cause = error.what();
         warnings.push_back(fmt::format(
             "the data's targets are not used, since the model cannot be scored on them\n  {}",
@@ -77,15 +78,17 @@ Wanted targets_wanted(const Config& config) {
     return wanted;
 }
 
-Dataset load_data_for(const Graph& graph, const Config& config, Split split, Wanted wanted) {
+Dataset load_data_for(const Graph& graph, const std::optional<Detector>& detector,
+                      const Config& config, Split split, Wanted wanted) {
     if (!config.data)
         throw InputError("{}: there is no `data` section\n  add one, with `format` and `path`",
                          config.places.file);
     return at_place(config.places.data, [&] {
         std::vector<Shape> inputs;
         for (const Input& input : graph.inputs) inputs.push_back(input.shape);
-        Dataset data = load_dataset(*config.data,
-                                    {split, inputs, wanted, config.seed, false, classes_of(graph)});
+        Dataset data = load_dataset(
+            *config.data, {split, inputs, wanted, config.seed, false, classes_of(graph, detector),
+                           detector && detector->letterbox()});
         if (data_sets_the_size(config))
             std::ranges::transform(inputs, inputs.begin(), with_free_spatial_axes);
         data.check_fits(inputs);
@@ -94,13 +97,15 @@ Dataset load_data_for(const Graph& graph, const Config& config, Split split, Wan
                                                format_shape(without_first(graph.inputs[0].shape)),
                                                format_shape(without_first(shapes[0])));
         check_data(at_place(misfit, [&] { return with_input_shapes(graph, shapes); }), data);
+        if (data.target_kind() == TargetKind::boxes && detector && detector->classes)
+            data.limit_labels(*detector->classes);
         return data;
     });
 }
 
-Dataset load_test_data(const Graph& graph, const Config& config,
-                       std::vector<std::string>& warnings) {
-    Dataset data = load_scorable_data(graph, config, warnings);
+Dataset load_test_data(const Graph& graph, const std::optional<Detector>& detector,
+                       const Config& config, std::vector<std::string>& warnings) {
+    Dataset data = load_scorable_data(graph, detector, config, warnings);
     warnings.insert(warnings.end(), data.warnings().begin(), data.warnings().end());
     return data;
 }

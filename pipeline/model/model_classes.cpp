@@ -65,6 +65,13 @@ bool starts_untrained(const Config& config) {
 
 std::optional<std::string> chance_warning(const Graph& graph, const Scores& scores) {
     constexpr double widest_margin = 0.15;
+    if (scores.map50 && scores.map50->value < 0.05) {
+        return fmt::format(
+            "the model as loaded has an mAP50 of only {}\n  check data.mean, data.std, "
+            "data.channels and "
+            "model.detector, and that the labels number the classes as its training did",
+            format_percent(scores.map50->value));
+    }
     if (!scores.accuracy || scores.mean_iou || scores.accuracy->margin.value_or(1) > widest_margin)
         return std::nullopt;
     const auto classes = static_cast<double>(classes_of(graph).count.value_or(2));
@@ -77,17 +84,34 @@ std::optional<std::string> chance_warning(const Graph& graph, const Scores& scor
         format_percent(scores.accuracy->value), classes);
 }
 
-ModelClasses classes_of(const Graph& graph) {
-    ModelClasses classes{count_classes(graph)};
+std::optional<std::int64_t> count_named_classes(const Graph& graph) {
+    for (const char* key : foreign_name_keys) {
+        const auto entry = graph.metadata.find(key);
+        if (entry == graph.metadata.end()) continue;
+        try {
+            const Yaml names = parse_yaml(entry->second, {"metadata"});
+            if (!names.items.empty()) return std::ssize(names.items);
+        } catch (const InputError&) {  // The key holds something else.
+        }
+    }
+    return std::nullopt;
+}
+
+ModelClasses classes_of(const Graph& graph, const std::optional<Detector>& detector) {
+    ModelClasses classes{detector ? detector->classes : count_classes(graph)};
+    if (detector && !classes.count) classes.count = count_named_classes(graph);
     if (const auto own = graph.metadata.find(class_names_key); own != graph.metadata.end()) {
         classes.names = split_class_names(own->second);
         return classes;
     }
+    const int background = detector && detector->background ? 1 : 0;
     for (const char* key : foreign_name_keys) {
         const auto entry = graph.metadata.find(key);
         if (entry != graph.metadata.end() && classes.count && classes.names.empty())
-            classes.names = parse_foreign_names(entry->second, *classes.count);
+            classes.names = parse_foreign_names(entry->second, *classes.count + background);
     }
+    if (!classes.names.empty())
+        classes.names.erase(classes.names.begin(), classes.names.begin() + background);
     return classes;
 }
 

@@ -4,6 +4,7 @@
 #include "data/class_names.h"
 #include "graph/graph.h"
 #include "pipeline/config/config.h"
+#include "trainer/detector/detector.h"
 #include "trainer/score/scores.h"
 
 namespace espalier {
@@ -12,9 +13,12 @@ namespace espalier {
 bool starts_untrained(const Config& config);
 
 /// The names are our own record, or else another tool's that has one for each class.
-ModelClasses classes_of(const Graph& graph);
+ModelClasses classes_of(const Graph& graph, const std::optional<Detector>& detector = {});
 
-/// Set if a classifier that should be trained does little better than guessing.
+/// The length of a list or a map of names in the model's metadata, whatever its outputs are.
+std::optional<std::int64_t> count_named_classes(const Graph& graph);
+
+/// Set if a classifier or a detector that should be trained does little better than guessing.
 std::optional<std::string> chance_warning(const Graph& graph, const Scores& scores);
 
 /// Before a run loads its data: records the names of the classes that the model is about to learn,

@@ -22,6 +22,19 @@ Json with_uncertain_scores(const Json& object, const Scores& scores, std::int64_
     return scored;
 }
 
+Json detector_object(const std::optional<Detector>& detector) {
+    if (!detector) return {};
+    return {{"layout", detector_layout_names.of(detector->layout)},
+            {"threshold", detector->threshold},
+            {"iou", or_null(detector->iou)},
+            {"inferred", detector->inferred}};
+}
+
+Json boxes_object(const std::optional<BoxCounts>& boxes) {
+    if (!boxes) return {};
+    return {{"source", boxes->source}, {"kept", boxes->kept}, {"new", boxes->added}};
+}
+
 Json check_object(const Check& check) {
     return {{"name", check.name}, {"passed", check.passed}, {"detail", check.detail}};
 }

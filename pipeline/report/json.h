@@ -6,7 +6,8 @@
 
 #include "boards/runner/check.h"
 #include "export/export.h"
-#include "trainer/score/scores.h"
+#include "trainer/detector/detector.h"
+#include "trainer/score/kept_boxes.h"
 
 namespace espalier {
 
@@ -31,6 +32,10 @@ Json with_scores(Json object, const Scores& scores);
 
 /// For the scores that a verdict rests on.
 Json with_uncertain_scores(const Json& object, const Scores& scores, std::int64_t samples);
+
+/// Each is null if unset.
+Json detector_object(const std::optional<Detector>& detector);
+Json boxes_object(const std::optional<BoxCounts>& boxes);
 
 Json check_object(const Check& check);
 Json export_object(const std::filesystem::path& path, const ExportResult& result);

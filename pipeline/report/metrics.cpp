@@ -25,17 +25,19 @@ std::string number_field(std::optional<double> value) {
 
 std::string metrics_csv(const std::vector<Stage>& stages, const std::vector<EpochRecord>& history) {
     std::string csv =
-        "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement,decisions_kept\n";
+        "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement,decisions_kept,"
+        "new_boxes,map50,map\n";
     for (const EpochRecord& record : history) {
         const auto score = [&](const Metric& metric) {
             return number_field(metric.of(record.scores));
         };
         csv += fmt::format(
-            "{},{},{},{},{},{},{},{},{},{},{}\n", text_field(stages.at(record.stage).settings.name),
-            record.epoch, record.iteration,
+            "{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
+            text_field(stages.at(record.stage).settings.name), record.epoch, record.iteration,
             std::isnan(record.loss) ? "" : number_field(record.loss), number_field(record.rate),
             score(accuracy_metric), number_field(record.sparsity), score(mean_iou_metric),
-            score(rmse_metric), score(agreement_metric), score(decisions_metric));
+            score(rmse_metric), score(agreement_metric), score(decisions_metric),
+            score(new_boxes_metric), score(map50_metric), score(map_metric));
     }
     return csv;
 }

@@ -39,6 +39,7 @@ Json budget_object(const BudgetReport& budget) {
 std::string run_json(const RunReport& report) {
     Json exported = with_uncertain_scores(export_object(report.model, report.exported),
                                           report.scores, report.samples);
+    exported["boxes"] = boxes_object(report.fidelity ? report.fidelity->boxes : std::nullopt);
     exported["sparsity"] = report.model_sparsity;
     exported["float"] =
         report.float_scores ? with_scores(Json::object(), *report.float_scores) : Json();
@@ -67,6 +68,7 @@ std::string run_json(const RunReport& report) {
          {"dense", dense},
          {"source", source},
          {"metric", report.metric != nullptr ? Json(report.metric->key) : Json()},
+         {"detector", detector_object(report.detector)},
          {"accuracy_floor", report.accuracy_floor ? check_object(*report.accuracy_floor) : Json()},
          {"budget", report.budget ? budget_object(*report.budget) : Json()}});
 }

@@ -70,8 +70,10 @@ struct RunReport {
     std::int64_t samples = 0;
     /// Behind those of the scores that need no targets.
     std::optional<Fidelity> fidelity;
+    std::optional<Detector> detector;
     std::optional<SourceReport> source;
-    /// Of a trained model as it was loaded, if the data has targets and the run changes it.
+    /// Of a trained model as it was loaded, if the data has targets or a command scores it, and the
+    /// run changes it.
     Scores source_scores;
     /// Of the model before int8; set if it was quantized.
     std::optional<Scores> float_scores;

@@ -21,9 +21,14 @@ std::string list_scores(const Scores& scores, bool with_margins) {
 
 std::string fidelity_note(const Scores& scores) {
     std::vector<std::string_view> lines;
-    if (scores.decisions_kept)
+    if (scores.new_boxes) {
+        lines.emplace_back(
+            "decisions kept is the share of the source's boxes that are still found, and new boxes "
+            "are counted against the same number");
+    } else if (scores.decisions_kept) {
         lines.emplace_back(
             "decisions kept is the share of the source's classes that are still given");
+    }
     if (scores.agreement) {
         lines.emplace_back(
             "agreement is 100% for the source's outputs, and 0% for a model that ignores its "
@@ -32,12 +37,36 @@ std::string fidelity_note(const Scores& scores) {
     return fmt::to_string(fmt::join(lines, "\n"));
 }
 
+std::string detector_note(const Detector& detector) {
+    return fmt::format(
+        "{} layout {}, with threshold {:g}{}{}",
+        detector.inferred ? "the model is a detector: inferred" : "the model's boxes are read by",
+        detector_layout_names.of(detector.layout), detector.threshold,
+        detector.iou ? fmt::format(" and iou {:g}", *detector.iou) : "",
+        detector.inferred ? "; model.detector sets others" : "");
+}
+
+std::string boxes_text(const BoxCounts& boxes) {
+    return fmt::format("boxes: the source finds {}; {} kept, {} lost, {} new",
+                       format_count(boxes.source), format_count(boxes.kept),
+                       format_count(boxes.source - boxes.kept), format_count(boxes.added));
+}
+
+std::string too_few_boxes_text(const BoxCounts& boxes) {
+    return fmt::format(
+        "there are too few objects to judge by: the source finds {} in the test data, and it takes "
+        "{}",
+        boxes.source, fewest_boxes);
+}
+
 std::string format_score(const Metric& metric, std::optional<double> score) {
     if (!score) return "-";
-    return metric.is_fraction ? format_percent(*score, 2) : fmt::format("{:.4g}", *score);
+    return metric.is_fraction ? format_percent(*score, 2)
+                              : fmt::format("{:.{}g}", *score, metric == command_metric ? 6 : 4);
 }
 
 std::string format_with_margin(const Metric& metric, const Score& score) {
+    if (metric == command_metric) return format_score(metric, score.value);
     const std::string margin = !score.margin        ? "?"
                                : metric.is_fraction ? fmt::format("{:.2f}", 100 * *score.margin)
                                                     : fmt::format("{:.2g}", *score.margin);
@@ -54,6 +83,7 @@ std::string scores_text(const Scores& scores) {
 }
 
 std::string scores_with_margins(const Scores& scores, std::int64_t samples) {
+    if (samples == 0) return list_scores(scores, true);
     return fmt::format("{} on {} test sample{}", list_scores(scores, true), format_count(samples),
                        samples == 1 ? "" : "s");
 }

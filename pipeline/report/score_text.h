@@ -2,17 +2,29 @@
 #pragma once
 
 #include "pipeline/report/figures.h"
-#include "trainer/score/scores.h"
+#include "trainer/detector/detector.h"
+#include "trainer/score/kept_boxes.h"
 
 namespace espalier {
 
 /// What the scores that need no targets mean, a line for each; empty if there are none.
 std::string fidelity_note(const Scores& scores);
 
+/// How a detector's outputs are read, and whether that was inferred.
+std::string detector_note(const Detector& detector);
+
+/// "boxes: the source finds 539; 480 kept, 59 lost, 12 new".
+std::string boxes_text(const BoxCounts& boxes);
+
+std::string too_few_boxes_text(const BoxCounts& boxes);
+inline constexpr std::string_view more_boxes_advice =
+    "test on more pictures that hold what the model is to find; check data.mean, data.std and "
+    "data.channels; or lower model.detector.threshold";
+
 /// "89.80%", or "-" for none.
 std::string format_score(const Metric& metric, std::optional<double> score);
 
-/// "89.80% ± 0.61".
+/// "89.80% ± 0.61". A command's score has no margin.
 std::string format_with_margin(const Metric& metric, const Score& score);
 
 /// "-0.20 points".

@@ -1,6 +1,7 @@
 #include "pipeline/run/accuracy_floor.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "pipeline/model/model_classes.h"
@@ -15,6 +16,10 @@ constexpr double default_share_kept = 0.85;
 /// Below this, outputs have next to nothing in common, whatever they hold.
 constexpr double least_guessed_agreement = 0.1;
 
+bool is_map(const Metric& metric) {
+    return metric == map50_metric || metric == map_metric;
+}
+
 /// Whether `earlier_model` will find one.
 bool will_have_earlier_model(const Config& config) {
     const auto pruning = config.first_pruning_stage();
@@ -24,8 +29,7 @@ bool will_have_earlier_model(const Config& config) {
 
 /// The better of the model as it was loaded and as pruning found it, so that a stage which ruins it
 /// cannot lower the floor. A model that was only ever pruned is held to itself before int8.
-std::optional<EarlierModel> earlier_model(const RunReport& report) {
-    const Metric& metric = *report.metric;
+std::optional<EarlierModel> earlier_model(const Metric& metric, const RunReport& report) {
     std::optional<EarlierModel> best;
     const auto offer = [&](std::string_view name, const Scores& scores) {
         const std::optional<Score>& score = scores.*metric.field;
@@ -47,22 +51,55 @@ std::optional<double> margin_of_change(const Score& before, double factor, const
     return jackknife_margin(changes);
 }
 
-std::vector<Demand> demands_with_targets(const std::optional<AccuracyFloor>& floor,
-                                         const RunReport& report) {
-    const Metric& metric = *report.metric;
+/// What the default floor lets a model lose of a score where more is better.
+double default_drop_of(const Metric& metric, double before) {
+    // Five points would be a fifth of a small detector's mAP.
+    constexpr double share_of_map = 0.1;
+    if (metric == command_metric) return default_drop * std::abs(before);
+    return is_map(metric) ? std::min(default_drop, share_of_map * before) : default_drop;
+}
+
+std::optional<Demand> demand_of(const Metric& metric, const std::optional<AccuracyFloor>& floor,
+                                const RunReport& report) {
     const Score& score = (report.scores.*metric.field).value();
-    if (floor && !floor->relative) return {{&metric, score, floor->value, score.margin}};
-    const std::optional<EarlierModel> earlier = earlier_model(report);
-    if (!earlier) return {};
-    const double factor = floor || metric.is_fraction ? 1 : default_error_growth;
-    const double drop = floor ? floor->value : metric.is_fraction ? default_drop : 0;
+    const std::optional<EarlierModel> earlier = earlier_model(metric, report);
+    if (floor && !floor->relative)
+        return Demand{&metric, score, floor->value, score.margin, Demand::fixed, false, earlier};
+    if (!earlier) return std::nullopt;
     const double before = earlier->score.value;
+    const double factor = floor || metric.more_is_better ? 1 : default_error_growth;
+    const double drop = floor                   ? floor->value
+                        : metric.more_is_better ? default_drop_of(metric, before)
+                                                : 0;
     std::optional<double> margin = margin_of_change(earlier->score, factor, score);
     // An error has no bound, and one wild output would bring a margin wide enough to excuse it.
-    if (margin && !metric.is_fraction)
+    if (margin && !metric.more_is_better)
         margin = std::min(*margin, 2 * earlier->score.margin.value_or(0));
-    return {{&metric, score, metric.is_fraction ? before - drop : factor * before + drop, margin,
-             Demand::earlier_model, !floor}};
+    // On a few pictures, the margin of mAP would excuse losing all of it.
+    if (margin && !floor && is_map(metric)) margin = std::min(*margin, drop);
+    return Demand{&metric,
+                  score,
+                  metric.more_is_better ? before - drop : factor * before + drop,
+                  margin,
+                  Demand::earlier_model,
+                  !floor,
+                  earlier};
+}
+
+std::vector<Demand> demands_with_targets(const std::optional<AccuracyFloor>& floor,
+                                         const RunReport& report) {
+    const std::optional<Demand> leading = demand_of(*report.metric, floor, report);
+    if (!leading) return {};
+    std::vector<Demand> demands{*leading};
+    // Boxes can slip a long way before mAP50 shows it.
+    if (!floor && *report.metric == map50_metric)
+        demands.push_back(demand_of(map_metric, floor, report).value());
+    return demands;
+}
+
+/// A box that has moved is both lost and new, so some new ones come with any loss.
+double most_new_boxes(double least_kept) {
+    return 2 * (1 - std::min(least_kept, default_share_kept));
 }
 
 /// The source keeps all of its own decisions, and agrees with itself.
@@ -74,10 +111,14 @@ std::vector<Demand> demands_without_targets(const std::optional<AccuracyFloor>& 
     std::vector<Demand> demands;
     if (const auto& kept = fidelity.decisions_kept)
         demands.push_back({&decisions_metric, *kept, limit, kept->margin});
+    if (const auto& added = fidelity.new_boxes)
+        demands.push_back({&new_boxes_metric, *added, most_new_boxes(limit), added->margin});
     if (const auto& agreement = fidelity.undecided_agreement) {
         demands.push_back({&agreement_metric, *agreement, limit, agreement->margin,
                            demands.empty() ? Demand::fixed : Demand::undecided_output});
     }
+    // A source that finds no boxes has neither.
+    if (demands.empty()) demands.push_back({&agreement_metric, fidelity.agreement, limit});
     return demands;
 }
 
@@ -92,8 +133,7 @@ FloorVerdict::Culprit culprit_of(const Demand& demand, const Config& config,
                             demand.score.value) > 0;
     if (floats_were_better && meets(*report.float_scores)) return FloorVerdict::int8;
     const auto pruning = config.first_pruning_stage();
-    if (!pruning || (*pruning > 0 && !meets(report.stages[*pruning - 1].result.scores)))
-        return FloorVerdict::training;
+    if (!pruning || (*pruning > 0 && !meets(report.dense->scores))) return FloorVerdict::training;
     return FloorVerdict::pruning;
 }
 
@@ -108,7 +148,7 @@ FloorVerdict::Fault hidden_ruin(const Config& config, const RunReport& report, c
     const bool overlap_counts =
         unlabelled || (*report.metric == accuracy_metric &&
                        decisions_metric.of(report.scores) >= default_share_kept &&
-                       demand.score.value < earlier_model(report)->score.value);
+                       demand.score.value < demand.earlier->score.value);
     if (overlap_counts && fidelity.overlap < least_overlap) return FloorVerdict::rarer_classes_lost;
     const std::optional<Score>& guessed = fidelity.guessed_agreement;
     if (!unlabelled || !guessed || guessed->value >= least_guessed_agreement)
@@ -134,20 +174,21 @@ void check_floor_can_be_judged(const RunPlan& plan) {
     const AccuracyFloor& floor = *config.accuracy_floor;
     const std::string& place = config.places.accuracy_floor;
     const bool unlabelled = plan.test && plan.test->target_kind() == TargetKind::none;
-    if (!config.data || (unlabelled && !plan.train)) {
+    if (!config.score && (!config.data || (unlabelled && !plan.train))) {
         throw InputError(
             "{}: accuracy_floor is given, and the run has nothing to score\n  add `data` that has "
-            "targets",
+            "targets, or score.command",
             place);
     }
-    if (floor.relative && !will_have_earlier_model(config)) {
+    if (floor.relative && !will_have_earlier_model(config) &&
+        (!config.score || starts_untrained(config))) {
         throw InputError(
             "{}: accuracy_floor.drop needs a trained model from before pruning or int8, and the "
             "run has none\n"
             "  give the lowest score that passes, as in `accuracy_floor: 0.89`",
             place);
     }
-    if (!plan.test || plan.test->target_kind() == TargetKind::values) return;
+    if (config.score || !plan.test || plan.test->target_kind() == TargetKind::values) return;
     if (floor.relative ? floor.value >= 1 : floor.value > 1) {
         throw InputError(
             "{}: accuracy_floor has {}, and the run's score is a fraction\n  write {:g} or {:g}%",
@@ -166,17 +207,20 @@ std::optional<FloorVerdict> judge_floor(const Config& config, const RunReport& r
         demands = demands_with_targets(floor, report);
         // A source that has not 5 points to lose cannot fail by its targets.
         unlabelled = !floor && !demands.empty() && report.metric->is_fraction &&
-                     demands[0].limit <= 0 && report.fidelity && !config.learns_from_targets();
+                     demands[0].earlier->score.value <= default_drop && report.fidelity &&
+                     !config.learns_from_targets();
     }
     if (unlabelled) demands = demands_without_targets(floor, *report.fidelity);
     if (demands.empty()) return {};
 
-    FloorVerdict verdict{demands, earlier_model(report)};
+    FloorVerdict verdict{demands};
     const auto unmet = std::ranges::find_if(
         demands, [](const Demand& demand) { return !demand.met_by(demand.score.value); });
     const Demand& concerned = unmet != demands.end() ? *unmet : demands[0];
-    verdict.fault = unmet != demands.end() ? FloorVerdict::demand_unmet
-                                           : hidden_ruin(config, report, concerned, unlabelled);
+    verdict.few_boxes = report.fidelity && report.fidelity->has_too_few_boxes() && !config.score;
+    verdict.fault = unlabelled && verdict.few_boxes ? FloorVerdict::too_few_boxes
+                    : unmet != demands.end()        ? FloorVerdict::demand_unmet
+                                             : hidden_ruin(config, report, concerned, unlabelled);
     if (verdict.fault != FloorVerdict::none) {
         verdict.demands = {concerned};
         verdict.culprit = culprit_of(concerned, config, report);
@@ -188,6 +232,8 @@ std::optional<FloorVerdict> judge_floor(const Config& config, const RunReport& r
         // Where one class fills the data, or the source is at chance, a ruined model loses little.
         verdict.decisions_changed =
             decisions_metric.of(report.scores).value_or(1) < default_share_kept;
+        verdict.many_new_boxes =
+            new_boxes_metric.of(report.scores) > most_new_boxes(default_share_kept);
     }
     return verdict;
 }

@@ -31,6 +31,8 @@ struct Demand {
     Origin origin = fixed;
     /// Whether that margin is let pass.
     bool forgives = false;
+    /// By this metric, if there is one.
+    std::optional<EarlierModel> earlier;
 
     bool met_by(double value) const;
 
@@ -39,14 +41,20 @@ struct Demand {
 };
 
 struct FloorVerdict {
-    /// The last three are in an export that meets its demands, where its score is no proof.
-    enum Fault { none, demand_unmet, one_class, rarer_classes_lost, classes_only_guessed };
+    /// The last four are in an export that meets its demands, where its score is no proof.
+    enum Fault {
+        none,
+        demand_unmet,
+        too_few_boxes,
+        one_class,
+        rarer_classes_lost,
+        classes_only_guessed
+    };
     /// The first step of the run after which the score was too low for good.
     enum Culprit { int8, training, pruning };
 
     /// With a fault, only the one that it concerns.
     std::vector<Demand> demands;
-    std::optional<EarlierModel> earlier;
     Fault fault = none;
     Culprit culprit = pruning;
 
@@ -54,6 +62,8 @@ struct FloorVerdict {
     bool samples_alike = false;
     bool guessed_values_stray = false;
     bool decisions_changed = false;
+    bool many_new_boxes = false;
+    bool few_boxes = false;
 };
 
 /// `report` has its scores. Nothing if the floor is off, or if the run has no earlier model to hold

@@ -65,7 +65,9 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     std::uint64_t values = 0;
     for (const auto& constant : plan.graph.constants) values += constant.second.values.size();
     const std::uint64_t weights =
-        std::ranges::any_of(plan.config.stages, &StageSettings::needs_unpruned) ? 9 : 5;
+        plan.config.score || std::ranges::any_of(plan.config.stages, &StageSettings::needs_unpruned)
+            ? 9
+            : 5;
     const std::uint64_t checkpoints =
         plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
@@ -138,6 +140,8 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
     TrainingJob job{device,      *plan.train,      *plan.test,
                     plan.stages, plan.config.seed, folder.checkpoints()};
     job.task = plan.config.model->task;
+    job.detector = plan.detector;
+    job.keeps_unpruned = plan.config.score.has_value();
     job.choose_targets = [&](const TrainingState& now) {
         observer.set_training(false);
         if (observer.stop_requested())
@@ -221,6 +225,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
         if (!has_begun) check_stages_fit(plan, device->info(), tuning);
     }
     try_boards(plan, device, observer);
+    const std::optional<Score> command_score = try_scoring(plan, device, observer);
     if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
     observer.throw_if_stopped();
     const RunFolder folder(path, plan.as_written(), resume, disk_bytes_needed(plan));
@@ -251,9 +256,11 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
             chance_warning(plan.graph, plan.train ? report.source_scores : report.scores);
         warning && report.source && !plan.config.learns_from_targets())
         observer.warn(*warning);
-    apply_floor(plan.config, report, observer);
     const std::string saved = fmt::format("\n  the model is saved in {}", path.string());
     try {
+        if (command_score)
+            score_run_by_command(plan, state, exported, *command_score, report, observer);
+        apply_floor(plan.config, report, observer);
         time_boards(plan, device, exported, dense, report, observer);
     } catch (const DeviceError& error) {
         throw DeviceError("{}{}; run the same command with --resume to time it", error.what(),

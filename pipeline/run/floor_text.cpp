@@ -10,12 +10,12 @@
 namespace espalier {
 namespace {
 
-std::string origin_text(const Demand& demand, const FloorVerdict& verdict) {
+std::string origin_text(const Demand& demand) {
     if (demand.origin == Demand::fixed) return "";
     if (demand.origin == Demand::undecided_output)
         return " (of an output whose decisions are unknown)";
-    return fmt::format(" ({} has {})", verdict.earlier->name,
-                       format_score(*demand.metric, verdict.earlier->score.value));
+    return fmt::format(" ({} has {})", demand.earlier->name,
+                       format_score(*demand.metric, demand.earlier->score.value));
 }
 
 std::string demands_text(const FloorVerdict& verdict, const Config& config) {
@@ -25,8 +25,9 @@ std::string demands_text(const FloorVerdict& verdict, const Config& config) {
         parts.push_back(fmt::format(
             "{} is {}, and {}accuracy_floor asks for {} or {}{}", metric.name,
             format_with_margin(metric, demand.score), config.accuracy_floor ? "" : "the default ",
-            format_score(metric, std::max(demand.limit, 0.0)), metric.is_fraction ? "more" : "less",
-            origin_text(demand, verdict)));
+            format_score(metric,
+                         metric == command_metric ? demand.limit : std::max(demand.limit, 0.0)),
+            metric.more_is_better ? "more" : "less", origin_text(demand)));
     }
     return fmt::to_string(fmt::join(parts, "; "));
 }
@@ -34,16 +35,18 @@ std::string demands_text(const FloorVerdict& verdict, const Config& config) {
 std::string loss_text(const FloorVerdict& verdict) {
     const Demand& demand = verdict.demands[0];
     const Metric& metric = *demand.metric;
+    if (metric == new_boxes_metric)
+        return "the export finds many boxes that the source does not\n  ";
     if (metric == decisions_metric) {
         return fmt::format("the export changes {} of the source's decisions\n  ",
                            format_percent(1 - demand.score.value));
     }
     if (metric == agreement_metric)
         return "its outputs have strayed from the source's: one that ignores its input has 0%\n  ";
-    if (!verdict.earlier) return "";
+    if (!demand.earlier) return "";
     return fmt::format("that is {} against {}\n  ",
-                       format_change(metric, demand.score.value - verdict.earlier->score.value),
-                       verdict.earlier->name);
+                       format_change(metric, demand.score.value - demand.earlier->score.value),
+                       demand.earlier->name);
 }
 
 std::string remedy_for(FloorVerdict::Culprit culprit, const Config& config) {
@@ -69,6 +72,8 @@ FaultText fault_text(const FloorVerdict& verdict, const Config& config, const Ru
     if (verdict.fault == FloorVerdict::demand_unmet)
         return {demands_text(verdict, config), loss_text(verdict) + remedy};
     const Fidelity& fidelity = *report.fidelity;
+    if (verdict.fault == FloorVerdict::too_few_boxes)
+        return {too_few_boxes_text(*fidelity.boxes), std::string(more_boxes_advice)};
     if (verdict.fault == FloorVerdict::one_class) {
         return {
             fmt::format("there are too few decisions to judge by: the source's output '{}' has one "
@@ -92,7 +97,7 @@ FaultText fault_text(const FloorVerdict& verdict, const Config& config, const Ru
 std::vector<std::string> doubts_about(const FloorVerdict& verdict, const RunReport& report) {
     std::vector<std::string> doubts;
     for (const Demand& demand : verdict.demands) {
-        if (demand.surely_met()) continue;
+        if (demand.surely_met() || *demand.metric == command_metric) continue;
         doubts.push_back(fmt::format(
             "with {} test sample{}, {} may well be on the wrong side of its floor\n"
             "  test on more, to be sure",
@@ -114,6 +119,17 @@ std::vector<std::string> doubts_about(const FloorVerdict& verdict, const RunRepo
             fmt::format("the export keeps only {} of the source's decisions, though its {} passes\n"
                         "  check that the source scores as you expect on this data",
                         format_percent(report.scores.decisions_kept->value), report.metric->name));
+    }
+    if (verdict.many_new_boxes) {
+        doubts.push_back(fmt::format(
+            "the export finds {} boxes that the source does not, though its {} passes\n"
+            "  look at them in report.html; it may need a higher threshold than the source",
+            format_count(report.fidelity->boxes->added), report.metric->name));
+    }
+    if (verdict.few_boxes) {
+        doubts.push_back(fmt::format(
+            "the source finds only {} objects in the test data, so its scores say little\n  {}",
+            report.fidelity->boxes->source, more_boxes_advice));
     }
     return doubts;
 }

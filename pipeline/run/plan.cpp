@@ -13,6 +13,8 @@
 #include "pipeline/deploy/timing.h"
 #include "pipeline/model/model_and_data.h"
 #include "pipeline/model/model_classes.h"
+#include "pipeline/model/model_detector.h"
+#include "pipeline/report/score_text.h"
 #include "pipeline/run/accuracy_floor.h"
 #include "pipeline/run/boards.h"
 #include "sparsity/pruning/filters.h"
@@ -88,12 +90,16 @@ void record_normalization(RunPlan& plan) {
 void load_data(RunPlan& plan) {
     const Config& config = plan.config;
     const Wanted wanted = targets_wanted(config);
-    record_class_names(plan.graph, config, plan.warnings);
+    const DetectorChoice choice = choose_detector(plan.graph, config);
+    if (!choice.detector) record_class_names(plan.graph, config, plan.warnings);
     if (reworks_the_weights(config)) {
-        plan.train = load_data_for(plan.graph, config, Split::train,
+        plan.train = load_data_for(plan.graph, choice.detector, config, Split::train,
                                    wanted == Wanted::any ? Wanted::nothing : wanted);
     }
-    plan.test = load_test_data(plan.graph, config, plan.warnings);
+    plan.test = load_test_data(plan.graph, choice.detector, config, plan.warnings);
+    if (plan.train || plan.test->target_kind() != TargetKind::none)
+        plan.detector = detector_for(choice, config, *plan.test, plan.warnings);
+    if (plan.detector) plan.notes.push_back(detector_note(*plan.detector));
     const std::vector<Shape> shapes = plan.test->input_shapes(1);
     for (std::size_t i = 0; i < shapes.size(); ++i) {
         Shape& own = plan.graph.inputs[i].shape;
@@ -271,6 +277,7 @@ RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose)
     } else if (config.data || reworks_the_weights(config)) {
         go_without_data(plan, purpose);
     }
+    if (!plan.test && config.model->detector) choose_detector(plan.graph, config);  // It must fit.
     // A model that is past the file format's limits is refused now, and not at its first
     // checkpoint.
     at_place(config.places.model, [&] { serialize_onnx(plan.graph); });

@@ -37,6 +37,8 @@ struct RunPlan {
     std::optional<Dataset> train;
     /// Loaded if the config has data.
     std::optional<Dataset> test;
+    /// Set if the model is scored as one.
+    std::optional<Detector> detector;
     std::vector<Stage> stages;
     /// One for each stage; set for those that prune.
     std::vector<std::optional<Forecast>> forecasts;

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "pipeline/model/model_classes.h"
+#include "pipeline/model/model_detector.h"
+#include "pipeline/model/score_command.h"
 #include "trainer/score/evaluate.h"
 
 namespace espalier {
@@ -29,21 +31,54 @@ bool has_something_to_score(const RunPlan& plan) {
     return plan.train || (plan.test && plan.test->target_kind() != TargetKind::none);
 }
 
+std::optional<Score> try_scoring(const RunPlan& plan, Engine* engine, CommandObserver& observer) {
+    if (plan.detector)
+        try_detector(*engine, plan.source(), *plan.detector, plan.config, *plan.test, observer);
+    if (!plan.config.score) return std::nullopt;
+    observer.note("running score.command on the model as loaded");
+    return score_by_command(plan.config, plan.source(), "the model as loaded", observer);
+}
+
 void score_run(const RunPlan& plan, Engine& engine, const TrainingState& state,
                const Graph& exported, RunReport& report, Observer& observer) {
     const Dataset& test = *plan.test;
     const bool is_reworked = plan.train.has_value();
     const Followed followed{is_reworked ? model_to_follow(plan, state) : nullptr,
-                            plan.config.model->task, scores_agreement(plan.stages, test)};
+                            plan.config.model->task, scores_agreement(plan.stages, test),
+                            plan.detector};
     const Assessment file = assess(engine, exported, test, followed, observer);
     report.samples = test.size();
     report.scores = file.scores;
     report.fidelity = file.fidelity;
+    report.detector = plan.detector;
     report.metric = leading_metric(report.scores);
     if (plan.config.exported.quantizes())
         report.float_scores = assess(engine, state.graph, test, followed, observer).scores;
     if (is_reworked && !starts_untrained(plan.config))
-        report.source_scores = evaluate(engine, plan.source(), test, observer);
+        report.source_scores = evaluate(engine, plan.source(), test, plan.detector, observer);
+}
+
+void score_run_by_command(const RunPlan& plan, const TrainingState& state, const Graph& exported,
+                          const Score& as_loaded, RunReport& report, CommandObserver& observer) {
+    const auto score = [&](const Graph& graph, std::string_view name) {
+        observer.note(fmt::format("running score.command on {}", name));
+        return score_by_command(plan.config, graph, name, observer);
+    };
+    report.metric = &command_metric;
+    report.scores.command = score(exported, "the export");
+    if (!starts_untrained(plan.config)) report.source_scores.command = as_loaded;
+    if (report.float_scores)
+        report.float_scores->command = score(state.graph, "the model before int8");
+    if (!report.dense) return;
+    std::optional<Score>& dense = report.dense->scores.command;
+    const auto pruning = plan.config.first_pruning_stage();
+    if (!pruning) {
+        dense = report.float_scores.value_or(report.source_scores).command;
+    } else if (*pruning == 0 || model_to_follow(plan, state) == &plan.source()) {
+        dense = report.source_scores.command;
+    } else {
+        dense = score(state.unpruned.value(), "the dense model");
+    }
 }
 
 DenseBaseline before_pruning(const Config& config, const RunReport& report) {

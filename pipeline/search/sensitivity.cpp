@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/quantization.h"
+#include "pipeline/model/score_command.h"
+#include "pipeline/report/score_text.h"
 #include "sparsity/layers.h"
 #include "trainer/score/evaluate.h"
 
@@ -57,7 +59,7 @@ void mention_untried(const Trials& trials, Observer& observer) {
 
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
                                 const SensitivityOptions& options, Engine& engine,
-                                Observer& observer) {
+                                CommandObserver& observer) {
     const Graph graph = without_quantization(plan.graph);
     const Masks masks = masks_from_zeros(graph);
     const Trials trials(graph, masks, settings_for(config, options));
@@ -66,21 +68,29 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
                          name_of(trials.pattern()));
     const std::vector<double> targets = targets_for(trials.pattern(), options.sparsities);
     mention_untried(trials, observer);
-    const Dataset data = plan.test.drawn(options.samples);
-    const auto score = [&](const Graph& model) {
-        return assess(engine, model, data, plan.followed(), observer);
+    const auto data = plan.test ? std::optional(plan.test->drawn(options.samples)) : std::nullopt;
+    const auto score = [&](const Graph& model, std::string_view name) {
+        Assessment found =
+            data ? assess(engine, model, *data, plan.followed(), observer) : Assessment{};
+        if (config.score) found.scores.command = score_by_command(config, model, name, observer);
+        return found;
     };
-    const Assessment unpruned = score(graph);
+    const Assessment unpruned = score(graph, "the model as loaded");
     const Metric* metric = leading_metric(unpruned.scores);
-    if (*metric == decisions_metric && !unpruned.fidelity->decisions_tell_all())
+    if (*metric == decisions_metric && !unpruned.fidelity->decisions_lead())
         metric = &agreement_metric;
+    if (*metric == agreement_metric && unpruned.fidelity->has_too_few_boxes()) {
+        observer.warn(fmt::format("{}, so the table goes by agreement\n  {}",
+                                  too_few_boxes_text(*unpruned.fidelity->boxes),
+                                  more_boxes_advice));
+    }
 
     const TrialTimer timer(config, graph, options.board, &engine, observer);
     observer.note(fmt::format("timing the layers on board '{}'", options.board.profile.name));
     const LayerTimes times(trials, targets, timer);
     Sensitivity result{metric,
                        trials.pattern(),
-                       data.size(),
+                       data ? data->size() : 0,
                        options.board.profile.name,
                        timer.inputs()[0],
                        metric->of(unpruned.scores).value(),
@@ -96,7 +106,8 @@ Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config
             const Graph pruned = trials.pruned({{name, std::min(target, deepest.target)}});
             layer.levels.push_back(
                 {target, sparsity_of(layer_weight(pruned, name), whole, trials.pattern()),
-                 score(pruned).scores, times.gain_ms(pruned)});
+                 score(pruned, fmt::format("the model with {} pruned", name)).scores,
+                 times.gain_ms(pruned)});
         }
     }
     return result;

@@ -1,6 +1,7 @@
 // `sensitivity`: what pruning each layer alone, with no training, costs and gains.
 #pragma once
 
+#include "pipeline/command_observer.h"
 #include "pipeline/model/evaluation.h"
 #include "pipeline/search/trials.h"
 #include "trainer/score/scores.h"
@@ -33,6 +34,7 @@ struct Sensitivity {
 
     const Metric* metric = nullptr;
     Pattern pattern;
+    /// 0 if only the config's command scored the models.
     std::int64_t samples = 0;
     std::string board;
     Shape shape;
@@ -49,6 +51,6 @@ struct Sensitivity {
 /// Throws InputError if no layer can be pruned in that pattern.
 Sensitivity measure_sensitivity(const EvaluationPlan& plan, const Config& config,
                                 const SensitivityOptions& options, Engine& engine,
-                                Observer& observer);
+                                CommandObserver& observer);
 
 }  // namespace espalier

@@ -275,7 +275,8 @@ def test_a_folder_from_before_the_newer_keys_resumes(espalier, finished):
     header = (espalier.folder / "out/metrics.csv").read_text().split()[0]
     assert (
         header
-        == "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement,decisions_kept"
+        == "stage,epoch,iteration,loss,lr,accuracy,sparsity,mean_iou,rmse,agreement,decisions_kept,"
+        "new_boxes,map50,map"
     )
 
 

@@ -63,6 +63,8 @@ def test_the_runners_flags_are_listed(espalier):
     [
         ("unknown=1", "config.md"),
         ("model.unknown=1", "config.md"),
+        ("model.detector.unknown=1", "detectors.md"),
+        ("score.unknown=1", "config.md"),
         ("timing.unknown=1", "config.md"),
         ("boards=[{unknown: 1}]", "config.md"),
         ("accuracy_floor.unknown=1", "config.md"),

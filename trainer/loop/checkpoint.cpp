@@ -44,6 +44,9 @@ void store(const Scores& scores, stored::Scores& entry) {
     if (scores.rmse) entry.set_rmse(scores.rmse->value);
     if (scores.decisions_kept) entry.set_decisions_kept(scores.decisions_kept->value);
     if (scores.agreement) entry.set_agreement(scores.agreement->value);
+    if (scores.new_boxes) entry.set_new_boxes(scores.new_boxes->value);
+    if (scores.map50) entry.set_map50(scores.map50->value);
+    if (scores.map) entry.set_map(scores.map->value);
     for (const Metric& metric : all_metrics) {
         const std::optional<Score>& score = scores.*metric.field;
         if (!score || !score->margin) continue;
@@ -64,7 +67,10 @@ Scores scores_of(const auto& record) {
                   given(entry.has_mean_iou(), entry.mean_iou()),
                   given(entry.has_rmse(), entry.rmse()),
                   given(entry.has_decisions_kept(), entry.decisions_kept()),
-                  given(entry.has_agreement(), entry.agreement())};
+                  given(entry.has_agreement(), entry.agreement()),
+                  given(entry.has_new_boxes(), entry.new_boxes()),
+                  given(entry.has_map50(), entry.map50()),
+                  given(entry.has_map(), entry.map())};
     for (const stored::Uncertainty& uncertainty : entry.uncertainties()) {
         const auto metric = std::ranges::find(all_metrics, uncertainty.score(), &Metric::key);
         if (metric == all_metrics.end() || !(scores.*metric->field)) continue;

@@ -73,8 +73,9 @@ Stage current_stage(const TrainingJob& job, TrainingState& state) {
 void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, TrainingState& state) {
     const auto needs_it = [](const Stage& any) { return any.settings.needs_unpruned(); };
     const bool from_now = stage.pruning || stage.settings.has_teacher();
-    if (!state.unpruned && (job.test.target_kind() == TargetKind::none ||
-                            (from_now && std::ranges::any_of(job.stages, needs_it))))
+    if (!state.unpruned &&
+        (job.test.target_kind() == TargetKind::none ||
+         (from_now && (job.keeps_unpruned || std::ranges::any_of(job.stages, needs_it)))))
         state.unpruned = state.graph;
 }
 
@@ -246,9 +247,10 @@ private:
         sparsity_ = measure_sparsity();
         const bool follows = state_.unpruned && scores_agreement(job_.stages, job_.test);
         // A test is never stopped, since the checkpoint that a stop leaves must hold its record.
-        const Scores scores = assess(job_.device, state_.graph, job_.test,
-                                     {follows ? &*state_.unpruned : nullptr, job_.task})
-                                  .scores;
+        const Scores scores =
+            assess(job_.device, state_.graph, job_.test,
+                   {follows ? &*state_.unpruned : nullptr, job_.task, true, job_.detector})
+                .scores;
         state_.history.push_back({index_,
                                   divide_up(progress_.iteration, stage_.iterations_per_epoch),
                                   progress_.iteration, loss, last_rate(), scores, sparsity_});

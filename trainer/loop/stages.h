@@ -5,6 +5,7 @@
 
 #include "base/observer.h"
 #include "data/batches/dataset.h"
+#include "trainer/detector/detector.h"
 #include "trainer/loop/stage_plan.h"
 #include "trainer/loop/state.h"
 #include "trainer/step/step_profile.h"
@@ -41,8 +42,11 @@ struct TrainingJob {
     std::uint64_t seed;
     std::filesystem::path checkpoints;
     double seconds_between_checkpoints = 60;
-    /// For `measure_fidelity`.
+    /// As in `Followed`.
     std::optional<Task> task;
+    std::optional<Detector> detector;
+    /// Whether the caller needs the state's `unpruned`, even if no stage does.
+    bool keeps_unpruned = false;
     /// Asked as the stage that has a budget begins.
     std::function<std::vector<LayerTarget>(const TrainingState&)> choose_targets;
     /// If set, it is given the profile of each stage that trains, by index, as the stage ends.

@@ -66,7 +66,7 @@ struct TrainingState {
     StageProgress progress;
     std::vector<EpochRecord> history;
     /// The model as the first stage that prunes or has a teacher found it. Kept only in a run that
-    /// has a teacher or no targets, or that removes filters.
+    /// has a teacher or no targets, that removes filters, or whose job `keeps_unpruned`.
     std::optional<Graph> unpruned;
     /// At most a few hundred points a stage.
     std::vector<LossPoint> losses;

@@ -7,6 +7,7 @@
 #include "graph/shapes.h"
 #include "runtime/session.h"
 #include "trainer/objective.h"
+#include "trainer/score/average_precision.h"
 #include "trainer/score/batches.h"
 #include "trainer/score/decisions.h"
 #include "trainer/score/jackknife.h"
@@ -74,6 +75,21 @@ Score root_mean_square_error(Engine& engine, const Graph& graph, const Dataset& 
         [](std::span<const double> sums) { return std::sqrt(mean_of_ratios(sums)); });
 }
 
+Scores score_boxes(Engine& engine, const Graph& graph, const Dataset& data, Detector detector,
+                   Observer& observer) {
+    // Average precision ranks the boxes, so even the doubtful ones can only add to it.
+    constexpr double least_ranked_score = 0.001;
+    detector.threshold = least_ranked_score;
+    AveragePrecision precision;
+    Session session(engine, graph);
+    const auto add = [&](const Batch& batch, BatchShare share) {
+        const std::vector<ObjectBoxes> found = detect(detector, session.run(batch.inputs), batch);
+        for (std::int64_t i = 0; i < share.samples; ++i) precision.add(found[i], batch.boxes[i]);
+    };
+    for_each_batch(graph, data, add, observer);
+    return {.map50 = precision.map50(), .map = precision.map()};
+}
+
 Shape without_unit_axes(Shape shape) {
     std::erase(shape, 1);
     return shape;
@@ -87,7 +103,7 @@ void check_data(const Graph& graph, Dataset& data) {
     for (const Input& input : graph.inputs) inputs.push_back(input.shape);
     data.check_fits(inputs);
     infer_shapes(graph, data.input_shapes(1));
-    if (data.target_kind() == TargetKind::none) return;
+    if (data.target_kind() == TargetKind::none || data.target_kind() == TargetKind::boxes) return;
 
     const Graph scored = graph_for_loss(graph, loss_for(data.target_kind()));
     const std::int64_t batch = takes_batch(scored, data, 2) ? 2 : 1;
@@ -118,15 +134,18 @@ void check_data(const Graph& graph, Dataset& data) {
 }
 
 const Metric* leading_metric(const Scores& scores) {
-    for (const Metric* metric :
-         {&mean_iou_metric, &accuracy_metric, &rmse_metric, &decisions_metric, &agreement_metric}) {
+    for (const Metric* metric : {&command_metric, &map50_metric, &mean_iou_metric, &accuracy_metric,
+                                 &rmse_metric, &decisions_metric, &agreement_metric}) {
         if (metric->of(scores)) return metric;
     }
     return nullptr;
 }
 
-Scores evaluate(Engine& engine, const Graph& graph, const Dataset& data, Observer& observer) {
+Scores evaluate(Engine& engine, const Graph& graph, const Dataset& data,
+                const std::optional<Detector>& detector, Observer& observer) {
     if (data.target_kind() == TargetKind::none) return {};
+    if (data.target_kind() == TargetKind::boxes)
+        return score_boxes(engine, graph, data, detector.value(), observer);
     if (data.target_kind() == TargetKind::values)
         return {.rmse = root_mean_square_error(engine, graph, data, observer)};
     return score_classes(engine, graph_for_loss(graph, Loss::cross_entropy), data, observer);
@@ -134,11 +153,11 @@ Scores evaluate(Engine& engine, const Graph& graph, const Dataset& data, Observe
 
 Assessment assess(Engine& engine, const Graph& graph, const Dataset& data, const Followed& followed,
                   Observer& observer) {
-    Scores scores = evaluate(engine, graph, data, observer);
+    Scores scores = evaluate(engine, graph, data, followed.detector, observer);
     if (followed.source == nullptr) return {scores};
-    const Fidelity fidelity =
-        measure_fidelity(engine, graph, *followed.source, data, followed.task, observer);
+    const Fidelity fidelity = measure_fidelity(engine, graph, data, followed, observer);
     scores.decisions_kept = fidelity.decisions_kept;
+    scores.new_boxes = fidelity.new_boxes;
     if (followed.scores_agreement) scores.agreement = fidelity.agreement;
     return {scores, fidelity};
 }

@@ -13,23 +13,13 @@ namespace espalier {
 /// From then on the data refuses a label that the model has no logit for.
 void check_data(const Graph& graph, Dataset& data);
 
-/// The one that a model is judged by: the data's own if it has targets, then `decisions_kept`, then
-/// `agreement`. Null if there are no scores.
+/// The one that a model is judged by: the user's command, then the data's own if it has targets,
+/// then `decisions_kept`, then `agreement`. Null if there are no scores.
 const Metric* leading_metric(const Scores& scores);
 
-/// Those that the data's targets allow. The first of equal logits wins.
+/// Those that the data's targets allow. The first of equal logits wins. Boxes need `detector`.
 Scores evaluate(Engine& engine, const Graph& graph, const Dataset& data,
-                Observer& observer = unobserved);
-
-/// The model that another should still behave like.
-struct Followed {
-    /// Null for none.
-    const Graph* source = nullptr;
-    /// As for `measure_fidelity`.
-    std::optional<Task> task;
-    /// Not after training on targets, which may move the outputs as far as it likes.
-    bool scores_agreement = true;
-};
+                const std::optional<Detector>& detector = {}, Observer& observer = unobserved);
 
 struct Assessment {
     Scores scores;

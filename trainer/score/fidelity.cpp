@@ -8,7 +8,6 @@
 #include "graph/shapes.h"
 #include "runtime/session.h"
 #include "trainer/objective.h"
-#include "trainer/score/batches.h"
 #include "trainer/score/decisions.h"
 #include "trainer/score/jackknife.h"
 
@@ -127,7 +126,7 @@ public:
           means_(parts_.size()),
           sums_(std::ranges::max(parts_) + 1, GroupedSums(width)) {}
 
-    /// If `found` is not empty, it says which rows of the batch count.
+    /// If `found` is not empty, it says which values of the batch count.
     void add(const Tensor& got, const Tensor& wanted, BatchShare share,
              const std::vector<bool>& found) {
         std::vector<std::span<double>> rows(sums_.size());
@@ -142,7 +141,7 @@ public:
                 if (std::isinf(t) && y == t) continue;
                 const double offset = t - means_[at];  // Welford's running variance.
                 means_[at] += offset / static_cast<double>(sample + 1);
-                if (!found.empty() && !found[index / wanted.shape.back()]) continue;
+                if (!found.empty() && !found[index]) continue;
                 const std::span<double> row = rows[parts_[at]];
                 ++row[count];
                 row[error] += (y - t) * (y - t);
@@ -199,6 +198,8 @@ struct ComparedOutput {
     Deviations deviations;
     /// The output that says which of this one's anchors hold something, if there is one.
     std::optional<std::size_t> finder;
+    /// A detector's boxes are made from it, and are what it is judged by.
+    bool gives_boxes = false;
 };
 
 /// A detector like SSD gives scores and boxes, each as batch x anchors x values. It was never
@@ -217,24 +218,27 @@ void pair_boxes_with_scores(std::vector<ComparedOutput>& outputs,
     }
 }
 
-/// Whether each anchor has another class than the background, which is the commonest.
-std::vector<bool> anchors_found(const std::vector<std::int32_t>& classes) {
+/// Whether each anchor has another class than the background, which is the commonest; once for each
+/// of its values.
+std::vector<bool> anchors_found(const std::vector<std::int32_t>& classes, std::size_t values_each) {
     std::map<std::int32_t, std::int64_t> counts;
     for (const std::int32_t decided : classes) ++counts[decided];
     const std::int32_t background =
         std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
-    std::vector<bool> found(classes.size());
-    for (std::size_t i = 0; i < found.size(); ++i) found[i] = classes[i] != background;
+    std::vector<bool> found(classes.size() * values_each);
+    for (std::size_t i = 0; i < found.size(); ++i)
+        found[i] = classes[i / values_each] != background;
     return found;
 }
 
 Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
     Fidelity fidelity;
     std::optional<Score> worst;
-    for (const auto& [name, rule, decisions, deviations, finder] : outputs) {
+    for (const auto& [name, rule, decisions, deviations, finder, gives_boxes] : outputs) {
         const Score agreement = deviations.worst_part();
         keep_worse(worst, agreement);
         fidelity.samples_alike = fidelity.samples_alike || !deviations.varies();
+        if (gives_boxes) continue;
         if (decisions) keep_worse(fidelity.decisions_kept, decisions->score());
         // A vector whose largest value never moves is as likely to hold a box or a pose.
         if (!decisions || (rule->guessed && !decisions->is_map() && decisions->has_one_class())) {
@@ -250,11 +254,43 @@ Fidelity fidelity_of(const std::vector<ComparedOutput>& outputs) {
     return fidelity;
 }
 
+/// A detector's boxes, and the values that come with each.
+class ComparedBoxes {
+public:
+    ComparedBoxes(const Detector& detector, const Shape& box_output) : detector_(detector) {
+        if (detector.extras > 0) extras_.emplace(filled(box_output, 0));
+    }
+
+    void add(const std::vector<Tensor>& got, const std::vector<Tensor>& wanted, const Batch& batch,
+             BatchShare share) {
+        const std::vector<ObjectBoxes> before = detect(detector_, wanted, batch);
+        const std::vector<ObjectBoxes> after = detect(detector_, got, batch);
+        for (std::int64_t i = 0; i < share.samples; ++i) boxes_.add(before[i], after[i]);
+        const std::size_t output = detector_.box_output;
+        if (extras_)
+            extras_->add(got[output], wanted[output], share, extras_in_use(detector_, wanted));
+    }
+
+    void put_into(Fidelity& fidelity) const {
+        fidelity.boxes = boxes_.counts();
+        fidelity.new_boxes = boxes_.added();
+        if (const auto kept = boxes_.kept()) keep_worse(fidelity.decisions_kept, *kept);
+        if (extras_) keep_worse(fidelity.undecided_agreement, extras_->worst_part());
+    }
+
+private:
+    Detector detector_;
+    KeptBoxes boxes_;
+    std::optional<Deviations> extras_;
+};
+
 }  // namespace
 
-Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Graph& source,
-                          const Dataset& data, std::optional<Task> task, Observer& observer) {
-    if (data.target_kind() != TargetKind::none)
+Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& data,
+                          const Followed& followed, Observer& observer) {
+    const Graph& source = *followed.source;
+    std::optional<Task> task = followed.task;
+    if (!followed.detector && data.target_kind() != TargetKind::none)
         task = data.target_kind() == TargetKind::values ? Task::values : Task::classes;
     // A model that is compared with itself need only run once.
     std::optional<Session> changed;
@@ -274,6 +310,12 @@ Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Graph& sourc
     std::ranges::transform(teacher.graph().outputs, output_shapes.begin(),
                            [&](const std::string& tensor) { return shapes.at(tensor); });
     pair_boxes_with_scores(outputs, output_shapes);
+    std::optional<ComparedBoxes> boxes;
+    if (const std::optional<Detector>& detector = followed.detector) {
+        boxes.emplace(*detector, output_shapes[detector->box_output]);
+        for (std::size_t i = 0; i < outputs.size(); ++i)
+            outputs[i].gives_boxes = detector->reads(i);
+    }
     const auto compare = [&](const Batch& batch, BatchShare share) {
         const std::vector<Tensor> wanted = teacher.run(batch.inputs);
         const std::vector<Tensor> got = changed ? changed->run(batch.inputs) : wanted;
@@ -283,16 +325,21 @@ Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Graph& sourc
             ComparedOutput& output = outputs[i];
             std::vector<bool> found;
             if (const auto finder = output.finder)
-                found = anchors_found(decide(wanted[*finder], *outputs[*finder].rule));
+                found = anchors_found(decide(wanted[*finder], *outputs[*finder].rule),
+                                      wanted[i].shape.back());
             output.deviations.add(got[i], wanted[i], share, found);
-            if (output.rule) {
+            if (output.rule && !output.gives_boxes) {
                 output.decisions->add(decide(got[i], *output.rule), decide(wanted[i], *output.rule),
                                       share);
             }
         }
+        if (boxes) boxes->add(got, wanted, batch, share);
+        if (followed.visit) followed.visit(batch, share, wanted, got);
     };
     for_each_batch(teacher.graph(), data, compare, observer);
-    return fidelity_of(outputs);
+    Fidelity fidelity = fidelity_of(outputs);
+    if (boxes) boxes->put_into(fidelity);
+    return fidelity;
 }
 
 }  // namespace espalier

@@ -2,7 +2,7 @@
 //
 // Decisions kept: the share of the source's classes that the model still gives. Where a sample has
 // many, as a mask does, the share is taken for each class and then averaged, so that the background
-// cannot outvote a small object.
+// cannot outvote a small object. For a detector it is the share of the source's boxes.
 //
 // Agreement: 1 - |y - t| / |t - mean of t| in the Euclidean norm, or 0 if that is less, where the
 // mean of each element is over the samples. No model that ignores its input scores above 0. The
@@ -14,7 +14,9 @@
 #include "data/batches/dataset.h"
 #include "engine/engine.h"
 #include "graph/graph.h"
-#include "trainer/score/scores.h"
+#include "trainer/detector/detector.h"
+#include "trainer/score/batches.h"
+#include "trainer/score/kept_boxes.h"
 #include "trainer/settings.h"
 
 namespace espalier {
@@ -36,12 +38,37 @@ struct Fidelity {
     /// spread of its values, or against their size if they have none.
     bool samples_alike = false;
 
-    bool decisions_tell_all() const { return !undecided_agreement && !one_class_output; }
+    /// For a detector. If its source finds nothing, it has counts and no scores.
+    std::optional<BoxCounts> boxes;
+    std::optional<Score> new_boxes;
+
+    bool has_too_few_boxes() const { return boxes && boxes->source < fewest_boxes; }
+
+    /// Whether `decisions_kept` is the better guide to what a change costs.
+    bool decisions_lead() const {
+        return boxes ? !has_too_few_boxes() : !undecided_agreement && !one_class_output;
+    }
 };
 
-/// `task` serves where the data has no targets to show what the outputs are.
-Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Graph& source,
-                          const Dataset& data, std::optional<Task> task,
-                          Observer& observer = unobserved);
+/// Is shown each batch, with the outputs of `without_indices` of the source and of the model.
+using ComparisonVisitor = std::function<void(
+    const Batch&, BatchShare, const std::vector<Tensor>& source, const std::vector<Tensor>& model)>;
+
+/// The model that another should still behave like, and what the outputs of both mean.
+struct Followed {
+    /// Null for none.
+    const Graph* source = nullptr;
+    /// Serves where the data has no targets to show what the outputs are.
+    std::optional<Task> task;
+    /// Not after training on targets, which may move the outputs as far as it likes.
+    bool scores_agreement = true;
+    /// Needed if the data's targets are boxes, even with no source.
+    std::optional<Detector> detector;
+    ComparisonVisitor visit;
+};
+
+/// `followed` has a source.
+Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& data,
+                          const Followed& followed, Observer& observer = unobserved);
 
 }  // namespace espalier

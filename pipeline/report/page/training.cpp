@@ -6,6 +6,7 @@
 
 #include "pipeline/report/page/charts.h"
 #include "pipeline/report/page/sections.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 namespace {
@@ -48,12 +49,12 @@ std::vector<ChartPoint> sparsity_points(const RunReport& report, const Timeline&
 std::string training_html(const RunReport& report) {
     if (report.stages.empty()) return {};
     const Timeline timeline = timeline_of(report);
-    LineChart score{.title = std::string(report.metric->name),
-                    .percent = report.metric->is_fraction,
-                    .dots = true};
+    // The user's command is not run at each test.
+    const Metric& metric = *leading_metric(report.stages.back().result.scores);
+    LineChart score{.title = std::string(metric.name), .percent = metric.is_fraction, .dots = true};
     for (const EpochRecord& test : report.tests)
-        score.points.push_back({position(timeline, test.stage, test.iteration),
-                                report.metric->of(test.scores).value_or(NAN)});
+        score.points.push_back(
+            {position(timeline, test.stage, test.iteration), metric.of(test.scores).value_or(NAN)});
     LineChart loss{.title = "training loss", .from_zero = true};
     for (const LossPoint& point : report.losses)
         loss.points.push_back({position(timeline, point.stage, point.iteration), point.loss});
