@@ -28,8 +28,8 @@ bool only_matches(const Config& config) {
     });
 }
 
-std::string output_shapes(const Graph& graph, const Dataset& data) {
-    const Shapes shapes = infer_shapes(graph, data.input_shapes(1));
+std::string output_shapes(const Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
     std::vector<std::string> outputs;
     for (const std::string& name : graph.outputs) outputs.push_back(format_shape(shapes.at(name)));
     return fmt::to_string(fmt::join(outputs, ", "));
@@ -46,11 +46,13 @@ Graph load_unpruned(const ModelFile& scored, const Config& config) {
     return load_model(file).graph;
 }
 
-Graph comparable_unpruned(const EvaluationPlan& plan, const ModelFile& scored,
-                          const Config& config) {
-    Graph unpruned = load_unpruned(scored, config);
-    const std::string expected = output_shapes(unpruned, *plan.test);
-    if (const std::string actual = output_shapes(plan.graph, *plan.test); actual != expected) {
+/// `loaded` is the result of `load_unpruned`, if that is at hand.
+Graph comparable_unpruned(const EvaluationPlan& plan, std::optional<Graph> loaded,
+                          const ModelFile& scored, const Config& config) {
+    Graph unpruned = loaded ? std::move(*loaded) : load_unpruned(scored, config);
+    const std::string expected = output_shapes(unpruned, plan.test->input_shapes(1));
+    if (const std::string actual = output_shapes(plan.graph, plan.test->input_shapes(1));
+        actual != expected) {
         throw InputError(
             "the outputs of {} are {}, and those of {} are {}\n"
             "  cut both at the same tensors, with --outputs",
@@ -59,18 +61,26 @@ Graph comparable_unpruned(const EvaluationPlan& plan, const ModelFile& scored,
     return unpruned;
 }
 
-/// Another tool may have dropped the metadata of the file that it made this one from.
-DetectorChoice choose_with_source(const Graph& graph, const ModelFile& file, const Config& config) {
-    DetectorChoice own = choose_detector(graph, config);
-    if (own.detector || own.survey.fitting.empty() || !names_a_file(config) ||
-        is_config_model(config, file))
-        return own;
+/// Nothing if it is the scored file itself, or cannot be read; that is reported where it matters.
+std::optional<Graph> other_source(const ModelFile& scored, const Config& config) try {
+    if (!names_a_file(config) || is_config_model(config, scored)) return std::nullopt;
+    return load_unpruned(scored, config);
+} catch (const InputError&) {
+    return std::nullopt;
+}
+
+/// The source goes first: the tool that made `graph` from it may have dropped its metadata.
+DetectorChoice choose_with_source(const Graph& graph, const std::optional<Graph>& source,
+                                  const Config& config) {
     try {
-        DetectorChoice source = choose_detector(load_unpruned(file, config), config);
-        if (source.detector && source.outputs == own.outputs) return source;
-    } catch (const InputError&) {  // It is reported where the source is needed.
+        const std::vector<Shape> inputs = workable_input_shapes(graph);
+        if (source && output_shapes(*source, inputs) == output_shapes(graph, inputs)) {
+            DetectorChoice choice = choose_detector(*source, config);
+            if (choice.detector) return choice;
+        }
+    } catch (const InputError&) {  // The graph itself may yet tell.
     }
-    return own;
+    return choose_detector(graph, config);
 }
 
 }  // namespace
@@ -88,7 +98,8 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
     LoadedModel model = load_model(file);
     EvaluationPlan plan{std::move(model.graph), {}, {}, std::move(model.warnings)};
     if (config.score && !config.data) return plan;
-    const DetectorChoice choice = choose_with_source(plan.graph, file, config);
+    std::optional<Graph> source = other_source(file, config);
+    const DetectorChoice choice = choose_with_source(plan.graph, source, config);
     const bool only_images = config.data && config.data->format == DataFormat::images;
     plan.test = only_images ? load_data_for(plan.graph, choice.detector, config, Split::test,
                                             Wanted::nothing)
@@ -114,12 +125,13 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
             config.places.data);
     }
     if (names_a_file(config) && (unlabelled || only_matches(config))) {
-        plan.unpruned =
-            at_place(config.places.model, [&] { return comparable_unpruned(plan, file, config); });
+        plan.unpruned = at_place(config.places.model, [&] {
+            return comparable_unpruned(plan, std::move(source), file, config);
+        });
     } else if (names_a_file(config) && !is_config_model(config, file)) {
         plan.scores_agreement = false;
         try {
-            plan.unpruned = comparable_unpruned(plan, file, config);
+            plan.unpruned = comparable_unpruned(plan, std::move(source), file, config);
         } catch (const InputError&) {
             // The targets score the model, whatever has become of the config's own.
             plan.unpruned.reset();

@@ -31,7 +31,7 @@ Dataset load_scorable_data(const Graph& graph, const std::optional<Detector>& de
     try {
         return load_data_for(graph, detector, config, Split::test, wanted);
     } catch (const InputError& error) {
-        if (wanted != Wanted::any) throw;
+        if (wanted != Wanted::any || has_box_labels(config)) throw;
         try {
             return load_data_for(graph, detector, config, Split::test,
                                  Wanted::labels);  // Stored as floats.
@@ -55,6 +55,11 @@ ModelFile model_file_of(const Config& config) {
     ModelFile file{model.from.value(), model.weights, model.outputs, {}, config.seed};
     if (model.input) file.inputs = {with_first(1, *model.input)};
     return file;
+}
+
+bool has_box_labels(const Config& config) {
+    return config.data &&
+           (config.data->format == DataFormat::yolo || config.data->format == DataFormat::coco);
 }
 
 Wanted targets_wanted(const Config& config) {

@@ -11,6 +11,8 @@ namespace espalier {
 /// For a config that has `model.from`.
 ModelFile model_file_of(const Config& config);
 
+bool has_box_labels(const Config& config);
+
 /// What the losses of the config's stages need. Throws InputError if no data could serve them all.
 Wanted targets_wanted(const Config& config);
 

@@ -7,6 +7,7 @@
 #include "data/layout.h"
 #include "graph/shapes.h"
 #include "pipeline/config/yaml.h"
+#include "pipeline/model/model_and_data.h"
 #include "pipeline/model/model_classes.h"
 #include "runtime/session.h"
 #include "trainer/score/batches.h"
@@ -126,7 +127,15 @@ bool is_ruled_out(const Config& config) {
 }  // namespace
 
 DetectorChoice choose_detector(const Graph& graph, const Config& config) {
-    if (is_ruled_out(config)) return {};
+    const bool needed = has_box_labels(config);
+    if (is_ruled_out(config)) {
+        if (!needed) return {};
+        throw InputError(
+            "{}: the data's labels are boxes, and the config says that the model is no detector\n"
+            "  remove model.task or model.detector; or, to go without labels, use data.format: "
+            "images",
+            config.places.model);
+    }
     const std::optional<DetectorSettings> given =
         config.model ? config.model->detector : std::nullopt;
     return at_place(config.places.model, [&] {
@@ -135,6 +144,12 @@ DetectorChoice choose_detector(const Graph& graph, const Config& config) {
                               .outputs = outputs_text(graph, inputs)};
         if (given || choice.survey.certain)
             choice.detector = as_given(choice, given.value_or(DetectorSettings{}));
+        if (needed && !choice.detector) {
+            throw InputError(
+                "the data's labels are boxes, and it is not known how to read boxes from the "
+                "model's {}{}",
+                choice.outputs, choices_text(choice.survey));
+        }
         return choice;
     });
 }
@@ -143,19 +158,6 @@ std::optional<Detector> detector_for(const DetectorChoice& choice, const Config&
                                      const Dataset& data, std::vector<std::string>& warnings) {
     const std::string& place = config.places.model;
     const TargetKind targets = data.target_kind();
-    if (targets == TargetKind::boxes && is_ruled_out(config)) {
-        throw InputError(
-            "{}: the data's labels are boxes, and the config says that the model is no detector\n"
-            "  remove model.task or model.detector; or, to go without labels, use data.format: "
-            "images",
-            place);
-    }
-    if (targets == TargetKind::boxes && !choice.detector) {
-        throw InputError(
-            "{}: the data's labels are boxes, and it is not known how to read boxes "
-            "from the model's {}{}",
-            place, choice.outputs, choices_text(choice.survey));
-    }
     if (targets != TargetKind::none && targets != TargetKind::boxes) {
         if (!choice.detector || !config.model || !config.model->detector) return std::nullopt;
         throw InputError(

@@ -16,8 +16,8 @@ struct DetectorChoice {
     std::string outputs;
 };
 
-/// Throws InputError if the config gives a layout that does not fit, or settings with no layout
-/// where none can be inferred.
+/// Throws InputError if the config gives a layout that does not fit, or if none can be inferred
+/// where its settings or its data's labels need one.
 DetectorChoice choose_detector(const Graph& graph, const Config& config);
 
 /// The detector that the model is scored as on `data`, if any. Throws InputError if a verdict would

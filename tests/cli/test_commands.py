@@ -60,7 +60,9 @@ def test_eval_repeats_the_runs_accuracy_and_warns_of_other_normalisation(espalie
     others = dict.fromkeys(["mean_iou", "rmse", "decisions_kept", "agreement"])
     others |= dict.fromkeys(["new_boxes", "map50", "map", "command_score"])
     margins = scores.pop("uncertainty")
-    assert scores == {"accuracy": expected, "samples": 100, "detector": None, "boxes": None} | others
+    assert (
+        scores == {"accuracy": expected, "samples": 100, "detector": None, "boxes": None} | others
+    )
     assert 0.02 < margins.pop("accuracy") < 0.1 and margins == others
     assert "warning" in espalier(*command, "--set", "data.mean=0.5").stderr
 

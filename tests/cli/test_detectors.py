@@ -1,9 +1,12 @@
 """Detectors are judged by their boxes. Each count is made again from ONNX Runtime's outputs."""
 
+import csv
+
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from PIL import Image
 
 from tests.support.detectors import HEIGHT, WIDTH, count_boxes, found_by, write_detector
 from tests.support.small_models import cut, evaluate, node, normal, run, save, write_job
@@ -130,7 +133,9 @@ def test_a_run_passes_or_fails_by_its_boxes(espalier, x):
     assert "inferred layout yolov8, with threshold 0.25 and iou 0.7" in result.stderr
     assert "boxes: the source finds" in result.stdout
     report = run(espalier, f"stages=[{cut(0.7)}]", status=1)
-    found = [found_by(espalier, m, x, "yolov8", 0.25, 0.7) for m in ("model.onnx", "out/model.onnx")]
+    found = [
+        found_by(espalier, m, x, "yolov8", 0.25, 0.7) for m in ("model.onnx", "out/model.onnx")
+    ]
     assert report["export"]["boxes"] == count_boxes(*found)
     assert report["metric"] == "decisions_kept" and "decisions kept is" in report["failures"][0]
     again = espalier.json(
@@ -180,8 +185,7 @@ def test_too_few_objects_do_not_pass(espalier, x, shift):
 @pytest.mark.parametrize("ruined", ["prototypes", "coefficients"])
 def test_masks_must_agree_too(espalier, x, ruined):
     write_detector(espalier, "masks")
-    makers = [n for n in onnx.load(espalier.folder / "model.onnx").graph.node if n.op_type == "Conv"]
-    layers = [n.output[0] for n in (makers[-1:] if ruined == "prototypes" else makers[-4:-1])]
+    layers = ["conv13"] if ruined == "prototypes" else ["conv10", "conv11", "conv12"]
     report = run(espalier, f"stages=[{cut(0.8)}]", f"stages.0.sparsity.include={layers}", status=1)
     assert report["export"]["decisions_kept"] == 1 and "agreement is" in report["failures"][0]
 
@@ -196,3 +200,55 @@ def test_sensitivity_counts_boxes(espalier, x):
     models = ("model.onnx", "out/model.onnx")
     counts = count_boxes(*(found_by(espalier, m, x, "fastestdet", 0.65, 0.45) for m in models))
     assert layer["levels"][0]["score"] == pytest.approx(counts["kept"] / counts["source"])
+
+
+@pytest.fixture
+def labelled(espalier):
+    """Pictures that need bars above and below, labelled with what the model finds in them."""
+    write_detector(espalier, "yolov8", **ULTRALYTICS)
+    bar, height = 8, HEIGHT - 16
+    pixels = np.random.default_rng(1).integers(0, 256, (6, height, WIDTH, 3), dtype=np.uint8)
+    padded = np.pad(pixels, [(0, 0), (bar, bar), (0, 0), (0, 0)], constant_values=114)
+    x = (np.float32(padded).transpose(0, 3, 1, 2) / 255 - 0.5) / 0.25
+    for number, boxes in enumerate(found_by(espalier, "model.onnx", x, "yolov8", 0.25, 0.7)):
+        lines = []
+        for label, box in boxes:
+            low, high = np.clip((box.reshape(2, 2) - [0, bar]) / [WIDTH, height], 0, 1)
+            if all(high > low):
+                lines.append(" ".join(map(str, [label, *(low + high) / 2, *high - low])))
+        for split in ("train", "val"):
+            for part in ("images", "labels"):
+                (espalier.folder / "set" / part / split).mkdir(parents=True, exist_ok=True)
+            picture = Image.fromarray(pixels[number])
+            picture.save(espalier.folder / f"set/images/{split}/{number}.png")
+            (espalier.folder / f"set/labels/{split}/{number}.txt").write_text("\n".join(lines))
+    (espalier.folder / "run.yaml").write_text(
+        "data: {format: yolo, path: set, mean: 0.5, std: 0.25}\nmodel: {from: model.onnx}\n"
+    )
+
+
+def test_a_model_has_full_marks_on_its_own_boxes(espalier, labelled):
+    scores = evaluate(espalier, "model.onnx", "model.detector.threshold=0.99")
+    assert scores["map50"] == scores["map"] == pytest.approx(1)
+    assert evaluate(espalier, "model.onnx", "data.letterbox=false")["map"] < 0.5
+    result = espalier.json("sensitivity", *EVAL[1:], "--sparsity", 0.9)
+    assert result["metric"] == "map50"
+    assert max(layer["levels"][0]["loss"] for layer in result["layers"]) > 0.2
+    assert "no detector" in espalier.error(*EVAL, "--set=model.detector=none")
+    write_detector(espalier, "transposed")
+    assert "    yolov8: " in espalier.error(*EVAL)
+
+
+def test_a_run_with_labels_is_held_to_its_map(espalier, labelled):
+    stage = [f"stages=[{cut(0.7)}]", "stages.0.loss=match", "stages.0.optimizer.lr=1e-6"]
+    report = run(espalier, *stage, status=1)
+    assert report["metric"] == "map50" and report["source"]["map50"] == pytest.approx(1)
+    assert "mAP50 is" in report["failures"][0] and "95.00% or more" in report["failures"][0]
+    with open(espalier.folder / "out/metrics.csv") as file:
+        last = list(csv.DictReader(file))[-1]
+    flags = [f"--set={change}" for change in stage]
+    again = espalier.json("run", "run.yaml", "--out", "out", *flags, "--resume", status=1)
+    for key in ("map50", "map"):
+        assert float(last[key]) == pytest.approx(report["export"][key], abs=1e-5)
+        assert again["stages"][0][key] == report["stages"][0][key]
+    run(espalier, *stage, f"accuracy_floor={report['export']['map50'] - 0.01}", out="lenient")

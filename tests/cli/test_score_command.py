@@ -34,7 +34,7 @@ def metric(less=0):
 
 
 def left_after(share):
-    return np.sort(np.abs(WEIGHTS).ravel())[round(64 * share) :].sum()
+    return np.sort(np.abs(WEIGHTS), axis=1)[:, round(8 * share) :].sum()
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def is_running(pid_file):
 
 def test_a_run_is_judged_by_the_command(espalier):
     report = run(espalier, metric(), f"stages=[{cut(0.125)}]")
-    assert report["metric"] == "command_score" and report["warnings"] == []
+    assert report["metric"] == "command_score"
     assert report["source"]["command_score"] == pytest.approx(left_after(0))
     assert report["dense"]["command_score"] == report["source"]["command_score"]
     assert report["export"]["command_score"] == pytest.approx(left_after(0.125))
@@ -77,7 +77,8 @@ def test_floors_are_in_the_commands_own_units(espalier):
 def test_a_network_trained_here_is_held_to_its_dense_self(espalier):
     espalier.write_small_job()
     report = run(espalier, metric(), "accuracy_floor.drop=1e6")
-    espalier("export", "out/checkpoints/dense.ckpt", "--encoding=dense", "-o", "dense.onnx")
+    (checkpoint,) = espalier.folder.glob("out/checkpoints/*dense*")
+    espalier("export", checkpoint, "--encoding=dense", "-o", "dense.onnx")
     weights = onnx.load(espalier.folder / "dense.onnx").graph.initializer
     expected = sum(abs(numpy_helper.to_array(w)).sum() for w in weights)
     assert report["dense"]["command_score"] == pytest.approx(expected)

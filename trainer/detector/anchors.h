@@ -1,6 +1,7 @@
 // One sample of a detector's output, as a row of values for each anchor.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "data/layout.h"
@@ -56,7 +57,10 @@ struct PictureSize {
     /// The strides, each twice the last, of two or more grids that have just so many `cells` in
     /// all. Empty if there are none.
     Shape strides_for(std::int64_t cells) const {
-        constexpr std::int64_t coarsest = 128;
+        // So few could add up by chance.
+        constexpr std::int64_t fewest = 20;
+        if (cells < fewest) return {};
+        const std::int64_t coarsest = std::min<std::int64_t>(128, std::max(width, height));
         for (const std::int64_t finest : {8, 4, 16}) {
             Shape strides;
             std::int64_t left = cells;
