@@ -23,4 +23,17 @@ inline float half_to_float(std::uint16_t bits) {
     return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
+/// The nearest half, with ties to even.
+inline std::uint16_t float_to_half(float value) {
+    const float magnitude = std::abs(value);
+    int bits = std::isnan(value) ? 0x7e00 : 0x7c00;
+    if (magnitude < 65520) {
+        const int exponent = magnitude < 0x1p-14F ? -14 : std::ilogb(magnitude);
+        // A fraction that rounds up to 2048 carries into the exponent.
+        bits = (exponent + 14) * 1024 +
+               static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+    }
+    return static_cast<std::uint16_t>(bits | (std::signbit(value) ? 0x8000 : 0));
+}
+
 }  // namespace espalier

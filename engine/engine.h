@@ -105,6 +105,12 @@ public:
                                const Buffer& places) = 0;
     virtual Launch softmax(Lines lines, bool log, const Buffer& x, const Buffer& y) = 0;
 
+    /// y = (x - the row's mean) / sqrt(its variance + epsilon). `y` may be `x`.
+    virtual Launch standardize(Rows rows, float epsilon, const Buffer& x, const Buffer& y) = 0;
+
+    /// As `MatMul`. It is quick only if the elements of a row of `b` are neighbours.
+    virtual Launch multiply(const Operand& a, const Operand& b, const Operand& y) = 0;
+
     virtual Launch blend(const Blend& blend, const Buffer& x, const Buffer& y) = 0;
 
     /// Only training gives a `trace`: an integer for each output, which the backward pass needs.

@@ -82,13 +82,15 @@ bool is_quick(const Graph& graph, const std::vector<Shape>& shapes) {
 }
 
 /// Whether a rounding error in the input can change the output a lot: at a tie, a pole, an overflow
-/// or the edge of its domain.
+/// or the edge of its domain, in a small variance, or in attention.
 bool is_touchy(const Node& node) {
     const auto* unary = std::get_if<Unary>(&node.op);
     const auto* binary = std::get_if<Binary>(&node.op);
-    return node.is<ArgMax>() ||
-           (unary != nullptr && (unary->function == Unary::exp || unary->function == Unary::sqrt ||
-                                 unary->function == Unary::quantize)) ||
+    return node.is<ArgMax>() || node.is<MatMul>() || node.is<LayerNorm>() ||
+           node.is<InstanceNorm>() ||
+           (unary != nullptr &&
+            (unary->function == Unary::exp || unary->function == Unary::sqrt ||
+             unary->function == Unary::log || unary->function == Unary::quantize)) ||
            (binary != nullptr &&
             (binary->function == Binary::div || binary->function == Binary::pow));
 }

@@ -84,7 +84,9 @@ bool needs_sizes_in_opencv(const Graph& graph) {
     for (const Node& node : graph.nodes) {
         const auto* resize = std::get_if<Resize>(&node.op);
         const bool reshapes = (node.is<Flatten>() && !pooled.contains(node.inputs[0])) ||
-                              node.is<Reshape>() || node.is<Squeeze>() || node.is<Unsqueeze>();
+                              node.is<Reshape>() || node.is<Squeeze>() || node.is<Unsqueeze>() ||
+                              node.is<MatMul>() || node.is<LayerNorm>() || node.is<Gather>() ||
+                              node.is<Expand>() || node.is<SpaceToDepth>();
         if (reshapes || node.is<Concat>() || (resize != nullptr && !resize->sizes.empty()))
             return true;
         resamples = resamples || resize != nullptr || node.is<ConvTranspose>() ||

@@ -1,8 +1,8 @@
 espalier_library(graph
-    SOURCES batch.cpp builder.cpp graph.cpp output_shape.cpp quantization.cpp rewrite.cpp shapes.cpp
-            sharing.cpp summary.cpp
+    SOURCES batch.cpp builder.cpp graph.cpp layer_names.cpp output_shape.cpp ports.cpp
+            quantization.cpp rewrite.cpp shapes.cpp sharing.cpp summary.cpp
             operators/axes.cpp operators/operators.cpp operators/selection_network.cpp
             operators/window.cpp
-            reference/conv.cpp reference/reference.cpp
+            reference/conv.cpp reference/functions.cpp reference/reference.cpp
             tensor/filters.cpp tensor/tensor.cpp
     PUBLIC espalier_base)

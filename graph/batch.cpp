@@ -43,9 +43,16 @@ struct WorksAlong {
     bool operator()(const Pooling auto& op) const { return axis > 1 && slides(op.window); }
     bool operator()(const GlobalPooling auto&) const { return axis > 1; }
     bool operator()(const OneOf<Linear, BatchNorm> auto&) const { return axis == 1; }
-    bool operator()(const DepthToSpace&) const { return axis > 0; }
-    bool operator()(const OneOf<Softmax, ArgMax, Concat> auto& op) const { return names(op.axis); }
-    bool operator()(const ReduceMean& op) const { return axis_flags(op.axes, rank)[axis]; }
+    bool operator()(const OneOf<DepthToSpace, SpaceToDepth, InstanceNorm> auto&) const {
+        return axis > 0;
+    }
+    bool operator()(const LayerNorm& op) const { return axis >= axis_index(op.axis, rank); }
+    bool operator()(const MatMul&) const { return axis + 2 >= rank; }
+    bool operator()(const Expand& op) const { return op.shape[axis] != 1; }
+    bool operator()(const OneOf<Softmax, ArgMax, Concat, Gather> auto& op) const {
+        return names(op.axis);
+    }
+    bool operator()(const Reduce& op) const { return axis_flags(op.axes, rank)[axis]; }
     bool operator()(const Pad& op) const { return op.begin[axis] != 0 || op.end[axis] != 0; }
 
     bool operator()(const Resize& op) const {

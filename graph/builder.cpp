@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "graph/operators/axes.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -40,6 +41,14 @@ GraphBuilder& GraphBuilder::batch_norm(const std::string& name, const BatchNorm&
                    {"bias", filled(channels, 0)},
                    {"mean", filled(channels, 0)},
                    {"variance", filled(channels, 1)}});
+}
+
+GraphBuilder& GraphBuilder::sample_norm(const std::string& name, const Operator& op) {
+    const auto* layer = std::get_if<LayerNorm>(&op);
+    const Shape each =
+        layer != nullptr ? norm_axes(*layer, shape()).parameters : Shape{shape().at(1)};
+    return append(name, op, {source_},
+                  {{"weight", noise(each, random_)}, {"bias", noise(each, random_)}});
 }
 
 GraphBuilder& GraphBuilder::prelu(const std::string& name) {

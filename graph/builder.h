@@ -20,6 +20,8 @@ public:
     /// Flattens its input first, as NAME.flatten, if that has more than two axes.
     GraphBuilder& linear(const std::string& name, std::int64_t features, bool bias = true);
     GraphBuilder& batch_norm(const std::string& name, const BatchNorm& op = {});
+    /// A layer or an instance norm, with noise for its scale and its bias.
+    GraphBuilder& sample_norm(const std::string& name, const Operator& op);
     /// With a slope of 0.25 for each channel.
     GraphBuilder& prelu(const std::string& name);
     /// Any operator that takes no constants.

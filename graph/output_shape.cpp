@@ -141,6 +141,24 @@ struct ShapeRule {
         return inputs[0];
     }
 
+    Shape operator()(const LayerNorm& norm) const {
+        expect_inputs(3, 3);
+        const Shape parameters = norm_axes(norm, inputs[0]).parameters;
+        if (inputs[1] != parameters || inputs[2] != parameters) {
+            throw InputError("its scale and bias are {} and {}, and its input {} needs {}",
+                             format_shape(inputs[1]), format_shape(inputs[2]),
+                             format_shape(inputs[0]), format_shape(parameters));
+        }
+        return inputs[0];
+    }
+
+    Shape operator()(const InstanceNorm&) const {
+        expect_inputs(3, 3);
+        expect_axes(3);
+        expect_one_a_channel(1, inputs[0][1]);
+        return inputs[0];
+    }
+
     Shape operator()(const MaxPool& pool) const { return pooled(pool.window); }
     Shape operator()(const AveragePool& pool) const { return pooled(pool.window); }
 
@@ -197,9 +215,18 @@ struct ShapeRule {
         return inputs[0];
     }
 
-    Shape operator()(const ReduceMean& mean) const {
-        if (mean.axes.empty()) throw InputError("it names no axis");
-        return reduced(mean.axes, mean.keep_axes);
+    Shape operator()(const Reduce& reduce) const {
+        if (reduce.axes.empty()) throw InputError("it names no axis");
+        return reduced(reduce.axes, reduce.keep_axes);
+    }
+
+    Shape operator()(const MatMul&) const {
+        expect_inputs(2, 2);
+        const Shape& a = inputs[0];
+        const Shape& b = inputs[1];
+        if (a.size() < 2 || b.size() < 2 || a.back() != b.end()[-2])
+            throw InputError("it cannot multiply {} by {}", format_shape(a), format_shape(b));
+        return broadcast_shape(with_unit_axes(a, {-1}), with_unit_axes(b, {-2}));
     }
 
     Shape operator()(const ArgMax& largest) const {
@@ -270,6 +297,26 @@ struct ShapeRule {
                              format_shape(x), op.block, op.block);
         }
         return {x[0], x[1] / (op.block * op.block), x[2] * op.block, x[3] * op.block};
+    }
+
+    Shape operator()(const SpaceToDepth& op) const {
+        const Shape& x = sole_input();
+        if (x.size() != 4 || op.block < 1 || x[2] % op.block != 0 || x[3] % op.block != 0) {
+            throw InputError("it cannot divide {} into blocks of {} x {}", format_shape(x),
+                             op.block, op.block);
+        }
+        return {x[0], x[1] * op.block * op.block, x[2] / op.block, x[3] / op.block};
+    }
+
+    Shape operator()(const Gather& gather) const {
+        if (gather.axis < 0) throw InputError("its axis is negative");
+        axis_index(gather.axis, sole_input().size());
+        return resampled(gather);
+    }
+
+    Shape operator()(const Expand& expand) const {
+        expect_one_an_axis("sizes", expand.shape.size());
+        return resampled(expand);
     }
 
     Shape operator()(const Concat& concat) const {

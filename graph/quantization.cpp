@@ -54,8 +54,10 @@ std::optional<Bounds> clamp_of(const Node& node) {
 bool keeps_values(const Node& node) {
     const auto* resize = std::get_if<Resize>(&node.op);
     const auto* pad = std::get_if<Pad>(&node.op);
-    return only_moves(node.op) || node.is<MaxPool>() || node.is<MedianPool>() ||
-           node.is<GlobalMaxPool>() || node.is<GlobalMedianPool>() ||
+    const auto* reduce = std::get_if<Reduce>(&node.op);
+    return only_moves(node.op) || node.is<Gather>() || node.is<Expand>() ||
+           (reduce != nullptr && reduce->function == Reduce::max) || node.is<MaxPool>() ||
+           node.is<MedianPool>() || node.is<GlobalMaxPool>() || node.is<GlobalMedianPool>() ||
            (resize != nullptr && resize->mode == Resize::nearest) ||
            (pad != nullptr && pad->value == 0);
 }

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "graph/ports.h"
 
 namespace espalier {
 namespace {
@@ -63,7 +64,7 @@ std::string tensor_called(const Graph& graph, const std::string& name) {
     if (maker_of(graph, name) != nullptr) return name;
     std::vector<std::string> known;
     for (const Node& node : graph.nodes) {
-        if (node.name == name) return node.outputs[0];
+        if (node.name == name || (node.alias == name && !name.empty())) return node.outputs[0];
         known.insert(known.end(), {node.outputs[0], node.name});
     }
     throw InputError("no layer makes a tensor called '{}'\n  the nearest name is '{}'", name,
@@ -95,6 +96,7 @@ void cut_at(Graph& graph, const std::vector<std::string>& names) {
     remove_unused(graph);
     const std::map<std::string, int> readings = count_readings(graph);
     std::erase_if(graph.inputs, [&](const Input& input) { return !readings.contains(input.name); });
+    drop_tail(graph);
 }
 
 Graph bypassing(Graph graph, bool (*chosen)(const Node&)) {

@@ -8,8 +8,8 @@ namespace espalier {
 /// Drops the nodes and constants that no output depends on.
 void remove_unused(Graph& graph);
 
-/// Makes `names` the outputs, in that order, and drops all that they do not need, inputs too. Each
-/// names a tensor or else a layer. Throws InputError, with the nearest name.
+/// Makes `names` the outputs, in that order, and drops all that they do not need, inputs and the
+/// tail too. Each names a tensor or else a layer. Throws InputError, with the nearest name.
 void cut_at(Graph& graph, const std::vector<std::string>& names);
 
 /// The graph without the nodes that are `chosen`, whose readers get their input instead. One that

@@ -18,6 +18,8 @@ std::vector<LayerSummary> summarize(const Graph& graph, const std::vector<Shape>
             const Shape& swept =
                 node.is<ConvTranspose>() ? shapes.at(node.inputs[0]) : layer.output;
             layer.macs = layer.weights * swept[0] * plane_size(swept);
+        } else if (node.is<MatMul>()) {
+            layer.macs = element_count(layer.output) * shapes.at(node.inputs[0]).back();
         }
         layers.push_back(std::move(layer));
     }

@@ -5,15 +5,16 @@ espalier_library(kernels
             device/device.cpp device/discovery.cpp device/driver.cpp
             device/opencl.cpp device/peak.cpp device/pocl_cache.cpp device/program.cpp
             pool/median.cpp pool/median_network.cpp pool/median_plan.cpp pool/pool.cpp
-            tensor/blend.cpp tensor/elementwise.cpp tensor/lines.cpp tensor/planes.cpp
-            tensor/pointwise.cpp
+            tensor/blend.cpp tensor/elementwise.cpp tensor/lines.cpp tensor/multiply.cpp
+            tensor/planes.cpp tensor/pointwise.cpp
     PUBLIC espalier_engine espalier_headers ${CMAKE_DL_LIBS})
 espalier_programs(kernels
     conv/columns.cl conv/conv_band.cl conv/conv_vector.cl conv/conv_wide.cl conv/depthwise.cl
     conv/depthwise_transposed.cl conv/dot.cl
     device/peak.cl
     pool/median_bisection.cl pool/median_network.cl pool/median_ranks.cl pool/pool.cl
-    tensor/blend.cl tensor/elementwise.cl tensor/lines.cl tensor/pointwise.cl tensor/row_sums.cl)
+    tensor/blend.cl tensor/elementwise.cl tensor/lines.cl tensor/multiply.cl tensor/pointwise.cl
+    tensor/row_sums.cl tensor/standardize.cl)
 
 if(NOT ESPALIER_RUNTIME_ONLY)
     add_subdirectory(train)

@@ -9,6 +9,7 @@
 #include "kernels_cl/tensor/blend.h"
 #include "kernels_cl/tensor/elementwise.h"
 #include "kernels_cl/tensor/lines.h"
+#include "kernels_cl/tensor/multiply.h"
 #include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
@@ -49,6 +50,16 @@ Launch OpenClEngine::line_maxima(Lines lines, const Buffer& x, bool last, const 
 Launch OpenClEngine::softmax(Lines lines, bool log, const Buffer& x, const Buffer& y) {
     require_floats(x, y);
     return espalier::softmax(*this, lines, log, x, y);
+}
+
+Launch OpenClEngine::standardize(Rows rows, float epsilon, const Buffer& x, const Buffer& y) {
+    require_floats(x, y);
+    return espalier::standardize(*this, rows, epsilon, x, y);
+}
+
+Launch OpenClEngine::multiply(const Operand& a, const Operand& b, const Operand& y) {
+    require_floats(a.buffer, b.buffer, y.buffer);
+    return espalier::multiply(*this, a, b, y);
 }
 
 Launch OpenClEngine::blend(const Blend& blend, const Buffer& x, const Buffer& y) {

@@ -17,6 +17,8 @@ public:
     Launch line_maxima(Lines lines, const Buffer& x, bool last, const Buffer& maxima,
                        const Buffer& places) override;
     Launch softmax(Lines lines, bool log, const Buffer& x, const Buffer& y) override;
+    Launch standardize(Rows rows, float epsilon, const Buffer& x, const Buffer& y) override;
+    Launch multiply(const Operand& a, const Operand& b, const Operand& y) override;
     Launch blend(const Blend& blend, const Buffer& x, const Buffer& y) override;
     Launch pool(const PoolShape& shape, const Buffer& x, const Buffer& y,
                 const Buffer& trace) override;

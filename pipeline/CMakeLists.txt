@@ -10,7 +10,7 @@ espalier_library(pipeline
             deploy/open_device.cpp deploy/timing.cpp
             model/evaluation.cpp model/inference.cpp model/model_and_data.cpp
             model/model_classes.cpp model/model_detector.cpp model/model_file.cpp
-            model/run_files.cpp model/score_command.cpp
+            model/model_pixels.cpp model/run_files.cpp model/score_command.cpp
             report/board_json.cpp report/figures.cpp report/findings.cpp report/json.cpp
             report/junit.cpp report/metrics.cpp report/recipe.cpp report/run_json.cpp
             report/run_report.cpp report/score_text.cpp

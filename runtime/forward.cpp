@@ -52,6 +52,43 @@ Launch sum_down(Engine& engine, BufferPool& pool, const Operand& x, const Shape&
                  });
 }
 
+float share_of_each(const Reduce& op, const Shape& input) {
+    const std::int64_t count = element_count(input) / element_count(with_unit_axes(input, op.axes));
+    return op.function == Reduce::mean ? 1 / static_cast<float>(count) : 1;
+}
+
+Launch multiply_matrices(Engine& engine, BufferPool& pool, const Operand& a, const Operand& b,
+                         const Operand& y) {
+    if (b.view.steps.back() == 1) return engine.multiply(a, b, y);
+    const Lease copy = pool.take(element_count(b.shape()));
+    const Operand in_rows{*copy, row_major(b.shape())};
+    const Launch product = engine.multiply(a, in_rows, y);
+    return in_sequence(product.name, {engine.copy(b, in_rows), product});
+}
+
+NormRows::NormRows(const Shape& input, const NormAxes& axes)
+    : view(axes.first < 2 ? row_major(input) : device_order(input)),
+      parameters(row_major(axes.parameters)) {
+    rows.length = input[axes.first] * view.steps[axes.first];
+    rows.count = element_count(input) / rows.length;
+}
+
+Launch normalize_samples(const Call& call, const NormRows& layout, float epsilon) {
+    Engine& engine = call.engine;
+    const Lease spare = layout.in_place() ? nullptr : call.pool.take(element_count(call.y.shape()));
+    const Operand plain{spare ? *spare : call.y.buffer, layout.view};
+    std::vector<Launch> parts;
+    if (spare) parts.push_back(engine.copy(call.x(), plain));
+    parts.push_back(
+        engine.standardize(layout.rows, epsilon, spare ? *spare : call.x().buffer, plain.buffer));
+    parts.push_back(engine.elementwise(Function::multiply_add(),
+                                       {plain,
+                                        {call.inputs[1].buffer, layout.parameters},
+                                        {call.inputs[2].buffer, layout.parameters}},
+                                       call.y));
+    return in_sequence("standardize", std::move(parts));
+}
+
 Launch bind_forward(const Call& call, const Relu&) {
     return call.engine.scale_shift({1, element_count(call.y.shape())}, call.x().buffer, {}, {},
                                    true, call.y.buffer);
@@ -73,12 +110,22 @@ Launch bind_forward(const Call& call, const GlobalMaxPool&) {
                                    call.y.buffer, call.trace);
 }
 
-Launch bind_forward(const Call& call, const ReduceMean& op) {
+Launch bind_forward(const Call& call, const Reduce& op) {
     const Shape kept = with_unit_axes(call.x().shape(), op.axes);
-    const std::int64_t count = element_count(call.x().shape()) / element_count(kept);
     return reduction(call, kept, [&](const Buffer& y) {
-        return sum_down(call.engine, call.pool, call.x(), kept, 1 / static_cast<float>(count), y);
+        if (op.function != Reduce::max) {
+            return sum_down(call.engine, call.pool, call.x(), kept,
+                            share_of_each(op, call.x().shape()), y);
+        }
+        return chain(call.pool, summing_passes(call.x().shape(), kept), std::mem_fn(&Lines::count),
+                     call.x().buffer, y, [&](Lines lines, const Buffer& from, const Buffer& to) {
+                         return call.engine.line_maxima(lines, from, false, to, {});
+                     });
     });
+}
+
+Launch bind_forward(const Call& call, const MatMul&) {
+    return multiply_matrices(call.engine, call.pool, call.x(), call.inputs[1], call.y);
 }
 
 Launch bind_forward(const Call& call, const ArgMax& op) {

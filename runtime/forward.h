@@ -25,7 +25,8 @@ Launch bind_forward(const Call& call, const Relu& op);
 Launch bind_forward(const Call& call, const Softmax& op);
 Launch bind_forward(const Call& call, const GlobalAveragePool& op);
 Launch bind_forward(const Call& call, const GlobalMaxPool& op);
-Launch bind_forward(const Call& call, const ReduceMean& op);
+Launch bind_forward(const Call& call, const Reduce& op);
+Launch bind_forward(const Call& call, const MatMul& op);
 Launch bind_forward(const Call& call, const ArgMax& op);
 Launch bind_forward(const Call& call, const Concat& op);
 
@@ -36,6 +37,34 @@ Launch blend_in_turn(Engine& engine, BufferPool& pool, const std::vector<Blend>&
 /// y = factor * the sum of the activation `x` over the axes on which `kept` has size 1.
 Launch sum_down(Engine& engine, BufferPool& pool, const Operand& x, const Shape& kept, float factor,
                 const Buffer& y);
+
+/// What each input counts for in a mean or a sum.
+float share_of_each(const Reduce& op, const Shape& input);
+
+/// `Engine::multiply`, after a copy of `b` if its rows are not laid out for that.
+Launch multiply_matrices(Engine& engine, BufferPool& pool, const Operand& a, const Operand& b,
+                         const Operand& y);
+
+/// A SampleNorm's input, as rows that each have their own statistics.
+struct NormRows {
+    NormRows(const Shape& input, const NormAxes& axes);
+
+    /// Whether an activation is such rows as it lies, and need not be copied to `view`.
+    bool in_place() const { return view.steps == device_order(view.shape).steps; }
+
+    Rows rows;
+    /// Where each element of the input is among them.
+    View view;
+    /// Of the scale and the bias.
+    View parameters;
+};
+
+Launch normalize_samples(const Call& call, const NormRows& layout, float epsilon);
+
+Launch bind_forward(const Call& call, const SampleNorm auto& op) {
+    const Shape& input = call.x().shape();
+    return normalize_samples(call, {input, norm_axes(op, input)}, op.epsilon);
+}
 
 Launch bind_forward(const Call& call, const OneOf<Unary, Binary> auto& op) {
     return call.engine.elementwise(op, call.inputs, call.y);

@@ -171,6 +171,11 @@ struct Session::Binder {
                                   upload(scaling.shift), step.ending.relu, call.y.buffer);
     }
 
+    Launch operator()(const MatMul& op) const {
+        layer.macs = element_count(call.y.shape()) * input.back();
+        return bind_forward(call, op);
+    }
+
     Launch operator()(const auto& op) const { return bind_forward(call, op); }
 };
 

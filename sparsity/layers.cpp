@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "graph/layer_names.h"
 #include "graph/rewrite.h"
 #include "graph/sharing.h"
 
@@ -63,12 +64,15 @@ NameSet with_owners(const Graph& graph, NameSet layers) {
 NameSet named_layers(const Graph& graph, std::string_view key,
                      const std::vector<std::string>& entries) {
     std::vector<std::string> names;
+    std::vector<const Node*> nodes;
     for (const Node& node : graph.nodes) {
-        if (has_learnt_weights(graph, node)) names.push_back(node.name);
+        if (!has_learnt_weights(graph, node)) continue;
+        names.push_back(node.name);
+        nodes.push_back(&node);
     }
     NameSet layers;
     for (const std::string& entry : entries) {
-        const std::vector<std::string> found = names_matching(entry, names);
+        const std::vector<std::string> found = layers_matching(entry, nodes);
         if (found.empty()) {
             throw InputError("{}: '{}' matches no convolution or linear layer\n  {}", key, entry,
                              names.empty()

@@ -1,6 +1,7 @@
 #include "trainer/selection.h"
 
 #include "base/error.h"
+#include "graph/layer_names.h"
 
 namespace espalier {
 namespace {
@@ -8,11 +9,14 @@ namespace {
 std::set<std::string> layers_named(const Graph& graph, std::string_view key,
                                    const std::vector<std::string>& patterns) {
     std::vector<std::string> names;
-    names.reserve(graph.nodes.size());
-    for (const Node& node : graph.nodes) names.push_back(node.name);
+    std::vector<const Node*> nodes;
+    for (const Node& node : graph.nodes) {
+        names.push_back(node.name);
+        nodes.push_back(&node);
+    }
     std::set<std::string> layers;
     for (const std::string& pattern : patterns) {
-        const std::vector<std::string> found = names_matching(pattern, names);
+        const std::vector<std::string> found = layers_matching(pattern, nodes);
         if (found.empty()) {
             throw InputError("{}: '{}' matches no layer\n  the nearest is '{}'", key, pattern,
                              nearest_word(pattern, names));

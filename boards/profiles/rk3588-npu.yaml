@@ -8,6 +8,6 @@ reads:
   encodings: dense
   opset: 19
   fixed_shape: true
-  without: [TopK]
+  without: [TopK, Abs]
   rules: [rknn_layers]
 patterns: {pay: [filters], do_not_pay: [unstructured, block4, "2:4"]}

@@ -131,7 +131,16 @@ private:
                                               Unary{Unary::quantize, 0x1p-8F, -128},
                                               Softmax{1},
                                               Softmax{-1, true},
-                                              ReduceMean{{1}},
+                                              Unary{Unary::erf},
+                                              Unary{Unary::gelu},
+                                              Unary{Unary::softplus},
+                                              Unary{Unary::mish},
+                                              Unary{Unary::elu, 0.5F},
+                                              Unary{Unary::abs},
+                                              Reduce{{1}},
+                                              Reduce{{1, 3}, false, Reduce::sum},
+                                              Reduce{{2}, true, Reduce::max},
+                                              Gather{3, {16, 0, -2, 0}},
                                               ArgMax{1},
                                               ArgMax{3},
                                               Flatten{},
@@ -141,6 +150,15 @@ private:
                                               Resize{{1, 1, 2, 2}, {}, Resize::linear}};
         for (const Operator& op : operators) add("odd tails", on(input).add("layer", op));
         add("odd tails", on(input).batch_norm("norm"));
+        add("odd tails", on({2, 3, 4, 18}).add("layer", SpaceToDepth{2}));
+        add("odd tails", on({2, 3, 1, 17}).add("layer", Expand{{1, 1, 5, 1}}));
+        add("then Log", on(input).add("exp", Unary{Unary::exp}).add("layer", Unary{Unary::log}));
+        add("odd tails", on({2, 3, 19, 5})
+                             .add("turned", Transpose{{0, 1, 3, 2}})
+                             .join("layer", MatMul{}, {"input", "turned"}));
+        add("odd tails", on(input).sample_norm("norm", LayerNorm{}));
+        add("a batch of rows", on({3, 77}).sample_norm("norm", LayerNorm{}));
+        add("odd tails", on(input).sample_norm("norm", InstanceNorm{}));
         add("odd tails", on(input).join("layer", Concat{}, {"input", "input"}));
         for (const auto function : {Binary::add, Binary::sub, Binary::mul, Binary::div, Binary::min,
                                     Binary::max, Binary::pow}) {

@@ -11,6 +11,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/half.h"
 
 namespace espalier {
 namespace {
@@ -159,12 +160,16 @@ Tensor read_npy(const std::filesystem::path& path) {
     return {array.shape, to_floats(read_whole(array))};
 }
 
-void write_npy(const std::filesystem::path& path, const Tensor& tensor, bool integers) {
+void write_npy(const std::filesystem::path& path, const Tensor& tensor, ElementType type) {
     constexpr std::int64_t prefix_bytes = 10;
     constexpr std::int64_t alignment = 64;
+    const bool real = type.kind == ElementKind::real;
     std::string header = fmt::format(
-        "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", native_order,
-        integers ? "i8" : "f4", fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");
+        "{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}", native_order,
+        real                                       ? 'f'
+        : type.kind == ElementKind::signed_integer ? 'i'
+                                                   : 'u',
+        type.bytes, fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");
     header.resize(round_up(prefix_bytes + std::ssize(header) + 1, alignment) - prefix_bytes, ' ');
     header.back() = '\n';
 
@@ -175,10 +180,21 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor, bool int
         bytes.append(reinterpret_cast<const char*>(values.data()),
                      values.size() * sizeof values[0]);
     };
-    if (integers) {
-        append(std::vector<std::int64_t>(tensor.values.begin(), tensor.values.end()));
-    } else {
+    const auto append_as = [&](const auto& convert) {
+        std::vector<decltype(convert(0))> values(tensor.values.size());
+        std::ranges::transform(tensor.values, values.begin(), convert);
+        append(values);
+    };
+    if (real && type.bytes == 2) {
+        append_as(float_to_half);
+    } else if (real) {
         append(tensor.values);
+    } else if (type.bytes == 1) {
+        append_as([](float value) { return static_cast<std::uint8_t>(std::llround(value)); });
+    } else if (type.bytes == 4) {
+        append_as([](float value) { return static_cast<std::int32_t>(std::llround(value)); });
+    } else {
+        append_as([](float value) { return std::llround(value); });
     }
     write_file(path, bytes);
 }

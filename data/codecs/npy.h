@@ -17,7 +17,8 @@ StoredArray parse_npy(std::string_view bytes);
 /// The whole array, as floats. Nothing is scaled, and NaN and infinity are kept.
 Tensor read_npy(const std::filesystem::path& path);
 
-/// Writes float32, or int64 for a tensor of `integers`. Throws StorageError.
-void write_npy(const std::filesystem::path& path, const Tensor& tensor, bool integers = false);
+/// `type` is a real of 2 or 4 bytes, or an integer that can hold the values. Throws StorageError.
+void write_npy(const std::filesystem::path& path, const Tensor& tensor,
+               ElementType type = {ElementKind::real, 4});
 
 }  // namespace espalier

@@ -25,6 +25,20 @@ shared::FunctionKind kind_of(Unary::Function function) {
             return shared::SQRT;
         case Unary::quantize:
             return shared::QUANTIZE;
+        case Unary::erf:
+            return shared::ERF;
+        case Unary::gelu:
+            return shared::GELU;
+        case Unary::softplus:
+            return shared::SOFTPLUS;
+        case Unary::mish:
+            return shared::MISH;
+        case Unary::elu:
+            return shared::ELU;
+        case Unary::log:
+            return shared::LOG;
+        case Unary::abs:
+            return shared::ABS;
     }
     throw std::logic_error("an unknown function");
 }

@@ -16,6 +16,8 @@ struct Function : shared::Function {
     static Function scale(float factor) { return {shared::SCALE, factor}; }
     static Function constant(float value) { return {shared::CONSTANT, value}; }
     static Function silu() { return shared::SILU; }
+    static Function equal() { return shared::EQUAL; }
+    static Function multiply_add() { return shared::MULTIPLY_ADD; }
 };
 
 }  // namespace espalier

@@ -1,11 +1,11 @@
-// An element-wise function of one or two values. The host and the kernels both compile this file.
+// An element-wise function of up to three values. The host and the kernels both compile this file.
 #pragma once
 
 #ifdef __cplusplus
 namespace espalier::shared {
 #endif
 
-// `Unary` and `Binary`, in graph/, give the meaning of all but the last four.
+// `Unary` and `Binary`, in graph/, give the meaning of those before COPY.
 enum FunctionKind {
     LEAKY_RELU,
     CLIP,
@@ -16,6 +16,13 @@ enum FunctionKind {
     EXP,
     SQRT,
     QUANTIZE,
+    ERF,
+    GELU,
+    SOFTPLUS,
+    MISH,
+    ELU,
+    LOG,
+    ABS,
     ADD,
     SUB,
     MUL,
@@ -27,7 +34,10 @@ enum FunctionKind {
     COPY,
     SCALE,     // alpha * x
     CONSTANT,  // alpha, from no input
-    SILU       // x * sigmoid(x); it has no gradient kernel
+    // These have no gradient kernel.
+    SILU,         // x * sigmoid(x)
+    EQUAL,        // 1 where a == b, and otherwise 0
+    MULTIPLY_ADD  // a * b + c
 };
 
 typedef struct {

@@ -34,6 +34,12 @@ View part_of(View view, std::size_t axis, std::int64_t first, std::int64_t count
     return view;
 }
 
+View transposed(View view) {
+    std::swap(view.shape.back(), view.shape.end()[-2]);
+    std::swap(view.steps.back(), view.steps.end()[-2]);
+    return view;
+}
+
 Correspondence correspondence(const Transpose& op, const Shape& input, const Shape& output) {
     const View whole = device_order(input);
     View moved{output};
@@ -60,6 +66,13 @@ Correspondence correspondence(const DepthToSpace& op, const Shape& input, const 
     const std::int64_t column = x[1] * (op.blocks_last ? 1 : output[1]);
     return {{shape, {x[0], channel, x[2], column * block, x[3], column}},
             {shape, {y[0], y[1], y[2] * block, y[2], y[3] * block, y[3]}}};
+}
+
+Correspondence correspondence(const SpaceToDepth& op, const Shape& input, const Shape& output) {
+    const Shape& deep = output;
+    const Shape& wide = input;
+    const Correspondence inverse = correspondence(DepthToSpace{op.block}, deep, wide);
+    return {inverse.output, inverse.input};
 }
 
 }  // namespace espalier

@@ -25,6 +25,9 @@ View broadcast(const View& view, const Shape& shape);
 /// The part of `view` that starts at `first` on `axis`.
 View part_of(View view, std::size_t axis, std::int64_t first, std::int64_t count);
 
+/// With its last two axes swapped.
+View transposed(View view);
+
 struct Operand {
     Buffer buffer;
     View view;
@@ -50,5 +53,6 @@ struct Correspondence {
 Correspondence correspondence(const Transpose& op, const Shape& input, const Shape& output);
 Correspondence correspondence(const Slice& op, const Shape& input, const Shape& output);
 Correspondence correspondence(const DepthToSpace& op, const Shape& input, const Shape& output);
+Correspondence correspondence(const SpaceToDepth& op, const Shape& input, const Shape& output);
 
 }  // namespace espalier

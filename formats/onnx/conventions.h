@@ -8,6 +8,12 @@ namespace espalier::onnx_format {
 /// A file with this producer is read layer for layer, with nothing simplified.
 inline constexpr std::string_view producer_name = "espalier";
 
+/// Before the names of a tail's nodes and inner tensors.
+inline constexpr std::string_view tail_prefix = "espalier.tail/";
+
+/// Before a layer's alias, in its node's `doc_string`.
+inline constexpr std::string_view alias_prefix = "Also called ";
+
 inline constexpr Names<Border, 3> pad_modes{{"edge", "reflect", "constant"}};
 
 }  // namespace espalier::onnx_format

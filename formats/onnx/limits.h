@@ -27,6 +27,8 @@ inline constexpr Limit median_side_limit{1 << 12, "on the sum of a median window
 /// Zeros count, since a few sparse bytes can stand for any number of them.
 inline constexpr Limit weight_limit{max_weights, "weights a model"};
 
+inline constexpr Limit tail_limit{1 << 24, "bytes in the tail that selects"};
+
 /// These bound the memory and the time that folding takes.
 inline constexpr Limit number_limit{1 << 22, "numbers read and made by shape arithmetic"};
 inline constexpr Limit folding_limit{1 << 27, "operations to fold constants"};

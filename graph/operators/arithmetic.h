@@ -19,6 +19,10 @@ struct Relu {
 ///   clip          clamp(x, alpha, beta); either may be infinite
 ///   hard_sigmoid  clamp(alpha * x + beta, 0, 1)
 ///   hard_swish    x * clamp(x / 6 + 1 / 2, 0, 1)
+///   gelu          x * (1 + erf(x / sqrt(2))) / 2
+///   softplus      log(1 + exp(x))
+///   mish          x * tanh(softplus(x))
+///   elu           x < 0 ? alpha * (exp(x) - 1) : x
 ///   quantize      alpha * clamp(round(x / alpha), beta, beta + 255), with ties to even: ONNX's
 ///                 QuantizeLinear to 8 bits and then DequantizeLinear. Its gradient is 1.
 /// NaN stays NaN, and a clamp has no gradient at its ends.
@@ -32,11 +36,18 @@ struct Unary {
         tanh,
         exp,
         sqrt,
-        quantize
+        quantize,
+        erf,
+        gelu,
+        softplus,
+        mish,
+        elu,
+        log,
+        abs
     };
-    static constexpr Names<Function, 9> types{{"LeakyRelu", "Clip", "Sigmoid", "HardSigmoid",
-                                               "HardSwish", "Tanh", "Exp", "Sqrt",
-                                               "QuantizeLinear"}};
+    static constexpr Names<Function, 16> types{
+        {"LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Exp", "Sqrt",
+         "QuantizeLinear", "Erf", "Gelu", "Softplus", "Mish", "Elu", "Log", "Abs"}};
 
     Function function = sigmoid;
     float alpha = 0;
@@ -70,12 +81,23 @@ struct Softmax {
     bool operator==(const Softmax&) const = default;
 };
 
-/// The mean over `axes`, which stay with size 1 if `keep_axes`.
-struct ReduceMean {
-    static constexpr std::string_view type = "ReduceMean";
+/// The mean, the sum or the largest value over `axes`, which stay with size 1 if `keep_axes`. NaN
+/// is the largest, and values that tie share the gradient equally.
+struct Reduce {
+    enum Function { mean, sum, max };
+    static constexpr Names<Function, 3> types{{"ReduceMean", "ReduceSum", "ReduceMax"}};
+
     Shape axes;
     bool keep_axes = true;
-    bool operator==(const ReduceMean&) const = default;
+    Function function = mean;
+    bool operator==(const Reduce&) const = default;
+};
+
+/// The product of matrices that lie in the last two axes of its two inputs. The other axes are
+/// broadcast. Neither input is a weight: a product with one is a Linear or a Conv.
+struct MatMul {
+    static constexpr std::string_view type = "MatMul";
+    bool operator==(const MatMul&) const = default;
 };
 
 /// The index of the largest value along `axis`: the first such, or the last. NaN is the largest.

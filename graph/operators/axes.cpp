@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "base/error.h"
 
@@ -92,6 +94,23 @@ Shape broadcast_shape(const Shape& left, const Shape& right) {
     return shape;
 }
 
+Shape axes_between(std::int64_t first, std::int64_t end) {
+    Shape axes(end - first);
+    std::iota(axes.begin(), axes.end(), first);
+    return axes;
+}
+
+NormAxes norm_axes(const LayerNorm& norm, const Shape& input) {
+    const std::size_t first = axis_index(norm.axis, input.size());
+    return {first, {input.begin() + static_cast<std::ptrdiff_t>(first), input.end()}};
+}
+
+NormAxes norm_axes(const InstanceNorm&, const Shape& input) {
+    Shape channels(input.size() - 1, 1);
+    channels[0] = input[1];
+    return {2, channels};
+}
+
 std::vector<Progression> place_slice(const Slice& slice, const Shape& input) {
     std::vector<Progression> axes;
     for (const std::int64_t size : input) axes.push_back({0, 1, size});
@@ -121,6 +140,37 @@ std::int64_t resampled_size(const Resize& resize, std::size_t axis, std::int64_t
     if (!(size >= 1 && size <= static_cast<float>(max_tensor_elements)))
         throw InputError("it cannot scale the {} on axis {} by {}", inputs, axis, scale);
     return static_cast<std::int64_t>(size);
+}
+
+std::int64_t resampled_size(const Gather& gather, std::size_t axis, std::int64_t inputs) {
+    if (std::cmp_not_equal(axis, gather.axis)) return inputs;
+    for (const std::int64_t index : gather.indices) {
+        if (index < -inputs || index >= inputs)
+            throw InputError("its index {} is out of range for {} values", index, inputs);
+    }
+    return std::ssize(gather.indices);
+}
+
+std::int64_t resampled_size(const Expand& expand, std::size_t axis, std::int64_t inputs) {
+    const std::int64_t size = expand.shape[axis];
+    if (size != 1 && size != inputs && inputs != 1)
+        throw InputError("it cannot expand the {} on axis {} to {}", inputs, axis, size);
+    return size == 1 ? inputs : size;
+}
+
+AxisTaps axis_taps(const Gather& gather, std::size_t axis, std::int64_t inputs) {
+    const bool picks = std::cmp_equal(axis, gather.axis);
+    AxisTaps taps;
+    for (const std::int64_t index : picks ? gather.indices : axes_between(0, inputs))
+        taps.push_back({{index < 0 ? index + inputs : index, 1}});
+    return taps;
+}
+
+AxisTaps axis_taps(const Expand& expand, std::size_t axis, std::int64_t inputs) {
+    AxisTaps taps(resampled_size(expand, axis, inputs));
+    for (std::int64_t output = 0; output < std::ssize(taps); ++output)
+        taps[output] = {{output % inputs, 1}};
+    return taps;
 }
 
 AxisTaps axis_taps(const Pad& pad, std::size_t axis, std::int64_t inputs) {

@@ -73,6 +73,30 @@ struct DepthToSpace {
     bool operator==(const DepthToSpace&) const = default;
 };
 
+/// The inverse of a DepthToSpace that does not have `blocks_last`.
+struct SpaceToDepth {
+    static constexpr std::string_view type = "SpaceToDepth";
+    std::int64_t block = 2;
+    bool operator==(const SpaceToDepth&) const = default;
+};
+
+/// Position i on `axis` is the input's position `indices[i]`, which may count from the end. The
+/// axis may not.
+struct Gather {
+    static constexpr std::string_view type = "Gather";
+    std::int64_t axis = 0;
+    Shape indices;
+    bool operator==(const Gather&) const = default;
+};
+
+/// Repeats axes of size 1 to their size in `shape`, which has an entry for every axis. A 1 there
+/// leaves the axis as it is.
+struct Expand {
+    static constexpr std::string_view type = "Expand";
+    Shape shape;
+    bool operator==(const Expand&) const = default;
+};
+
 /// Joins any number of inputs along `axis`.
 struct Concat {
     static constexpr std::string_view type = "Concat";

@@ -6,6 +6,7 @@ namespace {
 struct TypeName {
     std::string_view operator()(const Unary& op) const { return Unary::types.of(op.function); }
     std::string_view operator()(const Binary& op) const { return Binary::types.of(op.function); }
+    std::string_view operator()(const Reduce& op) const { return Reduce::types.of(op.function); }
     std::string_view operator()(const Softmax& op) const {
         return op.log ? "LogSoftmax" : "Softmax";
     }
@@ -19,7 +20,8 @@ Role declared_role(const Operator& op, std::size_t input) {
     if (std::holds_alternative<BatchNorm>(op)) return input < 3 ? Role::parameter : Role::statistic;
     if (const auto* binary = std::get_if<Binary>(&op))
         return binary->function == Binary::prelu ? Role::parameter : Role::activation;
-    return std::holds_alternative<Concat>(op) ? Role::activation : Role::parameter;
+    const bool joins = std::holds_alternative<Concat>(op) || std::holds_alternative<MatMul>(op);
+    return joins ? Role::activation : Role::parameter;
 }
 
 bool reshapes(const Operator& op) {

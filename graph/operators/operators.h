@@ -1,5 +1,5 @@
 // The operators that have weights or a window, and the list of all operators.
-// docs/internals/architecture.md says where a new one is added.
+// CONTRIBUTING.md says where a new one is added.
 #pragma once
 
 #include <concepts>
@@ -48,6 +48,23 @@ struct BatchNorm {
     float epsilon = 1e-5F;
     float momentum = 0.9F;
     bool operator==(const BatchNorm&) const = default;
+};
+
+/// Inputs: x, then a scale and a bias with the shape of its axes from `axis` on. With the mean and
+/// the variance over those axes,
+///   y = (x - mean) / sqrt(variance + epsilon) * scale + bias
+struct LayerNorm {
+    static constexpr std::string_view type = "LayerNormalization";
+    std::int64_t axis = -1;
+    float epsilon = 1e-5F;
+    bool operator==(const LayerNorm&) const = default;
+};
+
+/// The same over the spatial axes, with one scale and one bias a channel.
+struct InstanceNorm {
+    static constexpr std::string_view type = "InstanceNormalization";
+    float epsilon = 1e-5F;
+    bool operator==(const InstanceNorm&) const = default;
 };
 
 /// The largest value in the window, padding aside, or NaN if it holds one. The gradient goes to the
@@ -105,8 +122,9 @@ struct GlobalMedianPool {
 using Operator =
     std::variant<Conv, ConvTranspose, Linear, BatchNorm, MaxPool, AveragePool, MedianPool,
                  GlobalAveragePool, GlobalMaxPool, GlobalMedianPool, Relu, Unary, Binary, Dropout,
-                 Softmax, ReduceMean, ArgMax, Identity, Flatten, Reshape, Squeeze, Unsqueeze,
-                 Transpose, Slice, DepthToSpace, Concat, Pad, Resize>;
+                 Softmax, Reduce, ArgMax, Identity, Flatten, Reshape, Squeeze, Unsqueeze, Transpose,
+                 Slice, DepthToSpace, Concat, Pad, Resize, MatMul, LayerNorm, InstanceNorm,
+                 SpaceToDepth, Gather, Expand>;
 
 template <class Op, class... Members>
 concept OneOf = (std::same_as<Op, Members> || ...);
@@ -126,11 +144,15 @@ concept Reshaping = OneOf<Op, Identity, Flatten, Reshape, Squeeze, Unsqueeze>;
 
 /// The output is a strided view of the input.
 template <class Op>
-concept Viewing = OneOf<Op, Transpose, Slice, DepthToSpace>;
+concept Viewing = OneOf<Op, Transpose, Slice, DepthToSpace, SpaceToDepth>;
 
 /// Each axis in turn is blended by its `axis_taps`.
 template <class Op>
-concept Resampling = OneOf<Op, Pad, Resize>;
+concept Resampling = OneOf<Op, Pad, Resize, Gather, Expand>;
+
+/// It takes its statistics from each sample alone, over the axes that `norm_axes` gives.
+template <class Op>
+concept SampleNorm = OneOf<Op, LayerNorm, InstanceNorm>;
 
 /// What a node's input is: computed from the graph's inputs; a constant that gradients train; one
 /// that batch norm keeps up; or one that never changes, such as a detector's anchors.

@@ -7,6 +7,7 @@
 
 #include "graph/operators/axes.h"
 #include "graph/reference/conv.h"
+#include "graph/reference/functions.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -69,34 +70,6 @@ std::vector<float> line_of(const Tensor& tensor, Shape position, std::size_t axi
     return line;
 }
 
-double apply(const Unary& op, double x) {
-    const auto clamp = [](double value, double low, double high) {
-        return std::min(std::max(value, low), high);
-    };
-    switch (op.function) {
-        case Unary::leaky_relu:
-            return x < 0 ? op.alpha * x : x;
-        case Unary::clip:
-            return clamp(x, op.alpha, op.beta);
-        case Unary::sigmoid:
-            return 1 / (1 + std::exp(-x));
-        case Unary::hard_sigmoid:
-            return clamp(op.alpha * x + op.beta, 0, 1);
-        case Unary::hard_swish:
-            return x * clamp(x / 6 + 0.5, 0, 1);
-        case Unary::tanh:
-            return std::tanh(x);
-        case Unary::exp:
-            return std::exp(x);
-        case Unary::quantize:  // ONNX divides in float, and that decides a near tie.
-            return op.alpha *
-                   clamp(std::nearbyint(static_cast<float>(x) / op.alpha), op.beta, op.beta + 255);
-        case Unary::sqrt:
-            break;
-    }
-    return std::sqrt(x);
-}
-
 /// Fills `y`, which already has its shape.
 struct Evaluate {
     const std::vector<const Tensor*>& inputs;
@@ -117,7 +90,7 @@ struct Evaluate {
         }
     }
 
-    void resample(const Resampling auto& op, float padding) const {
+    void operator()(const Resampling auto& op) const {
         Tensor from = x;
         for (std::size_t axis = 0; axis < x.shape.size(); ++axis) {
             const AxisTaps taps = axis_taps(op, axis, x.shape[axis]);
@@ -129,7 +102,7 @@ struct Evaluate {
             for (std::int64_t start = 0; next != to.values.end(); start += x.shape[axis] * stride) {
                 for (const std::vector<Tap>& blended : taps) {
                     for (std::int64_t i = start; i < start + stride; ++i) {
-                        double sum = blended.empty() ? padding : 0;
+                        double sum = blended.empty() ? padding_of(op) : 0;
                         for (const Tap& tap : blended)
                             sum += double{tap.weight} * from.values[i + tap.source * stride];
                         *next++ = static_cast<float>(sum);
@@ -188,6 +161,25 @@ struct Evaluate {
             const double spread = std::sqrt(double{inputs[4]->values[c]} + norm.epsilon);
             for (std::int64_t i = row * plane; i < (row + 1) * plane; ++i)
                 y.values[i] = static_cast<float>((x.values[i] - mean) / spread * scale + bias(c));
+        }
+    }
+
+    void operator()(const SampleNorm auto& norm) const {
+        const NormAxes axes = norm_axes(norm, x.shape);
+        const std::int64_t length = x.shape[axes.first] * stride_along(x.shape, axes.first);
+        // This many neighbours share a scale.
+        const std::int64_t run = axes.parameters == inputs[1]->shape ? 1 : length;
+        for (std::int64_t start = 0; start < std::ssize(x.values); start += length) {
+            const double mean = total(&x.values[start], length) / static_cast<double>(length);
+            double squares = 0;
+            for (std::int64_t i = start; i < start + length; ++i)
+                squares += (x.values[i] - mean) * (x.values[i] - mean);
+            const double spread = std::sqrt(squares / static_cast<double>(length) + norm.epsilon);
+            for (std::int64_t i = start; i < start + length; ++i) {
+                const std::int64_t own = i / run % std::ssize(inputs[1]->values);
+                y.values[i] = static_cast<float>(
+                    (x.values[i] - mean) / spread * inputs[1]->values[own] + bias(own));
+            }
         }
     }
 
@@ -265,14 +257,32 @@ struct Evaluate {
         }
     }
 
-    void operator()(const ReduceMean& op) const {
+    void operator()(const Reduce& op) const {
         const Shape kept = with_unit_axes(x.shape, op.axes);
-        std::vector<double> sums(y.values.size());
-        for (std::int64_t i = 0; i < std::ssize(x.values); ++i)
-            sums[flat_index(position_of(i, x.shape), kept)] += x.values[i];
-        const std::size_t count = x.values.size() / y.values.size();
-        for (std::size_t i = 0; i < sums.size(); ++i)
-            y.values[i] = static_cast<float>(sums[i] / static_cast<double>(count));
+        const bool largest = op.function == Reduce::max;
+        std::vector<double> results(y.values.size(), largest ? -INFINITY : 0);
+        for (std::int64_t i = 0; i < std::ssize(x.values); ++i) {
+            double& result = results[flat_index(position_of(i, x.shape), kept)];
+            result = apply(Binary{largest ? Binary::max : Binary::add}, result, x.values[i]);
+        }
+        const std::size_t count =
+            op.function == Reduce::mean ? x.values.size() / y.values.size() : 1;
+        for (std::size_t i = 0; i < results.size(); ++i)
+            y.values[i] = static_cast<float>(results[i] / static_cast<double>(count));
+    }
+
+    void operator()(const MatMul&) const {
+        const Tensor& b = *inputs[1];
+        fill(y, [&](Shape position) {
+            const std::int64_t column = std::exchange(position.back(), 0);
+            const float* left = &x.values[flat_index(position, x.shape)];
+            position.end()[-2] = 0;
+            const float* right = &b.values[flat_index(position, b.shape) + column];
+            double sum = 0;
+            for (std::int64_t k = 0; k < x.shape.back(); ++k)
+                sum += static_cast<double>(left[k]) * right[k * b.shape.back()];
+            return sum;
+        });
     }
 
     void operator()(const ArgMax& op) const {
@@ -318,6 +328,14 @@ struct Evaluate {
         });
     }
 
+    void operator()(const SpaceToDepth& op) const {
+        fill(y, [&](const Shape& p) {
+            const std::int64_t within = p[1] / x.shape[1];
+            return at(x, {p[0], p[1] % x.shape[1], p[2] * op.block + within / op.block,
+                          p[3] * op.block + within % op.block});
+        });
+    }
+
     void operator()(const Concat& op) const {
         const std::size_t axis = axis_index(op.axis, y.shape.size());
         const std::int64_t stride = stride_along(y.shape, axis);
@@ -329,34 +347,9 @@ struct Evaluate {
             }
         }
     }
-
-    void operator()(const Pad& op) const { resample(op, op.value); }
-    void operator()(const Resize& op) const { resample(op, 0); }
 };
 
 }  // namespace
-
-double apply(const Binary& op, double a, double b) {
-    switch (op.function) {
-        case Binary::add:
-            return a + b;
-        case Binary::sub:
-            return a - b;
-        case Binary::mul:
-            return a * b;
-        case Binary::div:
-            return a / b;
-        case Binary::min:
-            return std::isnan(b) ? b : std::min(a, b);
-        case Binary::max:
-            return std::isnan(b) ? b : std::max(a, b);
-        case Binary::pow:
-            return std::pow(a, b);
-        case Binary::prelu:
-            break;
-    }
-    return a < 0 ? a * b : a;
-}
 
 Tensor run_reference(const Operator& op, const std::vector<const Tensor*>& inputs) {
     std::vector<Shape> shapes;

@@ -9,9 +9,6 @@ namespace espalier {
 /// The largest `relative_error` against the reference that still counts as the same result.
 inline constexpr double reference_tolerance = 1e-4;
 
-/// One element of a `Binary`.
-double apply(const Binary& op, double a, double b);
-
 /// One operator, on its inputs in the order that it lists them.
 Tensor run_reference(const Operator& op, const std::vector<const Tensor*>& inputs);
 

@@ -1,15 +1,17 @@
-// y = f(a, b) over strided views: arithmetic with broadcasting, and every kind of copy. `y` may be
-// `a` or `b` if its view is theirs.
+// y = f(a, b), plus `c` if there is one, over strided views: arithmetic with broadcasting, and
+// every kind of copy. `y` may be `a` or `b` if its view is theirs.
 
 #include "kernels_cl/tensor/functions.cl"
 #include "kernels_cl/tensor/walk.cl"
 
 __kernel void elementwise(__global float* y, const __global float* a, const __global float* b,
-                          const __global float* unused, WALK_PARAMETERS, int4 f_words) {
+                          const __global float* c, WALK_PARAMETERS, int4 f_words) {
     UNPACK(Function, f, int4);
     FOR_SEGMENTS({
         const floatv left = a ? load_lanes(a + at.s1, step.s1, count) : ZERO;
         const floatv right = b ? load_lanes(b + at.s2, step.s2, count) : ZERO;
-        store_lanes(evaluate(f, left, right), y + at.s0, step.s0, count);
+        floatv value = evaluate(f, left, right);
+        if (c) value += load_lanes(c + at.s3, step.s3, count);
+        store_lanes(value, y + at.s0, step.s0, count);
     })
 }

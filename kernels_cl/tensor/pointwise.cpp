@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "kernels_cl/tensor/pointwise.cl.h"
 #include "kernels_cl/tensor/row_sums.cl.h"
+#include "kernels_cl/tensor/standardize.cl.h"
 
 namespace espalier {
 
@@ -23,6 +24,11 @@ Launch scale_shift(Device& device, Rows rows, const Buffer& x, const Buffer& sca
     const std::int64_t piece = piece_size(device, rows.count * rows.length, device.lanes());
     return device.bind(pointwise_cl, "scale_shift", {}, {divide_up(rows.length, piece), rows.count},
                        {x, scale, shift, y, rows.length, relu, piece});
+}
+
+Launch standardize(Device& device, Rows rows, float epsilon, const Buffer& x, const Buffer& y) {
+    return device.bind(standardize_cl, "standardize", {}, {.x = rows.count, .teams = true},
+                       {x, y, rows.length, epsilon});
 }
 
 Launch row_sums(Device& device, Rows rows, const Buffer& x, float factor, const Buffer& sums) {

@@ -12,6 +12,8 @@ std::int64_t piece_size(const Device& device, std::int64_t count, std::int64_t s
 Launch scale_shift(Device& device, Rows rows, const Buffer& x, const Buffer& scale,
                    const Buffer& shift, bool relu, const Buffer& y);
 
+Launch standardize(Device& device, Rows rows, float epsilon, const Buffer& x, const Buffer& y);
+
 /// sums[row] = factor * the sum of the row.
 Launch row_sums(Device& device, Rows rows, const Buffer& x, float factor, const Buffer& sums);
 

@@ -25,6 +25,14 @@ typedef struct {
     int bundles, piece;
 } Lines;
 
+enum { MULTIPLY_ROWS = 8 };
+
+// y[rows][columns] = a[rows][depth] times b[depth][columns], and the steps through each.
+typedef struct {
+    int rows, columns, depth;
+    int a_down, a_across, b_down, b_across, y_down, y_across;
+} Product;
+
 enum { WALK_AXES = 8, WALK_VIEWS = 4 };
 
 // Strided views of one shape, and how walk.cl divides them.

@@ -9,6 +9,6 @@ espalier_library(train_kernels
     PRIVATE clblast OpenCL::OpenCL)
 espalier_programs(train_kernels
     batch_norm.cl dropout.cl elementwise_gradient.cl line_gradients.cl losses.cl pool_gather.cl
-    pool_scatter.cl relu_gradient.cl soft_median.cl update.cl
+    pool_scatter.cl relu_gradient.cl soft_median.cl standardize_gradient.cl update.cl
     conv/add_slices.cl conv/conv_weights.cl conv/interleave.cl conv/listed_weights.cl
     conv/weights_band.cl)

@@ -2,7 +2,7 @@
 // channel, and passes over it while it is still in cache. `saved` holds each channel's mean and 1 /
 // deviation.
 
-#include "kernels_cl/device/team.cl"
+#include "kernels_cl/tensor/moments.cl"
 
 __kernel void batch_norm(const __global float* x, const __global float* scales,
                          const __global float* biases, __global float* means,
@@ -14,16 +14,10 @@ __kernel void batch_norm(const __global float* x, const __global float* scales,
     x += channel * length;
     y += channel * length;
 
-    // Squares are taken about the mean: E[x^2] - E[x]^2 cancels badly when the mean is large.
     const int measured = fixed ? 0 : length;
     const float sum = team_sum_of(x, measured, room);
     const float mean = fixed ? means[channel] : sum / length;
-    floatv shares[4] = {ZERO, ZERO, ZERO, ZERO};
-    IN_FOURS(i, measured, {
-        const floatv centred = LANE < left ? load_up_to(x + i, left) - mean : ZERO;
-        shares[chain] += centred * centred;
-    })
-    const float squares = team_sum(join_chains(shares), room);
+    const float squares = team_squares_about(mean, x, measured, room);
     const float variance = fixed ? variances[channel] : squares / length;
     const float inverse_deviation = 1.0f / sqrt(variance + epsilon);
 

@@ -37,6 +37,22 @@ INLINE floatv derivative(Function f, floatv a, floatv b, int by_b) {
         // At 0 the slope is infinite, and after a ReLU that would turn every gradient into NaN.
         case SQRT:
             return a == ZERO ? ZERO : 0.5f / sqrt(a);
+        case ERF:
+            return M_2_SQRTPI_F * exp(-a * a);
+        case GELU:
+            return normal_share(a) + 0.39894228f * a * exp(-0.5f * a * a);
+        case SOFTPLUS:
+            return logistic(a);
+        case MISH: {
+            const floatv gate = mish_gate(a);
+            return gate + a * (1.0f - gate * gate) * logistic(a);
+        }
+        case ELU:
+            return a > ZERO ? ONE : f.alpha * exp(a);
+        case LOG:
+            return 1.0f / a;
+        case ABS:
+            return a > ZERO ? ONE : a < ZERO ? -ONE : ZERO;
         case SUB:
             return by_b ? -ONE : ONE;
         case MUL:

@@ -6,6 +6,7 @@
 #include "kernels_cl/train/elementwise_gradient.cl.h"
 #include "kernels_cl/train/line_gradients.cl.h"
 #include "kernels_cl/train/relu_gradient.cl.h"
+#include "kernels_cl/train/standardize_gradient.cl.h"
 
 namespace espalier {
 
@@ -51,6 +52,12 @@ Launch maxima_gradient(Device& device, Lines lines, const Buffer& places, const 
 Launch softmax_gradient(Device& device, Lines lines, bool log, const Buffer& y, const Buffer& dy,
                         const Buffer& dx) {
     return bind_lines(device, line_gradients_cl, "softmax_gradient", lines, {y, dy, dx, log});
+}
+
+Launch standardize_gradient(Device& device, Rows rows, float epsilon, const Buffer& x,
+                            const Buffer& dy, const Buffer& dx) {
+    return device.bind(standardize_gradient_cl, "standardize_gradient", {},
+                       {.x = rows.count, .teams = true}, {x, dy, dx, rows.length, epsilon});
 }
 
 Launch dropout(Device& device, std::int64_t size, float ratio, const Buffer& seed,

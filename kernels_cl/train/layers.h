@@ -58,6 +58,10 @@ Launch maxima_gradient(Device& device, Lines lines, const Buffer& places, const 
 Launch softmax_gradient(Device& device, Lines lines, bool log, const Buffer& y, const Buffer& dy,
                         const Buffer& dx);
 
+/// `dx` may be `dy`.
+Launch standardize_gradient(Device& device, Rows rows, float epsilon, const Buffer& x,
+                            const Buffer& dy, const Buffer& dx);
+
 /// What is dropped depends on the one integer in `seed` and on `layer`, so this is its own
 /// gradient. `y` may be `x`.
 Launch dropout(Device& device, std::int64_t size, float ratio, const Buffer& seed,

@@ -49,6 +49,12 @@ ExportOutcome export_onnx(const ExportRequest& request, const ModelFile& file, O
     const PreparedExport prepared = at_place(request.model.path, [&] {
         const OnnxOptions options = onnx_options_for(profile, graph, encoding, file.inputs);
         const Graph adapted = graph_for(profile, graph, file.inputs);
+        if (graph.tail && !adapted.tail) {
+            observer.warn(
+                fmt::format("the file for board '{}' has no tail, since {} may not run one\n"
+                            "  select in your own program, or export without --board",
+                            profile.name, profile.vendor));
+        }
         if (rounds_otherwise(adapted, graph)) {
             observer.warn(
                 fmt::format("board '{}' takes only symmetric int8, so the activations are rounded "

@@ -10,6 +10,7 @@
 #include "pipeline/deploy/open_device.h"
 #include "pipeline/deploy/timing.h"
 #include "pipeline/model/inference.h"
+#include "pipeline/model/model_pixels.h"
 #include "pipeline/report/json.h"
 #include "runtime/pack/reference_walk.h"
 
@@ -68,6 +69,7 @@ InferOutcome infer_command(const InferRequest& request, CommandObserver& observe
     // From picture to picture, a filter with no weights expects no scale in particular.
     if (!recorded && graph.constants.empty() && has_extension(request.outputs[0], ".png"))
         recorded.emplace();
+    if (!recorded) recorded = plain_pixels(graph);
     std::vector<Tensor> inputs;
     for (std::size_t i = 0; i < request.inputs.size(); ++i) {
         observer.throw_if_stopped();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/ports.h"
 #include "pipeline/config/profile.h"
 #include "pipeline/deploy/timing.h"
 
@@ -51,6 +52,7 @@ void warn_of(const std::vector<std::string>& warnings, Observer& observer) {
 
 LoadedModel announced(LoadedModel model, const ModelFile& file, Observer& observer) {
     warn_of(model.warnings, observer);
+    if (model.graph.tail) observer.note(describe_tail(model.graph));
     if (has_only_fillers(file))
         observer.note(
             "there is no --weights, so these are the fillers' weights, and not pruned ones");

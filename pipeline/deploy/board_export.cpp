@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "export/vendors/adapt.h"
 #include "formats/caffe.h"
+#include "graph/ports.h"
 #include "graph/shapes.h"
 #include "pipeline/deploy/caffe_export.h"
 
@@ -42,7 +43,9 @@ std::vector<std::string> suit_int8_to(const std::vector<Target>& boards, Quantiz
 }
 
 Graph graph_for(const Profile& profile, const Graph& graph, const std::vector<Shape>& inputs) {
-    return adapted_to(profile.reads, graph, given_or_workable(graph, inputs));
+    Graph adapted = adapted_to(profile.reads, graph, given_or_workable(graph, inputs));
+    if (!profile.vendor.empty()) drop_tail(adapted);
+    return adapted;
 }
 
 OnnxOptions onnx_options_for(const Profile& profile, const Graph& graph,

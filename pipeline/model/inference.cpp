@@ -10,6 +10,7 @@
 #include "data/codecs/npy.h"
 #include "data/codecs/npz.h"
 #include "data/layout.h"
+#include "graph/ports.h"
 #include "pipeline/model/model_file.h"
 
 namespace espalier {
@@ -37,11 +38,26 @@ std::string assumed_normalization(const std::filesystem::path& path) {
         path.string());
 }
 
+ElementType element_of(const PortType& type) {
+    constexpr std::array<ElementType, 5> elements{{{ElementKind::real, 4},
+                                                   {ElementKind::real, 2},
+                                                   {ElementKind::unsigned_integer, 1},
+                                                   {ElementKind::signed_integer, 1},
+                                                   {ElementKind::signed_integer, 4}}};
+    return elements.at(type.element);
+}
+
 /// Without a record, only bytes are taken for pixels, and only by a model with weights: a filter
 /// gives values like its input's.
 InferenceInput array_input(const StoredArray& array, const Graph& graph, std::size_t number,
                            const std::optional<Normalization>& recorded) {
     at_place(array.source, [&] { element_count(array.shape); });
+    if (const PortType port = port_type(graph, graph.inputs[number].name);
+        array.type == element_of(port)) {
+        Tensor input{array.shape, to_floats(read_whole(array))};
+        for (float& value : input.values) value = port.value_of(value);
+        return {std::move(input)};
+    }
     const bool integers = array.type.kind == ElementKind::unsigned_integer ||
                           array.type.kind == ElementKind::signed_integer;
     const bool assumed = !recorded && array.type == ElementType{} && !graph.constants.empty();
@@ -103,7 +119,11 @@ std::vector<std::string> write_output(const std::filesystem::path& path, Tensor 
                                       const std::optional<Normalization>& recorded) {
     const bool indices = index_tensors(graph).contains(graph.outputs[number]);
     if (!has_extension(path, ".png")) {
-        write_npy(path, output, indices);
+        const PortType port = port_type(graph, graph.outputs[number]);
+        for (float& value : output.values) value = port.stored_for(value);
+        const bool wide = indices && port.element == PortType::float32;
+        write_npy(path, output,
+                  wide ? ElementType{ElementKind::signed_integer, 8} : element_of(port));
         return {};
     }
     // A filter with no weights gives values like its input's. Training's targets are only scaled.

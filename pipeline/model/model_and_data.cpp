@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "data/layout.h"
 #include "pipeline/model/model_classes.h"
+#include "pipeline/model/model_pixels.h"
 #include "trainer/score/evaluate.h"
 
 namespace espalier {
@@ -91,9 +92,11 @@ Dataset load_data_for(const Graph& graph, const std::optional<Detector>& detecto
     return at_place(config.places.data, [&] {
         std::vector<Shape> inputs;
         for (const Input& input : graph.inputs) inputs.push_back(input.shape);
+        DataSettings settings = *config.data;
+        settings.normalization = normalization_for(graph, settings);
         Dataset data = load_dataset(
-            *config.data, {split, inputs, wanted, config.seed, false, classes_of(graph, detector),
-                           detector && detector->letterbox()});
+            settings, {split, inputs, wanted, config.seed, false, classes_of(graph, detector),
+                       detector && detector->letterbox()});
         if (data_sets_the_size(config))
             std::ranges::transform(inputs, inputs.begin(), with_free_spatial_axes);
         data.check_fits(inputs);
@@ -116,7 +119,7 @@ Dataset load_test_data(const Graph& graph, const std::optional<Detector>& detect
 }
 
 std::optional<std::string> normalization_warning(const Graph& graph, const Config& config) {
-    const Normalization& given = config.data->normalization;
+    const Normalization given = normalization_for(graph, *config.data);
     // An array may hold floats that have been normalised already.
     if (config.data->format != DataFormat::npy && given.mean == Normalization{}.mean)
         refuse_unknown_mean(graph.metadata);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/onnx.h"
+#include "graph/layer_names.h"
 #include "graph/summary.h"
 #include "kernels_cl/device/device.h"
 #include "pipeline/model/model_classes.h"
@@ -112,6 +113,9 @@ TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool 
                 .start_fingerprint = weights_fingerprint(plan.graph),
                 .tuning = tuning};
     }
+    // A checkpoint may have its layers under their names in the user's file.
+    take_layer_names(saved->graph, plan.graph);
+    if (saved->unpruned) take_layer_names(*saved->unpruned, plan.graph);
     if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
         throw InputError(
             "{}: the {} has changed since these checkpoints were written\n  put it back, or start "

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "data/layout.h"
 #include "formats/onnx.h"
+#include "graph/ports.h"
 #include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
@@ -14,6 +15,7 @@
 #include "pipeline/model/model_and_data.h"
 #include "pipeline/model/model_classes.h"
 #include "pipeline/model/model_detector.h"
+#include "pipeline/model/model_pixels.h"
 #include "pipeline/report/score_text.h"
 #include "pipeline/run/accuracy_floor.h"
 #include "pipeline/run/boards.h"
@@ -56,6 +58,7 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
     plan.graph = std::move(model.graph);
     remove_unused(plan.graph);
     plan.warnings.insert(plan.warnings.end(), model.warnings.begin(), model.warnings.end());
+    if (plan.graph.tail) plan.notes.push_back(describe_tail(plan.graph));
     if (is_quantized(plan.graph) && reworks_the_weights(config)) {
         plan.quantized_source = plan.graph;
         plan.graph = without_quantization(std::move(plan.graph));
@@ -70,7 +73,7 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
 /// a .prototxt only implies Caffe's usual one, so a config that gives another is believed.
 void record_normalization(RunPlan& plan) {
     const Config& config = plan.config;
-    const Normalization& given = config.data->normalization;
+    const Normalization given = normalization_for(plan.graph, *config.data);
     auto warning =
         at_place(config.places.model, [&] { return normalization_warning(plan.graph, config); });
     if (config.model->from && is_prototxt(*config.model->from) && given != Normalization{})

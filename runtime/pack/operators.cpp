@@ -20,11 +20,14 @@ public:
     AttributeList(StoredOperator& stored, bool restoring)
         : stored_(stored), restoring_(restoring) {}
 
-    void operator()(OneOf<Linear, GlobalAveragePool, GlobalMaxPool, Relu, Identity> auto&) {}
+    void operator()(OneOf<Linear, GlobalAveragePool, GlobalMaxPool, Relu, Identity, MatMul> auto&) {
+    }
     void operator()(MaxPool& op) { window(op.window); }
     void operator()(OneOf<Flatten, Concat> auto& op) { field("axis", op.axis); }
     void operator()(OneOf<Squeeze, Unsqueeze> auto& op) { field("axes", op.axes); }
-    void operator()(Reshape& op) { field("shape", op.shape); }
+    void operator()(InstanceNorm& op) { field("epsilon", op.epsilon); }
+    void operator()(SpaceToDepth& op) { field("block", op.block); }
+    void operator()(OneOf<Reshape, Expand> auto& op) { field("shape", op.shape); }
     void operator()(Transpose& op) { field("order", op.order); }
     void operator()(Dropout& op) { field("ratio", op.ratio); }
     void operator()(GlobalMedianPool& op) { choice("ties", op.ties, Ties::spread); }
@@ -68,7 +71,18 @@ public:
         flag("log", op.log);
     }
 
-    void operator()(ReduceMean& op) {
+    void operator()(LayerNorm& op) {
+        field("axis", op.axis);
+        field("epsilon", op.epsilon);
+    }
+
+    void operator()(Gather& op) {
+        field("axis", op.axis);
+        field("indices", op.indices);
+    }
+
+    /// Its function is in its kind.
+    void operator()(Reduce& op) {
         field("axes", op.axes);
         flag("keep_axes", op.keep_axes);
     }
@@ -170,7 +184,8 @@ std::string_view stored_kind(const Operator& op) {
 
 template <class... Ops>
 Operator default_of_kind(std::string_view kind, std::type_identity<std::variant<Ops...>>) {
-    for (const Operator& op : {Operator{Ops{}}...}) {
+    for (const Operator& op : {Operator{Ops{}}..., Operator{Reduce{.function = Reduce::sum}},
+                               Operator{Reduce{.function = Reduce::max}}}) {
         if (stored_kind(op) == kind) return op;
     }
     throw InputError("its operator '{}' is not one that this release knows", kind);

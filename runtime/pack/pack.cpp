@@ -131,7 +131,9 @@ PackWriter::Offset<stored::Node> PackWriter::part(const Node& node) {
     const auto kind = part(op.kind);
     const auto attributes = each(op.attributes);
     const auto inputs = each(node.inputs);
-    return stored::CreateNode(file_, name, kind, attributes, inputs, each(node.outputs));
+    const auto outputs = each(node.outputs);
+    return stored::CreateNode(file_, name, kind, attributes, inputs, outputs,
+                              node.alias.empty() ? 0 : part(node.alias));
 }
 
 PackWriter::Offset<stored::TestCase> PackWriter::part(const TestCase& whole) {
@@ -191,7 +193,8 @@ Node restore_node(const stored::Node& saved) {
                                                    numbers_of(attribute->reals())};
     Node node{.name = saved.name()->str(),
               .inputs = restore_each(saved.inputs(), restore_text),
-              .outputs = restore_each(saved.outputs(), restore_text)};
+              .outputs = restore_each(saved.outputs(), restore_text),
+              .alias = flatbuffers::GetString(saved.alias())};
     node.op = at_place(place_of(node), [&] { return restore_operator(op); });
     return node;
 }

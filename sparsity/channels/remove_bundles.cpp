@@ -45,7 +45,7 @@ public:
             const Shape& shape = shapes_.at(name);
             // Broadcasting lines a constant up with the output's last axis.
             const std::int64_t axis =
-                node.is<BatchNorm>()
+                node.is<BatchNorm>() || node.is<InstanceNorm>()
                     ? 0
                     : 1 + std::ssize(shape) - std::ssize(shapes_.at(node.outputs[0]));
             if (axis >= 0 && shape[axis] > 1) cut_constant(name, axis, output);

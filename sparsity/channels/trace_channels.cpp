@@ -144,9 +144,11 @@ struct Trace {
 
     BundleList operator()(
         const OneOf<BatchNorm, MaxPool, AveragePool, MedianPool, GlobalAveragePool, GlobalMaxPool,
-                    GlobalMedianPool, Relu, Unary, Dropout, Identity> auto&) const {
+                    GlobalMedianPool, InstanceNorm, Relu, Dropout, Identity> auto&) const {
         return x;
     }
+
+    BundleList operator()(const Unary& op) const { return pass_if(op.function != Unary::log); }
 
     /// A masked channel may be 0, and a zero weight does not cancel what dividing by that gives.
     BundleList operator()(const Binary& op) const {
@@ -156,18 +158,28 @@ struct Trace {
         return has_pole ? stop() : join_inputs();
     }
 
-    BundleList operator()(const Softmax& op) const {
+    BundleList operator()(const OneOf<Softmax, LayerNorm> auto& op) const {
         return pass_if(all_spatial({op.axis}, input.size()));
     }
 
-    BundleList operator()(const OneOf<ReduceMean, Squeeze> auto& op) const {
+    BundleList operator()(const OneOf<Reduce, Squeeze> auto& op) const {
         return pass_if(!op.axes.empty() && all_spatial(op.axes, input.size()));
     }
 
     BundleList operator()(const Unsqueeze& op) const {
         return pass_if(all_spatial(op.axes, output.size()));
     }
-    BundleList operator()(const OneOf<ArgMax, Reshape, DepthToSpace> auto&) const { return stop(); }
+    BundleList operator()(const OneOf<ArgMax, Reshape, DepthToSpace, MatMul> auto&) const {
+        return stop();
+    }
+    BundleList operator()(const Gather& op) const { return pass_if(op.axis != 1); }
+    BundleList operator()(const Expand& op) const { return pass_if(op.shape[1] == 1); }
+
+    BundleList operator()(const SpaceToDepth&) const {
+        BundleList all;
+        while (std::ssize(all) < output[1]) all.insert(all.end(), x.begin(), x.end());
+        return all;
+    }
 
     BundleList operator()(const Flatten& op) const {
         const bool by_sample = op.axis == 1 || op.axis + std::ssize(input) == 1;

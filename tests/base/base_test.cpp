@@ -89,5 +89,18 @@ TEST(Half, EachIsTheFloatOfItsDigitsWithTheExponentMoved) {
     EXPECT_TRUE(std::isnan(half_to_float(infinity + 1)));
 }
 
+TEST(Half, AFloatBecomesTheNearestWithTiesToEven) {
+    constexpr std::uint16_t infinity = 0x7c00;
+    for (std::uint16_t bits = 0; bits < infinity; ++bits) {
+        const float own = half_to_float(bits);
+        const float tie = (own + (bits + 1 < infinity ? half_to_float(bits + 1) : 0x1p16F)) / 2;
+        ASSERT_EQ(float_to_half(-own), bits | 0x8000);
+        ASSERT_EQ(float_to_half(std::nextafter(tie, 0.0F)), bits);
+        ASSERT_EQ(float_to_half(tie), bits + bits % 2);
+        ASSERT_EQ(float_to_half(std::nextafter(tie, INFINITY)), bits + 1);
+    }
+    EXPECT_TRUE(std::isnan(half_to_float(float_to_half(NAN))));
+}
+
 }  // namespace
 }  // namespace espalier

@@ -31,7 +31,7 @@ TEST(TestCase, ChecksTheWholeBatchWhereSamplesMix) {
     const TestCase test = make_test_case(graph, {{5, 2, 3}});
     EXPECT_EQ(test.expected[0], (Tensor{{1, 30}, test_inputs(test)[0].values}));
     for (const Operator& op :
-         std::vector<Operator>{Softmax{-3}, Slice{{{0, -1, -9, -1}}}, ReduceMean{{0}}})
+         std::vector<Operator>{Softmax{-3}, Slice{{{0, -1, -9, -1}}}, Reduce{{0}}})
         EXPECT_FALSE(make_test_case(GraphBuilder({1, 2, 3}, 1).add("mix", op).finish(), {{5, 2, 3}})
                          .two_samples);
     EXPECT_TRUE(

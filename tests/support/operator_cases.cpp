@@ -37,7 +37,9 @@ struct Cases {
 
 void add_activations(Cases& cases) {
     for (const Unary& op : unary_operators)
-        cases.add({{op, {{3, 2, 5, 17}}, op.function == Unary::sqrt ? 5.0F : 0}});
+        cases.add({{op,
+                    {{3, 2, 5, 17}},
+                    op.function == Unary::sqrt || op.function == Unary::log ? 5.0F : 0}});
 }
 
 void add_arithmetic(Cases& cases) {
@@ -62,14 +64,40 @@ void add_reductions(Cases& cases) {
         cases.add_forward({{ArgMax{axis}, {shape}}, {ArgMax{axis, false}, {shape}}});
     }
     for (const Shape& axes :
-         {Shape{0}, Shape{1}, Shape{2, 3}, Shape{1, 3}, Shape{0, 2}, Shape{0, 1, 2, 3}})
-        cases.add({{ReduceMean{axes}, {shape}}, {ReduceMean{axes, false}, {shape}}}, 0.5F);
+         {Shape{0}, Shape{1}, Shape{2, 3}, Shape{1, 3}, Shape{0, 2}, Shape{0, 1, 2, 3}}) {
+        for (const bool keep : {true, false}) {
+            cases.add({{Reduce{axes, keep}, {shape}}, {Reduce{axes, keep, Reduce::sum}, {shape}}},
+                      0.5F);
+            cases.add({{Reduce{axes, keep, Reduce::max}, {shape}}});
+        }
+    }
     cases.add({{GlobalAveragePool{}, {shape}},
                {GlobalAveragePool{}, {{9, 2, 3}}},
-               {ReduceMean{{1}}, {{3, 1, 2}}}},
+               {Reduce{{1}}, {{3, 1, 2}}}},
               0.5F);
     cases.add({{GlobalMedianPool{}, {shape}}, {GlobalMedianPool{Ties::spread}, {{7, 3, 2}}}});
     cases.add({{GlobalMaxPool{}, {shape}}, {GlobalMaxPool{}, {{7, 3, 2}}}, {Softmax{0}, {{5}}}});
+}
+
+void add_products(Cases& cases) {
+    cases.add({{MatMul{}, {{2, 3, 9, 5}, {2, 3, 5, 19}}},
+               {MatMul{}, {{2, 3, 5}, {2, 5, 35}}},
+               {MatMul{}, {{7, 3}, {3, 17}}},
+               {MatMul{}, {{2, 1, 3, 4}, {3, 4, 2}}},
+               {MatMul{}, {{3, 4}, {2, 2, 4, 1}}},
+               {MatMul{}, {{2, 1, 1}, {1, 1}}}},
+              0.5F);
+}
+
+void add_norms(Cases& cases) {
+    cases.add({{LayerNorm{}, {{2, 3, 2, 19}, {19}, {19}}},
+               {LayerNorm{2, 0.5F}, {{2, 3, 4, 17}, {4, 17}, {4, 17}}},
+               {LayerNorm{1}, {{3, 2, 5}, {2, 5}, {2, 5}}},
+               {LayerNorm{}, {{3, 21}, {21}, {21}}},
+               {LayerNorm{0}, {{2, 3}, {2, 3}, {2, 3}}},
+               {InstanceNorm{}, {{2, 3, 5, 15}, {3}, {3}}},
+               {InstanceNorm{}, {{1, 2, 7}, {2}, {2}}}},
+              0x1p-5F);
 }
 
 void add_moves(Cases& cases) {
@@ -88,6 +116,12 @@ void add_moves(Cases& cases) {
                {Slice{{{-1, -2, -far, -3}, {0, 1, far}}}, {shape}},
                {DepthToSpace{2}, {{2, 8, 3, 9}}},
                {DepthToSpace{3, true}, {{2, 18, 2, 3}}},
+               {SpaceToDepth{2}, {{2, 3, 4, 18}}},
+               {Gather{1, {3, 0, 0, -1, 1}}, {shape}},
+               {Gather{3, {16, 2}}, {shape}},
+               {Gather{0, {1}}, {shape}},
+               {Expand{{1, 3, 1, 17}}, {{2, 1, 3, 1}}},
+               {Expand{{2, 4, 1}}, {{1, 4, 19}}},
                {Concat{1}, {shape, {2, 1, 3, 17}, shape}},
                {Concat{0}, {{1, 3, 5}, {2, 3, 5}}},
                {Concat{-1}, {shape, {2, 4, 3, 2}}}},
@@ -163,7 +197,14 @@ const std::vector<Unary> unary_operators{{Unary::leaky_relu, 0.125F},
                                          {Unary::hard_swish},
                                          {Unary::tanh},
                                          {Unary::exp},
-                                         {Unary::sqrt}};
+                                         {Unary::sqrt},
+                                         {Unary::erf},
+                                         {Unary::gelu},
+                                         {Unary::softplus},
+                                         {Unary::mish},
+                                         {Unary::elu, 0.5F},
+                                         {Unary::log},
+                                         {Unary::abs}};
 
 std::string OperatorCase::label() const {
     return fmt::format("{} of {}", type_name(op), format_shape(shapes[0]));
@@ -188,6 +229,8 @@ std::vector<OperatorCase> operator_cases() {
     add_activations(cases);
     add_arithmetic(cases);
     add_reductions(cases);
+    add_products(cases);
+    add_norms(cases);
     add_moves(cases);
     add_pads_and_resizes(cases);
     add_transposed_convolutions(cases);

@@ -70,7 +70,7 @@ bool gives_bare_sums(const Node& node) {
     const auto* binary = std::get_if<Binary>(&node.op);
     return has_weights(node) || (binary != nullptr && binary->function == Binary::add) ||
            node.is<BatchNorm>() || node.is<GlobalAveragePool>() || node.is<GlobalMaxPool>() ||
-           node.is<GlobalMedianPool>() || node.is<AveragePool>() || node.is<ReduceMean>();
+           node.is<GlobalMedianPool>() || node.is<AveragePool>() || node.is<Reduce>();
 }
 
 bool maps_the_input(const Shape& output, std::size_t axis, const Shape& input) {

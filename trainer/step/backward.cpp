@@ -92,28 +92,92 @@ struct BackwardPass::Binder {
         });
     }
 
-    /// Each input gets an equal share of the mean that it went into.
-    void spread_mean(const Shape& kept) {
-        if (!same_device_order(output, kept)) {
-            Lease moved = pass.pool_.take(element_count(kept));
-            add(reshape(device, output, *dy, kept, *moved));
-            dy = std::move(moved);
-        }
-        const std::int64_t count = element_count(input) / element_count(kept);
+    /// A reduction's `result`, as an activation that has kept its axes. `moved` holds it, if that
+    /// is another order.
+    Operand with_axes(const Buffer& result, const Shape& kept, Lease& moved) const {
+        if (same_device_order(output, kept)) return activation(result, kept);
+        moved = pass.pool_.take(element_count(kept));
+        add(reshape(device, output, result, kept, *moved));
+        return activation(*moved, kept);
+    }
+
+    /// Each input gets the same `share` of the result that it went into.
+    void spread(const Shape& kept, float share) const {
+        Lease moved;
+        const Operand gradient = with_axes(*dy, kept, moved);
         write_gradient(0, [&](const Buffer& dx) {
-            return device.elementwise(Function::scale(1 / static_cast<float>(count)),
-                                      {activation(*dy, kept)}, activation(dx, input));
+            return device.elementwise(Function::scale(share), {gradient}, activation(dx, input));
         });
     }
 
-    /// Sums `full`, which has the output's shape, over the axes along which `to` was broadcast.
-    Launch unbroadcast(const Buffer& full, const Operand& to) const {
-        Shape kept(output.size() - to.shape().size(), 1);
+    void share_among_largest(const Shape& kept) const {
+        Lease moved_gradient;
+        Lease moved_largest;
+        const Operand gradient = with_axes(*dy, kept, moved_gradient);
+        const Operand largest = with_axes(site.y.buffer, kept, moved_largest);
+        const Lease counts = pass.pool_.take(element_count(kept));
+        const Operand shares = activation(*counts, kept);
+        write_gradient(0, [&](const Buffer& dx) {
+            const Operand chosen = activation(dx, input);
+            return in_sequence("maxima_gradient",
+                               {device.elementwise(Function::equal(), {site.x(), largest}, chosen),
+                                sum_down(device, pass.pool_, chosen, kept, 1, *counts),
+                                device.elementwise(Binary::div, {gradient, shares}, shares),
+                                device.elementwise(Binary::mul, {chosen, shares}, chosen)});
+        });
+    }
+
+    /// Sums the activation `full` over the axes along which `to` was broadcast.
+    Launch unbroadcast(const Operand& full, const Operand& to) const {
+        Shape kept(full.shape().size() - to.shape().size(), 1);
         kept.insert(kept.end(), to.shape().begin(), to.shape().end());
         const Lease sums = pass.pool_.take(element_count(kept));
         return in_sequence(
-            "sum", {sum_down(device, pass.pool_, activation(full, output), kept, 1, *sums),
+            "sum", {sum_down(device, pass.pool_, full, kept, 1, *sums),
                     device.copy(activation(*sums, kept), {to.buffer, broadcast(to.view, kept)})});
+    }
+
+    /// Gives input `i` the product of `a` and `b`, summed over the matrices that it was repeated
+    /// for.
+    void give_product(std::size_t i, const Operand& a, const Operand& b) const {
+        const View& view = site.inputs[i].view;
+        Shape shape = output;
+        std::copy(view.shape.end() - 2, view.shape.end(), shape.end() - 2);
+        write_gradient(i, [&](const Buffer& dx) {
+            if (shape == view.shape) return multiply_matrices(device, pass.pool_, a, b, {dx, view});
+            const Lease held = pass.pool_.take(element_count(shape));
+            const Operand full = activation(*held, shape);
+            return in_sequence("multiply", {multiply_matrices(device, pass.pool_, a, b, full),
+                                            unbroadcast(full, {dx, view})});
+        });
+    }
+
+    /// The standardized input is worked out again, which saves keeping it.
+    void through_norm(const NormRows& layout, float epsilon) {
+        const std::int64_t size = element_count(input);
+        const Operand gradient = activation(*dy, output);
+        if (const Buffer bias = parameter_gradient(2); bias)
+            add(unbroadcast(gradient, {bias, layout.parameters}));
+        const Lease copy = layout.in_place() ? nullptr : pass.pool_.take(size);
+        if (copy) add(device.copy(site.x(), {*copy, layout.view}));
+        const Buffer& rows = copy ? *copy : site.x().buffer;
+        const Lease held = pass.pool_.take(size);
+        const Operand work{*held, layout.view};
+        if (const Buffer scale = parameter_gradient(1); scale) {
+            const Lease products = copy ? pass.pool_.take(size) : held;
+            add(device.standardize(layout.rows, epsilon, rows, work.buffer));
+            add(device.elementwise(Binary::mul, {work, gradient}, activation(*products, input)));
+            add(unbroadcast(activation(*products, input), {scale, layout.parameters}));
+        }
+        write_gradient(0, [&](const Buffer& dx) {
+            std::vector steps{
+                device.elementwise(Binary::mul,
+                                   {gradient, {site.weight().buffer, layout.parameters}}, work),
+                standardize_gradient(device, layout.rows, epsilon, rows, work.buffer,
+                                     copy ? work.buffer : dx)};
+            if (copy) steps.push_back(device.copy(work, activation(dx, input)));
+            return in_sequence("standardize_gradient", std::move(steps));
+        });
     }
 
     void operator()(const Conv& conv) { weighted(conv_shape(conv, input, site.weight().shape())); }
@@ -167,8 +231,27 @@ struct BackwardPass::Binder {
         });
     }
 
-    void operator()(const GlobalAveragePool&) { spread_mean(output); }
-    void operator()(const ReduceMean& op) { spread_mean(with_unit_axes(input, op.axes)); }
+    void operator()(const SampleNorm auto& op) {
+        through_norm({input, norm_axes(op, input)}, op.epsilon);
+    }
+
+    void operator()(const MatMul&) {
+        const Operand gradient = activation(*dy, output);
+        const Operand& right = site.inputs[1];
+        give_product(0, gradient, {right.buffer, transposed(right.view)});
+        give_product(1, {site.x().buffer, transposed(site.x().view)}, gradient);
+    }
+
+    void operator()(const GlobalAveragePool&) {
+        spread(output, 1 / static_cast<float>(plane_size(input)));
+    }
+
+    void operator()(const Reduce& op) {
+        const Shape kept = with_unit_axes(input, op.axes);
+        if (op.function == Reduce::max) return share_among_largest(kept);
+        spread(kept, share_of_each(op, input));
+    }
+
     void operator()(const ArgMax&) {}
 
     void operator()(const GlobalMaxPool&) {
@@ -201,12 +284,13 @@ struct BackwardPass::Binder {
                                          *full));
             }
             const View& view = site.inputs[i].view;
+            const Operand all = activation(*full, output);
             if (parameter) {
-                add(unbroadcast(*full, {parameter, view}));
+                add(unbroadcast(all, {parameter, view}));
             } else if (view.shape == output) {
                 give(i, std::move(full));
             } else {
-                write_gradient(i, [&](const Buffer& dx) { return unbroadcast(*full, {dx, view}); });
+                write_gradient(i, [&](const Buffer& dx) { return unbroadcast(all, {dx, view}); });
             }
         }
     }

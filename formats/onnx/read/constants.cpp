@@ -24,10 +24,6 @@ Numbers literals(const Shape& shape, const std::vector<Element>& values) {
 
 }  // namespace
 
-bool is_standard(const onnx::NodeProto& node, std::string_view type) {
-    return node.op_type() == type && (node.domain().empty() || node.domain() == "ai.onnx");
-}
-
 Constants::Constants(const onnx::GraphProto& file, std::filesystem::path folder)
     : folder_(std::move(folder)) {
     for (const TensorProto& tensor : file.initializer()) insert(tensor.name(), &tensor);

@@ -10,13 +10,11 @@
 #include <variant>
 
 #include "formats/onnx/expansion.h"
+#include "formats/onnx/nodes.h"
 #include "formats/onnx/read/numbers.h"
-#include "formats/onnx/read/tensors.h"
+#include "formats/onnx/tensors.h"
 
 namespace espalier::onnx_format {
-
-/// Whether the node is the standard operator `type`, and not one of that name from another domain.
-bool is_standard(const onnx::NodeProto& node, std::string_view type);
 
 /// Errors are InputError, and name the tensor.
 class Constants {

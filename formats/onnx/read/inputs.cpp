@@ -122,14 +122,15 @@ void hold_free_sizes(Draft& draft, const std::vector<FileInput>& inputs) {
 
 void settle_sizes(Draft& draft, const std::vector<FileInput>& inputs) {
     Graph& graph = draft.graph;
-    if (!draft.fixed_batch || !hold_batch_if_mixed(graph)) reduce_batch_to_one(graph);
+    if (!draft.fixed_batch || !(hold_batch_if_mixed(graph) || graph.tail))
+        reduce_batch_to_one(graph);
     const auto leaves_a_size_free = [](const FileInput& input) {
         return input.declared.size() > 1 &&
                std::count(input.declared.begin() + 1, input.declared.end(), free_size) > 0;
     };
     graph.metadata.erase(sizes_key);
     if (std::ranges::none_of(inputs, leaves_a_size_free))
-        graph.metadata[sizes_key] = sizes_fixed_in_source;
+        graph.metadata[sizes_key] = graph.tail ? sizes_pinned : sizes_fixed_in_source;
 }
 
 }  // namespace espalier::onnx_format

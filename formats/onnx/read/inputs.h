@@ -25,7 +25,8 @@ void add_inputs(Draft& draft, const std::vector<FileInput>& inputs,
 void hold_free_sizes(Draft& draft, const std::vector<FileInput>& inputs);
 
 /// For another tool's file. A fixed first axis becomes 1 and may be any size, if it is a batch: one
-/// that every layer keeps apart. Otherwise it is held. Records whether the other sizes are fixed.
+/// that every layer keeps apart. Otherwise it is held. A tail keeps all fixed sizes. Records
+/// whether the other sizes are fixed.
 void settle_sizes(Draft& draft, const std::vector<FileInput>& inputs);
 
 }  // namespace espalier::onnx_format

@@ -13,16 +13,13 @@ using onnx::AttributeProto;
 
 const AttributeProto* find(const onnx::NodeProto& node, std::string_view name,
                            AttributeProto::AttributeType type) {
-    for (const AttributeProto& attribute : node.attribute()) {
-        if (attribute.name() != name) continue;
-        if (attribute.type() != type) {
-            throw InputError("its attribute '{}' is {}, and must be {}", name,
-                             AttributeProto::AttributeType_Name(attribute.type()),
-                             AttributeProto::AttributeType_Name(type));
-        }
-        return &attribute;
+    const AttributeProto* attribute = find_attribute(node, name);
+    if (attribute != nullptr && attribute->type() != type) {
+        throw InputError("its attribute '{}' is {}, and must be {}", name,
+                         AttributeProto::AttributeType_Name(attribute->type()),
+                         AttributeProto::AttributeType_Name(type));
     }
-    return nullptr;
+    return attribute;
 }
 
 /// About how many values the reference interpreter reads for each that it makes.
@@ -31,6 +28,8 @@ std::int64_t cost_of_a_value(const Operator& op, const std::vector<Shape>& input
         [&]<class Op>(const Op& known) -> std::int64_t {
             if constexpr (OneOf<Op, Conv, ConvTranspose, Linear>) {
                 return element_count(inputs[1]) / inputs[1][0];
+            } else if constexpr (OneOf<Op, MatMul>) {
+                return inputs[0].back();
             } else if constexpr (Pooling<Op>) {
                 return element_count(known.window.kernel);
             } else if constexpr (OneOf<Op, Softmax>) {
@@ -59,7 +58,7 @@ std::optional<std::int64_t> NodeReader::fixed_batch() const {
 }
 
 bool NodeReader::has_attribute(std::string_view name) const {
-    return std::ranges::count(node_.attribute(), name, &AttributeProto::name) > 0;
+    return find_attribute(node_, name) != nullptr;
 }
 
 std::int64_t NodeReader::integer(std::string_view name, std::int64_t fallback) const {
@@ -170,6 +169,10 @@ Tensor NodeReader::constant(int index) {
     return floats(constant_name(index));
 }
 
+Feed NodeReader::invent(std::string_view role, Tensor value) {
+    return {draft_.tensor_names.invent(fmt::format("{}.{}", name_, role)), std::move(value)};
+}
+
 Shape NodeReader::integers(int index, std::string_view attribute, const Shape& fallback) {
     if (!has_input(index)) return integers(attribute, fallback);
     const std::string& name = constant_name(index);
@@ -231,6 +234,10 @@ void NodeReader::pass_on_as_floats() {
         add(Identity{}, {x});
         draft_.indices.erase(output);
     }
+}
+
+bool NodeReader::holds_integers(int index) const {
+    return draft_.indices.contains(input(index).name);
 }
 
 const std::string& NodeReader::output() const {

@@ -76,6 +76,8 @@ public:
     Tensor constant(int index);
     Tensor constant_of_any_type(int index) { return as_floats(settled_numbers(index)); }
     Feed weight(int index) { return {input(index).name, constant(index)}; }
+    /// A constant that the file does not have. Its name is NODE.`role`.
+    Feed invent(std::string_view role, Tensor value);
     // Settings that are an attribute in older opsets, and an input in newer ones.
     Shape integers(int index, std::string_view attribute, const Shape& fallback = {});
     float real(int index, std::string_view attribute, float fallback);
@@ -98,6 +100,8 @@ public:
     void set_sequence(std::vector<Slice> parts);
     /// Makes the output the first input, as floats.
     void pass_on_as_floats();
+    /// Whether the input is an activation that is integers in the file.
+    bool holds_integers(int index) const;
 
     /// For the readers of QuantizeLinear and DequantizeLinear, which hand values to one another.
     Draft& draft() { return draft_; }
@@ -135,9 +139,12 @@ void read_plain(NodeReader& node) {
 /// A Flatten or a Reshape that gives `target` at every probe. Defined in operators/reshaping.cpp.
 Operator reshape_to(NodeReader& node, const ProbedShape& input, const Numbers& target);
 
-// Each is defined in the read_*.cpp of its name.
+// Each is defined in a file of operators/.
 std::vector<OperatorReader> layer_readers();
 std::vector<OperatorReader> arithmetic_readers();
+std::vector<OperatorReader> norm_readers();
+std::vector<OperatorReader> reduction_readers();
+std::vector<OperatorReader> indexing_readers();
 std::vector<OperatorReader> reshaping_readers();
 std::vector<OperatorReader> moving_readers();
 std::vector<OperatorReader> quantization_readers();

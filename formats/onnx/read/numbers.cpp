@@ -8,6 +8,7 @@
 #include "formats/onnx/conventions.h"
 #include "formats/onnx/limits.h"
 #include "graph/operators/axes.h"
+#include "graph/reference/functions.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"
 
@@ -138,7 +139,7 @@ Numbers combined(const Numbers& left, const Numbers& right,
 
 bool runs_on_numbers(const Operator& op) {
     return only_moves(op) || std::holds_alternative<Concat>(op) ||
-           std::holds_alternative<Binary>(op);
+           std::holds_alternative<Gather>(op) || std::holds_alternative<Binary>(op);
 }
 
 Numbers run_on_numbers(const Operator& op, const std::vector<Numbers>& inputs) {

@@ -6,14 +6,17 @@
 #include "formats/onnx.h"
 #include "formats/onnx/conventions.h"
 #include "formats/onnx/limits.h"
+#include "formats/onnx/prepare/prepare.h"
 #include "formats/onnx/read/inputs.h"
 #include "formats/onnx/read/node_reader.h"
 #include "formats/onnx/read/recognize.h"
 #include "formats/onnx/read/refusal.h"
 #include "formats/onnx/read/selection.h"
+#include "formats/onnx/read/simplify/functions.h"
 #include "formats/onnx/read/simplify/pooled_rows.h"
 #include "formats/onnx/read/simplify/simplify.h"
-#include "formats/onnx/read/tensors.h"
+#include "formats/onnx/tensors.h"
+#include "graph/ports.h"
 #include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
@@ -29,13 +32,6 @@ constexpr std::int64_t oldest_ir_version = 3;
 
 /// How often a file is read again, at free sizes that suit more of its layers.
 constexpr int most_attempts = 8;
-
-std::optional<std::int64_t> opset_of(const onnx::ModelProto& model) {
-    for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
-        if (opset.domain().empty() || opset.domain() == "ai.onnx") return opset.version();
-    }
-    return std::nullopt;
-}
 
 onnx::ModelProto parse_model(std::string_view bytes) {
     onnx::ModelProto model;
@@ -56,8 +52,9 @@ onnx::ModelProto parse_model(std::string_view bytes) {
 const OperatorReader* reader_of(const NodeProto& node) {
     static const std::map<std::string_view, OperatorReader> readers = [] {
         std::map<std::string_view, OperatorReader> all;
-        for (const auto family : {layer_readers, arithmetic_readers, reshaping_readers,
-                                  moving_readers, quantization_readers, shape_arithmetic_readers}) {
+        for (const auto family :
+             {layer_readers, norm_readers, arithmetic_readers, reduction_readers, reshaping_readers,
+              moving_readers, indexing_readers, quantization_readers, shape_arithmetic_readers}) {
             for (const OperatorReader& reader : family()) all.emplace(reader.type, reader);
         }
         return all;
@@ -69,7 +66,7 @@ const OperatorReader* reader_of(const NodeProto& node) {
 class ModelReader {
 public:
     ModelReader(const onnx::ModelProto& model, const std::filesystem::path& folder,
-                const OnnxReadOptions& options)
+                const Surroundings& surroundings, const OnnxReadOptions& options)
         : file_(model.graph()),
           options_(options),
           draft_{.constants = Constants(file_, folder),
@@ -81,8 +78,12 @@ public:
         for (const onnx::StringStringEntryProto& entry : model.metadata_props()) {
             auto& entries =
                 entry.key().starts_with(input_shape_key) ? recorded_shapes_ : draft_.graph.metadata;
-            entries[entry.key()] = entry.value();
+            // The file itself shows these, and another tool may have changed it.
+            if (!entry.key().starts_with(port_type_key) && entry.key() != tail_batch_key)
+                entries[entry.key()] = entry.value();
         }
+        draft_.graph.metadata.insert(surroundings.metadata.begin(), surroundings.metadata.end());
+        draft_.graph.tail = surroundings.tail;
         for (const onnx::ValueInfoProto& input : file_.input())
             draft_.tensor_names.reserve(input.name());
         for (const NodeProto& node : file_.node()) {
@@ -96,17 +97,23 @@ public:
         select_outputs();
         const std::vector<FileInput> inputs = read_inputs();
         add_inputs(draft_, inputs, trial);
+        std::set<std::string> unnamed;
         for (int i = 0; i < file_.node_size(); ++i) {
             const NodeProto& node = file_.node(i);
             if (collapses_.absorbed.contains(&node) || is_standard(node, "Constant")) continue;
             if (!is_needed(node) || read_packed_weight(node)) continue;
             at_place(fmt::format("layer '{}'", layers_[i]), [&] { read_node(node, layers_[i]); });
+            if (node.name().empty()) unnamed.insert(layers_[i]);
+            if (draft_.verbatim) read_alias(node, layers_[i]);
         }
         refuse_what_is_unsupported();
 
         Graph& graph = draft_.graph;
         if (draft_.sizes_fixed) hold_free_sizes(draft_, inputs);
-        if (!options_.outputs.empty()) cut_at(graph, options_.outputs);
+        if (!cut_names_.empty()) cut_at(graph, cut_names_);
+        fuse_functions(graph, [&](const Node& step) {
+            return !draft_.verbatim || unnamed.contains(step.name);
+        });
         const std::vector<Shape> shapes = workable_input_shapes(graph);
         if (graph.nodes.empty()) throw InputError("it has no layers");
         if (draft_.verbatim) {
@@ -115,6 +122,7 @@ public:
             simplify(graph, shapes);
             settle_sizes(draft_, inputs);
             forget_chance_copies(graph, draft_.copies);
+            name_after_weights(graph);
         }
         rejoin_constants(graph, draft_.copies);
         drop_stale_scales(graph);
@@ -135,7 +143,8 @@ private:
             for (const onnx::ValueInfoProto& output : file_.output())
                 outputs.push_back(output.name());
         } else {
-            outputs = tensors_to_cut_at(file_, wiring_, layers_, options_.outputs);
+            cut_names_ = with_names_from_weights(file_, wiring_, layers_, options_.outputs);
+            outputs = tensors_to_cut_at(file_, wiring_, layers_, cut_names_);
         }
         if (outputs.empty()) throw InputError("it has no outputs");
         port_limit.check(std::ssize(outputs));
@@ -167,9 +176,13 @@ private:
         for (std::size_t i = 0; i < ports.size(); ++i) {
             const std::string& name = ports[i]->name();
             const std::int32_t type = ports[i]->type().tensor_type().elem_type();
-            if (type != onnx::TensorProto::FLOAT) {
-                refusal_.note(fmt::format("an input of {}, not float32", element_type_name(type)),
-                              name);
+            if (port_type(draft_.graph, name).is_plain_bytes() &&
+                type != onnx::TensorProto::FLOAT) {
+                draft_.indices.insert(name);
+            } else if (type != onnx::TensorProto::FLOAT) {
+                refusal_.note(
+                    fmt::format("an input of {}, not of floats or bytes", element_type_name(type)),
+                    name);
                 draft_.unreachable[name] = true;
                 continue;
             }
@@ -184,6 +197,13 @@ private:
     const Collapsed* collapsed_at(const NodeProto& node) const {
         const auto found = collapses_.found.find(&node);
         return found == collapses_.found.end() ? nullptr : &found->second;
+    }
+
+    void read_alias(const NodeProto& node, const std::string& name) {
+        std::vector<Node>& layers = draft_.graph.nodes;
+        if (node.doc_string().starts_with(alias_prefix) && !layers.empty() &&
+            layers.back().name == name)
+            layers.back().alias = node.doc_string().substr(alias_prefix.size());
     }
 
     bool read_packed_weight(const NodeProto& node) {
@@ -275,10 +295,13 @@ private:
     }
 
     void refuse_what_is_unsupported() {
+        const std::set<std::string> indices = index_tensors(draft_.graph);
         for (const std::string& name : draft_.graph.outputs) {
             if (draft_.constants.contains(name))
                 refusal_.note("an output that is a constant", name);
-            if (draft_.rounded.contains(name)) refusal_.note("an output of 8-bit integers", name);
+            if (draft_.rounded.contains(name) ||
+                (draft_.indices.contains(name) && !indices.contains(name)))
+                refusal_.note("an output of 8-bit integers", name);
             cut_.insert(name);
         }
         if (refusal_.empty()) return;
@@ -302,16 +325,18 @@ private:
     Collapses collapses_;
     std::vector<std::string> layers_;
     std::map<std::string, std::string> recorded_shapes_;
+    std::vector<std::string> cut_names_;
     std::set<std::string> needed_;
     std::set<std::string> cut_;
     Refusal refusal_;
 };
 
-Graph read_model(const onnx::ModelProto& model, const std::filesystem::path& folder,
+Graph read_model(onnx::ModelProto model, const std::filesystem::path& folder,
                  const OnnxReadOptions& options) {
+    const Surroundings surroundings = prepare_file(model, folder, options.outputs.empty());
     std::vector<Shape> trial;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
-        ModelReader reader(model, folder, options);
+        ModelReader reader(model, folder, surroundings, options);
         try {
             return reader.read(trial);
         } catch (const OtherSizesNeeded&) {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "formats/onnx.h"
-#include "formats/onnx/write/parts.h"
+#include "formats/onnx/nodes.h"
 
 namespace espalier {
 namespace {
@@ -29,11 +29,12 @@ void replace_dilated_averages(onnx::ModelProto& model) {
     }
 }
 
-/// From opset 18, also after libonnx 1.12, ReduceMean takes its axes as an input.
+/// From opset 18, also after libonnx 1.12, ReduceMean and ReduceMax take their axes as an input.
 void make_axes_attributes(onnx::ModelProto& model) {
     const auto& initializers = model.graph().initializer();
     for (onnx::NodeProto& node : *model.mutable_graph()->mutable_node()) {
-        if (node.op_type() != "ReduceMean" || node.input_size() != 2) continue;
+        if (!onnx_format::is_among(node, {"ReduceMean", "ReduceMax"}) || node.input_size() != 2)
+            continue;
         const auto axes = std::ranges::find(initializers, node.input(1), &onnx::TensorProto::name);
         if (axes == initializers.end()) continue;
         onnx_format::add_attribute(node, "axes",
@@ -50,7 +51,7 @@ void check_onnx(std::string_view bytes) {
         !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
         throw CheckFailure("ONNX's checker cannot parse the model");
     }
-    if (model.opset_import_size() > 0 && model.opset_import(0).version() >= 19) {
+    if (model.opset_import_size() > 0 && model.opset_import(0).version() >= 18) {
         replace_dilated_averages(model);
         make_axes_attributes(model);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numbers>
 
 #include "base/error.h"
 #include "formats/onnx/conventions.h"
@@ -54,6 +55,17 @@ struct WriteNode {
         return written;
     }
 
+    /// For a layer that is several nodes. The last has its name.
+    std::string step(std::string_view type, const std::vector<std::string>& inputs) const {
+        return parts.add_step(file, type, inputs).output(0);
+    }
+
+    void last_step(std::string_view type, const std::vector<std::string>& inputs) const {
+        NodeProto& last = parts.add_step(file, type, inputs);
+        last.set_name(node.name);
+        last.set_output(0, node.outputs[0]);
+    }
+
     std::string integers(const Shape& values) const { return parts.literal_name(file, {values}); }
     std::string real(float value) const { return parts.add_floats(file, {{}, {value}}); }
 
@@ -63,14 +75,14 @@ struct WriteNode {
         Shape picks;
         for (const std::int64_t size : sizes)
             picks.push_back(std::ssize(picks) + (size == 0 ? 0 : std::ssize(sizes)));
-        const std::string own = parts.add_step(file, "Shape", {node.inputs[0]}).output(0);
+        const std::string own = step("Shape", {node.inputs[0]});
         NodeProto& both = parts.add_step(file, "Concat", {own, integers(sizes)});
         add_attribute(both, "axis", std::int64_t{0});
-        return parts.add_step(file, "Gather", {both.output(0), integers(picks)}).output(0);
+        return step("Gather", {both.output(0), integers(picks)});
     }
 
     void operator()(
-        const OneOf<Relu, Binary, Identity, GlobalAveragePool, GlobalMaxPool> auto&) const {
+        const OneOf<Relu, Binary, Identity, GlobalAveragePool, GlobalMaxPool, MatMul> auto&) const {
         plain();
     }
 
@@ -97,6 +109,16 @@ struct WriteNode {
         add_attribute(written, "momentum", norm.momentum);
     }
 
+    void operator()(const LayerNorm& norm) const {
+        NodeProto& written = plain();
+        add_attribute(written, "axis", norm.axis);
+        add_attribute(written, "epsilon", norm.epsilon);
+    }
+
+    void operator()(const InstanceNorm& norm) const {
+        add_attribute(plain(), "epsilon", norm.epsilon);
+    }
+
     void operator()(const MaxPool& pool) const { add_window(plain(), pool.window); }
 
     void operator()(const AveragePool& pool) const {
@@ -112,15 +134,27 @@ struct WriteNode {
     void round_trip(const Unary& op) const {
         const std::string scale = real(op.alpha);
         const std::string zero = parts.activation_zero_point(file, grid_of(op).zero_point);
-        const std::string levels =
-            parts.add_step(file, "QuantizeLinear", {node.inputs[0], scale, zero}).output(0);
-        NodeProto& back = parts.add_step(file, "DequantizeLinear", {levels, scale, zero});
-        back.set_name(node.name);
-        back.set_output(0, node.outputs[0]);
+        last_step("DequantizeLinear",
+                  {step("QuantizeLinear", {node.inputs[0], scale, zero}), scale, zero});
+    }
+
+    // These two are newer than our opset. Runtimes know the way that PyTorch spells them, and so
+    // does read/simplify/functions.h.
+    void gelu(const std::string& x) const {
+        const std::string error =
+            step("Erf", {step("Div", {x, real(std::numbers::sqrt2_v<float>)})});
+        const std::string twice = step("Mul", {x, step("Add", {error, real(1)})});
+        last_step("Mul", {twice, real(0.5F)});
+    }
+
+    void mish(const std::string& x) const {
+        last_step("Mul", {x, step("Tanh", {step("Softplus", {x})})});
     }
 
     void operator()(const Unary& op) const {
         if (op.function == Unary::quantize) return round_trip(op);
+        if (op.function == Unary::gelu) return gelu(node.inputs[0]);
+        if (op.function == Unary::mish) return mish(node.inputs[0]);
         if (op.function == Unary::clip) {
             plain({real(op.alpha), real(op.beta)});
             return;
@@ -131,6 +165,7 @@ struct WriteNode {
             if (value != usual) add_attribute(written, name, value);
         };
         if (op.function == Unary::leaky_relu) unless_default("alpha", op.alpha, 0.01F);
+        if (op.function == Unary::elu) unless_default("alpha", op.alpha, 1);
         if (op.function != Unary::hard_sigmoid) return;
         unless_default("alpha", op.alpha, 0.2F);
         unless_default("beta", op.beta, 0.5F);
@@ -142,11 +177,11 @@ struct WriteNode {
         add_attribute(plain(), "axis", op.axis);
     }
 
-    void operator()(const ReduceMean& mean) const {
-        const bool as_input = parts.opset() >= 18;
-        NodeProto& written = as_input ? plain({integers(mean.axes)}) : plain();
-        if (!as_input) add_attribute(written, "axes", mean.axes);
-        add_flag(written, "keepdims", mean.keep_axes);
+    void operator()(const Reduce& reduce) const {
+        const bool as_input = parts.opset() >= 18 || reduce.function == Reduce::sum;
+        NodeProto& written = as_input ? plain({integers(reduce.axes)}) : plain();
+        if (!as_input) add_attribute(written, "axes", reduce.axes);
+        add_flag(written, "keepdims", reduce.keep_axes);
     }
 
     void operator()(const ArgMax& largest) const {
@@ -156,7 +191,11 @@ struct WriteNode {
         if (largest.last) add_flag(written, "select_last_index", true);
     }
 
-    void operator()(const Reshape& reshape) const { plain({integers(reshape.shape)}); }
+    void operator()(const OneOf<Reshape, Expand> auto& op) const { plain({integers(op.shape)}); }
+    void operator()(const Gather& op) const {
+        add_attribute(plain({integers(op.indices)}), "axis", op.axis);
+    }
+    void operator()(const SpaceToDepth& op) const { add_attribute(plain(), "blocksize", op.block); }
 
     void operator()(const OneOf<Squeeze, Unsqueeze> auto& op) const { plain({integers(op.axes)}); }
 
@@ -213,6 +252,8 @@ void write_node(const Node& node, onnx::GraphProto& file, PartWriter& parts,
         input = cast.output(0);
     }
     std::visit(WriteNode{written, file, parts}, node.op);
+    if (!node.alias.empty())
+        file.mutable_node()->rbegin()->set_doc_string(std::string(alias_prefix) + node.alias);
 }
 
 }  // namespace espalier::onnx_format

@@ -16,14 +16,6 @@ using onnx::TensorProto;
 
 static_assert(std::endian::native == std::endian::little, "raw_data is little-endian");
 
-AttributeProto& new_attribute(onnx::NodeProto& node, std::string_view name,
-                              AttributeProto::AttributeType type) {
-    AttributeProto& attribute = *node.add_attribute();
-    attribute.set_name(std::string(name));
-    attribute.set_type(type);
-    return attribute;
-}
-
 void describe(TensorProto& tensor, TensorProto::DataType type, const Shape& shape) {
     tensor.set_data_type(type);
     for (const std::int64_t size : shape) tensor.add_dims(size);
@@ -80,26 +72,10 @@ void add_sparse(onnx::GraphProto& file, const std::string& name, const Tensor& t
 
 }  // namespace
 
-void add_attribute(onnx::NodeProto& node, std::string_view name, std::int64_t value) {
-    new_attribute(node, name, AttributeProto::INT).set_i(value);
-}
-
-void add_attribute(onnx::NodeProto& node, std::string_view name, float value) {
-    new_attribute(node, name, AttributeProto::FLOAT).set_f(value);
-}
-
-void add_attribute(onnx::NodeProto& node, std::string_view name, std::string_view value) {
-    new_attribute(node, name, AttributeProto::STRING).set_s(std::string(value));
-}
-
-void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& values) {
-    AttributeProto& attribute = new_attribute(node, name, AttributeProto::INTS);
-    for (const std::int64_t value : values) attribute.add_ints(value);
-}
-
 PartWriter::PartWriter(const Graph& graph, std::int64_t opset, bool signed_bytes)
     : opset_(opset), signed_bytes_(signed_bytes) {
     for (const Input& input : graph.inputs) taken_.insert(input.name);
+    if (graph.tail) taken_.insert(graph.tail->outputs.begin(), graph.tail->outputs.end());
     for (const Node& node : graph.nodes) {
         taken_.insert(node.inputs.begin(), node.inputs.end());
         taken_.insert(node.outputs.begin(), node.outputs.end());
@@ -219,11 +195,7 @@ onnx::NodeProto& PartWriter::add_expansion(onnx::GraphProto& file, const Tag& ta
 
 onnx::NodeProto& PartWriter::add_step(onnx::GraphProto& file, std::string_view type,
                                       const std::vector<std::string>& inputs) {
-    onnx::NodeProto& node = *file.add_node();
-    node.set_op_type(std::string(type));
-    for (const std::string& name : inputs) node.add_input(name);
-    node.add_output(new_name());
-    return node;
+    return *file.add_node() = make_node(type, inputs, new_name());
 }
 
 std::string PartWriter::add_floats(onnx::GraphProto& file, const Tensor& tensor) {

@@ -6,15 +6,11 @@
 #include <set>
 
 #include "formats/encoding.h"
+#include "formats/onnx/nodes.h"
 #include "formats/onnx/tag.h"
 #include "graph/graph.h"
 
 namespace espalier::onnx_format {
-
-void add_attribute(onnx::NodeProto& node, std::string_view name, std::int64_t value);
-void add_attribute(onnx::NodeProto& node, std::string_view name, float value);
-void add_attribute(onnx::NodeProto& node, std::string_view name, std::string_view value);
-void add_attribute(onnx::NodeProto& node, std::string_view name, const Shape& values);
 
 /// Keeps expansions small: their tensors get short names, and they share equal literals.
 class PartWriter {
@@ -51,6 +47,10 @@ public:
     // An operator's settings, where ONNX takes them as inputs. Each returns the tensor's name.
     std::string literal_name(onnx::GraphProto& file, const Literal& literal);
     std::string add_floats(onnx::GraphProto& file, const Tensor& tensor);
+    std::string add_unnamed(onnx::GraphProto& file, const Tensor& tensor, Element type);
+
+    /// For a tensor.
+    std::string new_name();
 
 private:
     /// What must be put back when an encoding is tried and dropped.
@@ -59,8 +59,6 @@ private:
         std::map<Literal, std::string> literals;
     };
 
-    std::string new_name();
-    std::string add_unnamed(onnx::GraphProto& file, const Tensor& tensor, Element type);
     /// Adds nothing, and returns false, where `encoding` would take no fewer bytes than dense.
     bool add_encoded(onnx::GraphProto& file, const std::string& name, const Tensor& tensor,
                      Encoding encoding, Element type);

@@ -5,6 +5,7 @@
 
 #include "formats/fixed_sizes.h"
 #include "formats/onnx/limits.h"
+#include "graph/ports.h"
 #include "graph/shapes.h"
 
 namespace espalier::onnx_format {
@@ -89,7 +90,8 @@ Signature find_signature(const Graph& graph) {
     bool outputs_known = std::ranges::none_of(graph.nodes, may_drop_window);
     for (std::size_t axis = 0; axis < rank; ++axis) {
         const bool stays =
-            axis == channel_axis || (axis != batch_axis && has_sizes(graph, sizes_pinned));
+            axis == channel_axis || (axis == batch_axis ? graph.metadata.contains(tail_batch_key)
+                                                        : has_sizes(graph, sizes_pinned));
         const std::optional<Shapes> larger =
             stays ? std::nullopt : with_larger_axis(graph, inputs, axis);
         for (std::size_t i = 0; i < inputs.size(); ++i) {

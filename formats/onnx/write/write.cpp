@@ -9,6 +9,7 @@
 #include "formats/onnx/median.h"
 #include "formats/onnx/write/operators.h"
 #include "formats/onnx/write/signature.h"
+#include "formats/onnx/write/surroundings.h"
 #include "graph/quantization.h"
 #include "graph/shapes.h"
 #include "graph/tensor/filters.h"
@@ -20,7 +21,7 @@ namespace {
 constexpr std::int64_t ir_version = 8;
 
 std::int64_t opset_for(const Graph& graph, const OnnxOptions& options) {
-    std::int64_t opset = options.opset;
+    std::int64_t opset = std::max(options.opset, opset_of(tail_model(graph)).value_or(0));
     for (const Node& node : graph.nodes) opset = std::max(opset, least_opset(node));
     return opset;
 }
@@ -111,6 +112,8 @@ void write_graph(onnx::GraphProto& file, const Graph& graph, const OnnxOptions& 
         const std::string& name = graph.outputs[i];
         declare(*file.add_output(), name, signature.outputs[i], indices.contains(name));
     }
+    if (graph.tail) append_tail(file, tail_model(graph).graph());
+    convert_ports(file, graph, parts);
 }
 
 onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
@@ -118,6 +121,9 @@ onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
     header.set_ir_version(ir_version);
     header.set_producer_name(std::string(producer_name));
     header.add_opset_import()->set_version(opset_for(graph, options));
+    const onnx::ModelProto tail = tail_model(graph);
+    for (int i = 1; i < tail.opset_import_size(); ++i)
+        *header.add_opset_import() = tail.opset_import(i);
 
     std::map<std::string, std::string> metadata = graph.metadata;
     for (const Input& input : graph.inputs) {
@@ -136,6 +142,8 @@ onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
 
 std::set<std::string> onnx_operators(const Node& node) {
     if (rounds(node)) return {"QuantizeLinear", "DequantizeLinear"};
+    if (node.op == Operator{Unary{Unary::gelu}}) return {"Div", "Erf", "Add", "Mul"};
+    if (node.op == Operator{Unary{Unary::mish}}) return {"Softplus", "Tanh", "Mul"};
     const auto* median = std::get_if<MedianPool>(&node.op);
     if (median == nullptr && !node.is<GlobalMedianPool>()) return {std::string(type_name(node.op))};
     std::set<std::string> types;
@@ -156,6 +164,7 @@ std::uint64_t stored_layer_bytes(const Graph& graph, const Node& layer, Encoding
 std::int64_t least_opset(const Node& node) {
     const auto* average = std::get_if<AveragePool>(&node.op);
     if (average != nullptr && std::ranges::max(average->window.dilation) > 1) return 19;
+    if (node.is<LayerNorm>()) return 17;
     return type_name(node.op) == "HardSwish" ? 14 : 13;
 }
 

@@ -128,10 +128,11 @@ private:
     }
 
     Unary unary() {
-        const auto function = one_of<Unary::Function>(8);
+        auto function = one_of<Unary::Function>(Unary::types.words.size());
+        if (function == Unary::quantize) function = Unary::gelu;
         if (function == Unary::clip) return {function, coin() ? -INFINITY : -real(), real()};
         if (function == Unary::hard_sigmoid) return {function, real(), real()};
-        return {function, function == Unary::leaky_relu ? real() : 0};
+        return {function, function == Unary::leaky_relu || function == Unary::elu ? real() : 0};
     }
 
     Resize resize(std::int64_t rank) {
@@ -178,7 +179,13 @@ private:
             {Binary{coin() ? Binary::add : one_of<Binary::Function>(8)}, {per_channel}},
             {Dropout{real()}, {}},
             {Softmax{axis, coin()}, {}},
-            {ReduceMean{coin() ? spatial : Shape{axis}, coin()}, {}},
+            {Reduce{coin() ? spatial : Shape{axis}, coin(), one_of<Reduce::Function>(3)}, {}},
+            {LayerNorm{-1, real()}, {{x.back()}, {x.back()}}},
+            {InstanceNorm{real()}, {{channels}, {channels}}},
+            {MatMul{}, {{1, x.back(), 2}}},
+            {Gather{random_.below(rank), list(3, -1, 1)}, {}},
+            {Expand{list(rank, 1, 2)}, {}},
+            {SpaceToDepth{1 + random_.below(2)}, {}},
             {ArgMax{axis, coin(), coin()}, {}},
             {Identity{}, {}},
             {Flatten{axis}, {}},

@@ -48,7 +48,7 @@ protected:
         }
         for (const std::string split : {"train", "test"}) {
             write_npy(in(split + "_x.npy"), x);
-            write_npy(in(split + "_y.npy"), y, true);
+            write_npy(in(split + "_y.npy"), y, {ElementKind::signed_integer, 8});
         }
         write_npy(in("x.npy"), {{1, 4}, {1, 2, 3, 5}});
         write_file(config.path, R"(data: {format: npy, path: .}

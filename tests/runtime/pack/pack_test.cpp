@@ -49,7 +49,7 @@ Pack every_operator() {
             .linear("linear", 3)
             .add("identity", Identity{})
             .from("softmax")
-            .add("reduce", ReduceMean{{2}, false})
+            .add("reduce", Reduce{{2}, false})
             .add("argmax", ArgMax{2, false, true})
             .join("sum", Binary{Binary::sub}, {"identity", "argmax"})
             .finish();
@@ -80,6 +80,19 @@ TEST(Pack, EveryOperatorComesBackFromAnyAddress) {
     Pack pack = every_operator();
     // Those that came after version_1.pack was written.
     pack.graph.nodes.push_back({"middle", GlobalMedianPool{Ties::spread}, {"softmax"}, {"middle"}});
+    const auto add = [&](const std::string& name, const Operator& op,
+                         const std::vector<std::string>& inputs) {
+        pack.graph.nodes.push_back({name, op, inputs, {name}, "once " + name});
+    };
+    pack.graph.constants["one"] = {{1}, {0.5F}};
+    add("layer norm", LayerNorm{3, 0.25F}, {"middle", "one", "one"});
+    add("instance norm", InstanceNorm{0.5F}, {"middle", "one", "one"});
+    add("expand", Expand{{1, 1, 4, 4}}, {"middle"});
+    add("product", MatMul{}, {"expand", "expand"});
+    add("deep", SpaceToDepth{4}, {"product"});
+    add("gather", Gather{1, {3, -1}}, {"deep"});
+    add("total", Reduce{{1}, false, Reduce::sum}, {"gather"});
+    add("largest", Reduce{{1}, true, Reduce::max}, {"gather"});
     EXPECT_TRUE(parse_pack(serialize_pack(pack)) == pack);
     EXPECT_TRUE(parse_pack(std::string_view(" " + serialize_pack(pack)).substr(1)) == pack);
     std::set<std::size_t> kinds;

@@ -60,7 +60,7 @@ void add_block(GraphBuilder& net, const std::string& name, std::int64_t kind) {
             net.join(name, Concat{}, {part("low"), part("high"), part("sum")});
             break;
         case 3:  // Squeeze and excite.
-            net.add(part("mean"), ReduceMean{{2, 3}})
+            net.add(part("mean"), Reduce{{2, 3}})
                 .conv(part("a"), 4, point)
                 .conv(part("b"), channels, point);
             net.add(part("s"), Unary{}).join(name, Binary{Binary::mul}, {part("s"), x});
@@ -82,6 +82,23 @@ void add_block(GraphBuilder& net, const std::string& name, std::int64_t kind) {
             net.add(part("p"), Pad{{0, 0, 1, 1}, {0, 0, 1, 1}, Border::zero, 0.5F})
                 .add(name, Resize{{}, {0, channels, 4, 4}});
             break;
+        case 9:
+            net.conv(part("a"), 8, point)
+                .add(part("d"), SpaceToDepth{2})
+                .add(part("m"), Reduce{{2}, true, Reduce::max})
+                .add(part("e"), Expand{{1, 1, 4, 1}})
+                .add(name, Gather{3, {0, 1, 1, 0}});
+            break;
+        case 10:  // Attention.
+            net.conv(part("a"), 8, point)
+                .join(part("m"), MatMul{}, {part("a"), part("a")})
+                .add(name, Unary{Unary::gelu});
+            break;
+        case 11:
+            net.conv(part("a"), 8, point)
+                .sample_norm(part("i"), InstanceNorm{})
+                .sample_norm(name, LayerNorm{});
+            break;
         default:
             net.conv(part("a"), 8, point).add(name, Softmax{1});
     }
@@ -92,7 +109,7 @@ TEST(Filters, RemovingThemGivesTheMaskedModelsOutputsInTheForecastShapes) {
     for (int trial = 0; trial < 60; ++trial) {
         GraphBuilder net({1, 3, 4, 4}, trial);
         net.conv("stem", 8, same);
-        for (const char* name : {"x", "y", "z"}) add_block(net, name, random.below(10));
+        for (const char* name : {"x", "y", "z"}) add_block(net, name, random.below(13));
         Graph graph = net.conv("wide", 8, point).linear("hidden", 8).linear("scores", 5).finish();
         randomize_batch_norm(graph, random);
         SparsitySettings settings = filters(0.35, 2);

@@ -1,7 +1,6 @@
-// Reads the operators that work element by element, or along axes.
+// Reads the operators that work element by element, and softmax.
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "formats/onnx/read/node_reader.h"
 #include "graph/operators/axes.h"
@@ -16,12 +15,6 @@ constexpr std::int64_t numpy_broadcast_opset = 7;
 /// Before this one a softmax is over all axes from `axis` on.
 constexpr std::int64_t one_axis_softmax_opset = 13;
 
-Shape axes_between(std::int64_t first, std::int64_t end) {
-    Shape axes(end - first);
-    std::iota(axes.begin(), axes.end(), first);
-    return axes;
-}
-
 template <Unary::Function function>
 void read_unary(NodeReader& node) {
     node.add(Unary{function}, {node.input(0)});
@@ -29,6 +22,33 @@ void read_unary(NodeReader& node) {
 
 void read_leaky_relu(NodeReader& node) {
     node.add(Unary{Unary::leaky_relu, node.real("alpha", 0.01F)}, {node.input(0)});
+}
+
+void read_elu(NodeReader& node) {
+    node.add(Unary{Unary::elu, node.real("alpha", 1)}, {node.input(0)});
+}
+
+void read_selu(NodeReader& node) {
+    const Unary elu{Unary::elu, node.real("alpha", 1.67326319F)};
+    node.add(Binary{Binary::mul}, {node.add_before("elu", elu, {node.input(0)}),
+                                   node.invent("gamma", {{}, {node.real("gamma", 1.05070102F)}})});
+}
+
+/// Under `approximate`, it is x * sigmoid(sqrt(8 / pi) * (x + 0.044715 x^3)).
+void read_gelu(NodeReader& node) {
+    const Feed x = node.input(0);
+    const std::string approximate = node.text("approximate", "none");
+    if (approximate == "none") return node.add(Unary{Unary::gelu}, {x});
+    if (approximate != "tanh") throw Unsupported("with approximate '{}'", approximate);
+    constexpr float slope = 1.59576912F;
+    const Binary times{Binary::mul};
+    Feed gate = node.add_before("square", times, {x, x});
+    gate = node.add_before("bend", times, {gate, node.invent("curve", {{}, {0.044715F * slope}})});
+    gate =
+        node.add_before("gain", Binary{Binary::add}, {gate, node.invent("slope", {{}, {slope}})});
+    gate = node.add_before("gate", Unary{Unary::sigmoid},
+                           {node.add_before("cubic", times, {gate, x})});
+    node.add(times, {x, gate});
 }
 
 void read_hard_sigmoid(NodeReader& node) {
@@ -106,64 +126,35 @@ void read_softmax(NodeReader& node) {
     node.add(reshape_to(node, node.shape(x), sizes_of(shape)), {x});
 }
 
-bool are_spatial(const Shape& axes, std::int64_t rank) {
-    return rank > 2 && axis_flags(axes, rank) == axis_flags(axes_between(2, rank), rank);
-}
-
-void add_global_pool(NodeReader& node, const Operator& pool, bool keep_axes) {
-    if (keep_axes) return node.add(pool, {node.input(0)});
-    node.add(Flatten{}, {node.add_before("pool", pool, {node.input(0)})});
-}
-
-void read_reduce_mean(NodeReader& node) {
-    Shape axes = node.integers(1, "axes");
-    const bool keep = node.flag("keepdims", true);
-    if (axes.empty() && !node.flag("noop_with_empty_axes")) axes = axes_between(0, node.rank(0));
-    if (axes.empty()) return node.add(Identity{}, {node.input(0)});
-
-    if (!node.verbatim() && are_spatial(axes, node.rank(0)))
-        return add_global_pool(node, GlobalAveragePool{}, keep);
-    node.add(ReduceMean{axes, keep}, {node.input(0)});
-}
-
-/// PyTorch's new exporter writes a global max pool so.
-void read_reduce_max(NodeReader& node) {
-    const Shape axes = node.integers(1, "axes");
-    if (!are_spatial(axes, node.rank(0))) throw Unsupported("over other than the spatial axes");
-    add_global_pool(node, GlobalMaxPool{}, node.flag("keepdims", true));
-}
-
-void read_arg_max(NodeReader& node) {
-    node.add(ArgMax{node.integer("axis", 0), node.flag("keepdims", true),
-                    node.flag("select_last_index")},
-             {node.input(0)});
-}
-
 }  // namespace
 
 std::vector<OperatorReader> arithmetic_readers() {
     const std::vector<std::string_view> old_broadcast{"axis", "broadcast"};
     return {
         {"Add", read_binary<Binary::add>, 2, old_broadcast},
-        {"ArgMax", read_arg_max, 1, {"axis", "keepdims", "select_last_index"}},
         {"Clip", read_clip, 3, {"max", "min"}},
         {"Div", read_binary<Binary::div>, 2, old_broadcast},
         {"Dropout", read_dropout, 3, {"is_test", "ratio", "seed"}},
+        {"Elu", read_elu, 1, {"alpha"}},
+        {"Erf", read_unary<Unary::erf>, 1},
         {"Exp", read_unary<Unary::exp>, 1},
+        {"Gelu", read_gelu, 1, {"approximate"}},
         {"HardSigmoid", read_hard_sigmoid, 1, {"alpha", "beta"}},
         {"HardSwish", read_unary<Unary::hard_swish>, 1},
         {"LeakyRelu", read_leaky_relu, 1, {"alpha"}},
+        {"Log", read_unary<Unary::log>, 1},
         {"LogSoftmax", read_softmax<true>, 1, {"axis"}},
         {"Max", read_chain<Binary::max>, any_number},
         {"Min", read_chain<Binary::min>, any_number},
+        {"Mish", read_unary<Unary::mish>, 1},
         {"Mul", read_binary<Binary::mul>, 2, old_broadcast},
         {"PRelu", read_prelu, 2},
         {"Pow", read_binary<Binary::pow>, 2, old_broadcast},
-        {"ReduceMax", read_reduce_max, 2, {"axes", "keepdims", "noop_with_empty_axes"}},
-        {"ReduceMean", read_reduce_mean, 2, {"axes", "keepdims", "noop_with_empty_axes"}},
         {"Relu", read_plain<Relu>, 1},
+        {"Selu", read_selu, 1, {"alpha", "gamma"}},
         {"Sigmoid", read_unary<Unary::sigmoid>, 1},
         {"Softmax", read_softmax<false>, 1, {"axis"}},
+        {"Softplus", read_unary<Unary::softplus>, 1},
         {"Sqrt", read_unary<Unary::sqrt>, 1},
         {"Sub", read_binary<Binary::sub>, 2, old_broadcast},
         {"Sum", read_chain<Binary::add>, any_number},

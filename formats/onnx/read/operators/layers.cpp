@@ -1,9 +1,9 @@
 // Reads the operators that have weights or a window.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "formats/onnx/read/node_reader.h"
+#include "graph/operators/axes.h"
 #include "graph/tensor/filters.h"
 
 namespace espalier::onnx_format {
@@ -127,18 +127,33 @@ void read_gemm(NodeReader& node) {
     node.add(Linear{}, std::move(feeds));
 }
 
-/// Above two axes it is a convolution with one tap, on the last axis moved to the channels' place.
+/// A list is taken for one row on the left, and for one column on the right.
+void add_product(NodeReader& node) {
+    std::vector<Feed> feeds{node.input(0), node.input(1)};
+    Shape added;
+    for (const int side : {0, 1}) {
+        if (node.rank(side) != 1) continue;
+        feeds[side] =
+            node.add_before(side == 0 ? "row" : "column", Unsqueeze{{side}}, {feeds[side]});
+        added.push_back(side - 2);
+    }
+    if (added.empty()) return node.add(MatMul{}, feeds);
+    node.add(Squeeze{added}, {node.add_before("product", MatMul{}, feeds)});
+}
+
+/// With a weight, above two axes it is a convolution with one tap, on the last axis moved to the
+/// channels' place.
 void read_mat_mul(NodeReader& node) {
     constexpr std::int64_t most_axes = 5;
-    Feed weight = node.weight(1);
-    if (weight.value->shape.size() != 2) throw Unsupported("whose weight is not a matrix");
-    weight.value = swap_filter_axes(*weight.value, 1);
     const std::int64_t rank = node.rank(0);
-    if (rank < 2 || rank > most_axes) throw Unsupported("on an input of {} axes", rank);
+    if (node.verbatim() || !node.is_constant(1) || node.rank(1) != 2 || rank < 2 ||
+        rank > most_axes)
+        return add_product(node);
+    Feed weight = node.weight(1);
+    weight.value = swap_filter_axes(*weight.value, 1);
     if (rank == 2) return node.add(Linear{}, {node.input(0), weight});
 
-    Shape first(rank);
-    std::iota(first.begin(), first.end(), 0);
+    Shape first = axes_between(0, rank);
     Shape last = first;
     std::rotate(first.begin() + 1, first.end() - 1, first.end());
     std::rotate(last.begin() + 1, last.begin() + 2, last.end());
@@ -146,13 +161,6 @@ void read_mat_mul(NodeReader& node) {
     Feed x = node.add_before("channels_first", Transpose{first}, {node.input(0)});
     x = node.add_before("product", Conv{uniform_window(rank - 2, 1)}, {x, weight});
     node.add(Transpose{last}, {x});
-}
-
-void read_batch_norm(NodeReader& node) {
-    if (node.flag("training_mode") || node.has_output(1)) throw Unsupported("in training mode");
-    if (!node.flag("spatial", true)) throw Unsupported("with spatial 0");
-    node.add(BatchNorm{node.real("epsilon", 1e-5F), node.real("momentum", 0.9F)},
-             {node.input(0), node.weight(1), node.weight(2), node.weight(3), node.weight(4)});
 }
 
 void read_max_pool(NodeReader& node) {
@@ -173,10 +181,6 @@ std::vector<std::string_view> window_and(std::vector<std::string_view> others) {
 std::vector<OperatorReader> layer_readers() {
     return {
         {"AveragePool", read_average_pool, 1, window_and({"ceil_mode", "count_include_pad"})},
-        {"BatchNormalization",
-         read_batch_norm,
-         5,
-         {"epsilon", "is_test", "momentum", "spatial", "training_mode"}},
         {"Conv", read_conv, 3, window_and({"group"})},
         {"ConvTranspose", read_conv_transpose, 3,
          window_and({"group", "output_padding", "output_shape"})},

@@ -24,17 +24,11 @@ Enum choice(const NodeReader& node, std::string_view attribute, const Names<Enum
     return static_cast<Enum>(found - names.words.begin());
 }
 
-Shape first_axes(std::size_t count) {
-    Shape axes(count);
-    std::iota(axes.begin(), axes.end(), 0);
-    return axes;
-}
-
 /// Puts `values` at `axes` of `all`. With no axes, they take its place.
 template <class Value>
 std::vector<Value> spread(const std::vector<Value>& values, const Shape& axes,
                           std::vector<Value> all) {
-    const Shape places = axes.empty() ? first_axes(all.size()) : axes;
+    const Shape places = axes.empty() ? axes_between(0, std::ssize(all)) : axes;
     if (values.size() != places.size())
         throw InputError("it has {} values for {} axes", values.size(), places.size());
     for (std::size_t i = 0; i < places.size(); ++i)
@@ -45,7 +39,7 @@ std::vector<Value> spread(const std::vector<Value>& values, const Shape& axes,
 void read_transpose(NodeReader& node) {
     Shape order = node.integers("perm");
     if (order.empty()) {
-        order = first_axes(node.rank(0));
+        order = axes_between(0, node.rank(0));
         std::ranges::reverse(order);
     }
     node.add(Transpose{order}, {node.input(0)});
@@ -54,7 +48,7 @@ void read_transpose(NodeReader& node) {
 void read_slice(NodeReader& node) {
     const Shape starts = node.integers(1, "starts");
     const Shape ends = node.integers(2, "ends");
-    const Shape axes = node.integers(3, "axes", first_axes(starts.size()));
+    const Shape axes = node.integers(3, "axes", axes_between(0, std::ssize(starts)));
     const Shape steps = node.integers(4, "", Shape(starts.size(), 1));
     if (ends.size() != starts.size() || axes.size() != starts.size() ||
         steps.size() != starts.size())
@@ -130,6 +124,10 @@ void read_depth_to_space(NodeReader& node) {
     constexpr Names<bool, 2> modes{{"DCR", "CRD"}};
     node.add(DepthToSpace{node.integer("blocksize", 0), choice(node, "mode", modes, false)},
              {node.input(0)});
+}
+
+void read_space_to_depth(NodeReader& node) {
+    node.add(SpaceToDepth{node.integer("blocksize", 0)}, {node.input(0)});
 }
 
 void read_concat(NodeReader& node) {
@@ -262,6 +260,7 @@ std::vector<OperatorReader> moving_readers() {
           "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}},
         {"Slice", read_slice, 5, {"axes", "ends", "starts"}},
         {"SequenceAt", read_sequence_at, 2},
+        {"SpaceToDepth", read_space_to_depth, 1, {"blocksize"}},
         {"Split", read_split, 2, {"axis", "num_outputs", "split"}},
         {"SplitToSequence", read_split_to_sequence, 2, {"axis", "keepdims"}},
         {"Transpose", read_transpose, 1, {"perm"}},

@@ -1,4 +1,4 @@
-// Reads the operators that are no layers, and are taken only on constants and shapes.
+// Reads the operators that serve arithmetic on constants and shapes. Few of them can be layers too.
 #include <algorithm>
 #include <cmath>
 
@@ -41,6 +41,7 @@ void read_reduce_prod(NodeReader& node) {
 
 void cast_to(NodeReader& node, std::int64_t type) {
     if (type == float32) return node.pass_on_as_floats();
+    if (type == int64 && node.holds_integers(0)) return node.add(Identity{}, {node.input(0)});
     const Numbers numbers = node.numbers(0);
     if (type == boolean) return node.set(mapped(numbers, true, [](double x) { return x != 0; }));
     if (type != int32 && type != int64 && type != float64) throw Unsupported("to type {}", type);
@@ -88,16 +89,6 @@ void read_where(NodeReader& node) {
     node.set(combined(chosen, where(2, false), std::plus{}));
 }
 
-void read_gather(NodeReader& node) {
-    const Numbers numbers = node.numbers(0);
-    node.set(gathered(numbers, node.integer("axis", 0), node.settled_numbers(1)));
-}
-
-void read_expand(NodeReader& node) {
-    const Numbers numbers = node.numbers(0);
-    node.set(expanded(numbers, node.integers(1, "")));
-}
-
 void read_constant_of_shape(NodeReader& node) {
     const Numbers value = node.tensor("value", repeated({}, literal(0), false));
     if (value.values.size() != 1) throw InputError("its value is not one number");
@@ -131,29 +122,46 @@ constexpr auto absolute = [](double x) { return std::abs(x); };
 constexpr auto round_up = [](double x) { return std::ceil(x); };
 constexpr auto round_down = [](double x) { return std::floor(x); };
 constexpr auto reciprocal = [](double x) { return 1 / x; };
+constexpr auto sine = [](double x) { return std::sin(x); };
+constexpr auto cosine = [](double x) { return std::cos(x); };
+
+void read_abs(NodeReader& node) {
+    if (node.is_constant(0)) return read_mapping<absolute>(node);
+    node.add(Unary{Unary::abs}, {node.input(0)});
+}
+
+void read_neg(NodeReader& node) {
+    if (node.is_constant(0)) return read_mapping<std::negate<>{}>(node);
+    node.add(Binary{Binary::mul}, {node.input(0), node.invent("sign", {{}, {-1}})});
+}
+
+void read_reciprocal(NodeReader& node) {
+    if (node.is_constant(0)) return read_mapping<reciprocal>(node);
+    node.add(Binary{Binary::div}, {node.invent("one", {{}, {1}}), node.input(0)});
+}
 
 }  // namespace
 
 std::vector<OperatorReader> shape_arithmetic_readers() {
     return {
-        {"Abs", read_mapping<absolute>, 1},
+        {"Abs", read_abs, 1},
         {"Cast", read_cast, 1, {"saturate", "to"}},
         {"CastLike", read_cast_like, 2, {"saturate"}},
         {"Ceil", read_mapping<round_up>, 1},
         {"ConstantOfShape", read_constant_of_shape, 1, {"value"}},
+        {"Cos", read_mapping<cosine>, 1},
         {"Equal", read_comparison<std::equal_to<>>, 2},
-        {"Expand", read_expand, 2},
         {"Floor", read_mapping<round_down>, 1},
-        {"Gather", read_gather, 2, {"axis"}},
         {"Greater", read_comparison<std::greater<>>, 2},
         {"Less", read_comparison<std::less<>>, 2},
         {"Mod", read_mod, 2, {"fmod"}},
-        {"Neg", read_mapping<std::negate<>{}>, 1},
+        {"Neg", read_neg, 1},
         {"Not", read_mapping<std::logical_not<>{}>, 1},
         {"Range", read_range, 3},
-        {"Reciprocal", read_mapping<reciprocal>, 1},
+        {"Reciprocal", read_reciprocal, 1},
         {"ReduceProd", read_reduce_prod, 2, {"axes", "keepdims"}},
         {"Shape", read_shape, 1, {"end", "start"}},
+        {"Sin", read_mapping<sine>, 1},
         {"Size", read_size, 1},
         {"Where", read_where, 3},
     };

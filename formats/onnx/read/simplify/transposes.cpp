@@ -40,14 +40,19 @@ struct MoveBefore {
 
     bool operator()(OneOf<Relu, Unary, Binary, Dropout, Identity> auto&) const { return true; }
 
-    bool operator()(OneOf<Softmax, Concat> auto& op) const {
+    bool operator()(OneOf<Softmax, Concat, Gather> auto& op) const {
         move(op.axis);
         return true;
     }
 
-    bool operator()(ReduceMean& mean) const {
-        for (std::int64_t& axis : mean.axes) move(axis);
-        if (!mean.keep_axes) drop(mean.axes);
+    bool operator()(Reduce& reduce) const {
+        for (std::int64_t& axis : reduce.axes) move(axis);
+        if (!reduce.keep_axes) drop(reduce.axes);
+        return true;
+    }
+
+    bool operator()(Expand& expand) const {
+        expand.shape = permuted(expand.shape, inverse(order));
         return true;
     }
 
@@ -81,9 +86,9 @@ struct MoveBefore {
     }
 
     template <class Op>
-    requires Pooling<Op> || GlobalPooling<Op> ||
+    requires Pooling<Op> || GlobalPooling<Op> || SampleNorm<Op> ||
         OneOf<Op, Conv, ConvTranspose, Linear, BatchNorm, Flatten, Reshape, Unsqueeze, Transpose,
-              DepthToSpace>
+              DepthToSpace, SpaceToDepth, MatMul>
     bool operator()(Op&) const { return false; }
 };
 

@@ -31,8 +31,8 @@ TEST(Import, RefusesNestingDeeperThanProtocolBuffersAllow) {
 
 ModelProto with_much_unsupported() {
     return model_of(R"((float[2,2] x) => (float[2,2] y, float[2,2] z) <float[2] k = {1, 2}> {
-        z = Tanh(x) r = Relu(z) a = Erf(r) b = Erf(a) c = Resize <mode = "cubic"> (b, k, k)
-        d = Gemm(c, c) e = Neg(d) f = Relu <slope = 1> (e)
+        z = Tanh(x) r = Relu(z) a = Tan(r) b = Tan(a) c = Resize <mode = "cubic"> (b, k, k)
+        d = Gemm(c, c) e = Ceil(d) f = Relu <slope = 1> (e)
         g, where = MaxPool <kernel_shape = [1]> (f) y = Conv(where) })");
 }
 
@@ -40,9 +40,9 @@ TEST(Import, OneMessageListsAllThatIsUnsupportedAndACut) {
     ModelProto model = with_much_unsupported();
     first_node(model, "Conv").set_domain("com.vendor");
     EXPECT_THAT(refusal(model),
-                AllOf(HasSubstr("net.onnx: "), HasSubstr("Erf: 'erf1' and 1 more"),
+                AllOf(HasSubstr("net.onnx: "), HasSubstr("Tan: 'tan1' and 1 more"),
                       HasSubstr("Resize with mode 'cubic': 'resize1'"),
-                      HasSubstr("not a constant: 'gemm1'"), HasSubstr("Neg whose"),
+                      HasSubstr("not a constant: 'gemm1'"), HasSubstr("Ceil whose"),
                       HasSubstr("attribute 'slope'"), HasSubstr("MaxPool whose output 1"),
                       HasSubstr("com.vendor.Conv"), HasSubstr("--outputs z --outputs r\n"),
                       HasSubstr(R"(model.outputs: ["z", "r"])")));
@@ -55,7 +55,7 @@ TEST(Import, ACutAtTensorsOrLayersIgnoresWhatFollows) {
     EXPECT_THAT(cut({"relu1", "z"}).outputs, ElementsAre("r", "z"));
     EXPECT_THAT(layers_of(cut({"z"})), ElementsAre("tanh1 Tanh"));
     EXPECT_THAT(error_of([&] { cut({"a"}); }),
-                AllOf(HasSubstr("Erf: 'erf1'\n"), ::testing::Not(HasSubstr("Resize"))));
+                AllOf(HasSubstr("Tan: 'tan1'\n"), ::testing::Not(HasSubstr("Resize"))));
     EXPECT_THAT(error_of([&] { cut({"tanh7"}); }), HasSubstr("the nearest name is 'tanh1'"));
 }
 
@@ -85,10 +85,10 @@ TEST(Import, RefusesGraphsThatMakeNoSense) {
 
 TEST(Import, RefusesOtherElementTypes) {
     EXPECT_THAT(refusal(model_of("(double[1,2] x) => (double[1,2] y) { y = Relu(x) }")),
-                HasSubstr("an input of double, not float32: 'x'"));
+                HasSubstr("an input of double, not of floats or bytes: 'x'"));
     ModelProto model = small_gemm();
-    initializer(model, "w").set_data_type(TensorProto::FLOAT16);
-    EXPECT_THAT(refusal(model), HasSubstr("tensor 'w': its elements are float16"));
+    initializer(model, "w").set_data_type(TensorProto::BFLOAT16);
+    EXPECT_THAT(refusal(model), HasSubstr("tensor 'w': its elements are bfloat16"));
 }
 
 TEST(Import, RefusesDataThatDoesNotFitItsShape) {

@@ -1,10 +1,11 @@
-#include "formats/onnx/read/tensors.h"
+#include "formats/onnx/tensors.h"
 
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <optional>
 
+#include "base/half.h"
 #include "base/names.h"
 #include "formats/onnx/limits.h"
 #include "formats/onnx/tag.h"
@@ -109,6 +110,14 @@ std::vector<std::int64_t> widened(const std::vector<Element>& values) {
     return {values.begin(), values.end()};
 }
 
+template <class Element>
+void hold_raw(TensorProto& tensor, const std::vector<Element>& values) {
+    tensor.clear_int32_data();
+    tensor.clear_external_data();
+    tensor.clear_data_location();
+    tensor.set_raw_data(values.data(), values.size() * sizeof(Element));
+}
+
 /// A sparse tensor has either one flat index for each value, or one coordinate for each axis.
 std::vector<std::int64_t> flat_indices(const onnx::SparseTensorProto& sparse, const Shape& shape,
                                        std::int64_t count, const fs::path& folder) {
@@ -168,7 +177,7 @@ std::set<fs::path> external_files(const onnx::GraphProto& graph, const fs::path&
 
 std::vector<float> decode_floats(const TensorProto& tensor, const fs::path& folder) {
     if (tensor.data_type() != TensorProto::FLOAT) {
-        throw InputError("its elements are {}\n  export the model in float32",
+        throw InputError("its elements are {}\n  export the model in float32 or float16",
                          element_type_name(tensor.data_type()));
     }
     return decode<float>(tensor, tensor.float_data(), folder);
@@ -184,6 +193,8 @@ std::vector<std::int64_t> decode_integers(const TensorProto& tensor, const fs::p
             return decode<std::int64_t>(tensor, tensor.int64_data(), folder);
         case TensorProto::INT32:
             return widened(decode<std::int32_t>(tensor, tensor.int32_data(), folder));
+        case TensorProto::INT8:
+            return widened(decode<std::int8_t>(tensor, tensor.int32_data(), folder));
         case TensorProto::BOOL:
         case TensorProto::UINT8:
             return widened(decode<std::uint8_t>(tensor, tensor.int32_data(), folder));
@@ -194,17 +205,36 @@ std::vector<std::int64_t> decode_integers(const TensorProto& tensor, const fs::p
 }
 
 std::vector<float> decode_levels(const TensorProto& tensor, const fs::path& folder) {
-    const auto floats = [](const auto& values) {
-        return std::vector<float>(values.begin(), values.end());
-    };
     if (tensor.data_type() == TensorProto::FLOAT) return decode_floats(tensor, folder);
-    if (tensor.data_type() == TensorProto::INT8)
-        return floats(decode<std::int8_t>(tensor, tensor.int32_data(), folder));
-    if (tensor.data_type() == TensorProto::UINT8 || tensor.data_type() == TensorProto::INT32)
-        return floats(decode_integers(tensor, folder));
+    if (tensor.data_type() == TensorProto::INT8 || tensor.data_type() == TensorProto::UINT8 ||
+        tensor.data_type() == TensorProto::INT32) {
+        const std::vector<std::int64_t> levels = decode_integers(tensor, folder);
+        return {levels.begin(), levels.end()};
+    }
     throw InputError(
         "its elements are {}\n  quantize the model to int8 or uint8, or leave it in float32",
         element_type_name(tensor.data_type()));
+}
+
+void widen_halves(TensorProto& tensor, const fs::path& folder) {
+    if (tensor.data_type() != TensorProto::FLOAT16) return;
+    const auto halves = decode<std::uint16_t>(tensor, tensor.int32_data(), folder);
+    std::vector<float> floats(halves.size());
+    std::ranges::transform(halves, floats.begin(), half_to_float);
+    hold_raw(tensor, floats);
+    tensor.set_data_type(TensorProto::FLOAT);
+}
+
+void load_external(TensorProto& tensor, const fs::path& folder) {
+    if (tensor.data_location() != TensorProto::EXTERNAL) return;
+    tail_limit.check(stored_count(stored_shape(tensor.dims())));
+    if (tensor.data_type() == TensorProto::FLOAT)
+        return hold_raw(tensor, decode_floats(tensor, folder));
+    const std::vector<std::int64_t> values = decode_integers(tensor, folder);
+    if (tensor.data_type() == TensorProto::INT64) return hold_raw(tensor, values);
+    hold_raw(tensor, std::vector<char>{});
+    tensor.clear_raw_data();
+    for (const std::int64_t value : values) tensor.add_int32_data(static_cast<std::int32_t>(value));
 }
 
 Tensor decode_sparse(const onnx::SparseTensorProto& sparse, const fs::path& folder,

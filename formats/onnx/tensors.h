@@ -27,12 +27,18 @@ std::vector<float> decode_floats(const onnx::TensorProto& tensor,
                                  const std::filesystem::path& folder);
 std::vector<double> decode_doubles(const onnx::TensorProto& tensor,
                                    const std::filesystem::path& folder);
-/// Takes int64, int32, uint8 and bool.
+/// Takes int64, int32, int8, uint8 and bool.
 std::vector<std::int64_t> decode_integers(const onnx::TensorProto& tensor,
                                           const std::filesystem::path& folder);
 /// Takes int8, uint8 and int32, and float32 too.
 std::vector<float> decode_levels(const onnx::TensorProto& tensor,
                                  const std::filesystem::path& folder);
+
+/// Makes a tensor of halves one of floats. Any other stays as it is.
+void widen_halves(onnx::TensorProto& tensor, const std::filesystem::path& folder);
+
+/// Brings external data into the tensor.
+void load_external(onnx::TensorProto& tensor, const std::filesystem::path& folder);
 
 /// One of those that give floats.
 using Decoder = std::vector<float> (*)(const onnx::TensorProto&, const std::filesystem::path&);
