@@ -238,6 +238,36 @@ CASES = {
         + 'u = Resize <mode = "nearest", coordinate_transformation_mode = "asymmetric", '
         + 'nearest_mode = "floor"> (p, , s) y = Concat <axis = 1> (u, x)',
     ),
+    "erf": (13, "y = Erf(x)"),
+    "gelu": (
+        13,
+        number("root", 1.4142135)
+        + number("one", 1)
+        + number("half", 0.5)
+        + "d = Div(x, root) e = Erf(d) a = Add(e, one) h = Mul(x, half) y = Mul(h, a)",
+    ),
+    "mish": (13, "s = Softplus(x) t = Tanh(s) y = Mul(x, t)"),
+    "elu": (13, "y = Elu <alpha = 0.5> (x)"),
+    "log of abs": (13, number("one", 1) + "a = Abs(x) p = Add(a, one) y = Log(p)"),
+    "sum of channels": (13, ints("a", 1) + "y = ReduceSum(x, a)"),
+    "largest channel": (13, "y = ReduceMax <axes = [1]> (x)"),
+    "attention": (
+        13,
+        ints("s", 1, 4, 80)
+        + "q = Reshape(x, s) k = Transpose <perm = [0, 2, 1]> (q) y = MatMul(k, q)",
+    ),
+    "layer norm": (
+        17,
+        "t = Transpose <perm = [0, 2, 3, 1]> (x) y = LayerNormalization(t, b, b)",
+    ),
+    "instance norm": (13, "y = InstanceNormalization(x, b, b)"),
+    "space to depth": (13, "y = SpaceToDepth <blocksize = 2> (x)"),
+    "gather": (13, ints("i", 3, 0, 0, 2) + "y = Gather <axis = 1> (x, i)"),
+    "expand": (
+        13,
+        ints("s", 1, 4, 8, 10)
+        + "m = GlobalAveragePool(x) e = Expand(m, s) y = Concat <axis = 1> (x, e)",
+    ),
     "residual": (
         13,
         conv("c", "x", HALVE)

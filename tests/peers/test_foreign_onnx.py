@@ -53,6 +53,46 @@ FIXED_BATCH = {
         13,
         "i = ArgMax <axis = 1> (x) f = Cast <to = 1> (i) y = Mul(f, x)",
     ),
+    "a shuffle by Gather": (
+        13,
+        """s = Constant <value_ints = [2, 2, 30]> () r = Reshape(x, s)
+        t = Transpose <perm = [1, 0, 2]> (r) u = Constant <value_ints = [2, -1, 2, 6, 5]> ()
+        v = Reshape(t, u) i = Constant <value_int = 1> () y = Gather(v, i)""",
+    ),
+    "a table of indices": (
+        13,
+        "i = Constant <value = int64[2,3] {5, 0, -1, 2, 2, 1}> () y = Gather <axis = 2> (x, i)",
+    ),
+    "the last of an axis": (13, "i = Constant <value_int = -1> () y = Gather <axis = -1> (x, i)"),
+    "attention with heads in the batch": (
+        13,
+        """s = Constant <value_ints = [2, 2, 30]> () q = Reshape(x, s)
+        k = Transpose <perm = [0, 2, 1]> (q) a = MatMul(k, q) m = Softmax(a) o = MatMul(q, m)
+        b = Constant <value_ints = [1, 4, 6, 5]> () y = Reshape(o, b)""",
+    ),
+    "a product with a list": (
+        13,
+        "v = Constant <value_floats = [1.0, 2.0, 0.5, 3.0, -1.0]> () y = MatMul(x, v)",
+    ),
+    "gelu": (20, "y = Gelu(x)"),
+    "gelu by tanh": (20, 'y = Gelu <approximate = "tanh"> (x)'),
+    "mish": (18, "y = Mish(x)"),
+    "group norm": (
+        21,
+        """g = Constant <value_floats = [1.0, 2.0, 0.5, 3.0]> ()
+        b = Constant <value_floats = [0.0, 1.0, -1.0, 2.0]> ()
+        y = GroupNormalization <num_groups = 2> (x, g, b)""",
+    ),
+    "layer norm with no bias": (
+        17,
+        "g = Constant <value_floats = [1.0, 2.0, 0.5, 3.0, 1.0]> () y = LayerNormalization(x, g)",
+    ),
+    "global response norm": (
+        18,
+        """a = Constant <value_ints = [2, 3]> () n = ReduceL2(x, a)
+        c = Constant <value_ints = [1]> () m = ReduceMean(n, c) r = Div(n, m) y = Mul(x, r)""",
+    ),
+    "a tile": (13, "r = Constant <value_ints = [1, 2, 1, 3]> () y = Tile(x, r)"),
     "a mean beside a dilated average": (
         19,
         """p = AveragePool <kernel_shape = [2, 2], dilations = [2, 2]> (x)
@@ -93,7 +133,7 @@ def test_align_corners_is_refused_where_runtimes_differ(espalier):
 
 def test_the_suggested_cut_works_in_a_shell_and_in_a_config(espalier):
     graph = """(float[N,1,12,12] x) => (float[] y) {
-        a = Conv(x, w) b = Relu(a) c = Tanh(a) d = Erf(b) e = Add(d, c) y = Softplus(e) }"""
+        a = Conv(x, w) b = Relu(a) c = Tanh(a) d = Tan(b) e = Add(d, c) y = Atan(e) }"""
     source = save(espalier, 13, graph, w=(2, 1, 3, 3))
     model = onnx.load(source)
     names = {"b": '-it\'s $(b), "too"', "c": "/head/c:0"}
@@ -103,7 +143,7 @@ def test_the_suggested_cut_works_in_a_shell_and_in_a_config(espalier):
     onnx.save(model, source)
 
     message = espalier.error("inspect", source)
-    assert "Erf: 'erf1'" in message and "Softplus: 'softplus1'" in message
+    assert "Tan: 'tan1'" in message and "Atan: 'atan1'" in message
     flags = shlex.split(re.search("--outputs.*", message)[0])
     espalier("export", source, "-o", "cut.onnx", *flags)
     outputs = re.search("model.outputs: (.*)", message)[1]
