@@ -15,7 +15,7 @@ espalier_library(data
             batches/image_output.cpp batches/salt_and_pepper.cpp
             codecs/bmp.cpp codecs/cifar.cpp codecs/gzip.cpp codecs/idx.cpp codecs/image.cpp
             codecs/jpeg.cpp codecs/npy.cpp codecs/npz.cpp codecs/pixels.cpp codecs/png.cpp
-            codecs/png_writer.cpp codecs/tiff.cpp codecs/webp.cpp
+            codecs/jpeg_writer.cpp codecs/png_writer.cpp codecs/tiff.cpp codecs/webp.cpp
             folders/array_files.cpp folders/box_splits.cpp folders/class_folders.cpp
             folders/coco_files.cpp folders/listing.cpp folders/picture_files.cpp
             folders/split_folders.cpp folders/split_names.cpp folders/yolo_files.cpp

@@ -14,8 +14,8 @@ espalier_library(pipeline
             report/board_json.cpp report/figures.cpp report/findings.cpp report/json.cpp
             report/junit.cpp report/metrics.cpp report/recipe.cpp report/run_json.cpp
             report/run_report.cpp report/score_text.cpp
-            report/page/charts.cpp report/page/html.cpp report/page/latency.cpp
-            report/page/layers.cpp report/page/page.cpp report/page/training.cpp
+            report/page/charts.cpp report/page/differences.cpp report/page/html.cpp
+            report/page/latency.cpp report/page/layers.cpp report/page/page.cpp report/page/training.cpp
             run/accuracy_floor.cpp run/boards.cpp run/estimate.cpp run/execute.cpp
             run/floor_text.cpp run/folder.cpp run/model_export.cpp run/plan.cpp run/scores.cpp
             run/training_tuning.cpp

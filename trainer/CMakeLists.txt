@@ -5,7 +5,7 @@ espalier_library(trainer
             detector/decoder.cpp detector/detector.cpp detector/layouts.cpp
             loop/checkpoint.cpp loop/checkpoint.proto loop/checkpoint_folder.cpp loop/estimate.cpp
             loop/stage_plan.cpp loop/stages.cpp
-            score/average_precision.cpp
+            score/average_precision.cpp score/worst_pictures.cpp
             score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
             score/fidelity.cpp score/jackknife.cpp score/kept_boxes.cpp
             step/annealing.cpp step/backward.cpp step/feed.cpp step/learner.cpp

@@ -58,4 +58,7 @@ Raster decode_mask(std::string_view bytes, const MaskValue& value_of);
 /// A PNG file of `pixels`, which are bytes of 1 to 4 `channels`, a pixel and then a row at a time.
 std::string encode_png(std::string_view pixels, std::int64_t width, std::int64_t channels);
 
+/// The same as a JPEG file, which is smaller and drops any alpha.
+std::string encode_jpeg(std::string_view pixels, std::int64_t width, std::int64_t channels);
+
 }  // namespace espalier

@@ -5,6 +5,7 @@
 #include "export/export.h"
 #include "pipeline/report/figures.h"
 #include "trainer/loop/state.h"
+#include "trainer/score/differences.h"
 #include "trainer/score/fidelity.h"
 #include "trainer/step/step_profile.h"
 
@@ -71,6 +72,10 @@ struct RunReport {
     /// Behind those of the scores that need no targets.
     std::optional<Fidelity> fidelity;
     std::optional<Detector> detector;
+    /// The test pictures on which the export differs most, the worst first, and what the model or
+    /// else the data calls the classes.
+    std::vector<PictureDifference> differences;
+    std::map<std::int64_t, std::string> class_names;
     std::optional<SourceReport> source;
     /// Of a trained model as it was loaded, if the data has targets or a command scores it, and the
     /// run changes it.

@@ -1,12 +1,14 @@
 #include "pipeline/run/scores.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "pipeline/model/model_classes.h"
 #include "pipeline/model/model_detector.h"
 #include "pipeline/model/score_command.h"
 #include "trainer/score/evaluate.h"
+#include "trainer/score/worst_pictures.h"
 
 namespace espalier {
 namespace {
@@ -23,6 +25,22 @@ const Graph* model_to_follow(const RunPlan& plan, const TrainingState& state) {
         (!starts_untrained(plan.config) || stages.empty()))
         return &plan.source();
     return state.unpruned ? &*state.unpruned : nullptr;
+}
+
+/// As `assess`, and gives the report its pictures.
+Assessment assess_export(Engine& engine, const Graph& exported, const Dataset& test,
+                         Followed followed, RunReport& report, Observer& observer) {
+    if (followed.source == nullptr) return assess(engine, exported, test, followed, observer);
+    WorstPictures worst(test, followed);
+    followed.visit = std::bind_front(&WorstPictures::add, &worst);
+    Assessment assessment = assess(engine, exported, test, followed, observer);
+    report.differences = worst.found();
+    report.class_names = test.class_names();
+    const std::vector<std::string> names = classes_of(exported, followed.detector).names;
+    for (std::int64_t i = 0; i < std::ssize(names); ++i) {
+        if (!names[i].empty()) report.class_names[i] = names[i];
+    }
+    return assessment;
 }
 
 }  // namespace
@@ -46,7 +64,7 @@ void score_run(const RunPlan& plan, Engine& engine, const TrainingState& state,
     const Followed followed{is_reworked ? model_to_follow(plan, state) : nullptr,
                             plan.config.model->task, scores_agreement(plan.stages, test),
                             plan.detector};
-    const Assessment file = assess(engine, exported, test, followed, observer);
+    const Assessment file = assess_export(engine, exported, test, followed, report, observer);
     report.samples = test.size();
     report.scores = file.scores;
     report.fidelity = file.fidelity;

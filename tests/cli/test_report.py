@@ -32,7 +32,8 @@ def test_it_stands_alone_and_has_the_reports_figures(finished):
     page = Page(finished / "report.html")
     report = json.loads((finished / "report.json").read_text())
     addresses = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
-    assert addresses and all(address.startswith("data:") for address in addresses)
+    own = {f"#{a['id']}" for _, a in page.tags if "id" in a}
+    assert addresses and all(address.startswith("data:") or address in own for address in addresses)
     assert not page.all("script") and "url(" not in "".join(page.texts)
     order = [
         page.texts.index(title) for title in ("Passed", "Training", "Layers", "Masks", "Boards")

@@ -16,7 +16,6 @@ constexpr std::array least_overlaps{0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 
                                     0.95};
 constexpr std::size_t most_boxes_of_a_class = 100;
 constexpr std::size_t recall_points = 101;
-constexpr std::int64_t picture_groups = 101;
 
 /// With a crowd, it is the share of the found box that lies inside.
 double overlap_with_label(const Rectangle& found, const ObjectBox& label) {
@@ -68,7 +67,7 @@ void AveragePrecision::match(const ObjectBoxes& found, const ObjectBoxes& labell
 }
 
 void AveragePrecision::add(const ObjectBoxes& found, const ObjectBoxes& labelled) {
-    const auto group = static_cast<std::uint16_t>(pictures_++ % picture_groups);
+    const auto group = static_cast<std::uint16_t>(pictures_++ % jackknife_groups);
     std::map<std::int32_t, std::pair<ObjectBoxes, ObjectBoxes>> by_class;
     for (const ObjectBox& box : found) {
         if (!std::isnan(box.score)) by_class[box.label].first.push_back(box);
@@ -79,7 +78,7 @@ void AveragePrecision::add(const ObjectBoxes& found, const ObjectBoxes& labelled
         std::ranges::stable_sort(boxes, std::greater{}, &ObjectBox::score);
         boxes.resize(std::min(boxes.size(), most_boxes_of_a_class));
         Class& kept = classes_[label];
-        kept.labels.resize(picture_groups);
+        kept.labels.resize(jackknife_groups);
         kept.labels[group] += std::ranges::count(labels, false, &ObjectBox::crowd);
         for (const ObjectBox& box : boxes) kept.found.push_back({box.score, group});
         match(boxes, labels, std::span(kept.found).last(boxes.size()));
@@ -124,7 +123,7 @@ std::vector<double> AveragePrecision::precisions(std::span<const Found> ranked,
 
 Score AveragePrecision::mean_over(std::size_t overlaps) const {
     // One group more, which has no pictures: leaving it out gives the score itself.
-    const auto groups = static_cast<std::size_t>(std::min(pictures_, picture_groups)) + 1;
+    const auto groups = static_cast<std::size_t>(std::min(pictures_, jackknife_groups)) + 1;
     std::vector<double> sums(groups);
     std::vector<double> counts(groups);
     for (const auto& [label, kept] : classes_) {

@@ -286,12 +286,15 @@ private:
 
 }  // namespace
 
+std::optional<Task> task_of(const Followed& followed, const Dataset& data) {
+    if (followed.detector || data.target_kind() == TargetKind::none) return followed.task;
+    return data.target_kind() == TargetKind::values ? Task::values : Task::classes;
+}
+
 Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& data,
                           const Followed& followed, Observer& observer) {
     const Graph& source = *followed.source;
-    std::optional<Task> task = followed.task;
-    if (!followed.detector && data.target_kind() != TargetKind::none)
-        task = data.target_kind() == TargetKind::values ? Task::values : Task::classes;
+    const std::optional<Task> task = task_of(followed, data);
     // A model that is compared with itself need only run once.
     std::optional<Session> changed;
     if (graph != source) changed.emplace(engine, without_indices(graph));

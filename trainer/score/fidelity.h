@@ -67,6 +67,9 @@ struct Followed {
     ComparisonVisitor visit;
 };
 
+/// What the outputs hold, by the data's targets or else by `followed`.
+std::optional<Task> task_of(const Followed& followed, const Dataset& data);
+
 /// `followed` has a source.
 Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& data,
                           const Followed& followed, Observer& observer = unobserved);

@@ -5,13 +5,6 @@
 #include <numeric>
 
 namespace espalier {
-namespace {
-
-/// Enough to give a margin to within a tenth, and prime, so that no usual period in the data falls
-/// into one group. Checkpoints hold replicates, which pair up only while this stays the same.
-constexpr std::int64_t jackknife_groups = 101;
-
-}  // namespace
 
 std::span<double> GroupedSums::row(std::int64_t sample) {
     const auto group = static_cast<std::size_t>(sample % jackknife_groups);

@@ -13,6 +13,10 @@
 
 namespace espalier {
 
+/// Enough to give a margin to within a tenth, and prime, so that no usual period in the data falls
+/// into one group. Checkpoints hold replicates, which pair up only while this stays the same.
+inline constexpr std::int64_t jackknife_groups = 101;
+
 /// A row of sums for each group of samples.
 class GroupedSums {
 public:

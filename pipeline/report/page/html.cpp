@@ -46,12 +46,12 @@ std::string html_section(std::string_view title, std::string_view body) {
     return body.empty() ? "" : fmt::format("<section>\n<h2>{}</h2>\n{}</section>\n", title, body);
 }
 
-std::string png_address(std::string_view png) {
+std::string data_address(std::string_view format, std::string_view file) {
     constexpr std::string_view digits =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::string address = "data:image/png;base64,";
-    for (std::size_t at = 0; at < png.size(); at += 3) {
-        const std::string_view bytes = png.substr(at, 3);
+    std::string address = fmt::format("data:image/{};base64,", format);
+    for (std::size_t at = 0; at < file.size(); at += 3) {
+        const std::string_view bytes = file.substr(at, 3);
         std::uint32_t bits = 0;
         for (std::size_t i = 0; i < 3; ++i)
             bits = bits << 8 | (i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0);

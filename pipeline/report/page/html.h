@@ -15,8 +15,8 @@ std::string html_table(const TableRow& heading, const std::vector<TableRow>& row
 /// Empty if `body` is.
 std::string html_section(std::string_view title, std::string_view body);
 
-/// A `data:` address.
-std::string png_address(std::string_view png);
+/// A `data:` address for a picture's `file`, whose `format` is png or jpeg.
+std::string data_address(std::string_view format, std::string_view file);
 
 /// A grey bar for the dense value over a green one for the pruned, each as a share of `longest`.
 std::string paired_bars(double dense, double pruned, double longest);

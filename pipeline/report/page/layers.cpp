@@ -46,7 +46,8 @@ std::string mask_picture(const Tensor& weight, std::string& caption) {
         caption +=
             fmt::format("; the first {}x{} of {}x{}", rows, columns, weight.shape[0], filter_size);
     return fmt::format(R"(<img alt="the mask" style="width:{:.1f}%" src="{}">)",
-                       100.0 * columns / most_columns, png_address(encode_png(pixels, columns, 3)));
+                       100.0 * columns / most_columns,
+                       data_address("png", encode_png(pixels, columns, 3)));
 }
 
 /// The channels that are left, as a corner of those that there were.

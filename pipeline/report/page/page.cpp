@@ -57,6 +57,19 @@ circle { fill: var(--green) }
 .tail { opacity: 0.4 }
 .dense { background: var(--grey) } .pruned, .whole i { background: var(--green) } .over { background: var(--red) }
 .whole { height: 48px; background: var(--faint); outline: 1px solid var(--line) }
+.differences { display: grid; gap: 2px 24px; grid-template-columns: repeat(auto-fill, minmax(min(100%, 440px), 1fr)) }
+.differences.classes { grid-template-columns: repeat(auto-fill, minmax(min(100%, 290px), 1fr)) }
+.differences figure > div { display: flex; gap: 4px } .differences figure > div > div { flex: 1; min-width: 0 }
+.differences figcaption, .differences p { margin: 2px 0; font-size: 12px }
+.differences p i { display: inline-block; width: 9px; height: 9px; margin-right: 3px }
+.differences svg { display: block; overflow: hidden } .sharp { image-rendering: pixelated }
+.differences rect { fill: transparent; stroke: #fff; stroke-width: 0.7 }
+.differences rect.lost { stroke: #ff2d2d; stroke-width: 1.3 }
+.differences rect.new { stroke: #19b5ff; stroke-width: 1.3; stroke-dasharray: 3 1.5 }
+.differences text { fill: #fff; font-size: 8.5px; stroke: #333; stroke-width: 2.6; stroke-linejoin: round;
+                    paint-order: stroke; pointer-events: none }
+.differences text.lost { stroke: var(--red) } .differences text.new { stroke: #0a62a8 }
+b.lost { color: var(--red) } b.new { color: #0a62a8 }
 @page { margin: 14mm }
 @media print {
   body { margin: 0; padding: 0; font-size: 11px }
@@ -111,7 +124,8 @@ std::string run_page(const RunReport& report, const Graph& exported) {
         fmt::arg("model", escaped(report.model.string())), fmt::arg("style", style),
         fmt::arg("state", passed ? "passed" : "failed"), fmt::arg("tone", passed ? "good" : "bad"),
         fmt::arg("findings", findings_html(report)), fmt::arg("summary", summary_html(report)),
-        fmt::arg("sections", html_section("Training", training_html(report)) +
+        fmt::arg("sections", html_section("What was lost", differences_html(report)) +
+                                 html_section("Training", training_html(report)) +
                                  html_section("Recipe", recipe_html(report)) +
                                  html_section("Layers", layers_html(report)) +
                                  html_section("Masks", masks_html(report, exported)) +

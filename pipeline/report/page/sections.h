@@ -6,6 +6,7 @@
 
 namespace espalier {
 
+std::string differences_html(const RunReport& report);
 std::string training_html(const RunReport& report);
 std::string layers_html(const RunReport& report);
 /// In layers.cpp.
