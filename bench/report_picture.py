@@ -34,7 +34,7 @@ stages:
     loss: match
     test_every: 20
     optimizer: {type: adam, lr: 1.0e-4}
-    sparsity: {target: 0.8, start_factor: 0.4}
+    sparsity: {target: 0.72, start_factor: 0.4}
 """
 
 
@@ -141,7 +141,7 @@ def main() -> None:
         raise SystemExit("the run was meant to end, and to fail its floor")
 
     shot = folder / "shot.png"
-    flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1080,900"]
+    flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1080,860"]
     page = (folder / "pruned/report.html").as_uri()
     subprocess.run(["chromium", *flags, f"--screenshot={shot}", page], check=True)
     small = Image.open(shot).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=4)

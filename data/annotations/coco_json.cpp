@@ -239,8 +239,10 @@ CocoFile parse_coco(std::string_view text) {
         });
     } catch (const CocoJson::exception& error) {
         const std::string_view cause = error.what();
-        throw InputError("is not valid JSON: {}\n  export it again, as UTF-8",
-                         recordable_name(cause.substr(cause.find(' ') + 1, 200)));
+        throw InputError(
+            "is not valid JSON: {}\n  correct it there; JSON is UTF-8, and has no NaN, comments or "
+            "commas before a closing bracket",
+            recordable_name(cause.substr(cause.find(' ') + 1, 200)));
     }
     return reader.finish();
 }

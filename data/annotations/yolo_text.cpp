@@ -212,7 +212,8 @@ YoloDescription parse_yolo_description(std::string_view text, std::string_view f
             YAML::Load(wide ? std::string(text) : with_unix_line_ends(text)));
     } catch (const YAML::Exception& error) {
         throw InputError(
-            "{}:{}: is not valid YAML: {}\n  check the indentation, brackets and quotes up to here",
+            "{}:{}: is not valid YAML: {}\n  check the brackets and quotes up to here, and use "
+            "plain spaces, not tabs or no-break ones",
             file, std::max(error.mark.line + 1, 1), recordable_name(error.msg));
     }
 }

@@ -99,11 +99,14 @@ BoxSplit find_coco_split(const DataSettings& settings, Split split) {
             "  put it in annotations/, or set data.path to the file",
             path.string());
     }
-    const int best = rank_of_annotations(std::ranges::min(files, {}, rank_of_annotations));
+    std::ranges::stable_sort(files, {}, rank_of_annotations);
+    const int worst = std::max(rank_of_annotations(files[0]), 1);
     PartsByRole parts;
     for (const fs::path& file : files) {
-        if (rank_of_annotations(file) == best)
-            parts[role_of_annotations(file).value_or(SplitRole::train)].push_back(file);
+        const int rank = rank_of_annotations(file);
+        if (rank > worst) break;
+        std::vector<fs::path>& part = parts[role_of_annotations(file).value_or(SplitRole::train)];
+        if (part.empty() || rank == rank_of_annotations(part[0])) part.push_back(file);
     }
     BoxSplit chosen = choose_box_split(parts, split, settings);
     if (chosen.parts.size() == 1) return chosen;

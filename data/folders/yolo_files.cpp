@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "data/folders/picture_files.h"
+#include "data/folders/split_folders.h"
 
 namespace espalier {
 namespace {
@@ -57,19 +58,21 @@ std::vector<fs::path> bases_of(const YoloDescription& description, const fs::pat
     return {folder / root, folder, folder / root.filename()};
 }
 
-/// The splits may be above images/ or inside it.
-PartsByRole folder_parts(const fs::path& root) {
-    const Listing listing = list_folder(root);
-    const auto images = find_named(listing.folders, "images");
+/// The splits may be above images/ or inside it. Pictures beside them are added to `unused`.
+PartsByRole folder_parts(const fs::path& root, std::vector<fs::path>& unused) {
+    const auto images = find_named(list_folder(root).folders, "images");
+    const Listing listing = list_folder(images.value_or(root));
     PartsByRole parts;
-    for (const fs::path& folder : images ? list_folder(*images).folders : listing.folders) {
+    for (const fs::path& folder : listing.folders) {
+        if (!holds_pictures(folder)) continue;
         const auto name = split_name(folder.filename().string());
-        if (!name || !holds_pictures(folder)) continue;
-        parts[name->role].push_back(
-            find_named(list_folder(folder).folders, "images").value_or(folder));
+        (name ? parts[name->role] : unused)
+            .push_back(find_named(list_folder(folder).folders, "images").value_or(folder));
     }
-    if (parts.empty()) parts[plain_role(root).value_or(SplitRole::train)] = {images.value_or(root)};
-    return parts;
+    for (const std::string& picture : pictures_in(listing)) unused.emplace_back(picture);
+    if (!parts.empty()) return parts;
+    unused.clear();
+    return {{plain_role(root).value_or(SplitRole::train), {images.value_or(root)}}};
 }
 
 void add_listed(const fs::path& list, std::vector<fs::path> bases, std::vector<std::string>& into) {
@@ -144,12 +147,14 @@ YoloSplit find_yolo_split(const DataSettings& settings, Split split) {
             path.string());
     }
     const fs::path root = file ? file->parent_path() : path;
+    std::vector<fs::path> unused;
     const BoxSplit chosen = choose_box_split(
-        description.has_splits() ? described_parts(description) : folder_parts(root), split,
+        description.has_splits() ? described_parts(description) : folder_parts(root, unused), split,
         settings);
 
     YoloSplit found{
-        file.value_or(path), {}, chosen.own, description.categories, description.keypoint_values};
+        file.value_or(path),   {}, chosen.own, description.categories, description.keypoint_values,
+        warn_of_unused(unused)};
     const std::vector<fs::path> bases = bases_of(description, root);
     for (const fs::path& part : chosen.parts) {
         const auto place = locate(part, bases);

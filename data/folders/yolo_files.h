@@ -15,6 +15,8 @@ struct YoloSplit {
     /// From data.yaml, where there is one.
     std::vector<Category> categories;
     std::size_t keypoint_values = 0;
+    /// Of pictures that lie beside the splits.
+    std::vector<std::string> warnings;
 };
 
 /// Throws InputError.

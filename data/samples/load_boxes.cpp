@@ -106,6 +106,7 @@ Samples load_yolo(const DataSettings& settings, const DataRequest& request) {
     const YoloSplit split = find_yolo_split(settings, request.split);
     const auto rows = split_rows(std::ssize(split.pictures), split.own, settings, request);
     Samples samples = picture_samples(split.source, items_at(split.pictures, rows), request);
+    samples.warnings = split.warnings;
     if (request.wanted == Wanted::nothing) return samples;
 
     const YoloLabelFiles labels = find_yolo_labels(split);

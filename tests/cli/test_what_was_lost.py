@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.cli.test_report import Page
-from tests.support.detectors import HEIGHT, WIDTH, count_boxes, found_by, write_detector
+from tests.support.detectors import HEIGHT, WIDTH, count_boxes, found_by, overlap, write_detector
 from tests.support.small_models import cut, node, normal, outputs, run, save, write_job
 
 MARKUP = "<script>\"'&amp;"
@@ -59,11 +59,11 @@ def test_a_detectors_lost_and_new_boxes_are_drawn(espalier):
     counts = [count_boxes([a], [b]) for a, b in zip(before, after, strict=True)]
     lost = np.array([count["source"] - count["kept"] for count in counts])
     new = np.array([count["new"] for count in counts])
-    assert shown(page) == worst(lost + new)
+    assert list((lost + new)[shown(page)]) == sorted(lost + new, reverse=True)[:6]
     kinds = [box["class"] for box in page.all("rect")]
     assert kinds.count("lost") == lost[shown(page)].sum() > 0
     assert kinds.count("new") == new[shown(page)].sum() > 0
-    assert any(text.startswith(f"{MARKUP} 0.") for text in page.texts)
+    assert any(text.startswith(f"{MARKUP}: 0.") for text in page.texts)
     assert [use["href"] for use in page.all("use")] == [f"#{i['id']}" for i in page.all("image")]
     assert [image.shape for image in images(page)] == [(HEIGHT, WIDTH, 3)] * 6
 
@@ -71,6 +71,25 @@ def test_a_detectors_lost_and_new_boxes_are_drawn(espalier):
     left, top, width, height = (float(first[key]) for key in ("x", "y", "width", "height"))
     drawn = np.array([left, top, left + width, top + height]) * WIDTH / 240
     assert any(np.allclose(drawn, box, atol=0.1) for _, box in before[shown(page)[0]])
+
+
+def test_boxes_that_only_move_are_shown_too(espalier):
+    _, x = write_pictures(espalier, HEIGHT, WIDTH)
+    write_detector(espalier, "fastestdet", shift=-1.5)
+    convolutions = [
+        n for n in onnx.load(espalier.folder / MODELS[0]).graph.node if n.op_type == "Conv"
+    ]
+    stage = cut(0.3).replace("'*'", convolutions[1].output[0])
+    report = run(espalier, f"stages=[{stage}]", "accuracy_floor=none", "model.detector.iou=0.999")
+    assert report["export"]["decisions_kept"] == 1 and report["export"]["new_boxes"] == 0
+    before, after = (found_by(espalier, model, x, "fastestdet", 0.65, 0.999) for model in MODELS)
+    fits = [
+        np.mean([overlap(a, b) for (_, a), (_, b) in zip(*pair, strict=True)] or 1)
+        for pair in zip(before, after, strict=True)
+    ]
+    page = Page(espalier.folder / "out/report.html")
+    assert shown(page) == worst([1 - fit for fit in fits])
+    assert f"; IoU {min(fits):.2f}" in page.texts
 
 
 def test_a_segmenters_changed_pixels_are_marked(espalier):
@@ -105,7 +124,7 @@ def test_a_classifiers_changed_answers_come_first(espalier, last):
     assert 0 < changed.sum() < 6
     assert shown(page) == worst(2 * changed + abs(before - after).sum(1) / 2)
     for chances in (before[shown(page)[0]], after[shown(page)[0]]):
-        assert f"{'abcde'[chances.argmax()]} {chances.max():.1%}" in page.texts
+        assert f"{'abcde'[chances.argmax()]} ({chances.max():.1%})" in page.texts
 
 
 def test_a_picture_that_a_model_makes_is_shown(espalier):

@@ -16,6 +16,8 @@ struct BoxDifference {
     /// The others of each. All four have the surest first.
     ObjectBoxes lost;
     ObjectBoxes added;
+    /// How far the kept ones have moved: the mean of 1 less their IoU.
+    double drift = 0;
 };
 
 struct MaskDifference {

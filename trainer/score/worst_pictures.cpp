@@ -15,7 +15,8 @@ namespace {
 /// Of a picture that is kept, in pixels.
 constexpr double longest_side = 480;
 
-/// Less than these is rounding: a move in the chances, and an error over the source's range.
+/// Less than these is rounding: a move in the chances or the boxes, and an error over the source's
+/// range.
 constexpr double least_move = 0.005;
 constexpr double least_error = 1e-4;
 
@@ -92,10 +93,13 @@ BoxDifference box_difference(const ObjectBoxes& before, const ObjectBoxes& after
     for (std::size_t i = 0; i < before.size(); ++i) {
         const std::optional<std::size_t> match = matches[i];
         (match ? difference.kept_before : difference.lost).push_back(before[i]);
-        if (match) matched[*match] = true;
+        if (!match) continue;
+        matched[*match] = true;
+        difference.drift += 1 - overlap(before[i].place, after[*match].place);
     }
     for (std::size_t i = 0; i < after.size(); ++i)
         (matched[i] ? difference.kept_after : difference.added).push_back(after[i]);
+    difference.drift /= std::max(static_cast<double>(difference.kept_before.size()), 1.0);
     return difference;
 }
 
@@ -241,7 +245,8 @@ void WorstPictures::add(const Batch& batch, BatchShare share, const std::vector<
         const std::vector<ObjectBoxes> after = detect(*detector_, model, batch);
         for (std::int64_t row = 0; row < share.samples; ++row) {
             const BoxDifference boxes = box_difference(before[row], after[row]);
-            offer(static_cast<double>(boxes.lost.size() + boxes.added.size()), batch, share, row,
+            const auto changed = static_cast<double>(boxes.lost.size() + boxes.added.size());
+            offer(changed + (boxes.drift >= least_move ? boxes.drift : 0), batch, share, row,
                   [&] { return boxes; });
         }
         return;

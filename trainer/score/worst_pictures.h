@@ -1,8 +1,8 @@
 // Chooses the pictures on which a model differs most from its source, as both are scored.
 //
-// Pictures are ranked by their lost and new boxes; by the share of their pixels that change class;
-// by whether the top class changes, and then by how far the chances move; or by the error of an
-// output that is a picture.
+// Pictures are ranked by their lost and new boxes, and then by how far the others move; by the
+// share of their pixels that change class; by whether the top class changes, and then by how far
+// the chances move; or by the error of an output that is a picture.
 #pragma once
 
 #include "trainer/score/decisions.h"

@@ -22,6 +22,9 @@ constexpr double tag_height = 11;
 constexpr std::size_t most_boxes_drawn = 100;
 constexpr std::size_t most_tags = 8;
 
+/// A picture with more boxes than this is drawn larger, and its kept boxes have no tags.
+constexpr std::size_t crowded = 20;
+
 /// Okabe and Ito's colours for the colour-blind, and some more, without the red of a change.
 constexpr std::array<Rgba, 10> class_colours{0x0072b2ff, 0xe69f00ff, 0x009e73ff, 0xf0e442ff,
                                              0x56b4e9ff, 0xcc79a7ff, 0x7b4fd0ff, 0x8c5a2bff,
@@ -128,29 +131,41 @@ private:
     std::string html_;
 };
 
+bool is_crowded(const BoxDifference& boxes) {
+    return boxes.kept_before.size() + std::max(boxes.lost.size(), boxes.added.size()) > crowded;
+}
+
+/// The one class of a detector needs no number.
+std::string box_html(const ObjectBox& box, const RunReport& report) {
+    if (report.detector && report.detector->classes == 1 && report.class_names.empty())
+        return fmt::format("{:.2f}", box.score);
+    return fmt::format("{}: {:.2f}", class_html(report, box.label), box.score);
+}
+
 void draw(const BoxDifference& boxes, const RunReport& report, Drawings& drawings) {
     const auto side = [&](std::string_view model, const ObjectBoxes& kept,
-                          const ObjectBoxes& changed, std::string_view change) {
+                          const ObjectBoxes& changed, std::string_view change,
+                          std::string_view remark) {
         // The changed boxes choose their tags first, and are drawn last.
         std::string rectangles;
         std::string tags;
         for (const auto& [list, kind] : {std::pair(&changed, change), {&kept, "kept"}}) {
             for (const ObjectBox& box :
                  std::span(*list).first(std::min(list->size(), most_boxes_drawn))) {
-                const std::string text =
-                    fmt::format("{} {:.2f}", class_html(report, box.label), box.score);
+                const std::string text = box_html(box, report);
                 rectangles.insert(0, drawings.rectangle(box, kind, text));
-                tags += drawings.tag(box, kind, text);
+                if (list == &changed || !is_crowded(boxes)) tags += drawings.tag(box, kind, text);
             }
         }
         const std::size_t count = kept.size() + changed.size();
         drawings.add(drawings.picture() + rectangles + tags,
-                     fmt::format("{}: {} {}, <b class={}>{} {}</b>", model, count,
+                     fmt::format("{}: {} {}, <b class={}>{} {}</b>{}", model, count,
                                  count == 1 ? "box" : "boxes", changed.empty() ? "ok" : change,
-                                 changed.size(), change));
+                                 changed.size(), change, remark));
     };
-    side("source", boxes.kept_before, boxes.lost, "lost");
-    side("result", boxes.kept_after, boxes.added, "new");
+    side("source", boxes.kept_before, boxes.lost, "lost", "");
+    side("result", boxes.kept_after, boxes.added, "new",
+         boxes.kept_after.empty() ? "" : fmt::format("; IoU {:.2f}", 1 - boxes.drift));
 }
 
 /// The commonest classes of a mask, with their colours and shares.
@@ -165,11 +180,11 @@ std::string mask_legend(const std::vector<float>& mask, const RunReport& report)
     std::vector<std::string> entries(std::min(ranked.size(), most_named));
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const auto [label, share] = ranked[i];
-        entries[i] =
-            fmt::format("<i style=\"background:{}\"></i>{} {}", colour_name(colour_of_class(label)),
-                        class_html(report, label), format_percent(share, 0));
+        entries[i] = fmt::format("<i style=\"background:{}\"></i>{} ({})",
+                                 colour_name(colour_of_class(label)), class_html(report, label),
+                                 format_percent(share, 0));
     }
-    return fmt::to_string(fmt::join(entries, ", "));
+    return fmt::to_string(fmt::join(entries, "<br>"));
 }
 
 void draw(const MaskDifference& masks, const RunReport& report, Drawings& drawings) {
@@ -182,7 +197,7 @@ void draw(const MaskDifference& masks, const RunReport& report, Drawings& drawin
             return colour_of_class(std::lround(mask[at])) & half_opaque;
         });
         drawings.add(drawings.picture() + colours,
-                     fmt::format("{}: {}", model, mask_legend(mask, report)));
+                     fmt::format("{}<br>{}", model, mask_legend(mask, report)));
     };
     side("source", before);
     side("result", after);
@@ -202,10 +217,10 @@ void draw(const ClassDifference& classes, const RunReport& report, Drawings& dra
         const auto chance = [&](const Chance& top) {
             const std::string name = class_html(report, top.label);
             if (top.label < 0 || std::isnan(top.*field)) return std::string(name);
-            return fmt::format("{} {}", name, format_percent(top.*field));
+            return fmt::format("{} ({})", name, format_percent(top.*field));
         };
         drawings.add(drawings.picture(),
-                     fmt::format("{}: <b class={}>{}</b><br>{}", model, changed ? tone : "ok",
+                     fmt::format("{}<br><b class={}>{}</b><br>{}", model, changed ? tone : "ok",
                                  chance(own), changed ? chance(other) : ""));
     };
     side("source", classes.source, classes.result, &Chance::before, "lost");
@@ -224,26 +239,26 @@ void draw(const OutputDifference& outputs, const RunReport& /*report*/, Drawings
 
 std::string differences_html(const RunReport& report) {
     if (report.differences.empty()) return {};
-    // In the order of `PictureDifference::change`.
-    constexpr std::array kinds{"boxes", "triples", "classes", "triples"};
-    const std::size_t kind = report.differences[0].change.index();
+    const auto& first = report.differences[0].change;
     std::string html = fmt::format(
         "<p class=note>Of {} test pictures, those on which the result differs most from the "
-        "source.{}</p>\n<div class=\"differences {}\">\n",
+        "source.{}</p>\n<div class=\"differences{}\">\n",
         format_count(report.samples),
-        std::holds_alternative<BoxDifference>(report.differences[0].change)
-            ? " <b class=lost>Lost</b> boxes are red, <b class=new>new</b> ones are blue and "
-              "dashed, and kept ones are white. Point at a box for its class and score."
+        std::holds_alternative<BoxDifference>(first)
+            ? " <b class=lost>Lost</b> boxes are red, <b class=new>new</b> ones blue, and kept "
+              "ones white. IoU is that of the kept ones."
             : "",
-        kinds.at(kind));
+        std::holds_alternative<ClassDifference>(first) ? " classes" : "");
     for (std::size_t i = 0; i < report.differences.size(); ++i) {
         const PictureDifference& difference = report.differences[i];
         Drawings drawings(difference, i);
         std::visit([&](const auto& change) { draw(change, report, drawings); }, difference.change);
+        const auto* boxes = std::get_if<BoxDifference>(&difference.change);
         // Folders of classes often repeat a file's name.
         const std::filesystem::path place = difference.place;
         html += fmt::format(
-            "<figure>\n<figcaption title=\"{}\">{}</figcaption>\n<div>\n{}</div>\n</figure>\n",
+            "<figure{}>\n<figcaption title=\"{}\">{}</figcaption>\n<div>\n{}</div>\n</figure>\n",
+            boxes != nullptr && is_crowded(*boxes) ? " class=crowded" : "",
             escaped(difference.place),
             escaped((place.parent_path().filename() / place.filename()).string()), drawings.html());
     }

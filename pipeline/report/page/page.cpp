@@ -69,6 +69,8 @@ circle { fill: var(--green) }
 .differences text { fill: #fff; font-size: 8.5px; stroke: #333; stroke-width: 2.6; stroke-linejoin: round;
                     paint-order: stroke; pointer-events: none }
 .differences text.lost { stroke: var(--red) } .differences text.new { stroke: #0a62a8 }
+.crowded { grid-column: 1 / -1 } .differences .crowded text { font-size: 5.5px; stroke-width: 1.6 }
+.differences .crowded rect { stroke-width: 0.5 } .differences .crowded :is(rect.lost, rect.new) { stroke-width: 0.8 }
 b.lost { color: var(--red) } b.new { color: #0a62a8 }
 @page { margin: 14mm }
 @media print {

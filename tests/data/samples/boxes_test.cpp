@@ -105,7 +105,9 @@ TEST_F(Boxes, MissingAndEmptyLabelFilesAreBackgrounds) {
 TEST_F(Boxes, TrainingNeedsNoLabelsAndCannotUseThem) {
     picture("images/train/a.png");
     picture("images/val/a.png");
+    picture("images/extra/a.png");
     request.wanted = Wanted::nothing;
+    EXPECT_THAT(load().warnings(), ElementsAre(HasSubstr("extra are not used")));
     EXPECT_EQ(load().target_kind(), TargetKind::none);
     request.wanted = Wanted::labels;
     EXPECT_THAT(refusal(), HasSubstr("loss: match"));
@@ -189,9 +191,11 @@ TEST_F(Boxes, CocoFilesAreFoundWhereToolsPutThem) {
              {"a/annotations/instances_val2017.json", "a/val2017/a.png"},
              {"b/annotations/instances_val2017.json", "b/images/val2017/a.png"},
              {"c/valid/_annotations.coco.json", "c/valid/a.png"},
+             {"e/val.json", "e/val/a.png"},
              {"d/annotations/instances_Validation.json", "d/images/a.png"}}) {
         settings.path = folder.path() / json.substr(0, 1);
         folder.write(settings.path / "annotations/captions_val2017.json", "{}");
+        folder.write(settings.path / "annotations/instances_train2017.json", "{}");
         picture(image);
         const auto file = folder.write(json, coco(R"({"id": 1})", {1}));
         EXPECT_THAT(batch_of(load()).boxes[0], ElementsAre(ObjectBox{{2, 1, 6, 3}})) << json;
