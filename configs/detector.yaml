@@ -1,17 +1,19 @@
-# Prunes any trained model to 20% with no labels, by training it towards its unpruned self.
-# Set `mean` and `std` to what the model was trained with. docs/guides/examples.md has figures for one.
+# Prunes a detector, or any trained model, to 20% with no labels, by training it towards its unpruned
+# self. A detector passes if it still finds 85% of its boxes; see docs/guides/detector.md.
+# Set `mean` and `std` to what the model was trained with: for Ultralytics' YOLOs, 0 and 1.
 # With no labels a small model has few weights to spare: raise `target` while the run passes.
 #
 #   espalier run configs/detector.yaml --set model.from=MODEL.onnx --set data.path=FOLDER
 seed: 1
 data:
-  format: images               # pictures like those that the model will see
+  format: images               # pictures like those that it will see; or yolo or coco, for mAP
   path: pictures
   mean: 0.5
   std: 0.5
   flip: true
 model:
   from: detector.onnx
+  # detector: {layout: yolov8, threshold: 0.25}   # if it is not inferred as you want it
 stages:
   - name: prune
     iterations: 600

@@ -138,6 +138,8 @@ DetectorChoice choose_detector(const Graph& graph, const Config& config) {
     }
     const std::optional<DetectorSettings> given =
         config.model ? config.model->detector : std::nullopt;
+    // Only a picture has boxes in it.
+    if (!given && !needed && graph.inputs[0].shape.size() != 4) return {};
     return at_place(config.places.model, [&] {
         const std::vector<Shape> inputs = shapes_to_survey(graph);
         DetectorChoice choice{.survey = survey_layouts(graph, inputs, hints_of(graph)),
