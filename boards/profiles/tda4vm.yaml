@@ -13,7 +13,7 @@ reads:
   int8: {symmetric: true, per_channel: false}
   fallback: the ARM core
   without: [Min, TopK, ReduceMean, GlobalMaxPool, LogSoftmax, Cast, Identity, ReduceSum, Softplus,
-            InstanceNormalization, Gather, Expand, SpaceToDepth]
+            InstanceNormalization, Gather, Expand, SpaceToDepth, Cos]
   rules: [zero_padding, unit_slice_steps, two_spatial_axes, equal_strides, undilated_pools,
           c7x_convolutions, c7x_transposed_convolutions, c7x_pools, c7x_resizes, c7x_arithmetic,
           c7x_axes]

@@ -137,6 +137,8 @@ private:
                                               Unary{Unary::mish},
                                               Unary{Unary::elu, 0.5F},
                                               Unary{Unary::abs},
+                                              Unary{Unary::sin},
+                                              Unary{Unary::cos},
                                               Reduce{{1}},
                                               Reduce{{1, 3}, false, Reduce::sum},
                                               Reduce{{2}, true, Reduce::max},

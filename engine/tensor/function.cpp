@@ -39,6 +39,10 @@ shared::FunctionKind kind_of(Unary::Function function) {
             return shared::LOG;
         case Unary::abs:
             return shared::ABS;
+        case Unary::sin:
+            return shared::SIN;
+        case Unary::cos:
+            return shared::COS;
     }
     throw std::logic_error("an unknown function");
 }

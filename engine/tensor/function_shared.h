@@ -23,6 +23,8 @@ enum FunctionKind {
     ELU,
     LOG,
     ABS,
+    SIN,
+    COS,
     ADD,
     SUB,
     MUL,

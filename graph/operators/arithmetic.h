@@ -43,11 +43,13 @@ struct Unary {
         mish,
         elu,
         log,
-        abs
+        abs,
+        sin,
+        cos
     };
-    static constexpr Names<Function, 16> types{
+    static constexpr Names<Function, 18> types{
         {"LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Exp", "Sqrt",
-         "QuantizeLinear", "Erf", "Gelu", "Softplus", "Mish", "Elu", "Log", "Abs"}};
+         "QuantizeLinear", "Erf", "Gelu", "Softplus", "Mish", "Elu", "Log", "Abs", "Sin", "Cos"}};
 
     Function function = sigmoid;
     float alpha = 0;

@@ -42,6 +42,10 @@ double apply(const Unary& op, double x) {
             return std::log(x);
         case Unary::abs:
             return std::abs(x);
+        case Unary::sin:
+            return std::sin(x);
+        case Unary::cos:
+            return std::cos(x);
         case Unary::sqrt:
             break;
     }

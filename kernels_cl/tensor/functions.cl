@@ -66,6 +66,10 @@ INLINE floatv evaluate(Function f, floatv a, floatv b) {
             return log(a);
         case ABS:
             return fabs(a);
+        case SIN:
+            return sin(a);
+        case COS:
+            return cos(a);
         case ADD:
             return a + b;
         case SUB:

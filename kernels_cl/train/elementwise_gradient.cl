@@ -53,6 +53,10 @@ INLINE floatv derivative(Function f, floatv a, floatv b, int by_b) {
             return 1.0f / a;
         case ABS:
             return a > ZERO ? ONE : a < ZERO ? -ONE : ZERO;
+        case SIN:
+            return cos(a);
+        case COS:
+            return -sin(a);
         case SUB:
             return by_b ? -ONE : ONE;
         case MUL:

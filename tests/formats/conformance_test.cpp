@@ -37,7 +37,7 @@ const std::set<std::string> others = words_of(
     "HardSwish Identity InstanceNormalization LayerNormalization LeakyRelu Log LogSoftmax MaxPool "
     "Neg Pad PRelu Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
     "ReduceMin ReduceSum ReduceSumSquare Relu Reshape Resize ScatterND Selu Sigmoid Slice Softmax "
-    "Softplus SpaceToDepth Split Sqrt Squeeze Tanh Tile Transpose Unsqueeze Upsample");
+    "Sin Cos Softplus SpaceToDepth Split Sqrt Squeeze Tanh Tile Transpose Unsqueeze Upsample");
 
 template <class Message>
 Message read_message(const fs::path& path) {

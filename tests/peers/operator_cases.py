@@ -247,6 +247,7 @@ CASES = {
         + "d = Div(x, root) e = Erf(d) a = Add(e, one) h = Mul(x, half) y = Mul(h, a)",
     ),
     "mish": (13, "s = Softplus(x) t = Tanh(s) y = Mul(x, t)"),
+    "sine and cosine": (13, "s = Sin(x) c = Cos(x) y = Sub(s, c)"),
     "elu": (13, "y = Elu <alpha = 0.5> (x)"),
     "log of abs": (13, number("one", 1) + "a = Abs(x) p = Add(a, one) y = Log(p)"),
     "sum of channels": (13, ints("a", 1) + "y = ReduceSum(x, a)"),

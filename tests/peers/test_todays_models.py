@@ -108,6 +108,12 @@ def test_ultralytics(espalier, monkeypatch, name, options):
     )
 
 
+@pytest.mark.parametrize("name", ["edgenext_xx_small", "nf_regnet_b0"])
+def test_weights_and_positions_that_are_worked_out(espalier, name):
+    source = export(lively(timm.create_model(name)), IMAGE, espalier.folder / "net.onnx", False)
+    assert_matches(espalier, source, IMAGE)
+
+
 def test_assignment_to_a_slice(espalier):
     class Decoder(torch.nn.Conv2d):
         def forward(self, x):

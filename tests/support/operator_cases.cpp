@@ -204,7 +204,9 @@ const std::vector<Unary> unary_operators{{Unary::leaky_relu, 0.125F},
                                          {Unary::mish},
                                          {Unary::elu, 0.5F},
                                          {Unary::log},
-                                         {Unary::abs}};
+                                         {Unary::abs},
+                                         {Unary::sin},
+                                         {Unary::cos}};
 
 std::string OperatorCase::label() const {
     return fmt::format("{} of {}", type_name(op), format_shape(shapes[0]));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "graph/ports.h"
 #include "graph/reference/reference.h"
 #include "tests/formats/onnx/random_graphs.h"
 #include "tests/formats/onnx/round_trip.h"
@@ -151,6 +152,18 @@ TEST(RoundTrip, FilesWithVersion1ExpansionsStillOpen) {
     EXPECT_TRUE(read_onnx(TEST_FOLDER "/expansions_v1.onnx") == network_of_expansions());
     EXPECT_TRUE(read_onnx(TEST_FOLDER "/global_median_v1.onnx").nodes.at(0).op ==
                 Operator{GlobalMedianPool{Ties::spread}});
+}
+
+TEST(RoundTrip, AFileWithVersion1SurroundingsStillOpens) {
+    const Graph graph = read_onnx(TEST_FOLDER "/surroundings_v1.onnx");
+    EXPECT_TRUE(port_type(graph, "x") == (PortType{PortType::uint8, 0.5F, 100}));
+    EXPECT_EQ(port_type(graph, "best").element, PortType::float16);
+    EXPECT_THAT(graph.constants.at("head.weight").values, ::testing::ElementsAre(0.25F, -0.5F));
+    EXPECT_EQ(graph.outputs, std::vector<std::string>{"g"});
+    ASSERT_TRUE(graph.tail);
+    EXPECT_THAT(describe_tail(graph), AllOf(HasSubstr("TopK"), HasSubstr("'places'")));
+    EXPECT_EQ(maker_of(graph, "c")->alias, "conv1");
+    EXPECT_TRUE(round_trip(graph) == graph);
 }
 
 TEST(Serialize, RefusesWhatCouldNotBeReadBack) {

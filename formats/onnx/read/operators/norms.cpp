@@ -9,8 +9,17 @@ float epsilon_of(const NodeReader& node) {
     return node.real("epsilon", 1e-5F);
 }
 
+void read_instance_norm(NodeReader& node) {
+    node.add(InstanceNorm{epsilon_of(node)}, {node.input(0), node.weight(1), node.weight(2)});
+}
+
 void read_batch_norm(NodeReader& node) {
-    if (node.flag("training_mode") || node.has_output(1)) throw Unsupported("in training mode");
+    if (node.flag("training_mode") || node.has_output(1)) {
+        // Networks without norms standardise their weights so, as a batch of one.
+        if (!node.is_constant(0) || node.rank(0) < 3 || node.shape(0).own()[0] != 1)
+            throw Unsupported("in training mode");
+        return read_instance_norm(node);
+    }
     if (!node.flag("spatial", true)) throw Unsupported("with spatial 0");
     node.add(BatchNorm{epsilon_of(node), node.real("momentum", 0.9F)},
              {node.input(0), node.weight(1), node.weight(2), node.weight(3), node.weight(4)});
@@ -28,10 +37,6 @@ void read_layer_norm(NodeReader& node) {
             given.shape.erase(given.shape.begin());
     }
     node.add(norm, std::move(feeds));
-}
-
-void read_instance_norm(NodeReader& node) {
-    node.add(InstanceNorm{epsilon_of(node)}, {node.input(0), node.weight(1), node.weight(2)});
 }
 
 /// An instance norm of the groups, as PyTorch writes it. The channels are split beside the other

@@ -1,8 +1,10 @@
 // Reads the operators that serve arithmetic on constants and shapes. Few of them can be layers too.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "formats/onnx/read/node_reader.h"
+#include "graph/operators/axes.h"
 
 namespace espalier::onnx_format {
 namespace {
@@ -118,6 +120,22 @@ void read_range(NodeReader& node) {
     node.set(mapped(std::move(range), integers, std::identity{}));
 }
 
+void read_cumulative_sum(NodeReader& node) {
+    Numbers sums = node.settled_numbers(0);
+    const Shape axes = node.integers(1, "");
+    if (axes.size() != 1) throw InputError("its axis is not one number");
+    const std::size_t axis = axis_index(axes[0], std::ssize(sums.shape));
+    const std::int64_t step =
+        std::reduce(sums.shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, sums.shape.end(),
+                    std::int64_t{1}, std::multiplies{});
+    for (std::int64_t i = 0; i < std::ssize(sums.values); ++i) {
+        if (i / step % sums.shape[axis] == 0) continue;
+        sums.values[i] =
+            literal(sums.values[i].at[own_probe] + sums.values[i - step].at[own_probe]);
+    }
+    node.set(std::move(sums));
+}
+
 constexpr auto absolute = [](double x) { return std::abs(x); };
 constexpr auto round_up = [](double x) { return std::ceil(x); };
 constexpr auto round_down = [](double x) { return std::floor(x); };
@@ -125,9 +143,10 @@ constexpr auto reciprocal = [](double x) { return 1 / x; };
 constexpr auto sine = [](double x) { return std::sin(x); };
 constexpr auto cosine = [](double x) { return std::cos(x); };
 
-void read_abs(NodeReader& node) {
-    if (node.is_constant(0)) return read_mapping<absolute>(node);
-    node.add(Unary{Unary::abs}, {node.input(0)});
+template <auto of_constant, Unary::Function function>
+void read_function(NodeReader& node) {
+    if (node.is_constant(0)) return read_mapping<of_constant>(node);
+    node.add(Unary{function}, {node.input(0)});
 }
 
 void read_neg(NodeReader& node) {
@@ -144,12 +163,13 @@ void read_reciprocal(NodeReader& node) {
 
 std::vector<OperatorReader> shape_arithmetic_readers() {
     return {
-        {"Abs", read_abs, 1},
+        {"Abs", read_function<absolute, Unary::abs>, 1},
         {"Cast", read_cast, 1, {"saturate", "to"}},
         {"CastLike", read_cast_like, 2, {"saturate"}},
         {"Ceil", read_mapping<round_up>, 1},
         {"ConstantOfShape", read_constant_of_shape, 1, {"value"}},
-        {"Cos", read_mapping<cosine>, 1},
+        {"Cos", read_function<cosine, Unary::cos>, 1},
+        {"CumSum", read_cumulative_sum, 2},
         {"Equal", read_comparison<std::equal_to<>>, 2},
         {"Floor", read_mapping<round_down>, 1},
         {"Greater", read_comparison<std::greater<>>, 2},
@@ -161,7 +181,7 @@ std::vector<OperatorReader> shape_arithmetic_readers() {
         {"Reciprocal", read_reciprocal, 1},
         {"ReduceProd", read_reduce_prod, 2, {"axes", "keepdims"}},
         {"Shape", read_shape, 1, {"end", "start"}},
-        {"Sin", read_mapping<sine>, 1},
+        {"Sin", read_function<sine, Unary::sin>, 1},
         {"Size", read_size, 1},
         {"Where", read_where, 3},
     };
