@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "graph/ports.h"
 #include "graph/summary.h"
 #include "runtime/pack/operators.h"
 #include "runtime/pack_generated.h"
@@ -37,7 +38,10 @@ public:
         const auto outputs = each(graph.outputs);
         const auto nodes = each(graph.nodes);
         const auto constants = each(graph.constants);
-        const auto metadata = each(graph.metadata);
+        // A pack has no tail, so it says nothing of one.
+        Graph ports{.inputs = graph.inputs, .outputs = graph.outputs, .metadata = graph.metadata};
+        drop_tail(ports);
+        const auto metadata = each(ports.metadata);
         const auto tests = each(pack.tests);
         const auto tuning = each(pack.tuning);
         stored::FinishPackBuffer(

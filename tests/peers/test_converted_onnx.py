@@ -173,6 +173,14 @@ def test_assignment_to_any_slices(espalier, seed):
     )
 
 
+def test_the_sizes_after_the_last_are_an_empty_list(espalier):
+    graph = """(float[1,4,6] x) => (float[] y)
+        <int64[1] three = {3}, int64[1] end = {9223372036854775807}, int64[3] first = {1, 6, 4}> {
+        s = Shape(x) none = Slice(s, three, end) to = Concat <axis = 0> (first, none)
+        e = Exp(x) y = Reshape(e, to) }"""
+    assert_matches(espalier, save(espalier, 17, graph), (4, 6))
+
+
 def test_a_scatter_to_places_that_are_no_slice_is_refused_by_name(espalier):
     graph = """(float[2,2] x, float[2] u) => (float[2,2] y) <int64[2,2] i = {0, 0, 1, 1}> {
         r = Relu(x) y = ScatterND(r, i, u) }"""

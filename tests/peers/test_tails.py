@@ -120,3 +120,95 @@ def test_layers_with_weights_after_it_are_refused_with_a_cut(espalier):
         c = Conv(x, w) {ints("k", 2)} v, i = TopK(c, k) y = Conv(v, w2) }}"""
     message = espalier.error("inspect", save(espalier, 17, graph, **WEIGHTS))
     assert "TopK: 'topk1'" in message and "--outputs c" in message
+
+
+def with_ending(ending, ports="float[1,3,8,8] x", outputs="float[1,36,2] y"):
+    """`ending` makes the outputs from each anchor's two best scores, `v`, and their places, `i`."""
+    return f"({ports}) => ({outputs}) {{ {BODY} v, i = TopK(scores, two) {ending} }}"
+
+
+def as_function(model):
+    body = '<domain: "mine", opset_import: ["": 17]> Twice (a) => (b) { b = Add(a, a) }'
+    model.functions.append(onnx.parser.parse_function(body))
+    model.opset_import.append(onnx.helper.make_opsetid("mine", 1))
+
+
+def with_weights_as_inputs(model):
+    for weight in model.graph.initializer:
+        model.graph.input.append(onnx.helper.make_tensor_value_info(weight.name, 1, weight.dims))
+
+
+def as_our_own(model):
+    model.producer_name = "espalier"
+
+
+BRANCH_OF_HALVES = """size = Size(i) any = Cast <to = 9> (size) half = Cast <to = 10> (v)
+    z = If(any) <then_branch = a () => (float16[1,36,2] p) { p = Neg(half) },
+                 else_branch = b () => (float16[1,36,2] q) { q = Identity(half) }>
+    y = Cast <to = 1> (z)"""
+
+
+@pytest.mark.parametrize(
+    ("opset", "ending", "change"),
+    [
+        (11, "y = Softmax(v)", None),
+        (12, "y = LogSoftmax <axis = -1> (v)", None),
+        (17, "y = mine.Twice(v)", as_function),
+        (17, "y = Neg(v)", with_weights_as_inputs),
+        (17, "y = Neg(v)", as_our_own),
+    ],
+)
+def test_tails_as_tools_leave_them(espalier, opset, ending, change):
+    source = save(espalier, opset, with_ending(ending), **WEIGHTS)
+    if change:
+        change(model := onnx.load(source))
+        onnx.save(model, source)
+    espalier("export", source, "-o", "out.onnx")
+    assert_stands_in(source, espalier.folder / "out.onnx", [X])
+    assert declared_input(espalier.folder / "out.onnx") == [1, 3, 8, 8]
+
+
+def test_a_branch_of_halves_becomes_one_of_floats(espalier):
+    source = save(espalier, 17, with_ending(BRANCH_OF_HALVES), **WEIGHTS)
+    espalier("export", source, "-o", "out.onnx")
+    files = (source, espalier.folder / "out.onnx")
+    before, after = (run(onnxruntime.InferenceSession(path), [X])[0] for path in files)
+    np.testing.assert_allclose(after, before, rtol=2e-3)
+
+
+def test_an_output_of_narrow_integers_that_the_tail_reads_on(espalier):
+    outputs = "int32[1,36,2] y, int32[1,36,2] z"
+    graph = with_ending(
+        "y = Cast <to = 6> (i) n = Cast <to = 6> (two) z = Add(y, n)", outputs=outputs
+    )
+    source = save(espalier, 17, graph, **WEIGHTS)
+    espalier("export", source, "-o", "out.onnx")
+    assert_stands_in(source, espalier.folder / "out.onnx", [X])
+
+
+def test_an_input_that_only_the_tail_reads_keeps_its_place(espalier):
+    graph = with_ending("y = Mul(v, gain)", "float[1] gain, float[1,3,8,8] x")
+    source = save(espalier, 17, graph, **WEIGHTS)
+    espalier("export", source, "-o", "out.onnx")
+    assert_stands_in(source, espalier.folder / "out.onnx", [np.float32([3]), X])
+
+
+def test_a_vendors_operator_among_the_standard_ones_is_kept(espalier):
+    source = save(espalier, 11, with_ending("y = Polish_TRT(v)"), **WEIGHTS)
+    espalier("export", source, "-o", "out.onnx")
+    last = onnx.load(espalier.folder / "out.onnx").graph.node[-1]
+    assert (last.op_type, last.domain) == ("Polish_TRT", "")
+
+
+def test_a_pack_of_it_can_be_exported(espalier):
+    graph = with_ending("y = Cast <to = 6> (i)", outputs="int32[1,36,2] y")
+    espalier("pack", save(espalier, 17, graph, **WEIGHTS), "-o", "m.pack")
+    espalier("export", "m.pack", "-o", "out.onnx")
+    assert declared_input(espalier.folder / "out.onnx")[1:] == [3, 8, 8]
+
+
+def test_another_size_needs_a_cut(espalier):
+    source = save(espalier, 17, best_five(17), **WEIGHTS)
+    export = ["export", source, "-o", "out.onnx", "--shape", "1x3x12x12"]
+    assert "--outputs" in espalier.error(*export)
+    espalier(*export, "--outputs", "s")

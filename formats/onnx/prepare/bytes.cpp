@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "formats/onnx/conventions.h"
+
 namespace espalier::onnx_format {
 namespace {
 
@@ -47,7 +49,11 @@ std::int64_t integer_of(const NodeProto& node, std::string_view name) {
 
 /// Null for a node that is none, or that must be refused under its own name. With no zero point for
 /// its output, only its input would show whether that is signed.
-const IntegerLayer* integer_layer(const NodeProto& node) {
+const IntegerLayer* integer_layer(const NodeProto& node, std::int64_t opset) {
+    // A QLinearSoftmax says which opset's Softmax it is, and that need not be the file's.
+    if (find_attribute(node, "opset") != nullptr &&
+        (integer_of(node, "opset") < one_axis_softmax_opset) != (opset < one_axis_softmax_opset))
+        return nullptr;
     const auto* layer = std::ranges::find(integer_layers, node.op_type(), &IntegerLayer::type);
     if (layer == integer_layers.end() || node.output_size() != 1 ||
         !(is_standard(node, layer->type) || node.domain() == "com.microsoft") ||
@@ -126,11 +132,12 @@ private:
 
 }  // namespace
 
-void expand_integer_layers(onnx::GraphProto& file) {
-    if (std::ranges::none_of(file.node(), integer_layer)) return;
+void expand_integer_layers(onnx::GraphProto& file, std::int64_t opset) {
+    const auto layer_of = [&](const NodeProto& node) { return integer_layer(node, opset); };
+    if (std::ranges::none_of(file.node(), layer_of)) return;
     ByteRewriter rewriter(file);
     for (NodeProto& node : rewriter.old_nodes()) {
-        if (const IntegerLayer* layer = integer_layer(node)) {
+        if (const IntegerLayer* layer = layer_of(node)) {
             rewriter.expand(node, *layer);
         } else {
             rewriter.add(std::move(node));

@@ -9,7 +9,7 @@
 namespace espalier::onnx_format {
 
 /// For QLinearConv and its family, ONNX Runtime's own included.
-void expand_integer_layers(onnx::GraphProto& file);
+void expand_integer_layers(onnx::GraphProto& file, std::int64_t opset);
 
 /// Whether the node makes its outputs from the values of its first input, and needs no scale.
 bool carries_bytes(const onnx::NodeProto& node);

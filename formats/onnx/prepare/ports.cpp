@@ -106,7 +106,10 @@ public:
             return is_standard(node, "Cast") && node.output_size() == 1 &&
                    node.output(0) == port.name();
         });
-        if (cast == nullptr) return;
+        const auto reads_it = [&](const NodeProto& node) {
+            return std::ranges::count(reads_of(node), port.name()) > 0;
+        };
+        if (cast == nullptr || first_node(reads_it) != nullptr) return;
         cast->clear_attribute();
         add_attribute(*cast, "to", std::int64_t{TensorProto::INT64});
         record(port, {element});

@@ -47,7 +47,17 @@ void sort_nodes(onnx::GraphProto& file) {
         std::ranges::copy(order, file.mutable_node()->pointer_begin());
 }
 
-/// Every half becomes a float: in constants, and as the type that a Cast gives.
+void declare_floats(onnx::GraphProto& branch) {
+    for (auto* declared :
+         {branch.mutable_input(), branch.mutable_output(), branch.mutable_value_info()}) {
+        for (onnx::ValueInfoProto& tensor : *declared) {
+            if (tensor.type().tensor_type().elem_type() == TensorProto::FLOAT16)
+                tensor.mutable_type()->mutable_tensor_type()->set_elem_type(TensorProto::FLOAT);
+        }
+    }
+}
+
+/// Every half becomes a float: in constants, at the ports of branches, and as a Cast's type.
 void replace_halves(onnx::GraphProto& file, const std::filesystem::path& folder) {
     std::int64_t count = 0;
     const auto widen = [&](TensorProto& tensor, const std::string& name) {
@@ -61,6 +71,7 @@ void replace_halves(onnx::GraphProto& file, const std::filesystem::path& folder)
         for (TensorProto& tensor : *graph.mutable_initializer()) widen(tensor, tensor.name());
         for (auto& sparse : *graph.mutable_sparse_initializer())
             widen(*sparse.mutable_values(), sparse.values().name());
+        if (&graph != &file) declare_floats(graph);
         for (onnx::NodeProto& node : *graph.mutable_node()) {
             for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
                 if (attribute.has_t()) widen(*attribute.mutable_t(), node.name());
@@ -84,7 +95,7 @@ Surroundings prepare_file(onnx::ModelProto& model, const std::filesystem::path& 
     sort_nodes(file);
     if (own) strip_conversions(file, folder, taken.metadata);
     replace_halves(file, folder);
-    expand_integer_layers(file);
+    expand_integer_layers(file, opset_of(model).value_or(0));
     make_ports_floats(file, folder, taken.metadata);
     if (takes_tail) taken.tail = take_tail(model, folder, taken.metadata);
     return taken;

@@ -30,19 +30,35 @@ std::vector<std::string> entering_tensors(const onnx::GraphProto& tail) {
     return entering;
 }
 
-/// The nodes that are `chosen`, with their constants and the file's outputs.
+/// The nodes that are `chosen`, with their constants and functions, and the file's outputs.
 onnx::ModelProto copy_of_part(const onnx::ModelProto& model, const std::vector<bool>& chosen,
                               const std::filesystem::path& folder) {
     const onnx::GraphProto& file = model.graph();
     onnx::ModelProto part;
     onnx::GraphProto& graph = *part.mutable_graph();
-    std::set<std::string> domains;
     for (int i = 0; i < file.node_size(); ++i) {
-        if (chosen[i]) domains.insert((*graph.add_node() = file.node(i)).domain());
+        if (chosen[i]) *graph.add_node() = file.node(i);
+    }
+    std::set<std::string> domains;
+    for_each_graph(graph, [&](const onnx::GraphProto& each) {
+        for (const NodeProto& node : each.node()) domains.insert(node.domain());
+    });
+    const auto is_used = [&](const auto& function) { return domains.contains(function.domain()); };
+    if (std::ranges::any_of(model.functions(), is_used)) {
+        *part.mutable_functions() = model.functions();
+        for (const auto& opset : model.opset_import()) domains.insert(opset.domain());
     }
     *graph.mutable_output() = file.output();
     const std::vector<std::string> entering = entering_tensors(graph);
     const std::set read(entering.begin(), entering.end());
+    for (const onnx::SparseTensorProto& constant : file.sparse_initializer()) {
+        if (!read.contains(constant.values().name())) continue;
+        NodeProto& node = *graph.add_node() = make_node("Constant", {}, constant.values().name());
+        *new_attribute(node, "sparse_value", onnx::AttributeProto::SPARSE_TENSOR)
+             .mutable_sparse_tensor() = constant;
+        auto& nodes = *graph.mutable_node();
+        std::rotate(nodes.pointer_begin(), nodes.pointer_end() - 1, nodes.pointer_end());
+    }
     std::int64_t bytes = 0;
     for (const onnx::TensorProto& constant : file.initializer()) {
         if (!read.contains(constant.name())) continue;
@@ -74,6 +90,11 @@ void mark_as_tail(onnx::GraphProto& tail) {
     }
 }
 
+/// Old files list their weights among their inputs.
+bool is_constant(const onnx::GraphProto& file, const onnx::ValueInfoProto& input) {
+    return std::ranges::count(file.initializer(), input.name(), &onnx::TensorProto::name) > 0;
+}
+
 /// Makes the file end where `tail` begins, and moves to that the inputs that only it reads.
 void end_before(onnx::GraphProto& tail, onnx::GraphProto& file) {
     std::vector<std::string> entering = entering_tensors(tail);
@@ -93,12 +114,15 @@ void end_before(onnx::GraphProto& tail, onnx::GraphProto& file) {
             continue;
         for (const std::string& name : reads_of(*node)) needed.insert(name);
     }
-    auto& inputs = *file.mutable_input();
-    const auto moved = std::stable_partition(inputs.begin(), inputs.end(), [&](const auto& input) {
-        return needed.contains(input.name()) || !tail_reads.contains(input.name());
-    });
-    tail.mutable_input()->Add(moved, inputs.end());
-    inputs.erase(moved, inputs.end());
+    google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> inputs;
+    inputs.Swap(file.mutable_input());
+    int position = 0;
+    for (onnx::ValueInfoProto& input : inputs) {
+        const bool moves = tail_reads.contains(input.name()) && !needed.contains(input.name());
+        if (moves) input.set_doc_string(std::to_string(position));
+        if (!is_constant(file, input)) ++position;
+        *(moves ? tail : file).add_input() = std::move(input);
+    }
 }
 
 bool is_marked(const NodeProto& node) {
@@ -110,7 +134,8 @@ bool is_marked(const NodeProto& node) {
 std::optional<Tail> take_tail(onnx::ModelProto& model, const std::filesystem::path& folder,
                               std::map<std::string, std::string>& metadata) {
     onnx::GraphProto& file = *model.mutable_graph();
-    const bool own = model.producer_name() == producer_name;
+    const bool own =
+        model.producer_name() == producer_name && std::ranges::any_of(file.node(), is_marked);
     std::vector<bool> chosen(file.node_size());
     std::transform(file.node().begin(), file.node().end(), chosen.begin(), is_marked);
     if (!own && std::ranges::any_of(file.node(), selects)) chosen = find_tail(file);
@@ -124,9 +149,9 @@ std::optional<Tail> take_tail(onnx::ModelProto& model, const std::filesystem::pa
         mark_as_tail(*part.mutable_graph());
     }
     end_before(*part.mutable_graph(), file);
-    const auto has_fixed_batch = [](const onnx::ValueInfoProto& input) {
+    const auto has_fixed_batch = [&](const onnx::ValueInfoProto& input) {
         const auto& axes = input.type().tensor_type().shape().dim();
-        return !axes.empty() && axes[0].dim_value() > 0;
+        return (!axes.empty() && axes[0].dim_value() > 0) || is_constant(file, input);
     };
     if (std::ranges::all_of(file.input(), has_fixed_batch)) metadata[tail_batch_key] = "true";
 

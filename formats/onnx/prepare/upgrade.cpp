@@ -1,11 +1,60 @@
 #include "formats/onnx/prepare/upgrade.h"
 
+#include <onnx/defs/schema.h>
 #include <onnx/version_converter/convert.h>
 
 #include "base/error.h"
 #include "formats/onnx.h"
+#include "formats/onnx/conventions.h"
+#include "formats/onnx/nodes.h"
 
 namespace espalier::onnx_format {
+namespace {
+
+using onnx::NodeProto;
+
+/// The converter passes over the nodes of a domain that it does not know.
+constexpr const char* hidden_domain = "espalier.hidden";
+
+/// The converter needs the shapes of an old Softmax and its kin, which a tail leaves open. So each
+/// is given the matrix that it meant, and is hidden.
+void respell_softmaxes(onnx::GraphProto& graph, FreshNames& names) {
+    google::protobuf::RepeatedPtrField<NodeProto> nodes;
+    nodes.Swap(graph.mutable_node());
+    for (NodeProto& node : nodes) {
+        if (!is_among(node, {"Softmax", "LogSoftmax", "Hardmax"}) || node.input_size() != 1 ||
+            node.output_size() != 1) {
+            *graph.add_node() = std::move(node);
+            continue;
+        }
+        const std::string shape = names.like(node.output(0) + "_shape");
+        const std::string rows = names.like(node.output(0) + "_rows");
+        const std::string result = names.like(node.output(0) + "_result");
+        const onnx::AttributeProto* axis = find_attribute(node, "axis");
+        *graph.add_node() = make_node("Shape", {node.input(0)}, shape);
+        add_attribute(*graph.add_node() = make_node("Flatten", {node.input(0)}, rows), "axis",
+                      axis != nullptr ? axis->i() : 1);
+        (*graph.add_node() = make_node(node.op_type(), {rows}, result)).set_domain(hidden_domain);
+        *graph.add_node() = make_node("Reshape", {result, shape}, node.output(0));
+    }
+}
+
+/// Vendors put operators of their own among the standard ones.
+void hide_unknown_operators(onnx::GraphProto& graph) {
+    for (NodeProto& node : *graph.mutable_node()) {
+        if (is_standard(node, node.op_type()) &&
+            onnx::OpSchemaRegistry::Schema(node.op_type()) == nullptr)
+            node.set_domain(hidden_domain);
+    }
+}
+
+void reveal_operators(onnx::GraphProto& graph) {
+    for (NodeProto& node : *graph.mutable_node()) {
+        if (node.domain() == hidden_domain) node.clear_domain();
+    }
+}
+
+}  // namespace
 
 void upgrade_opset(onnx::ModelProto& tail, const std::vector<std::string>& entering) {
     const std::int64_t own = tail.opset_import(0).version();
@@ -13,6 +62,15 @@ void upgrade_opset(onnx::ModelProto& tail, const std::vector<std::string>& enter
     if (own >= wanted) return;
     onnx::ModelProto whole = tail;
     whole.set_ir_version(onnx::IR_VERSION);
+    whole.clear_functions();
+    onnx::OperatorSetIdProto& hidden = *whole.add_opset_import();
+    hidden.set_domain(hidden_domain);
+    hidden.set_version(1);
+    FreshNames names(*whole.mutable_graph());
+    for_each_graph(*whole.mutable_graph(), [&](onnx::GraphProto& graph) {
+        if (own < one_axis_softmax_opset) respell_softmaxes(graph, names);
+        hide_unknown_operators(graph);
+    });
     for (const std::string& name : entering) {
         onnx::ValueInfoProto& input = *whole.mutable_graph()->add_input();
         input.set_name(name);
@@ -27,6 +85,7 @@ void upgrade_opset(onnx::ModelProto& tail, const std::vector<std::string>& enter
             "model.outputs",
             own, wanted, error.what(), wanted);
     }
+    for_each_graph(*whole.mutable_graph(), reveal_operators);
     tail.mutable_opset_import(0)->set_version(wanted);
     tail.mutable_graph()->mutable_node()->Swap(whole.mutable_graph()->mutable_node());
     tail.mutable_graph()->mutable_initializer()->Swap(whole.mutable_graph()->mutable_initializer());

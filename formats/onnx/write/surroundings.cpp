@@ -1,5 +1,8 @@
 #include "formats/onnx/write/surroundings.h"
 
+#include <algorithm>
+#include <charconv>
+
 #include "base/error.h"
 #include "formats/onnx/port_types.h"
 
@@ -41,7 +44,16 @@ onnx::ModelProto tail_model(const Graph& graph) {
 
 void append_tail(onnx::GraphProto& file, const onnx::GraphProto& tail) {
     file.clear_output();
+    const int own_inputs = file.input_size();
     file.MergeFrom(tail);
+    const auto first = file.mutable_input()->pointer_begin();
+    for (int i = own_inputs; i < file.input_size(); ++i) {
+        const std::string& text = file.input(i).doc_string();
+        int position = i;
+        std::from_chars(text.data(), text.data() + text.size(), position);
+        file.mutable_input(i)->clear_doc_string();
+        std::rotate(first + std::clamp(position, 0, i), first + i, first + i + 1);
+    }
 }
 
 void convert_ports(onnx::GraphProto& file, const Graph& graph, PartWriter& parts) {

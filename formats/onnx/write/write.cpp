@@ -124,6 +124,7 @@ onnx::ModelProto header_for(const Graph& graph, const OnnxOptions& options) {
     const onnx::ModelProto tail = tail_model(graph);
     for (int i = 1; i < tail.opset_import_size(); ++i)
         *header.add_opset_import() = tail.opset_import(i);
+    *header.mutable_functions() = tail.functions();
 
     std::map<std::string, std::string> metadata = graph.metadata;
     for (const Input& input : graph.inputs) {

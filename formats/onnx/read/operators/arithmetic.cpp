@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "formats/onnx/conventions.h"
 #include "formats/onnx/read/node_reader.h"
 #include "graph/operators/axes.h"
 
@@ -12,8 +13,6 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 
 /// Before this opset a second operand is lined up with an axis of the first, not with its end.
 constexpr std::int64_t numpy_broadcast_opset = 7;
-/// Before this one a softmax is over all axes from `axis` on.
-constexpr std::int64_t one_axis_softmax_opset = 13;
 
 template <Unary::Function function>
 void read_unary(NodeReader& node) {

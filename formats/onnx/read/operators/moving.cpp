@@ -56,6 +56,15 @@ void read_slice(NodeReader& node) {
     Slice slice;
     for (std::size_t i = 0; i < starts.size(); ++i)
         slice.ranges.push_back({axes[i], starts[i], ends[i], steps[i]});
+    // PyTorch's exporter asks for the sizes after the last, and joins that nothing to others.
+    if (node.is_constant(0) && node.rank(0) == 1 && steps == Shape{1}) {
+        const std::int64_t size = node.shape(0).own()[0];
+        const auto place = [&](std::int64_t given) {
+            return std::clamp<std::int64_t>(given < 0 ? given + size : given, 0, size);
+        };
+        if (place(starts[0]) >= place(ends[0]))
+            return node.set(repeated({0}, {}, node.numbers(0).integers));
+    }
     node.add(slice, {node.input(0)});
 }
 
