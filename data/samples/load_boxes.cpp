@@ -99,6 +99,38 @@ bool is_resized(const CocoPicture& listed, double width, double height, const st
                          : "use the picture that was annotated, or correct the width and height");
 }
 
+/// Converters from other formats sometimes leave each bbox as it was.
+class BboxSurvey {
+public:
+    void add(const Rectangle& pixels, double width, double height) {
+        constexpr double slack = 1.05;
+        ++count_;
+        const double across = pixels.right - pixels.left;
+        const double down = pixels.bottom - pixels.top;
+        like_fractions_ += std::max({pixels.left, pixels.top, across, down}) < 1 ? 1 : 0;
+        like_corners_ += across >= pixels.left && down >= pixels.top ? 1 : 0;
+        outside_ += pixels.right > slack * width || pixels.bottom > slack * height ? 1 : 0;
+    }
+
+    void check(const std::string& source) const {
+        constexpr std::int64_t fewest = 5;
+        const bool fractions = like_fractions_ > count_ / 2;
+        const bool corners = like_corners_ == count_ && outside_ > count_ / 5;
+        if (count_ < fewest || (!fractions && !corners)) return;
+        throw InputError(
+            "{}: its boxes seem to be {}\n  give each bbox as [left, top, width, height] in pixels",
+            source,
+            fractions ? "fractions of the picture, since most are smaller than a pixel"
+                      : "two corners each, since many reach out of their pictures");
+    }
+
+private:
+    std::int64_t count_ = 0;
+    std::int64_t like_fractions_ = 0;
+    std::int64_t like_corners_ = 0;
+    std::int64_t outside_ = 0;
+};
+
 }  // namespace
 
 Samples load_yolo(const DataSettings& settings, const DataRequest& request) {
@@ -142,6 +174,7 @@ Samples load_coco(const DataSettings& settings, const DataRequest& request) {
 
     const Column& column = *samples.inputs[0];
     std::vector<std::string> resized;
+    BboxSurvey survey;
     samples.boxes.reserve(pictures.size());
     for (std::int64_t i = 0; i < column.size(); ++i) {
         CocoPicture& picture = pictures[i];
@@ -154,11 +187,13 @@ Samples load_coco(const DataSettings& settings, const DataRequest& request) {
         }
         for (ObjectBox& box : picture.boxes) {
             const Rectangle place = box.place;
+            survey.add(place, width, height);
             box.place = {place.left / width, place.top / height, place.right / width,
                          place.bottom / height};
         }
         samples.boxes.push_back(std::move(picture.boxes));
     }
+    survey.check(source);
     if (!resized.empty()) {
         samples.warnings.push_back(fmt::format(
             "{}: is not the size that {} gives, so its boxes are scaled with it; that goes for {} "

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
 #include <set>
 
 #include "data/annotations/coco_json.h"
@@ -214,6 +215,19 @@ TEST_F(Boxes, CocoFilesAreFoundWhereToolsPutThem) {
     EXPECT_EQ(load().size(), 1);
     request.split = Split::test;
     EXPECT_THAT(refusal(), HasSubstr("lists the picture b.png"));
+}
+
+TEST_F(Boxes, CocoBoxesOfAnotherFormAreRefused) {
+    const auto with_bbox = [&](const std::string& bbox) {
+        coco_set(std::regex_replace(coco(R"({"id": 1})", {1, 1, 1, 1, 1}), std::regex("2, 1, 4, 2"),
+                                    bbox));
+    };
+    with_bbox("2, 1, 4, 2");
+    EXPECT_EQ(labels().size(), 5);
+    with_bbox("4, 2, 7, 4");
+    EXPECT_THAT(refusal(), HasSubstr("two corners"));
+    with_bbox("0.5, 0.5, 0.4, 0.2");
+    EXPECT_THAT(refusal(), HasSubstr("fractions"));
 }
 
 TEST_F(Boxes, CocoCategoriesBecomeTheModelsClasses) {
