@@ -1,6 +1,6 @@
 # Prunes a detector, or any trained model, to 20% with no labels, by training it towards its unpruned
 # self. A detector passes if it still finds 85% of its boxes; see docs/guides/detector.md.
-# Set `mean` and `std` to what the model was trained with: for Ultralytics' YOLOs, 0 and 1.
+# Add the `mean`, `std`, `scale` and `channels` that the model was trained with; the guide has some.
 # With no labels a small model has few weights to spare: raise `target` while the run passes.
 #
 #   espalier run configs/detector.yaml --set model.from=MODEL.onnx --set data.path=FOLDER
@@ -8,8 +8,6 @@ seed: 1
 data:
   format: images               # pictures like those that it will see; or yolo or coco, for mAP
   path: pictures
-  mean: 0.5
-  std: 0.5
   flip: true
 model:
   from: detector.onnx

@@ -28,13 +28,6 @@ bool only_matches(const Config& config) {
     });
 }
 
-std::string output_shapes(const Graph& graph, const std::vector<Shape>& inputs) {
-    const Shapes shapes = infer_shapes(graph, inputs);
-    std::vector<std::string> outputs;
-    for (const std::string& name : graph.outputs) outputs.push_back(format_shape(shapes.at(name)));
-    return fmt::to_string(fmt::join(outputs, ", "));
-}
-
 Graph load_unpruned(const ModelFile& scored, const Config& config) {
     ModelFile file = model_file_of(config);
     if (!scored.outputs.empty()) file.outputs = scored.outputs;

@@ -58,6 +58,14 @@ ModelFile model_file_of(const Config& config) {
     return file;
 }
 
+std::string output_shapes(const Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
+    std::vector<std::string> outputs;
+    outputs.reserve(graph.outputs.size());
+    for (const std::string& name : graph.outputs) outputs.push_back(format_shape(shapes.at(name)));
+    return fmt::to_string(fmt::join(outputs, ", "));
+}
+
 bool has_box_labels(const Config& config) {
     return config.data &&
            (config.data->format == DataFormat::yolo || config.data->format == DataFormat::coco);

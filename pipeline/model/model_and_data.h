@@ -11,6 +11,9 @@ namespace espalier {
 /// For a config that has `model.from`.
 ModelFile model_file_of(const Config& config);
 
+/// As a list for messages.
+std::string output_shapes(const Graph& graph, const std::vector<Shape>& inputs);
+
 bool has_box_labels(const Config& config);
 
 /// What the losses of the config's stages need. Throws InputError if no data could serve them all.

@@ -56,6 +56,10 @@ std::vector<Shape> shapes_to_survey(const Graph& graph) {
     constexpr std::int64_t roomy = 256;
     const std::vector<Shape> workable = workable_input_shapes(graph);
     std::vector<Shape> shapes = workable;
+    // A model with a tail keeps its file's batch, and layouts are told by one picture's outputs.
+    for (Shape& shape : shapes) {
+        if (graph.tail && !shape.empty()) shape[0] = 1;
+    }
     const Shape& own = graph.inputs[0].shape;
     if (own.size() != 4) return shapes;
     const std::size_t channels = layout_of(own).channels_last ? 3 : 1;
@@ -71,12 +75,8 @@ std::vector<Shape> shapes_to_survey(const Graph& graph) {
 }
 
 std::string outputs_text(const Graph& graph, const std::vector<Shape>& inputs) {
-    const Shapes shapes = infer_shapes(graph, inputs);
-    std::vector<std::string> outputs;
-    outputs.reserve(graph.outputs.size());
-    for (const std::string& name : graph.outputs) outputs.push_back(format_shape(shapes.at(name)));
-    return fmt::format("{} ({})", outputs.size() == 1 ? "output" : "outputs",
-                       fmt::join(outputs, ", "));
+    return fmt::format("{} ({})", graph.outputs.size() == 1 ? "output" : "outputs",
+                       output_shapes(graph, inputs));
 }
 
 /// Lines that follow a message's first.
@@ -146,6 +146,9 @@ DetectorChoice choose_detector(const Graph& graph, const Config& config) {
                               .outputs = outputs_text(graph, inputs)};
         if (given || choice.survey.certain)
             choice.detector = as_given(choice, given.value_or(DetectorSettings{}));
+        choice.own_thresholds_unknown = graph.tail &&
+                                        graph.tail->selectors.contains("NonMaxSuppression") &&
+                                        !(given && given->threshold);
         if (needed && !choice.detector) {
             throw InputError(
                 "the data's labels are boxes, and it is not known how to read boxes from the "
@@ -166,6 +169,12 @@ std::optional<Detector> detector_for(const DetectorChoice& choice, const Config&
             "{}: model.detector is given, and the data's labels are not boxes\n"
             "  remove it, or use data.format: yolo, coco or images",
             place);
+    }
+    if (choice.detector && choice.own_thresholds_unknown) {
+        warnings.push_back(fmt::format(
+            "{}: the boxes are counted by their layout's usual thresholds, not by those of the "
+            "model's NonMaxSuppression\n  set model.detector.threshold and iou to the model's own",
+            place));
     }
     if (choice.detector || !choice.survey.looks_like_a_detector) return choice.detector;
 

@@ -14,6 +14,8 @@ struct DetectorChoice {
     LayoutSurvey survey;
     /// The model's outputs, for messages.
     std::string outputs;
+    /// The model suppresses boxes by thresholds of its own, and the config does not repeat them.
+    bool own_thresholds_unknown = false;
 };
 
 /// Throws InputError if the config gives a layout that does not fit, or if none can be inferred

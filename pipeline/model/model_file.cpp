@@ -4,7 +4,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "data/layout.h"
 #include "formats/caffe.h"
+#include "formats/fixed_sizes.h"
 #include "formats/onnx.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
@@ -177,7 +179,17 @@ LoadedModel load_model_for(ModelFile file, const std::vector<Shape>& shapes) {
 
 Graph with_input_shapes(Graph graph, const std::vector<Shape>& shapes) {
     infer_shapes(graph, shapes);
-    for (std::size_t i = 0; i < shapes.size(); ++i) graph.inputs[i].shape = shapes[i];
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+        Shape& own = graph.inputs[i].shape;
+        if (graph.tail && has_sizes(graph, sizes_pinned) && !own.empty() &&
+            without_first(own) != without_first(shapes[i])) {
+            throw InputError(
+                "its tail that selects was made for samples of {}, not {}\n  export the model at "
+                "that size, or cut it before the tail with --outputs or model.outputs",
+                format_shape(without_first(own)), format_shape(without_first(shapes[i])));
+        }
+        own = shapes[i];
+    }
     return graph;
 }
 

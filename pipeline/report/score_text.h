@@ -18,8 +18,9 @@ std::string boxes_text(const BoxCounts& boxes);
 
 std::string too_few_boxes_text(const BoxCounts& boxes);
 inline constexpr std::string_view more_boxes_advice =
-    "test on more pictures that hold what the model is to find; check data.mean, data.std and "
-    "data.channels; or lower model.detector.threshold";
+    "test on more pictures that hold what the model is to find (a tenth of a plain folder is "
+    "tested, and all of one named val); check data.mean, data.std and data.channels; or lower "
+    "model.detector.threshold";
 
 /// "89.80%", or "-" for none.
 std::string format_score(const Metric& metric, std::optional<double> score);

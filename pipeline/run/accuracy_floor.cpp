@@ -127,6 +127,7 @@ FloorVerdict::Culprit culprit_of(const Demand& demand, const Config& config,
     const auto meets = [&](const Scores& scores) {
         return demand.met_by(demand.metric->of(scores).value_or(demand.limit));
     };
+    if (!meets(report.source_scores) && !config.learns_from_targets()) return FloorVerdict::source;
     const bool floats_were_better =
         report.float_scores &&
         demand.metric->loss(demand.metric->of(*report.float_scores).value_or(0),

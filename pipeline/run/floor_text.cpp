@@ -50,6 +50,10 @@ std::string loss_text(const FloorVerdict& verdict) {
 }
 
 std::string remedy_for(FloorVerdict::Culprit culprit, const Config& config) {
+    if (culprit == FloorVerdict::source) {
+        return "the model as loaded misses that floor too: check data.mean, data.std and "
+               "data.channels, and that the labels are its classes";
+    }
     if (culprit == FloorVerdict::int8) {
         return "int8 lost it: calibrate on more samples like those that the model will see, keep "
                "export.per_channel on, or leave out export.quantize";

@@ -194,6 +194,15 @@ void warn_of_excluded_targets(RunPlan& plan, std::size_t index) {
                     list_briefly(names))));
 }
 
+void warn_of_untimed_tail(RunPlan& plan) {
+    const auto has_deadline = [](const Target& board) {
+        return board.profile.limits.first_budget_ms.has_value();
+    };
+    if (!plan.graph.tail || std::ranges::none_of(plan.boards, has_deadline)) return;
+    plan.warnings.emplace_back(
+        "the model's tail that selects is not timed\n  leave room for it in the deadline");
+}
+
 /// Medians are soft only in the first stage that trains.
 std::map<std::string, double> softness_in_stage(const Config& config, std::size_t stage) {
     std::map<std::string, double> softness;
@@ -285,6 +294,7 @@ RunPlan plan_run(Config config_to_run, const std::string& host, Purpose purpose)
     // checkpoint.
     at_place(config.places.model, [&] { serialize_onnx(plan.graph); });
     plan_boards(plan, host, purpose);
+    warn_of_untimed_tail(plan);
     for (const std::string& note : suit_int8_to(plan.boards, plan.config.exported.quantization))
         plan.notes.push_back(note);
     plan_stages(plan);

@@ -7,6 +7,7 @@
 #include "pipeline/model/model_classes.h"
 #include "pipeline/model/model_detector.h"
 #include "pipeline/model/score_command.h"
+#include "pipeline/report/score_text.h"
 #include "trainer/score/evaluate.h"
 #include "trainer/score/worst_pictures.h"
 
@@ -43,6 +44,24 @@ Assessment assess_export(Engine& engine, const Graph& exported, const Dataset& t
     return assessment;
 }
 
+/// Before any training, which would be in vain.
+void warn_of_too_few_boxes(const RunPlan& plan, Engine& engine, CommandObserver& observer) {
+    constexpr std::int64_t first_look = 16;
+    const Config& config = plan.config;
+    if (config.stages.empty() || config.score || plan.test->target_kind() != TargetKind::none ||
+        (config.accuracy_floor && config.accuracy_floor->off))
+        return;
+    const Followed itself{&plan.source(), config.model->task, false, plan.detector};
+    const auto look_at = [&](const Dataset& data) {
+        return assess(engine, plan.source(), data, itself, observer).fidelity.value();
+    };
+    if (!look_at(plan.test->drawn(first_look)).has_too_few_boxes()) return;
+    const Fidelity all = look_at(*plan.test);
+    if (!all.has_too_few_boxes()) return;
+    observer.warn(fmt::format("this run cannot pass: {}\n  {}", too_few_boxes_text(*all.boxes),
+                              more_boxes_advice));
+}
+
 }  // namespace
 
 bool has_something_to_score(const RunPlan& plan) {
@@ -50,8 +69,10 @@ bool has_something_to_score(const RunPlan& plan) {
 }
 
 std::optional<Score> try_scoring(const RunPlan& plan, Engine* engine, CommandObserver& observer) {
-    if (plan.detector)
+    if (plan.detector) {
         try_detector(*engine, plan.source(), *plan.detector, plan.config, *plan.test, observer);
+        warn_of_too_few_boxes(plan, *engine, observer);
+    }
     if (!plan.config.score) return std::nullopt;
     observer.note("running score.command on the model as loaded");
     return score_by_command(plan.config, plan.source(), "the model as loaded", observer);

@@ -127,6 +127,18 @@ def test_rows_of_chosen_boxes_are_read_as_they_are(espalier):
     assert "from 0 to 1" in espalier.error(*EVAL, "--set=model.detector=yolov5")
 
 
+def test_a_tail_and_a_fixed_batch_do_not_hide_the_layout(espalier, x):
+    write_detector(espalier, "yolov8", **ULTRALYTICS)
+    model = onnx.load(espalier.folder / "model.onnx")
+    graph = model.graph
+    graph.input[0].type.tensor_type.shape.dim[0].dim_value = 2
+    graph.node.append(node("Constant", [], ["k"], value_ints=[3]))
+    graph.node.append(node("TopK", [graph.output[0].name, "k"], ["best", "places"]))
+    graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("best", 1, [2, 7, 3]))
+    onnx.save(model, espalier.folder / "model.onnx")
+    assert evaluate(espalier, "model.onnx")["detector"]["layout"] == "yolov8"
+
+
 def test_a_run_passes_or_fails_by_its_boxes(espalier, x):
     write_detector(espalier, "yolov8")
     result = espalier("run", "run.yaml", "--out", "light", f"--set=stages=[{cut(0.03)}]")
@@ -180,6 +192,7 @@ def test_too_few_objects_do_not_pass(espalier, x, shift):
         assert "too few objects" in report["failures"][0]
     assert (report["export"]["boxes"]["source"] > 0) == (shift == -1)
     assert "too few objects" in espalier(*EVAL).stderr
+    assert any("this run cannot pass" in warning for warning in report["warnings"])
 
 
 @pytest.mark.parametrize("ruined", ["prototypes", "coefficients"])
@@ -252,3 +265,8 @@ def test_a_run_with_labels_is_held_to_its_map(espalier, labelled):
         assert float(last[key]) == pytest.approx(report["export"][key], abs=1e-5)
         assert again["stages"][0][key] == report["stages"][0][key]
     run(espalier, *stage, f"accuracy_floor={report['export']['map50'] - 0.01}", out="lenient")
+
+
+def test_a_source_that_misses_the_floor_is_blamed(espalier, labelled):
+    changes = ["data.letterbox=false", "export.quantize=int8", "accuracy_floor=0.9"]
+    assert "as loaded misses that floor" in run(espalier, *changes, status=1)["failures"][0]

@@ -46,6 +46,8 @@ def test_match_halves_the_error_of_a_pruned_detector(espalier, reference_data):
     deep = [
         "stages.prune.sparsity={target: 0.7, start_factor: 0.3}",
         "stages.prune.optimizer.lr=0.001",
+        "data.mean=0.5",
+        "data.std=0.5",
     ]
     for setting in (f"model.from={model}", f"data.path={pictures}", "data.test_last=6", *deep):
         flags += ["--set", setting]

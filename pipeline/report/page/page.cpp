@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/ports.h"
 #include "pipeline/report/findings.h"
 #include "pipeline/report/page/html.h"
 #include "pipeline/report/page/sections.h"
@@ -99,15 +100,17 @@ std::string summary_html(const RunReport& report) {
                        escaped(fidelity_note(report.scores)));
 }
 
-std::string recipe_html(const RunReport& report) {
+std::string recipe_html(const RunReport& report, const Graph& exported) {
     std::vector<TableRow> rows;
-    rows.reserve(report.stages.size() + 1);
+    rows.reserve(report.stages.size() + 3);
     for (const StageReport& stage : report.stages) {
         rows.push_back(
             {escaped(stage.name), fmt::format("{} iterations; {}", format_count(stage.iterations),
                                               escaped(stage.description))});
     }
     rows.push_back({"export", report.export_description});
+    if (exported.tail) rows.push_back({"tail", escaped(describe_tail(exported))});
+    if (report.detector) rows.push_back({"boxes", escaped(detector_note(*report.detector))});
     return "<div class=recipe>\n" + html_table({}, rows, "ll") + "</div>\n";
 }
 
@@ -128,7 +131,7 @@ std::string run_page(const RunReport& report, const Graph& exported) {
         fmt::arg("findings", findings_html(report)), fmt::arg("summary", summary_html(report)),
         fmt::arg("sections", html_section("What was lost", differences_html(report)) +
                                  html_section("Training", training_html(report)) +
-                                 html_section("Recipe", recipe_html(report)) +
+                                 html_section("Recipe", recipe_html(report, exported)) +
                                  html_section("Layers", layers_html(report)) +
                                  html_section("Masks", masks_html(report, exported)) +
                                  html_section("Boards", latency_html(report))));
