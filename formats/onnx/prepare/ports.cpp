@@ -156,11 +156,11 @@ private:
                                                  : on_grid(element, grid_names(conversion));
         if (!type) return false;
         // Both names are in the node that is about to go.
-        const auto [made, floats] = std::pair(conversion.output(0), other_end);
+        const std::pair<std::string, std::string> names(conversion.output(0), other_end);
         keep_nodes(file_, [&](const NodeProto& node) {
-            return node.output_size() != 1 || node.output(0) != made;
+            return node.output_size() != 1 || node.output(0) != names.first;
         });
-        rename(floats, port.name());
+        rename(names.second, port.name());
         record(port, *type);
         return true;
     }

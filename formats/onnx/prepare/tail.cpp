@@ -147,6 +147,8 @@ std::optional<Tail> take_tail(onnx::ModelProto& model, const std::filesystem::pa
     } else {
         upgrade_opset(part, entering_tensors(part.graph()));
         mark_as_tail(*part.mutable_graph());
+        // Whatever the file says, another tool has made this tail.
+        model.clear_producer_name();
     }
     end_before(*part.mutable_graph(), file);
     const auto has_fixed_batch = [&](const onnx::ValueInfoProto& input) {

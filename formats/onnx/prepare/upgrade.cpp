@@ -13,8 +13,14 @@ namespace {
 
 using onnx::NodeProto;
 
-/// The converter passes over the nodes of a domain that it does not know.
-constexpr const char* hidden_domain = "espalier.hidden";
+/// The converter goes by a node's type alone, and fails on one that it does not know. So such a
+/// node passes through it as an Identity, with this mark, its type and its domain for a domain.
+constexpr std::string_view hidden_mark = "espalier.hidden ";
+
+void hide(NodeProto& node) {
+    node.set_domain(fmt::format("{}{} {}", hidden_mark, node.op_type(), node.domain()));
+    node.set_op_type("Identity");
+}
 
 /// The converter needs the shapes of an old Softmax and its kin, which a tail leaves open. So each
 /// is given the matrix that it meant, and is hidden.
@@ -34,7 +40,7 @@ void respell_softmaxes(onnx::GraphProto& graph, FreshNames& names) {
         *graph.add_node() = make_node("Shape", {node.input(0)}, shape);
         add_attribute(*graph.add_node() = make_node("Flatten", {node.input(0)}, rows), "axis",
                       axis != nullptr ? axis->i() : 1);
-        (*graph.add_node() = make_node(node.op_type(), {rows}, result)).set_domain(hidden_domain);
+        hide(*graph.add_node() = make_node(node.op_type(), {rows}, result));
         *graph.add_node() = make_node("Reshape", {result, shape}, node.output(0));
     }
 }
@@ -42,15 +48,19 @@ void respell_softmaxes(onnx::GraphProto& graph, FreshNames& names) {
 /// Vendors put operators of their own among the standard ones.
 void hide_unknown_operators(onnx::GraphProto& graph) {
     for (NodeProto& node : *graph.mutable_node()) {
-        if (is_standard(node, node.op_type()) &&
+        if (node.domain().starts_with(hidden_mark)) continue;
+        if (!is_standard(node, node.op_type()) ||
             onnx::OpSchemaRegistry::Schema(node.op_type()) == nullptr)
-            node.set_domain(hidden_domain);
+            hide(node);
     }
 }
 
 void reveal_operators(onnx::GraphProto& graph) {
     for (NodeProto& node : *graph.mutable_node()) {
-        if (node.domain() == hidden_domain) node.clear_domain();
+        if (!node.domain().starts_with(hidden_mark)) continue;
+        const std::string both = node.domain().substr(hidden_mark.size());
+        node.set_op_type(both.substr(0, both.rfind(' ')));
+        node.set_domain(both.substr(both.rfind(' ') + 1));
     }
 }
 
@@ -63,9 +73,6 @@ void upgrade_opset(onnx::ModelProto& tail, const std::vector<std::string>& enter
     onnx::ModelProto whole = tail;
     whole.set_ir_version(onnx::IR_VERSION);
     whole.clear_functions();
-    onnx::OperatorSetIdProto& hidden = *whole.add_opset_import();
-    hidden.set_domain(hidden_domain);
-    hidden.set_version(1);
     FreshNames names(*whole.mutable_graph());
     for_each_graph(*whole.mutable_graph(), [&](onnx::GraphProto& graph) {
         if (own < one_axis_softmax_opset) respell_softmaxes(graph, names);
