@@ -130,6 +130,8 @@ public:
         return std::move(graph);
     }
 
+    const std::string& expansion_failure() const { return collapses_.first_failure; }
+
     /// Input shapes that suit the layers read so far. Throws InputError if there are none.
     std::vector<Shape> better_trial() {
         draft_.graph.outputs.clear();
@@ -305,7 +307,6 @@ private:
             cut_.insert(name);
         }
         if (refusal_.empty()) return;
-        if (!collapses_.first_failure.empty()) refusal_.add_hint(collapses_.first_failure);
         if (draft_.sizes_wanted)
             refusal_.add_hint(
                 "to settle the free sizes, give the input's shape: --shape, or model.input");
@@ -341,6 +342,10 @@ Graph read_model(onnx::ModelProto model, const std::filesystem::path& folder,
             return reader.read(trial);
         } catch (const OtherSizesNeeded&) {
             trial = reader.better_trial();
+        } catch (const InputError& error) {
+            // The nodes of an expansion that was not recognised are the likeliest cause.
+            if (reader.expansion_failure().empty()) throw;
+            throw InputError("{}\n  {}", error.what(), reader.expansion_failure());
         }
     }
     throw InputError(

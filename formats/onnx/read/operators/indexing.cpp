@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <utility>
 
 #include "formats/onnx/read/node_reader.h"
 #include "graph/operators/axes.h"
@@ -33,6 +34,16 @@ void read_gather(NodeReader& node) {
     const Gather gather{static_cast<std::int64_t>(axis), indices.integers_at(own_probe)};
     resampled_size(gather, axis,
                    input.own()[axis]);  // A Slice would forgive an index out of range.
+    // PyTorch writes `as_strided` so, even where it only changes the shape.
+    if (input.own().size() == 1 && indices.shape.size() > 1 &&
+        gather.indices == axes_between(0, input.own()[0])) {
+        Numbers sizes = sizes_of(input);
+        sizes.shape = {std::ssize(indices.shape)};
+        sizes.values.clear();
+        for (const std::int64_t size : indices.shape)
+            sizes.values.push_back(literal(static_cast<double>(size)));
+        return node.add(reshape_to(node, input, sizes), {node.input(0)});
+    }
     const Operator pick = node.verbatim() ? gather : picking(gather.axis, gather.indices);
     if (indices.shape.size() == 1) return node.add(pick, {node.input(0)});
 
@@ -169,12 +180,33 @@ void read_scatter(NodeReader& node) {
     node.add(Identity{}, {part});
 }
 
+/// PyTorch writes an assignment at one index so, with that index repeated along the other axes.
+void read_scatter_elements(NodeReader& node) {
+    if (node.text("reduction", "none") != "none") throw Unsupported("with a reduction");
+    const Numbers indices = node.settled_numbers(1);
+    const ProbedShape input = node.shape(0);
+    const std::size_t axis = axis_index(node.integer("axis", 0), input.own().size());
+    const Shape all = indices.integers_at(own_probe);
+    Shape slice = input.own();
+    const std::int64_t size = std::exchange(slice[axis], 1);
+    if (indices.shape != slice || std::ranges::count(all, all.at(0)) < std::ssize(all))
+        throw Unsupported("at places that are no slice");
+    if (all[0] < -size || all[0] >= size)
+        throw InputError("its index {} is out of range for {} values", all[0], size);
+    if (input.is_free(axis)) node.fix_sizes();
+    if (sizes_of(input).values[axis].follows_batch() && !node.fixed_batch())
+        throw Unsupported("along a free batch");
+    node.add(Identity{}, {replaced(node, node.input(0), node.input(2),
+                                   static_cast<std::int64_t>(axis), {(all[0] + size) % size})});
+}
+
 }  // namespace
 
 std::vector<OperatorReader> indexing_readers() {
     return {
         {"Expand", read_expand, 2},
         {"Gather", read_gather, 2, {"axis"}},
+        {"ScatterElements", read_scatter_elements, 3, {"axis", "reduction"}},
         {"ScatterND", read_scatter, 3, {"reduction"}},
         {"Tile", read_tile, 2},
     };
