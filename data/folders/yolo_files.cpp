@@ -170,7 +170,8 @@ YoloSplit find_yolo_split(const DataSettings& settings, Split split) {
         if (found.pictures.empty()) throw no_pictures(*place);
     }
     std::ranges::sort(found.pictures, natural_less);
-    found.pictures.erase(std::ranges::unique(found.pictures).begin(), found.pictures.end());
+    found.pictures.erase(std::unique(found.pictures.begin(), found.pictures.end()),
+                         found.pictures.end());
     return found;
 }
 

@@ -54,7 +54,7 @@ DetectorHints hints_of(const Graph& graph) {
 /// A size that the model leaves free is made large enough for its anchors to show their grid.
 std::vector<Shape> shapes_to_survey(const Graph& graph) {
     constexpr std::int64_t roomy = 256;
-    const std::vector<Shape> workable = workable_input_shapes(graph);
+    std::vector<Shape> workable = workable_input_shapes(graph);
     std::vector<Shape> shapes = workable;
     // A model with a tail keeps its file's batch, and layouts are told by one picture's outputs.
     for (Shape& shape : shapes) {

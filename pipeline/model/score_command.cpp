@@ -83,7 +83,7 @@ double read_printed_score(std::string_view output) {
     if (count == 1 && std::isfinite(score)) return score;
     throw InputError(
         "it printed {}{}\n  print the score once, alone on its line, like 0.873; send other "
-        "numbers to stderr",
+        "numbers to standard error",
         count == 0   ? "no line that is just a number"
         : count == 1 ? "a score that is not finite"
                      : fmt::format("{} numbers, and only one can be the score", count),

@@ -136,7 +136,8 @@ def test_a_tail_and_a_fixed_batch_do_not_hide_the_layout(espalier, x):
     graph.node.append(node("TopK", [graph.output[0].name, "k"], ["best", "places"]))
     graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("best", 1, [2, 7, 3]))
     onnx.save(model, espalier.folder / "model.onnx")
-    assert evaluate(espalier, "model.onnx")["detector"]["layout"] == "yolov8"
+    # A TopK with no suppression after it makes a YOLO an end-to-end one.
+    assert evaluate(espalier, "model.onnx")["detector"]["layout"] == "end_to_end"
 
 
 def test_a_run_passes_or_fails_by_its_boxes(espalier, x):

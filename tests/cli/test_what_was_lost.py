@@ -76,10 +76,7 @@ def test_a_detectors_lost_and_new_boxes_are_drawn(espalier):
 def test_boxes_that_only_move_are_shown_too(espalier):
     _, x = write_pictures(espalier, HEIGHT, WIDTH)
     write_detector(espalier, "fastestdet", shift=-1.5)
-    convolutions = [
-        n for n in onnx.load(espalier.folder / MODELS[0]).graph.node if n.op_type == "Conv"
-    ]
-    stage = cut(0.3).replace("'*'", convolutions[1].output[0])
+    stage = cut(0.3).replace("'*'", "conv2")
     report = run(espalier, f"stages=[{stage}]", "accuracy_floor=none", "model.detector.iou=0.999")
     assert report["export"]["decisions_kept"] == 1 and report["export"]["new_boxes"] == 0
     before, after = (found_by(espalier, model, x, "fastestdet", 0.65, 0.999) for model in MODELS)

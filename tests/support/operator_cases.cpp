@@ -94,10 +94,11 @@ void add_norms(Cases& cases) {
                {LayerNorm{2, 0.5F}, {{2, 3, 4, 17}, {4, 17}, {4, 17}}},
                {LayerNorm{1}, {{3, 2, 5}, {2, 5}, {2, 5}}},
                {LayerNorm{}, {{3, 21}, {21}, {21}}},
-               {LayerNorm{0}, {{2, 3}, {2, 3}, {2, 3}}},
                {InstanceNorm{}, {{2, 3, 5, 15}, {3}, {3}}},
                {InstanceNorm{}, {{1, 2, 7}, {2}, {2}}}},
               0x1p-5F);
+    // A norm of so few values curves more, and so needs a finer step.
+    cases.add({{LayerNorm{0}, {{2, 3}, {2, 3}, {2, 3}}}}, 0x1p-7F);
 }
 
 void add_moves(Cases& cases) {

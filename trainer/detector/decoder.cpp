@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "graph/quantization.h"
 #include "graph/reference/reference.h"
@@ -21,9 +20,9 @@ bool only_limits(const Node& node) {
 Tensor run_decoder(const Graph& graph, const Shapes& shapes, const std::string& output,
                    bool raised) {
     std::set<std::string> needed{output};
-    for (const Node& node : graph.nodes | std::views::reverse) {
-        if (needed.contains(node.outputs[0]) && !has_learnt_weights(graph, node))
-            needed.insert(node.inputs.begin(), node.inputs.end());
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (needed.contains(node->outputs[0]) && !has_learnt_weights(graph, *node))
+            needed.insert(node->inputs.begin(), node->inputs.end());
     }
     std::map<std::string, Tensor> values;
     int layers = 0;

@@ -244,7 +244,7 @@ void WorstPictures::add(const Batch& batch, BatchShare share, const std::vector<
         const std::vector<ObjectBoxes> before = detect(*detector_, source, batch);
         const std::vector<ObjectBoxes> after = detect(*detector_, model, batch);
         for (std::int64_t row = 0; row < share.samples; ++row) {
-            const BoxDifference boxes = box_difference(before[row], after[row]);
+            BoxDifference boxes = box_difference(before[row], after[row]);
             const auto changed = static_cast<double>(boxes.lost.size() + boxes.added.size());
             offer(changed + (boxes.drift >= least_move ? boxes.drift : 0), batch, share, row,
                   [&] { return boxes; });
