@@ -90,6 +90,37 @@ bool is_unfinished_write(const fs::path& path) {
     return path.extension() == unfinished_suffix;
 }
 
+ScratchFile::ScratchFile(fs::path folder) : folder_(std::move(folder)) {
+    std::string name = (folder_ / "scratch-XXXXXX").string();
+    file_ = ::mkostemp(name.data(), O_CLOEXEC);
+    if (file_ < 0) fail_to_write(folder_, errno);
+    ::unlink(name.c_str());
+}
+
+ScratchFile::~ScratchFile() {
+    ::close(file_);
+}
+
+// It changes the file, which is what the object stands for.
+// NOLINTNEXTLINE(readability-make-member-function-const)
+void ScratchFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::pwrite(file_, bytes.data(), bytes.size(), offset);
+        if (written < 0) fail_to_write(folder_, errno);
+        bytes = bytes.subspan(written);
+        offset += written;
+    }
+}
+
+void ScratchFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t count = ::pread(file_, bytes.data(), bytes.size(), offset);
+        if (count <= 0) throw StorageError("{}: cannot read a scratch file back", folder_.string());
+        bytes = bytes.subspan(count);
+        offset += count;
+    }
+}
+
 void make_folder(const fs::path& path) {
     std::error_code code;
     fs::create_directories(path, code);

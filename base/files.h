@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,24 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Whether `path` is named like the temporary file of a `write_file`, as a killed process leaves.
 bool is_unfinished_write(const std::filesystem::path& path);
+
+/// Room on a disk, with no name. It is given back however the process ends.
+class ScratchFile {
+public:
+    /// Each function throws StorageError.
+    explicit ScratchFile(std::filesystem::path folder);
+    ScratchFile(const ScratchFile&) = delete;
+    ScratchFile& operator=(const ScratchFile&) = delete;
+    ~ScratchFile();
+
+    void write(std::int64_t offset, std::span<const std::byte> bytes);
+    /// Only of what has been written.
+    void read(std::int64_t offset, std::span<std::byte> bytes) const;
+
+private:
+    std::filesystem::path folder_;
+    int file_;
+};
 
 /// Makes the folder and its parents. Throws StorageError.
 void make_folder(const std::filesystem::path& path);

@@ -55,6 +55,10 @@ constexpr int last_rank = 5;
 
 std::vector<Field> progress_fields(const IterationReport& report, double loss, double speed) {
     const Stage& stage = report.stage;
+    if (stage.settings.refit) {
+        return {{fmt::format("layer {}/{}", report.iteration, stage.iterations), 0},
+                {sparsity_text(stage, report.sparsity), 1}};
+    }
     const auto images_left = static_cast<double>(stage.iterations - report.iteration) *
                              static_cast<double>(stage.settings.batch * stage.settings.accumulate);
     return {
@@ -123,7 +127,8 @@ void Progress::epoch_done(const Stage& stage, const TrainingState& state) {
     if (record.scores.agreement && !std::exchange(agreement_explained_, true))
         print_message(fidelity_note(record.scores));
     const std::string position =
-        stage.settings.test_every > 0
+        stage.settings.refit ? fmt::format("layer {}/{}", record.iteration, stage.iterations)
+        : stage.settings.test_every > 0
             ? fmt::format("iteration {}/{}", record.iteration, stage.iterations)
             : fmt::format("epoch {}/{}", record.epoch,
                           divide_up(stage.iterations, stage.iterations_per_epoch));

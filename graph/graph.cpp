@@ -63,6 +63,13 @@ Tensor bias_or_zeros(const Graph& graph, const Node& node) {
     return filled({graph.constants.at(weight_name(node)).shape.at(0)}, 0);
 }
 
+bool have_same_shapes(const Graph& one, const Graph& other) {
+    return std::ranges::equal(
+        one.constants, other.constants, [](const auto& left, const auto& right) {
+            return left.first == right.first && left.second.shape == right.second.shape;
+        });
+}
+
 bool is_output(const Graph& graph, const std::string& tensor) {
     return contains(graph.outputs, tensor);
 }

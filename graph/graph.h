@@ -88,6 +88,9 @@ const std::string& weight_name(const Node& node);
 /// The bias of a node that `has_weights`; zeros if it has none.
 Tensor bias_or_zeros(const Graph& graph, const Node& node);
 
+/// Whether the two have constants of the same names and shapes.
+bool have_same_shapes(const Graph& one, const Graph& other);
+
 bool is_output(const Graph& graph, const std::string& tensor);
 
 /// The node that reads `tensor`, if only one does and `tensor` is not an output of the graph.

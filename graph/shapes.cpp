@@ -111,6 +111,14 @@ std::vector<Shape> native_input_shapes(const Graph& graph) {
     return shapes;
 }
 
+std::vector<Shape> inputs_at_batch(const Graph& graph, std::int64_t batch) {
+    std::vector<Shape> inputs = native_input_shapes(graph);
+    for (Shape& input : inputs) {
+        if (!input.empty()) input[0] = batch;
+    }
+    return inputs;
+}
+
 std::vector<Shape> workable_input_shapes(const Graph& graph) {
     if (with_free_sizes(graph, {1, 1}) == with_free_sizes(graph, {2, 2})) {
         infer_shapes(graph, native_input_shapes(graph));

@@ -17,6 +17,9 @@ Shapes infer_shapes(const Graph& graph, const std::vector<Shape>& inputs);
 /// The shapes that the model was made with. Throws InputError if one has a free size.
 std::vector<Shape> native_input_shapes(const Graph& graph);
 
+/// The same, for that many samples.
+std::vector<Shape> inputs_at_batch(const Graph& graph, std::int64_t batch);
+
 /// The same, with each free size set to a small one that the layers accept: for checks and counts
 /// where any size will do. Throws InputError if there is none up to 1024.
 std::vector<Shape> workable_input_shapes(const Graph& graph);

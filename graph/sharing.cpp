@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
+#include "graph/patches.h"
+
 namespace espalier {
 namespace {
 
 bool has_learnt_constants(const Graph& graph, const Node& node) {
     return node.inputs.size() > 1 && role_of(graph, node, 1) == Role::parameter;
-}
-
-std::int64_t group_count(const Node& node) {
-    if (const auto* conv = std::get_if<Conv>(&node.op)) return conv->groups;
-    const auto* transposed = std::get_if<ConvTranspose>(&node.op);
-    return transposed != nullptr ? transposed->groups : 1;
 }
 
 bool stored_alike(const Graph& graph, const std::string& one, const std::string& other) {
@@ -51,7 +47,7 @@ void rejoin_constants(Graph& graph, const Copies& copies) {
             std::string& name = node.inputs[i];
             std::vector<std::string>& earlier =
                 kept[{copies.contains(name) ? copies.at(name) : name, node.op.index(),
-                      group_count(node), i, i > 1 ? node.inputs[1] : ""}];
+                      groups_of(node.op), i, i > 1 ? node.inputs[1] : ""}];
             const auto same = std::ranges::find_if(earlier, [&](const std::string& other) {
                 return stored_alike(graph, name, other);
             });

@@ -17,7 +17,7 @@ espalier_library(pipeline
             report/page/charts.cpp report/page/differences.cpp report/page/html.cpp
             report/page/latency.cpp report/page/layers.cpp report/page/page.cpp report/page/training.cpp
             run/accuracy_floor.cpp run/boards.cpp run/estimate.cpp run/execute.cpp
-            run/floor_text.cpp run/folder.cpp run/model_export.cpp run/plan.cpp run/scores.cpp
+            run/floor_text.cpp run/folder.cpp run/model_export.cpp run/plan.cpp run/run_budget.cpp run/scores.cpp
             run/training_tuning.cpp
             search/budget.cpp search/sensitivity.cpp search/trials.cpp
     PUBLIC espalier_boards espalier_caffe espalier_config espalier_convert espalier_export

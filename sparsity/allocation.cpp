@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <tuple>
 
 namespace espalier {
 
@@ -60,6 +62,40 @@ std::vector<LayerOption> least_loss(const std::vector<std::vector<LayerOption>>&
         gained = way.from;
     }
     return chosen;
+}
+
+std::vector<double> cheapest_shares(const std::vector<SizedLayer>& layers, double target) {
+    constexpr double spacing = 0.01;
+    std::vector<std::vector<LayerOption>> options;
+    std::vector<double> shares;
+    double lacking = 0;
+    for (const SizedLayer& layer : layers) {
+        options.push_back(filled_in(layer.options, spacing));
+        shares.push_back(layer.options[0].target);
+        lacking += (target - shares.back()) * static_cast<double>(layer.weights);
+    }
+    // Each round takes the move, of any length, that costs least for each zero that it adds.
+    std::vector<std::size_t> reached(layers.size());
+    while (lacking > 0) {
+        std::optional<std::tuple<double, std::size_t, std::size_t>> best;
+        for (std::size_t i = 0; i < layers.size(); ++i) {
+            const LayerOption& from = options[i][reached[i]];
+            for (std::size_t k = reached[i] + 1; k < options[i].size(); ++k) {
+                const double zeros =
+                    (options[i][k].target - from.target) * static_cast<double>(layers[i].weights);
+                const std::tuple move((options[i][k].loss - from.loss) / zeros, i, k);
+                if (zeros > 0) best = std::min(move, best.value_or(move));
+            }
+        }
+        if (!best) break;
+        const auto [cost, i, k] = *best;
+        const auto weights = static_cast<double>(layers[i].weights);
+        const double zeros = (options[i][k].target - shares[i]) * weights;
+        shares[i] = zeros > lacking ? shares[i] + lacking / weights : options[i][k].target;
+        lacking -= zeros;
+        reached[i] = k;
+    }
+    return shares;
 }
 
 }  // namespace espalier

@@ -1,6 +1,7 @@
-// Shares a saving of time out among layers, at the least loss: a multiple-choice knapsack.
+// Shares a saving of time or of weights out among layers, at the least loss.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 namespace espalier {
@@ -20,5 +21,15 @@ std::vector<LayerOption> filled_in(const std::vector<LayerOption>& options, doub
 /// within a thousandth a layer. No list may be empty, and no gain negative.
 std::vector<LayerOption> least_loss(const std::vector<std::vector<LayerOption>>& layers,
                                     double gain_ms);
+
+struct SizedLayer {
+    std::int64_t weights = 0;
+    /// By rising target, from the share of zeros that it has.
+    std::vector<LayerOption> options;
+};
+
+/// A target for each layer, such that `target` of all their weights are zero at the least loss; or
+/// else their deepest.
+std::vector<double> cheapest_shares(const std::vector<SizedLayer>& layers, double target);
 
 }  // namespace espalier

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "graph/layer_names.h"
+#include "graph/patches.h"
 #include "graph/rewrite.h"
 #include "graph/sharing.h"
 
@@ -85,14 +86,11 @@ NameSet named_layers(const Graph& graph, std::string_view key,
 }
 
 PlannedLayer describe(const Node& node, const Shape& weight) {
-    std::int64_t groups = 1;
-    if (const auto* conv = std::get_if<Conv>(&node.op)) groups = conv->groups;
-    if (const auto* deconv = std::get_if<ConvTranspose>(&node.op)) groups = deconv->groups;
     return {.name = node.name,
             .weight = weight_name(node),
             .outputs = weight.at(0),
             .filter_size = element_count(weight) / weight.at(0),
-            .groups = groups,
+            .groups = groups_of(node.op),
             .inputs = weight.at(1)};
 }
 

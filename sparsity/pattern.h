@@ -8,15 +8,25 @@
 namespace espalier {
 
 struct Pattern {
-    enum Kind { unstructured, block4, filters, n_of_m };
+    enum Kind { unstructured, blocks, filters, n_of_m };
 
-    Pattern(Kind which = unstructured) : kind(which) {}
+    constexpr Pattern(Kind which = unstructured) : kind(which) {}
     Pattern(std::int64_t n, std::int64_t m) : kind(n_of_m), kept(n), run(m) {}
+
+    static constexpr Pattern in_blocks(std::int64_t outputs, std::int64_t inputs) {
+        Pattern pattern(outputs * inputs > 1 ? blocks : unstructured);
+        pattern.outputs = outputs;
+        pattern.inputs = inputs;
+        return pattern;
+    }
 
     Kind kind;
     /// For N:M, `kept` weights stay in each `run` of input channels.
     std::int64_t kept = 0;
     std::int64_t run = 0;
+    /// The weights of this many output and input channels, at one tap, go together.
+    std::int64_t outputs = 1;
+    std::int64_t inputs = 1;
 
     /// The zeros that N:M ends with.
     double fixed_sparsity() const {
@@ -26,7 +36,12 @@ struct Pattern {
     bool operator==(const Pattern&) const = default;
 };
 
-/// "block4", "2:4".
+inline constexpr Pattern block4_pattern = Pattern::in_blocks(4, 1);
+
+/// In weights.
+inline constexpr std::int64_t largest_block = 64;
+
+/// "block4", "1x4", "2:4".
 std::string name_of(const Pattern& pattern);
 
 /// The inverse, in any letter case. Throws InputError.

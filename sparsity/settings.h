@@ -33,6 +33,8 @@ struct Budget {
     double ms = 0;
     /// As a config's `boards` names it; empty for the first of those.
     std::string board;
+    /// In place of `ms`: a multiple of the dense model's speed, by the median times.
+    double speedup = 0;
 
     bool operator==(const Budget&) const = default;
 };

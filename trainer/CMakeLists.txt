@@ -1,10 +1,14 @@
+find_package(LAPACK REQUIRED)
 find_package(Protobuf REQUIRED)
 
 espalier_library(trainer
     SOURCES objective.cpp selection.cpp
             detector/decoder.cpp detector/detector.cpp detector/layouts.cpp
             loop/checkpoint.cpp loop/checkpoint.proto loop/checkpoint_folder.cpp loop/estimate.cpp
-            loop/stage_plan.cpp loop/stages.cpp
+            loop/find_rate.cpp loop/refitter.cpp loop/stage_plan.cpp loop/stages.cpp
+            refit/channel_order.cpp refit/covariance.cpp refit/fitter.cpp refit/flow.cpp
+            refit/layer_fit.cpp refit/refit_estimate.cpp refit/route.cpp refit/samples.cpp
+            refit/stack.cpp refit/survey.cpp
             score/average_precision.cpp score/worst_pictures.cpp
             score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
             score/fidelity.cpp score/jackknife.cpp score/kept_boxes.cpp
@@ -12,6 +16,6 @@ espalier_library(trainer
             step/optimizer.cpp step/parameters.cpp step/passes.cpp step/step_profile.cpp
             step/teacher.cpp step/tuner.cpp
     PUBLIC espalier_data espalier_runtime espalier_sparsity espalier_train_kernels
-    PRIVATE espalier_formats protobuf::libprotobuf)
+    PRIVATE espalier_formats LAPACK::LAPACK protobuf::libprotobuf)
 protobuf_generate(TARGET espalier_trainer)
 target_include_directories(espalier_trainer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,6 +1,7 @@
 #include "trainer/objective.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "graph/operators/axes.h"
@@ -138,6 +139,33 @@ std::vector<std::vector<std::string>> matched_parts(const Graph& graph) {
                             : std::vector{whole});
     }
     return parts;
+}
+
+std::vector<std::string> inner_tensors(const Graph& graph) {
+    constexpr std::size_t most = 8;
+    const Graph matched = graph_for_loss(without_values(graph), Loss::match);
+    std::set<std::string> after_weights;
+    std::vector<std::string> all;
+    for (const Node& node : matched.nodes) {
+        const bool learns = has_learnt_weights(matched, node);
+        const std::string& input = node.inputs.at(0);
+        if (learns && after_weights.contains(input) && !is_output(matched, input) &&
+            std::ranges::count(all, input) == 0)
+            all.push_back(input);
+        const auto follows = [&](const std::string& name) { return after_weights.contains(name); };
+        if (learns || std::ranges::any_of(node.inputs, follows))
+            after_weights.insert(node.outputs[0]);
+    }
+    const std::size_t count = std::min(most, all.size());
+    std::vector<std::string> chosen(count);
+    for (std::size_t i = 0; i < count; ++i) chosen[i] = all[(i + 1) * all.size() / count - 1];
+    return chosen;
+}
+
+Graph graph_for_stage(Graph graph, const StageSettings& settings) {
+    graph = graph_for_loss(std::move(graph), settings.loss);
+    graph.outputs.insert(graph.outputs.end(), settings.inner.begin(), settings.inner.end());
+    return graph;
 }
 
 Graph graph_for_loss(Graph graph, Loss loss) {

@@ -15,6 +15,13 @@ namespace espalier {
 /// has several.
 Graph graph_for_loss(Graph graph, Loss loss);
 
+/// For the stage's loss, with its `inner` tensors as further outputs.
+Graph graph_for_stage(Graph graph, const StageSettings& settings);
+
+/// A few tensors that layers with weights read, spread along the graph. Outputs alone say too
+/// little of each sample to mend a pruned model from a few thousand.
+std::vector<std::string> inner_tensors(const Graph& graph);
+
 /// The graph with the input of an ArgMax in place of each output that holds its indices.
 Graph without_indices(Graph graph);
 

@@ -71,6 +71,10 @@ Selection select_parameters(const Graph& graph, const StageSettings& settings) {
         for (const std::string& name : node.inputs) selection.trained.erase(name);
     }
     for (const Multipliers& entry : settings.optimizer.multipliers) apply(graph, entry, selection);
+    for (auto& [name, rates] : selection.trained) {
+        if (const auto scale = settings.rate_scales.find(name); scale != settings.rate_scales.end())
+            rates.lr_mult *= static_cast<float>(scale->second);
+    }
     std::erase_if(selection.trained, [](const auto& entry) { return entry.second.lr_mult == 0; });
     return selection;
 }

@@ -1,6 +1,7 @@
 // What a stage of training asks for. docs/reference/stages.md explains each key.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -34,8 +35,8 @@ enum class Regularization { l2, l1 };
 inline constexpr Names<Regularization, 2> regularization_names{{"l2", "l1"}};
 
 /// `match` is the mean, over the outputs, of the squared difference from the unpruned model's in
-/// units of that output's standard deviation; see `matched_parts`. Under it batch norm keeps its
-/// statistics, and dropout is off.
+/// units of that output's standard deviation; see `matched_parts`. The same mean over some inner
+/// tensors is added. Under it batch norm keeps its statistics, and dropout is off.
 enum class Loss { cross_entropy, mse, l1, match };
 inline constexpr Names<Loss, 4> loss_names{{"cross_entropy", "mse", "l1", "match"}};
 
@@ -63,6 +64,8 @@ struct Multipliers {
 struct OptimizerSettings {
     OptimizerType type = OptimizerType::sgd;
     double lr = 0;
+    /// `lr: auto`. Until the stage begins, `lr` is then a stand-in above 0.
+    bool finds_rate = false;
     RateSchedule lr_schedule = RateSchedule::constant;
     std::vector<std::int64_t> milestones;
     double gamma = 0.1;
@@ -94,7 +97,31 @@ struct Distillation {
     bool operator==(const Distillation&) const = default;
 };
 
-/// Exactly one of `epochs` and `iterations` is above 0.
+/// The parts of refitting that can be left out, to see what each gains.
+enum class Ingredient {
+    variation,
+    reordering,
+    shortcuts,
+    dense_layers,
+    sample_means,
+    channel_damping,
+    rising_penalty,
+    last_solve
+};
+inline constexpr Names<Ingredient, 8> ingredient_names{
+    {"variation", "reordering", "shortcuts", "dense_layers", "sample_means", "channel_damping",
+     "rising_penalty", "last_solve"}};
+
+struct RefitSettings {
+    /// Unset, it goes by the size of the model and of the data.
+    std::optional<std::int64_t> samples;
+    std::vector<Ingredient> without;
+
+    bool uses(Ingredient ingredient) const { return std::ranges::count(without, ingredient) == 0; }
+    bool operator==(const RefitSettings&) const = default;
+};
+
+/// Exactly one of `epochs` and `iterations` is above 0, unless the stage refits.
 struct StageSettings {
     std::string name;
     std::int64_t epochs = 0;
@@ -118,6 +145,12 @@ struct StageSettings {
     std::optional<Distillation> distill;
     /// By layer: the medians that begin this stage soft. See `softness_left`.
     std::map<std::string, double> softness;
+    /// Under `match`, the tensors that are matched besides the outputs.
+    std::vector<std::string> inner;
+    /// Under `lr: auto`, by constant: a factor on its rate.
+    std::map<std::string, double> rate_scales;
+    /// Such a stage has `sparsity`, and no settings of training.
+    std::optional<RefitSettings> refit;
 
     /// At `lr: 0` a stage only prunes.
     bool trains() const { return optimizer.lr > 0; }

@@ -47,8 +47,10 @@ Fit fit_on(const Profile& profile, const Graph& graph, const std::vector<Shape>&
 
 Payoff payoff_of(const Profile& profile, const Pattern& pattern) {
     if (std::ranges::count(profile.patterns.pay, pattern) > 0) return Payoff::pays;
-    return std::ranges::count(profile.patterns.do_not_pay, pattern) > 0 ? Payoff::does_not_pay
-                                                                        : Payoff::unknown;
+    if (std::ranges::count(profile.patterns.do_not_pay, pattern) > 0) return Payoff::does_not_pay;
+    // To a runtime with no kernel for its shape, a block is just some zeros.
+    return pattern.kind == Pattern::blocks ? payoff_of(profile, Pattern::unstructured)
+                                           : Payoff::unknown;
 }
 
 }  // namespace espalier

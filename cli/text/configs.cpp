@@ -12,6 +12,7 @@
 #include "pipeline/report/findings.h"
 #include "pipeline/report/recipe.h"
 #include "pipeline/report/score_text.h"
+#include "trainer/refit/route.h"
 
 namespace espalier {
 namespace {
@@ -49,9 +50,9 @@ std::string goal_text(const PruningPlan& plan, const Forecast& forecast) {
         (plan.removes_filters() ? fmt::format(", in multiples of {}", *settings.round_to) : "");
     if (settings.budget) {
         return fmt::format(
-            "  the targets for {} ms ({}) are chosen on the board as the stage begins\n"
+            "  the targets for {} ({}) are chosen on the board as the stage begins\n"
             "  these are the deepest that it may choose\n",
-            settings.budget->ms, pattern);
+            describe_budget(*settings.budget), pattern);
     }
     const auto shares_target = [](const PlannedLayer& layer) {
         return layer.pruned() && !layer.own_target;
@@ -83,6 +84,16 @@ std::string pruning_text(const PruningPlan& plan, const Forecast& forecast) {
                        format_table(steps, "rrrr", "  "), goal_text(plan, forecast));
 }
 
+std::string refit_text(const Stage& stage, const Forecast& forecast) {
+    const PruningPlan& plan = *stage.pruning;
+    const bool surveys = std::ranges::count(layers_to_survey(plan), true) > 0;
+    return printable(fmt::format("stage '{}': refits {} layers on {} samples\n",
+                                 stage.settings.name, stage.iterations,
+                                 stage.sampling.batch * stage.sampling.batches)) +
+           fmt::format("\n{}\n{}{}", layers_text(plan, forecast), goal_text(plan, forecast),
+                       surveys ? "  each layer's share of it is chosen as the stage begins\n" : "");
+}
+
 std::string forecast_text(const DryRun& run) {
     if (run.stages.empty())
         return fmt::format("there are no stages: the run only exports, {}\n",
@@ -90,9 +101,14 @@ std::string forecast_text(const DryRun& run) {
     std::string text;
     for (std::size_t i = 0; i < run.stages.size(); ++i) {
         const Stage& stage = run.stages[i];
-        text += printable(fmt::format("{}stage '{}': {} iterations at batch {}{}\n",
-                                      i == 0 ? "" : "\n", stage.settings.name, stage.iterations,
-                                      stage.settings.batch, stage.pruning ? "" : ", no pruning"));
+        if (i > 0) text += '\n';
+        if (stage.settings.refit) {
+            text += refit_text(stage, *run.forecasts[i]);
+            continue;
+        }
+        text += printable(fmt::format("stage '{}': {} iterations at batch {}{}\n",
+                                      stage.settings.name, stage.iterations, stage.settings.batch,
+                                      stage.pruning ? "" : ", no pruning"));
         if (stage.pruning) text += pruning_text(*stage.pruning, *run.forecasts[i]);
     }
     return text;

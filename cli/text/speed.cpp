@@ -72,6 +72,10 @@ std::string estimate_text(const DryRun& run) {
     return printable(fmt::format("\nan estimate of training on {}, which has {}\n", estimate.device,
                                  format_bytes(estimate.device_bytes))) +
            format_table(rows, "lrr", "  ") +
+           (estimate.whole.disk_bytes > 0
+                ? fmt::format("refitting needs {} of disk while it runs\n",
+                              format_bytes(estimate.whole.disk_bytes))
+                : "") +
            "the times are for the machine as busy as it is now, and leave out compiling\n";
 }
 

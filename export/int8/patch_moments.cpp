@@ -2,43 +2,13 @@
 
 #include <algorithm>
 
+#include "graph/patches.h"
+
 namespace espalier {
 namespace {
 
 /// Enough for a 7x7 filter on three colours, which vary together more than anything later does.
 constexpr std::int64_t most_in_a_block = 150;
-
-std::int64_t groups_of(const Operator& op) {
-    return std::visit(
-        [](const auto& layer) -> std::int64_t {
-            if constexpr (requires { layer.groups; }) return layer.groups;
-            return 1;
-        },
-        op);
-}
-
-/// As `window_sources`, for the axes that `place_transposed` gives.
-std::vector<std::int64_t> transposed_sources(const std::vector<WindowAxis>& axes,
-                                             std::int64_t position) {
-    std::int64_t inner = 1;
-    for (const WindowAxis& axis : axes) inner *= axis.input;
-    std::vector<std::int64_t> sources{0};
-    for (const WindowAxis& axis : axes) {
-        inner /= axis.input;
-        const std::int64_t place = position / inner % axis.input + axis.pad_begin;
-        std::vector<std::int64_t> finer;
-        for (const std::int64_t outer : sources) {
-            for (std::int64_t tap = 0; tap < axis.kernel; ++tap) {
-                const std::int64_t reach = place - tap * axis.dilation;
-                const bool hits = outer >= 0 && reach >= 0 && reach % axis.stride == 0 &&
-                                  reach / axis.stride < axis.output;
-                finer.push_back(hits ? outer * axis.output + reach / axis.stride : in_padding);
-            }
-        }
-        sources = std::move(finer);
-    }
-    return sources;
-}
 
 }  // namespace
 
@@ -58,35 +28,19 @@ PatchMoments::PatchMoments(const Node& layer, const Shape& weight_shape)
 }
 
 void PatchMoments::add(const Tensor& input, std::int64_t samples, std::int64_t places) {
-    const auto* transposed = std::get_if<ConvTranspose>(&op_);
-    std::vector<WindowAxis> axes;
-    if (const auto* conv = std::get_if<Conv>(&op_)) axes = place_window(conv->window, input.shape);
-    if (transposed != nullptr)
-        axes = place_transposed(transposed->window, transposed->output_padding, input.shape);
-    std::int64_t positions = 1;
-    for (const WindowAxis& axis : axes)
-        positions *= transposed != nullptr ? axis.input : axis.output;
-
-    const std::size_t size = input.values.size() / input.shape[0];
+    const Patches patches(op_, input.shape);
+    const std::int64_t positions = patches.positions();
+    std::vector<float> patch;
     for (std::int64_t sample = 0; sample < samples; ++sample) {
         for (std::int64_t i = 0; i < std::min(places, positions); ++i) {
-            const std::int64_t position = places < positions ? random_.below(positions) : i;
-            add_patch(std::span(input.values).subspan(sample * size, size), input.shape[1],
-                      transposed != nullptr ? transposed_sources(axes, position)
-                                            : window_sources(axes, position));
+            patches.read(input, sample, places < positions ? random_.below(positions) : i, patch);
+            add_patch(patch);
         }
     }
 }
 
-void PatchMoments::add_patch(std::span<const float> sample, std::int64_t channels,
-                             const std::vector<std::int64_t>& sources) {
-    std::vector<double> patch;
-    patch.reserve(channels * sources.size());
-    for (std::size_t plane = 0; plane < sample.size(); plane += sample.size() / channels) {
-        for (const std::int64_t source : sources)
-            patch.push_back(source < 0 ? 0 : sample[plane + source]);
-    }
-    const double* values = patch.data();
+void PatchMoments::add_patch(const std::vector<float>& patch) {
+    const float* values = patch.data();
     for (std::vector<Block>& group : blocks_) {
         for (Block& block : group) {
             for (std::size_t i = 0; i < block.sums.size(); ++i) {

@@ -36,8 +36,7 @@ public:
     double covariance(const Block& block, std::size_t i, std::size_t j) const;
 
 private:
-    void add_patch(std::span<const float> sample, std::int64_t channels,
-                   const std::vector<std::int64_t>& sources);
+    void add_patch(const std::vector<float>& patch);
 
     Operator op_;
     std::int64_t filters_a_group_;

@@ -207,9 +207,15 @@ void round_activation(Graph& graph, const std::string& tensor, const ByteGrid& g
 
 }  // namespace
 
-Graph quantize(Graph graph, const Observations& seen, const Quantization& settings) {
+Graph quantize(Graph graph, const Observations& seen, const Quantization& settings,
+               const std::set<std::string>& unrounded) {
     const GridForm form{settings.symmetric, settings.power_of_two};
-    const RoundedTensors rounded = rounded_tensors(graph);
+    RoundedTensors rounded = rounded_tensors(graph);
+    std::erase_if(rounded.sources,
+                  [&](const auto& entry) { return unrounded.contains(entry.second); });
+    std::erase_if(rounded.last, [&](const std::string& tensor) {
+        return !rounded.sources.contains(maker_of(graph, tensor)->inputs[0]);
+    });
     const std::set<std::string> sharing = layers_sharing_weights(graph);
     const auto last = last_ranges(graph, rounded.last, seen);
     const Copies copies = separate_constants(graph);

@@ -6,6 +6,8 @@
 // scores.
 #pragma once
 
+#include <set>
+
 #include "graph/graph.h"
 
 namespace espalier {
@@ -25,12 +27,16 @@ struct Quantization {
     /// 7 keeps to `largest_safe_weight_level`; 8 goes up to 127.
     std::int64_t weight_bits = 7;
     std::int64_t calibration_samples = 512;
+    /// Whether the layers that cannot bear int8 stay in floats.
+    bool float_layers = true;
 
     bool operator==(const Quantization&) const = default;
 };
 
 /// `graph` is the one that was `seen`. A zero stays zero. With nothing seen, the scales are made
-/// up.
-Graph quantize(Graph graph, const Observations& seen, const Quantization& settings);
+/// up. The tensors that are `unrounded`, among `RoundedTensors::sources`, stay in floats, and so do
+/// the layers that read them.
+Graph quantize(Graph graph, const Observations& seen, const Quantization& settings,
+               const std::set<std::string>& unrounded = {});
 
 }  // namespace espalier

@@ -16,7 +16,7 @@ namespace {
 /// A forecast is of use on a machine that cannot train.
 std::optional<RunEstimate> estimate_if_possible(const RunPlan& plan, const std::string& device,
                                                 Observer& observer) {
-    if (!trains(plan)) return std::nullopt;
+    if (!trains_or_refits(plan)) return std::nullopt;
     try {
         return estimate_run(plan, *open_for_training(device, observer));
     } catch (const NoOpenCl&) {
@@ -53,7 +53,9 @@ RunOutcome real_run(RunPlan& plan, const RunRequest& request, CommandObserver& o
 }
 
 Json estimate_object(const StageEstimate& estimate) {
-    return {{"seconds", estimate.seconds}, {"memory_bytes", estimate.bytes}};
+    return {{"seconds", estimate.seconds},
+            {"memory_bytes", estimate.bytes},
+            {"disk_bytes", estimate.disk_bytes}};
 }
 
 Json forecast_object(const Stage& stage, const std::optional<Forecast>& forecast) {

@@ -77,6 +77,7 @@ void export_keys(Fields& fields, ExportSettings& exported) {
         fields.optional("power_of_two", quantization.power_of_two, boolean());
         fields.optional("symmetric", quantization.symmetric, boolean());
         fields.optional("weight_bits", quantization.weight_bits, whole_number(7, 8));
+        fields.optional("float_layers", quantization.float_layers, boolean());
         fields.optional("calibration_samples", quantization.calibration_samples, whole_number(1));
     });
 }

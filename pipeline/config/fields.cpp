@@ -32,7 +32,7 @@ Fields::Fields(const Yaml& section) : input_(&section) {
 void Fields::only_if(bool applies, std::string_view condition,
                      const std::function<void()>& list_keys) {
     const std::string_view outer = unmet_condition_;
-    if (!applies) unmet_condition_ = condition;
+    if (!applies && outer.empty()) unmet_condition_ = condition;
     list_keys();
     unmet_condition_ = outer;
 }
@@ -41,6 +41,7 @@ bool Fields::either(std::string_view first, std::string_view second, bool first_
     if (input_ == nullptr) return first_is_set;
     const Yaml* one = visit(first);
     const Yaml* other = visit(second);
+    if (!unmet_condition_.empty()) return first_is_set;
     if (one != nullptr && other != nullptr && one->source->is_flag != other->source->is_flag) {
         return one->source->is_flag;
     }

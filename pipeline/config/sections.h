@@ -13,7 +13,7 @@ ValueType<ModelSettings> model_section();
 /// Once read, every stage has a name of its own.
 ValueType<std::vector<StageSettings>> stage_list();
 
-ValueType<SparsitySettings> sparsity_section();
+ValueType<SparsitySettings> sparsity_section(bool refits);
 
 ValueType<Pattern> pattern_name();
 

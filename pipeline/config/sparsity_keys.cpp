@@ -35,15 +35,32 @@ ValueType<std::vector<LayerTarget>> layer_targets() {
             }};
 }
 
+constexpr Range above_one{[](double x) { return x > 1; }, "above 1"};
+
 void budget_keys(Fields& fields, SparsitySettings& sparsity) {
+    const Budget before = sparsity.budget.value_or(Budget{});
     std::optional<double> ms;
+    std::optional<double> speedup;
     std::optional<std::string> board;
-    if (sparsity.budget) ms = sparsity.budget->ms;
-    if (sparsity.budget && !sparsity.budget->board.empty()) board = sparsity.budget->board;
-    fields.optional("budget_ms", ms, number(positive));
-    fields.only_if(ms.has_value(), "budget_ms",
+    if (before.ms > 0) ms = before.ms;
+    if (before.speedup > 0) speedup = before.speedup;
+    if (!before.board.empty()) board = before.board;
+    const auto stands = [&](std::string_view key, std::string_view rival) {
+        return !fields.gives_way(key, "target") && !fields.gives_way(key, rival);
+    };
+    if (stands("budget_ms", "speedup")) fields.optional("budget_ms", ms, number(positive));
+    if (stands("speedup", "budget_ms")) fields.optional("speedup", speedup, number(above_one));
+    fields.check(!ms || !speedup, "speedup",
+                 "budget_ms and speedup are both given\n  remove one of them");
+    if (!ms && !speedup && fields.gives_way("board", "target")) return;
+    fields.only_if(ms || speedup, "budget_ms or speedup",
                    [&] { fields.optional("board", board, board_name()); });
-    if (ms) sparsity.budget = {*ms, board.value_or("")};
+    if (ms || speedup) sparsity.budget = {ms.value_or(0), board.value_or(""), speedup.value_or(0)};
+}
+
+/// Whether the file gives `key`, and a flag gives a budget that replaces it.
+bool gives_way_to_budget(Fields& fields, std::string_view key) {
+    return fields.gives_way(key, "budget_ms") || fields.gives_way(key, "speedup");
 }
 
 /// How far to prune: to a target, to the layers' own, to a budget, or as far as N:M goes.
@@ -61,49 +78,31 @@ void goal_keys(Fields& fields, SparsitySettings& sparsity) {
     }
     const bool free = pattern.kind != Pattern::n_of_m && sparsity.preset == Preset::none;
     fields.only_if(free, "no preset, and a pattern other than N:M", [&] {
-        if (fields.gives_way("budget_ms", "target")) {
-            fields.gives_way("board", "target");
-        } else {
-            budget_keys(fields, sparsity);
-        }
-        fields.only_if(!sparsity.budget, "no budget_ms, which chooses them",
+        budget_keys(fields, sparsity);
+        fields.only_if(!sparsity.budget || pattern != Pattern::filters,
+                       "no budget_ms or speedup, or else a pattern other than filters",
                        [&] { fields.if_any("layers", sparsity.layers, layer_targets()); });
     });
-    if (pattern.kind == Pattern::n_of_m || fields.gives_way("target", "budget_ms")) return;
-    fields.only_if(!sparsity.budget, "no budget_ms, which takes its place", [&] {
+    if (pattern.kind == Pattern::n_of_m || gives_way_to_budget(fields, "target")) return;
+    fields.only_if(!sparsity.budget, "no budget_ms or speedup, which takes its place", [&] {
         if (sparsity.layers.empty())
             return fields.required("target", sparsity.target, number(fraction_below_one));
         fields.optional("target", sparsity.target, number(fraction_below_one));
     });
 }
 
-void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
-    fields.optional("preset", sparsity.preset, one_of(preset_names));
-    fields.optional("pattern", sparsity.pattern, pattern_name());
-    goal_keys(fields, sparsity);
+/// When the steps fall, and what may hold them back.
+void step_keys(Fields& fields, SparsitySettings& sparsity) {
     const bool filters = sparsity.pattern == Pattern::filters;
-    const bool in_runs = sparsity.pattern.kind == Pattern::n_of_m;
-    fields.optional("schedule", sparsity.schedule, one_of(schedule_names));
-    fields.only_if(!in_runs, "a pattern other than N:M",
-                   [&] { fields.optional("scope", sparsity.scope, one_of(scope_names)); });
-    fields.check(
-        sparsity.preset == Preset::none ||
-            (sparsity.schedule == Schedule::step && sparsity.scope == Scope::channel && !filters &&
-             !in_runs),
-        "preset",
-        "TI's rule has no cubic schedule, wider scope, N:M or filters\n  remove the preset");
-    fields.only_if(filters, "pattern: filters",
-                   [&] { fields.optional("round_to", sparsity.round_to, whole_number(1, 1024)); });
     fields.optional("start_iter", sparsity.start_iter, whole_number(0));
     fields.optional("step_iter", sparsity.step_iter, whole_number(1));
     fields.optional("start_factor", sparsity.start_factor, number(fraction_below_one));
     fields.optional("step_factor", sparsity.step_factor, number(fraction_below_one));
     const auto stands = [&](std::string_view cap) {
-        return !fields.gives_way(cap, "budget_ms") &&
-               !(filters && fields.gives_way(cap, "pattern"));
+        return !gives_way_to_budget(fields, cap) && !(filters && fields.gives_way(cap, "pattern"));
     };
-    fields.only_if(!filters && !sparsity.budget, "no budget_ms, and a pattern other than filters",
-                   [&] {
+    fields.only_if(!filters && !sparsity.budget,
+                   "no budget_ms or speedup, and a pattern other than filters", [&] {
                        if (stands("threshold_maxratio"))
                            fields.optional("threshold_maxratio", sparsity.threshold_maxratio,
                                            number(fraction_above_zero));
@@ -115,14 +114,42 @@ void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
         fields.optional("itr_increment_bfr_applying", sparsity.itr_increment_bfr_applying,
                         boolean());
     });
+}
+
+template <bool refits>
+void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
+    constexpr std::string_view in_steps = "no refit, which prunes in one pass";
+    fields.only_if(!refits, in_steps,
+                   [&] { fields.optional("preset", sparsity.preset, one_of(preset_names)); });
+    fields.optional("pattern", sparsity.pattern, pattern_name());
+    goal_keys(fields, sparsity);
+    const bool filters = sparsity.pattern == Pattern::filters;
+    const bool in_runs = sparsity.pattern.kind == Pattern::n_of_m;
+    fields.only_if(!refits, in_steps,
+                   [&] { fields.optional("schedule", sparsity.schedule, one_of(schedule_names)); });
+    fields.only_if(!in_runs, "a pattern other than N:M", [&] {
+        fields.optional("scope", sparsity.scope, one_of(scope_names),
+                        !refits   ? Scope::channel
+                        : filters ? Scope::layer
+                                  : Scope::global);
+    });
+    fields.check(
+        sparsity.preset == Preset::none ||
+            (sparsity.schedule == Schedule::step && sparsity.scope == Scope::channel && !filters &&
+             !in_runs),
+        "preset",
+        "TI's rule has no cubic schedule, wider scope, N:M or filters\n  remove the preset");
+    fields.only_if(filters, "pattern: filters",
+                   [&] { fields.optional("round_to", sparsity.round_to, whole_number(1, 1024)); });
+    fields.only_if(!refits, in_steps, [&] { step_keys(fields, sparsity); });
     fields.optional("include", sparsity.include, list_of(name_text()));
     fields.optional("exclude", sparsity.exclude, list_of(name_text()));
 }
 
 }  // namespace
 
-ValueType<SparsitySettings> sparsity_section() {
-    return section(sparsity_keys);
+ValueType<SparsitySettings> sparsity_section(bool refits) {
+    return section(refits ? sparsity_keys<true> : sparsity_keys<false>);
 }
 
 ValueType<Pattern> pattern_name() {

@@ -1,7 +1,9 @@
 // The keys of a stage, and of its optimizer and distill sections.
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include "base/text.h"
 #include "pipeline/config/fields.h"
 #include "pipeline/config/sections.h"
 #include "pipeline/config/text.h"
@@ -10,10 +12,12 @@ namespace espalier {
 namespace {
 
 constexpr std::size_t max_stages = 1000;
+constexpr std::int64_t max_refit_samples = 1'000'000;
 
 void schedule_keys(Fields& fields, OptimizerSettings& optimizer) {
     using enum RateSchedule;
-    fields.optional("lr_schedule", optimizer.lr_schedule, one_of(rate_schedule_names));
+    fields.optional("lr_schedule", optimizer.lr_schedule, one_of(rate_schedule_names),
+                    optimizer.finds_rate ? cosine : constant);
     const RateSchedule schedule = optimizer.lr_schedule;
     fields.only_if(schedule == multistep, "lr_schedule: multistep", [&] {
         fields.required("milestones", optimizer.milestones, list_of(whole_number(1), 1));
@@ -48,9 +52,24 @@ void multiplier_keys(Fields& fields, Multipliers& multipliers) {
                  "an item of multipliers needs the key 'lr_mult' or 'decay_mult'");
 }
 
+/// A number, or NaN for `auto`.
+ValueType<double> rate() {
+    constexpr Range range{not_negative.holds, "of 0 or more, or `auto`"};
+    return {[=](const Yaml& yaml) {
+                return lower_case(yaml.text) == "auto" ? NAN : number(range).read(yaml);
+            },
+            [=](double lr) {
+                return std::isnan(lr) ? word_index({"auto"}).write(0) : number(range).write(lr);
+            }};
+}
+
 void optimizer_keys(Fields& fields, OptimizerSettings& optimizer) {
-    fields.optional("type", optimizer.type, one_of(optimizer_names));
-    fields.required("lr", optimizer.lr, number(not_negative));
+    double lr = optimizer.finds_rate ? NAN : optimizer.lr;
+    fields.required("lr", lr, rate());
+    optimizer.finds_rate = std::isnan(lr);
+    optimizer.lr = optimizer.finds_rate ? 1 : lr;
+    fields.optional("type", optimizer.type, one_of(optimizer_names),
+                    optimizer.finds_rate ? OptimizerType::adam : OptimizerType::sgd);
     schedule_keys(fields, optimizer);
     fields.only_if(optimizer.type == OptimizerType::sgd, "type: sgd", [&] {
         fields.optional("momentum", optimizer.momentum, number(fraction_below_one));
@@ -74,24 +93,29 @@ void distill_keys(Fields& fields, Distillation& distill) {
     fields.optional("temperature", distill.temperature, number(positive));
 }
 
-/// A section, or a boolean for the defaults or for none.
-ValueType<std::optional<Distillation>> distillation() {
-    return {[](const Yaml& yaml) -> std::optional<Distillation> {
-                if (yaml.kind == Yaml::Kind::map) return section(distill_keys).read(yaml);
+void refit_keys(Fields& fields, RefitSettings& refit) {
+    fields.optional("samples", refit.samples, whole_number(1, max_refit_samples));
+    fields.if_any("without", refit.without, list_of(one_of(ingredient_names)));
+}
+
+/// A section like `example`, or a boolean for the defaults or for none.
+template <class Settings>
+ValueType<std::optional<Settings>> switched(KeyList<Settings> keys, std::string_view example) {
+    return {[=](const Yaml& yaml) -> std::optional<Settings> {
+                if (yaml.kind == Yaml::Kind::map) return section(keys).read(yaml);
                 try {
-                    return boolean().read(yaml) ? std::optional(Distillation{}) : std::nullopt;
+                    return boolean().read(yaml) ? std::optional(Settings{}) : std::nullopt;
                 } catch (const InputError& error) {
-                    throw InputError("{}\n  or a section like {{weight: 0.5, temperature: 2}}",
-                                     error.what());
+                    throw InputError("{}\n  or a section like {}", error.what(), example);
                 }
             },
-            [](const std::optional<Distillation>& distill) {
-                return distill ? section(distill_keys).write(*distill) : boolean().write(false);
+            [=](const std::optional<Settings>& settings) {
+                Yaml written = settings ? section(keys).write(*settings) : Yaml{};
+                return written.items.empty() ? boolean().write(settings.has_value()) : written;
             }};
 }
 
-void stage_keys(Fields& fields, StageSettings& stage) {
-    fields.optional("name", stage.name, name_text());
+void training_keys(Fields& fields, StageSettings& stage) {
     if (fields.either("epochs", "iterations", stage.epochs > 0)) {
         fields.required("epochs", stage.epochs, whole_number(1));
     } else {
@@ -102,15 +126,24 @@ void stage_keys(Fields& fields, StageSettings& stage) {
     fields.optional("loss", stage.loss, one_of(loss_names));
     fields.if_any("freeze", stage.freeze, list_of(name_text()));
     fields.optional("test_every", stage.test_every, whole_number(0));
-    fields.optional("checkpoint_every", stage.checkpoint_every, whole_number(0));
-    fields.optional("display", stage.display, whole_number(0));
     fields.optional("display_sparsity", stage.display_sparsity, whole_number(0));
     fields.required("optimizer", stage.optimizer, section(optimizer_keys));
-    fields.optional("distill", stage.distill, distillation());
+    fields.optional("distill", stage.distill,
+                    switched(distill_keys, "{weight: 0.5, temperature: 2}"));
     fields.check(!stage.distill || stage.loss != Loss::match, "distill",
                  "distill adds the unpruned model to the targets, and loss: match has no targets\n"
                  "  remove one of them");
-    fields.optional("sparsity", stage.sparsity, sparsity_section());
+}
+
+void stage_keys(Fields& fields, StageSettings& stage) {
+    fields.optional("name", stage.name, name_text());
+    fields.optional("refit", stage.refit, switched(refit_keys, "{samples: 1024}"));
+    fields.only_if(!stage.refit, "no refit; to train as well, add a stage after this one",
+                   [&] { training_keys(fields, stage); });
+    fields.optional("checkpoint_every", stage.checkpoint_every, whole_number(0));
+    fields.optional("display", stage.display, whole_number(0));
+    if (stage.refit) return fields.required("sparsity", stage.sparsity, sparsity_section(true));
+    fields.optional("sparsity", stage.sparsity, sparsity_section(false));
 }
 
 std::vector<StageSettings> read_stages(const Yaml& list) {
@@ -130,7 +163,8 @@ std::vector<StageSettings> read_stages(const Yaml& list) {
         if (stage.has_budget() && std::ranges::any_of(stages, &StageSettings::has_budget)) {
             throw item->find("sparsity")
                 ->error(
-                    "two stages have a budget_ms\n  give the earlier one a target in its place");
+                    "two stages have a budget_ms or a speedup\n  give the earlier one a target in "
+                    "its place");
         }
         stages.push_back(std::move(stage));
     }

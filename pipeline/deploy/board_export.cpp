@@ -38,6 +38,7 @@ std::vector<std::string> suit_int8_to(const std::vector<Target>& boards, Quantiz
             note("symmetric int8, so export.symmetric is true");
         if (!int8.per_channel && std::exchange(settings.per_channel, false))
             note("one scale for each weight, so export.per_channel is false");
+        if (!board.profile.vendor.empty()) settings.float_layers = false;
     }
     return notes;
 }

@@ -1,11 +1,79 @@
 #include "pipeline/deploy/calibration.h"
 
+#include <fmt/format.h>
+
 #include "export/int8/observations.h"
+#include "export/int8/rounded_tensors.h"
 #include "graph/rewrite.h"
 #include "runtime/session.h"
 #include "trainer/score/batches.h"
+#include "trainer/score/distortion.h"
 
 namespace espalier {
+namespace {
+
+/// Distortions, which are squares: an error of a tenth in the outputs, and of half that.
+constexpr double bearable = 0.01;
+constexpr double bearable_of_one = 0.0025;
+
+/// Rounds the input of each layer alone, with the layers that read it. The worst stay in floats,
+/// until the rest come to a bearable distortion.
+std::set<std::string> unbearable_tensors(const Graph& graph, const Observations& seen,
+                                         const Quantization& settings, const Distortion& distortion,
+                                         double total, Observer& observer) {
+    const std::map<std::string, std::string> sources = rounded_tensors(graph).sources;
+    std::set<std::string> all;
+    for (const auto& entry : sources) all.insert(entry.second);
+    std::multimap<double, std::string, std::greater<>> harms;
+    double sum = 0;
+    for (const std::string& tensor : all) {
+        observer.throw_if_stopped();
+        std::set<std::string> others = all;
+        others.erase(tensor);
+        sum += harms.emplace(distortion.of(quantize(graph, seen, settings, others)), tensor)->first;
+    }
+    // Where most layers suffer alike, floats in a few would cost speed and gain little.
+    const double least = std::max(bearable_of_one, std::min(total, sum) / 10);
+    std::set<std::string> unrounded;
+    for (const auto& [harm, tensor] : harms) {
+        if (sum <= bearable || harm < least) break;
+        unrounded.insert(tensor);
+        sum -= harm;
+    }
+    return unrounded;
+}
+
+Graph quantize_what_bears_it(Engine& engine, const Graph& graph, const Dataset& data,
+                             const Observations& seen, const Quantization& settings,
+                             Observer& observer) {
+    Graph int8 = quantize(graph, seen, settings);
+    if (!settings.float_layers) return int8;
+    const Distortion distortion(engine, graph, data);
+    const double total = distortion.of(int8);
+    if (total <= bearable) return int8;
+    observer.note("int8 moves the outputs far, so each layer is tried alone");
+    const std::set<std::string> unrounded =
+        unbearable_tensors(graph, seen, settings, distortion, total, observer);
+    Graph mixed = quantize(graph, seen, settings, unrounded);
+    if (mixed.scales.empty() || distortion.of(mixed) > total / 2) {
+        observer.note("no few layers are to blame, so all are made int8");
+        return int8;
+    }
+    std::vector<std::string> floats;
+    for (const Node& node : mixed.nodes) {
+        if (has_learnt_weights(mixed, node) && !mixed.scales.contains(weight_name(node)))
+            floats.push_back(node.name);
+    }
+    if (!floats.empty()) {
+        observer.warn(
+            fmt::format("these layers cannot bear int8, and stay in floats: {}\n"
+                        "  to round them all the same, set export.float_layers to false",
+                        fmt::join(floats, ", ")));
+    }
+    return mixed;
+}
+
+}  // namespace
 
 Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& data,
                              const Quantization& settings, Observer& observer) {
@@ -22,7 +90,7 @@ Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& 
             seen.add(probed.outputs[i], values[i], share(values[i].values.size()));
     };
     for_each_batch(probed, samples, add, observer);
-    return quantize(graph, seen, settings);
+    return quantize_what_bears_it(engine, graph, data, seen, settings, observer);
 }
 
 Graph quantize_for_timing(Graph graph, const Quantization& settings) {

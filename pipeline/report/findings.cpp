@@ -38,7 +38,9 @@ std::vector<Finding> findings_of(const RunReport& report) {
     const auto has_budget = [](const BoardResult& board) {
         return board.limits.budget_at(0).has_value();
     };
-    if (std::ranges::none_of(report.boards, has_budget))
+    if (report.speedup && report.speedup->passed)
+        findings.push_back({Finding::ok, report.speedup->detail});
+    if (!report.speedup && std::ranges::none_of(report.boards, has_budget))
         findings.push_back({Finding::unchecked, "the time, since no budget was set"});
     for (const std::string& warning : report.warnings)
         findings.push_back({Finding::warning, warning});

@@ -9,22 +9,28 @@
 namespace espalier {
 namespace {
 
-std::string describe_pruning(const SparsitySettings& settings,
+std::string describe_pruning(const SparsitySettings& settings, bool refits,
                              const std::optional<std::vector<LayerTarget>>& chosen) {
     std::string text = name_of(settings.pattern);
     if (settings.budget) {
-        text += fmt::format(" for {} ms, which chose {}", settings.budget->ms,
+        text += fmt::format(" for {}, which chose {}", describe_budget(*settings.budget),
                             describe_targets(chosen.value()));
     } else if (settings.pattern.kind != Pattern::n_of_m) {
         if (settings.target > 0) text += fmt::format(" to {:g}%", 100 * settings.target);
         if (!settings.layers.empty()) text += " with " + describe_targets(settings.layers);
         text += fmt::format(", at {} scope", scope_names.of(settings.scope));
     }
+    if (refits) return text;
     if (settings.preset != Preset::none) return text + ", by TI's rule";
     return text + fmt::format(", on the {} schedule", schedule_names.of(settings.schedule));
 }
 
 }  // namespace
+
+std::string describe_budget(const Budget& budget) {
+    return budget.speedup > 0 ? fmt::format("a speedup of {:g}", budget.speedup)
+                              : fmt::format("{} ms", budget.ms);
+}
 
 std::string describe_targets(const std::vector<LayerTarget>& targets) {
     std::vector<std::string> parts;
@@ -37,7 +43,9 @@ std::string describe_targets(const std::vector<LayerTarget>& targets) {
 std::string describe_stage(const StageSettings& stage,
                            const std::optional<std::vector<LayerTarget>>& chosen) {
     const std::string pruning =
-        stage.sparsity ? describe_pruning(*stage.sparsity, chosen) : "no pruning";
+        stage.sparsity ? describe_pruning(*stage.sparsity, stage.refit.has_value(), chosen)
+                       : "no pruning";
+    if (stage.refit) return pruning + "; refitted";
     if (!stage.trains()) return pruning + "; no training";
     return fmt::format("{}; loss {}{}", pruning, loss_names.of(stage.loss),
                        stage.distill ? ", distilled" : "");

@@ -5,6 +5,9 @@
 
 namespace espalier {
 
+/// "12 ms", or "a speedup of 2".
+std::string describe_budget(const Budget& budget);
+
 /// "conv2 80%, conv3 90%".
 std::string describe_targets(const std::vector<LayerTarget>& targets);
 

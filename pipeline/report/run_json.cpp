@@ -31,7 +31,11 @@ Json layer_report_object(const LayerReport& layer) {
 Json budget_object(const BudgetReport& budget) {
     Json targets = Json::object();
     for (const LayerTarget& own : budget.targets) targets[own.layers] = own.target;
-    return {{"budget_ms", budget.ms}, {"board", budget.board}, {"layers", targets}};
+    const auto given = [](double value) { return value > 0 ? Json(value) : Json(); };
+    return {{"budget_ms", given(budget.asked.ms)},
+            {"speedup", given(budget.asked.speedup)},
+            {"board", budget.board},
+            {"layers", targets}};
 }
 
 }  // namespace

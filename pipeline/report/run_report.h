@@ -18,6 +18,8 @@ struct StageReport {
     std::string description;
     /// Empty unless one was asked for.
     StepProfile profile;
+    /// Its iterations are then layers.
+    bool refits = false;
 };
 
 /// What the pruned model is set beside: the same model in floats or, if it has lost filters, the
@@ -49,7 +51,7 @@ struct LayerReport {
 };
 
 struct BudgetReport {
-    double ms = 0;
+    Budget asked;
     std::string board;
     std::vector<LayerTarget> targets;
 };
@@ -96,6 +98,7 @@ struct RunReport {
     /// Unset if the model is dense, whole and float.
     std::optional<DenseBaseline> dense;
     std::optional<BudgetReport> budget;
+    std::optional<Check> speedup;
     std::optional<Check> accuracy_floor;
     /// The checks that failed. The model is saved all the same.
     std::vector<std::string> failures;

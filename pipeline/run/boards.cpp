@@ -12,7 +12,7 @@
 #include "pipeline/deploy/board_export.h"
 #include "pipeline/deploy/calibration.h"
 #include "pipeline/deploy/timing.h"
-#include "pipeline/search/budget.h"
+#include "pipeline/search/trials.h"
 
 namespace espalier {
 namespace {
@@ -43,14 +43,6 @@ std::filesystem::path file_for_board(const std::filesystem::path& model, std::st
                                      std::string_view extension) {
     std::ranges::replace(name, '/', '_');
     return model.parent_path() / fmt::format("{}.{}{}", model.stem().string(), name, extension);
-}
-
-Trials budget_trials(const RunPlan& plan, const Graph& graph, const Masks& masks) {
-    return {graph, masks, *plan.stages[plan.budget->stage].settings.sparsity};
-}
-
-TrialTimer budget_timer(const RunPlan& plan, Engine& engine, Observer& observer) {
-    return {plan.config, plan.graph, plan.boards[plan.budget->board], &engine, observer};
 }
 
 }  // namespace
@@ -112,8 +104,17 @@ void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
     if (const auto stage = plan.config.budget_stage()) {
         plan.budget = {*stage, budget_board(plan.config)};
         Profile& profile = plan.boards[plan.budget->board].profile;
-        profile.limits.first_budget_ms = plan.config.stages[*stage].sparsity->budget->ms;
-        at_place(plan.config.places.sparsity[*stage], [&] { check_can_time_trials(profile); });
+        const Budget& budget = *plan.config.stages[*stage].sparsity->budget;
+        if (budget.ms > 0) profile.limits.first_budget_ms = budget.ms;
+        at_place(plan.config.places.sparsity[*stage], [&] {
+            check_can_time_trials(profile);
+            if (budget.speedup > 0 && !profile.vendor.empty()) {
+                throw InputError(
+                    "board '{}' runs {}, which cannot be timed in turns with the dense model\n"
+                    "  give a budget_ms in place of speedup",
+                    profile.name, profile.vendor);
+            }
+        });
     }
 }
 
@@ -183,19 +184,6 @@ void try_boards(const RunPlan& plan, Engine* engine, Observer& observer) {
                 shell.architecture();
         }
     }
-}
-
-void check_budget_can_be_met(const RunPlan& plan, Engine& engine, Observer& observer) {
-    const Trials trials = budget_trials(plan, plan.budget->graph, plan.budget->masks);
-    if (const auto why = why_budget_cannot_be_met(trials, budget_timer(plan, engine, observer)))
-        throw InputError("{}", about_pruning(plan, plan.budget->stage, *why));
-}
-
-std::vector<LayerTarget> targets_for_budget(const RunPlan& plan, const TrainingState& state,
-                                            Engine& engine, Observer& observer) {
-    const Trials trials = budget_trials(plan, state.graph, state.masks);
-    return choose_targets(trials, budget_timer(plan, engine, observer), engine, *plan.train,
-                          observer);
 }
 
 void time_boards(const RunPlan& plan, Engine* engine, const Graph& exported, const Graph& dense,

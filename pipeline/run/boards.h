@@ -30,13 +30,6 @@ void check_boards(const RunPlan& plan, Purpose purpose);
 /// Finds now what a board would otherwise refuse hours into the run.
 void try_boards(const RunPlan& plan, Engine* engine, Observer& observer);
 
-/// Throws InputError if no pruning could meet the plan's budget on its board.
-void check_budget_can_be_met(const RunPlan& plan, Engine& engine, Observer& observer);
-
-/// `state` is where the budget's stage begins.
-std::vector<LayerTarget> targets_for_budget(const RunPlan& plan, const TrainingState& state,
-                                            Engine& engine, Observer& observer);
-
 /// Times `report.model`, which holds `exported`, and writes the files of the vendors' boards beside
 /// it. If the report has a dense baseline, that is `dense`.
 void time_boards(const RunPlan& plan, Engine* engine, const Graph& exported, const Graph& dense,

@@ -8,10 +8,12 @@ namespace espalier {
 
 class Device;
 
-/// Both are 0 for a stage that does not train.
+/// All are 0 for a stage that neither trains nor refits.
 struct StageEstimate {
     double seconds = 0;
     std::int64_t bytes = 0;
+    /// Of scratch files.
+    std::int64_t disk_bytes = 0;
 };
 
 struct RunEstimate {
@@ -23,9 +25,12 @@ struct RunEstimate {
 };
 
 bool trains(const RunPlan& plan);
+bool trains_or_refits(const RunPlan& plan);
 
-/// Throws InputError, with the largest batch that fits, if a stage needs too much memory.
-void check_stages_fit(const RunPlan& plan, const DeviceInfo& device, const TrainingTuning& tuning);
+/// Throws InputError, with the largest batch that fits, if a stage needs too much memory. Returns
+/// the most bytes of scratch files that any needs.
+std::int64_t check_stages_fit(const RunPlan& plan, const DeviceInfo& device,
+                              const TrainingTuning& tuning);
 
 /// It makes that check too, and measures the device's peak speed.
 RunEstimate estimate_run(const RunPlan& plan, Device& device);

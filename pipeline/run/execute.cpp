@@ -19,6 +19,7 @@
 #include "pipeline/run/floor_text.h"
 #include "pipeline/run/folder.h"
 #include "pipeline/run/model_export.h"
+#include "pipeline/run/run_budget.h"
 #include "pipeline/run/scores.h"
 #include "pipeline/run/training_tuning.h"
 #include "trainer/loop/checkpoint_folder.h"
@@ -77,9 +78,6 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
 bool belongs_to(const RunPlan& plan, const TrainingState& state) {
     const std::size_t stage = state.results.size();
     if (stage > plan.stages.size()) return false;
-    const auto same_shape = [](const auto& left, const auto& right) {
-        return left.first == right.first && left.second.shape == right.second.shape;
-    };
     const auto in_a_stage = [&](const auto& record) {
         return record.stage >= 0 && record.stage < std::ssize(plan.stages);
     };
@@ -89,8 +87,8 @@ bool belongs_to(const RunPlan& plan, const TrainingState& state) {
     const Graph as_saved = parse_onnx(serialize_onnx(plan.graph), "the starting model");
     const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
     return state.start_fingerprint == weights_fingerprint(plan.graph) &&
-           whole.nodes == as_saved.nodes &&
-           std::ranges::equal(whole.constants, plan.graph.constants, same_shape) &&
+           whole.nodes == as_saved.nodes && have_same_shapes(whole, plan.graph) &&
+           (!state.progress.refit || have_same_shapes(state.progress.refit->source, state.graph)) &&
            state.progress.iteration >= 0 && state.progress.iteration < iterations &&
            state.progress.pruning.steps >= 0 && std::ranges::all_of(state.history, in_a_stage) &&
            std::ranges::all_of(state.losses, in_a_stage) &&
@@ -148,9 +146,9 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
     job.keeps_unpruned = plan.config.score.has_value();
     job.choose_targets = [&](const TrainingState& now) {
         observer.set_training(false);
-        if (observer.stop_requested())
-            throw Interrupted("interrupted between two stages, and saved");
-        std::vector<LayerTarget> targets = targets_for_budget(plan, now, device, observer);
+        observer.throw_if_stopped();
+        std::vector<LayerTarget> targets =
+            targets_for_budget(plan, now, device, folder.path(), observer);
         observer.set_training(true);
         return targets;
     };
@@ -179,6 +177,7 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
         const StageSettings& settings = plan.stages[i].settings;
         report.stages.push_back({settings.name, plan.stages[i].iterations, result,
                                  describe_stage(settings, state.chosen_targets)});
+        report.stages.back().refits = settings.refit.has_value();
         report.sparsity = result.sparsity;
         if (settings.sparsity) {
             report.counts_both =
@@ -196,10 +195,6 @@ void report_training(const RunPlan& plan, const TrainingState& state, RunReport&
     report.tests = state.history;
     report.losses = state.losses;
     report.steps = state.steps;
-    if (plan.budget && state.chosen_targets) {
-        const Profile& board = plan.boards[plan.budget->board].profile;
-        report.budget = {*board.limits.first_budget_ms, board.name, *state.chosen_targets};
-    }
 }
 
 void apply_floor(const Config& config, RunReport& report, CommandObserver& observer) {
@@ -224,15 +219,15 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     const bool resume = options.resume;
     const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
     TrainingTuning tuning;
-    if (trains(plan)) {
-        tuning = remembered_training_tuning(device->info(), observer);
-        if (!has_begun) check_stages_fit(plan, device->info(), tuning);
-    }
+    if (trains(plan)) tuning = remembered_training_tuning(device->info(), observer);
+    const std::int64_t scratch_bytes =
+        trains_or_refits(plan) && !has_begun ? check_stages_fit(plan, device->info(), tuning) : 0;
     try_boards(plan, device, observer);
     const std::optional<Score> command_score = try_scoring(plan, device, observer);
     if (plan.budget && !has_begun) check_budget_can_be_met(plan, *device, observer);
     observer.throw_if_stopped();
-    const RunFolder folder(path, plan.as_written(), resume, disk_bytes_needed(plan));
+    const RunFolder folder(path, plan.as_written(), resume,
+                           disk_bytes_needed(plan) + scratch_bytes);
     observer.note(fmt::format("writing to {}", path.string()));
     Profiles profiles;
     const TrainingState state =
@@ -272,6 +267,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     } catch (const InputError& error) {
         throw InputError("{}{}", error.what(), saved);
     }
+    if (plan.budget && state.chosen_targets) report_budget(plan, *state.chosen_targets, report);
     report.warnings = observer.warnings();
     write_file(folder.page(), run_page(report, exported));
     write_file(folder.report(), run_json(report));

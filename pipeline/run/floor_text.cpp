@@ -58,6 +58,13 @@ std::string remedy_for(FloorVerdict::Culprit culprit, const Config& config) {
         return "int8 lost it: calibrate on more samples like those that the model will see, keep "
                "export.per_channel on, or leave out export.quantize";
     }
+    const auto refits = [](const StageSettings& stage) { return stage.refit.has_value(); };
+    if (culprit == FloorVerdict::pruning && std::ranges::any_of(config.stages, refits)) {
+        return fmt::format(
+            "prune less, give more samples like those that the model will see, {}or train after "
+            "the refitting, as docs/reference/refit.md shows",
+            config.exported.quantizes() ? "leave out export.quantize, " : "");
+    }
     if (culprit == FloorVerdict::pruning) {
         return "try a lower sparsity target, a longer stage or a tenth of optimizer.lr; `espalier "
                "sensitivity` shows which layers to exclude";

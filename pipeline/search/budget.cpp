@@ -10,28 +10,23 @@
 #include "pipeline/report/recipe.h"
 #include "sparsity/allocation.h"
 #include "sparsity/layers.h"
-#include "trainer/score/distortion.h"
 
 namespace espalier {
 namespace {
 
 using Targets = std::vector<LayerTarget>;
 
-/// The share of the budget that p95 is aimed at. The rest is for the next timing to differ by.
+/// The share of the budget that is aimed at. The rest is for the next timing to differ by.
 constexpr double aim = 0.925;
 
-/// Timings whose median stands for a model's p95.
+/// Timings whose median stands for a model's time.
 constexpr int timings = 3;
 
-double budget_of(const TrialTimer& timer) {
-    return timer.target().profile.limits.budget_at(0).value();
-}
-
-double steady_p95(const TrialTimer& timer, Graph graph) {
-    Candidate model = timer.prepare(std::move(graph));
-    std::vector<double> ms(timings);
-    std::ranges::generate(ms, [&] { return timer.time(model).latency.p95_ms; });
-    return percentile(ms, 50);
+double steady_time(Deadline& deadline, Graph graph) {
+    Candidate model = deadline.timer().prepare(std::move(graph));
+    std::vector<double> times(timings);
+    std::ranges::generate(times, [&] { return deadline.time(model); });
+    return percentile(times, 50);
 }
 
 void warn_if_unsteady(const TrialTimer& timer, Graph graph, double p95_ms, Observer& observer) {
@@ -55,7 +50,7 @@ std::vector<double> targets_to_try(const Pattern& pattern) {
 /// What each layer could gain and would lose, and the best way to any gain.
 class Tradeoffs {
 public:
-    Tradeoffs(const Trials& trials, const LayerTimes& times, const Distortion& distortion,
+    Tradeoffs(const Trials& trials, const LayerTimes& times, const PruningLoss& loss_of,
               Observer& observer)
         : layers_(trials.deepest()) {
         constexpr double finest_target = 0.01;
@@ -66,9 +61,7 @@ public:
                 if (target == options.back().target) break;
                 observer.throw_if_stopped();
                 const Graph pruned = trials.pruned({{layer.layers, target}});
-                // Training repairs the damage with the weights that are left. Distortion alone
-                // levels off once a layer is ruined, which makes the deepest targets look cheap.
-                const double loss = distortion.of(pruned) / (1 - target);
+                const double loss = loss_of({layer.layers, target}, pruned);
                 options.push_back(
                     {target, times.gain_ms(pruned), std::max(loss, options.back().loss)});
             }
@@ -105,31 +98,30 @@ private:
 /// The layers' gains say which to prune, but not how far: they leave out the host's share and the
 /// spread up to p95. So whole models are timed. Each timing says what gain would just meet the aim,
 /// and the median of those answers is proof against a few disturbed ones.
-Targets search(const Trials& trials, const Tradeoffs& tradeoffs, const TrialTimer& timer,
-               double dense_ms) {
+Targets search(const Trials& trials, const Tradeoffs& tradeoffs, Deadline& deadline,
+               double unpruned) {
     constexpr int estimates = 9;
     constexpr int most_retreats = 12;
     const double most = tradeoffs.most_gain_ms();
-    const double deepest_ms = steady_p95(timer, trials.pruned(trials.deepest()));
-    if (most <= 0 || deepest_ms >= budget_of(timer)) return trials.deepest();
+    const double deepest = steady_time(deadline, trials.pruned(trials.deepest()));
+    if (most <= 0 || deepest >= deadline.limit()) return trials.deepest();
     // Where little can be gained, a full margin would take the deepest pruning of every layer.
-    const double wanted_ms =
-        std::max(aim * budget_of(timer), std::midpoint(deepest_ms, budget_of(timer)));
-    const double gain_a_ms = most / (dense_ms - deepest_ms);
+    const double wanted =
+        std::max(aim * deadline.limit(), std::midpoint(deepest, deadline.limit()));
+    const double gain_a_unit = most / (unpruned - deepest);
 
-    double gain = (dense_ms - wanted_ms) * gain_a_ms;
+    double gain = (unpruned - wanted) * gain_a_unit;
     std::vector<double> answers;
     for (int i = 0; i < estimates; ++i) {
         const Tradeoffs::Choice choice = tradeoffs.best_for(gain);
-        Candidate model = timer.prepare(trials.pruned(choice.targets));
-        answers.push_back(choice.gain_ms +
-                          (timer.time(model).latency.p95_ms - wanted_ms) * gain_a_ms);
+        Candidate model = deadline.timer().prepare(trials.pruned(choice.targets));
+        answers.push_back(choice.gain_ms + (deadline.time(model) - wanted) * gain_a_unit);
         // The first answers come from far off, where the line between the ends is least true.
         gain = std::clamp(percentile({answers.begin() + i / 3, answers.end()}, 50), 0.0, most);
     }
     for (int i = 0; i < most_retreats; ++i) {
         const Tradeoffs::Choice choice = tradeoffs.best_for(gain);
-        if (steady_p95(timer, trials.pruned(choice.targets)) <= budget_of(timer))
+        if (steady_time(deadline, trials.pruned(choice.targets)) <= deadline.limit())
             return choice.targets;
         if (gain == most) break;
         gain = std::min(std::max(gain, choice.gain_ms) + most * (i + 1) / 100, most);
@@ -152,36 +144,57 @@ std::string describe(const Trials& trials, const Targets& targets) {
 
 }  // namespace
 
-std::optional<std::string> why_budget_cannot_be_met(const Trials& trials, const TrialTimer& timer) {
+Deadline::Deadline(TrialTimer timer, const Budget& budget, const Graph& dense)
+    : timer_(std::move(timer)), limit_(budget.speedup > 0 ? 1 / budget.speedup : budget.ms) {
+    if (budget.speedup > 0) dense_.emplace(dense, timer_.inputs());
+}
+
+double Deadline::time(Candidate& model) {
+    return dense_ ? timer_.share_of(*dense_, model) : timer_.time(model).latency.p95_ms;
+}
+
+std::optional<std::string> why_budget_cannot_be_met(const Trials& trials, Deadline& deadline) {
+    const TrialTimer& timer = deadline.timer();
     Candidate model = timer.prepare(trials.pruned(trials.deepest()));
-    double best_ms = std::numeric_limits<double>::infinity();
-    for (int i = 0; i < timings && best_ms > budget_of(timer); ++i)
-        best_ms = std::min(best_ms, timer.time(model).latency.p95_ms);
-    if (best_ms <= budget_of(timer)) return std::nullopt;
+    double best = std::numeric_limits<double>::infinity();
+    for (int i = 0; i < timings && best > deadline.limit(); ++i)
+        best = std::min(best, deadline.time(model));
+    if (best <= deadline.limit()) return std::nullopt;
+    const bool relative = deadline.is_relative();
     return fmt::format(
-        "cannot meet {} ms at {} on board '{}'\n  the best possible p95 is {} ms, with {}\n"
-        "  raise budget_ms, include more layers{}",
-        budget_of(timer), format_shape(timer.inputs()[0]), timer.target().profile.name,
-        format_ms(best_ms), describe(trials, trials.deepest()),
+        "cannot meet {} at {} on board '{}'\n  the best possible {}, with {}\n"
+        "  {}, include more layers{}",
+        relative ? fmt::format("a speedup of {:g}", 1 / deadline.limit())
+                 : fmt::format("{} ms", deadline.limit()),
+        format_shape(timer.inputs()[0]), timer.target().profile.name,
+        relative ? fmt::format("is {:.2f}", 1 / best)
+                 : fmt::format("p95 is {} ms", format_ms(best)),
+        describe(trials, trials.deepest()), relative ? "lower speedup" : "raise budget_ms",
         trials.pattern() == Pattern::filters ? " or lower round_to" : " or use pattern: filters");
 }
 
-std::vector<LayerTarget> choose_targets(const Trials& trials, const TrialTimer& timer,
-                                        Engine& engine, const Dataset& data, Observer& observer) {
-    const double dense_ms = steady_p95(timer, trials.graph());
-    observer.note(fmt::format("p95 at {} on board '{}' is {} ms, and the budget is {}",
-                              format_shape(timer.inputs()[0]), timer.target().profile.name,
-                              format_ms(dense_ms), budget_of(timer)));
+std::vector<LayerTarget> choose_targets(const Trials& trials, Deadline& deadline,
+                                        const std::function<PruningLoss()>& measure_losses,
+                                        Observer& observer) {
+    const TrialTimer& timer = deadline.timer();
+    const double unpruned = steady_time(deadline, trials.graph());
+    const std::string place = fmt::format("at {} on board '{}'", format_shape(timer.inputs()[0]),
+                                          timer.target().profile.name);
+    observer.note(
+        deadline.is_relative()
+            ? fmt::format("before this stage, the speedup {} is {:.2f}, and {:g} is asked for",
+                          place, 1 / unpruned, 1 / deadline.limit())
+            : fmt::format("p95 {} is {} ms, and the budget is {}", place, format_ms(unpruned),
+                          deadline.limit()));
     Targets targets;
-    if (dense_ms > budget_of(timer)) {
-        warn_if_unsteady(timer, trials.graph(), dense_ms, observer);
+    if (unpruned > deadline.limit()) {
+        if (!deadline.is_relative()) warn_if_unsteady(timer, trials.graph(), unpruned, observer);
         observer.note("timing each layer at several targets");
         const LayerTimes times(trials, targets_to_try(trials.pattern()), timer);
         observer.note("measuring what each would lose");
-        const Tradeoffs tradeoffs(trials, times, Distortion(engine, trials.graph(), data),
-                                  observer);
+        const Tradeoffs tradeoffs(trials, times, measure_losses(), observer);
         observer.note("timing the best mixtures");
-        targets = search(trials, tradeoffs, timer, dense_ms);
+        targets = search(trials, tradeoffs, deadline, unpruned);
     }
     observer.note("chose " + describe(trials, targets));
     return targets;

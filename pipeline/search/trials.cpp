@@ -92,7 +92,9 @@ Trials::Trials(const Graph& graph, const Masks& masks, const SparsitySettings& s
                 .exclude = settings.exclude,
                 .round_to = settings.round_to,
                 .vector_width = settings.vector_width},
-      deepest_(deepest_targets(graph, settings_)) {}
+      deepest_(deepest_targets(graph, settings.budget ? settings : settings_)) {
+    if (settings.budget) graph_ = pruned(settings.layers);
+}
 
 std::vector<LayerTarget> Trials::all_at(double target) const {
     std::vector<LayerTarget> targets = deepest_;
@@ -143,7 +145,16 @@ Timing TrialTimer::time_briefly(Candidate& model) const {
 }
 
 Timing TrialTimer::measure(Candidate& model, RunCount count) const {
-    Measurement measured = measure_candidate(model, target_, engine_, {count}, observer_);
+    return timing_of(measure_candidate(model, target_, engine_, {count}, observer_));
+}
+
+double TrialTimer::share_of(Candidate& dense, Candidate& model) const {
+    Measurements both = measure_against_dense(model, dense, target_, engine_, count_, observer_);
+    const double ms = timing_of(std::move(both.model)).latency.p50_ms;
+    return ms / timing_of(std::move(both.dense.value())).latency.p50_ms;
+}
+
+Timing TrialTimer::timing_of(Measurement measured) const {
     if (measured.engine == EngineKind::reference)
         throw DeviceError("board '{}' cannot time anything: {}", target_.profile.name,
                           measured.no_device_because);

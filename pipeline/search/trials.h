@@ -13,10 +13,11 @@ const Tensor& layer_weight(const Graph& graph, const std::string& layer);
 /// Throws InputError for a board that can give no time for a model that exists only in memory.
 void check_can_time_trials(const Profile& profile);
 
-/// A model that is about to be pruned. The references must outlive it.
+/// A model that is about to be pruned. The masks must outlive it.
 class Trials {
 public:
-    /// Of `settings`, only the pattern, the scope and the choice of layers matter.
+    /// Of `settings`, only the pattern, the scope and the choice of layers matter. With a budget,
+    /// the layers that have targets are pruned to them at once, and not tried.
     Trials(const Graph& graph, const Masks& masks, const SparsitySettings& settings);
 
     const Graph& graph() const { return graph_; }
@@ -31,7 +32,7 @@ public:
     Graph pruned(const std::vector<LayerTarget>& targets) const;
 
 private:
-    const Graph& graph_;
+    Graph graph_;
     const Masks& masks_;
     SparsitySettings settings_;
     std::vector<LayerTarget> deepest_;
@@ -53,9 +54,12 @@ public:
     /// With as many runs as the verdict will have, or only enough for each layer's median.
     Timing time(Candidate& model) const;
     Timing time_briefly(Candidate& model) const;
+    /// Its median time over that of `dense` on dense kernels, with the two in turns.
+    double share_of(Candidate& dense, Candidate& model) const;
 
 private:
     Timing measure(Candidate& model, RunCount count) const;
+    Timing timing_of(Measurement measured) const;
 
     ExportSettings exported_;
     RunCount count_;

@@ -29,19 +29,12 @@ std::vector<Bundle> gather_bundles(const Graph& graph, const ChannelMap& channel
 
 /// Those that cannot go form families too, so that their layers learn why.
 std::vector<Family> group_bundles(std::vector<Bundle> bundles, const ChannelMap& channels) {
-    std::vector<std::vector<std::int32_t>> tensors(bundles.size());
-    std::int32_t tensor = 0;
-    for (const auto& entry : channels.bundles_of) {
-        for (const std::int32_t bundle : entry.second) tensors[bundle].push_back(tensor);
-        ++tensor;
-    }
+    const std::vector<std::size_t> kinds = kinds_of_bundles(channels);
     std::vector<Family> families;
-    std::map<std::vector<std::int32_t>, std::size_t> places;
+    std::map<std::size_t, std::size_t> places;
     for (Bundle& bundle : bundles) {
         if (bundle.rows.empty()) continue;
-        std::vector<std::int32_t>& key = tensors[bundle.number];
-        key.push_back(channels.kept_because[bundle.number].empty() ? 0 : 1);
-        const auto [place, is_new] = places.try_emplace(std::move(key), families.size());
+        const auto [place, is_new] = places.try_emplace(kinds[bundle.number], families.size());
         if (is_new) families.emplace_back();
         families[place->second].bundles.push_back(std::move(bundle));
     }

@@ -3,18 +3,6 @@
 #include <algorithm>
 
 namespace espalier {
-namespace {
-
-std::int64_t live_in_unit(const PlannedLayer& layer, const Row& row, std::int64_t position,
-                          const Mask& mask) {
-    std::int64_t live = 0;
-    for (std::int64_t channel = 0; channel < row.channels; ++channel) {
-        live += mask[index_of(layer, row, channel, position)];
-    }
-    return live;
-}
-
-}  // namespace
 
 Census::Census(const PruningPlan& plan, const Masks& masks)
     : plan_(plan), at_start_(tally(plan, masks)) {
@@ -32,12 +20,12 @@ Census::Census(const PruningPlan& plan, const Masks& masks)
         const auto mask = masks.find(planned.weight);
         for (const Row& row : rows_of(planned, pattern)) {
             Profile profile{};
-            if (mask == masks.end()) {
-                profile.at(row.channels) = planned.filter_size;
-            } else {
-                for (std::int64_t position = 0; position < planned.filter_size; ++position) {
-                    ++profile.at(live_in_unit(planned, row, position, mask->second));
-                }
+            for (const Block& block : blocks_of(planned, pattern, row)) {
+                std::int64_t live = 0;
+                for_each_weight(planned, block, [&](std::int64_t index) {
+                    live += mask == masks.end() ? 1 : mask->second[index];
+                });
+                ++profile.at(live);
             }
             ++layer.rows[profile];
         }
@@ -49,8 +37,8 @@ std::int64_t Census::zeros_by_rows(const PlannedLayer& planned, double factor) c
     if (!planned.pruned()) return layer.zeros;
     std::int64_t zeros = layer.zeros;
     for (const auto& [profile, rows] : layer.rows) {
-        std::int64_t left = units_to_prune(planned, plan_.settings.preset, factor);
-        for (std::int64_t live = 0; live <= most_row_channels; ++live) {
+        std::int64_t left = units_to_prune(planned, plan_.settings, factor);
+        for (std::int64_t live = 0; live <= largest_block; ++live) {
             const std::int64_t units = std::min(left, profile[live]);
             zeros += rows * units * live;
             left -= units;

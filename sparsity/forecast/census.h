@@ -23,7 +23,7 @@ public:
 
 private:
     /// How many of a row's units have 0, 1, 2... live weights.
-    using Profile = std::array<std::int64_t, most_row_channels + 1>;
+    using Profile = std::array<std::int64_t, largest_block + 1>;
 
     struct Layer {
         /// How many rows have each profile.

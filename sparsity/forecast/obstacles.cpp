@@ -61,10 +61,11 @@ std::string filters_too_small(const PruningPlan& plan, const Census& census) {
     for (const PlannedLayer& layer : plan.layers) {
         if (!layer.pruned()) continue;
         const double target = layer.own_target.value_or(plan.settings.target);
-        if (count_up(target, layer.filter_size) < layer.filter_size) {
+        const std::int64_t blocks = blocks_in_row(layer, plan.settings.pattern);
+        if (count_up(target, blocks) < blocks) {
             others = true;
         } else {
-            small.push_back(fmt::format("{} (1 of {})", layer.name, layer.filter_size));
+            small.push_back(fmt::format("{} (1 of {})", layer.name, blocks));
         }
     }
     return fmt::format("\n  it stops at {}, because each output channel keeps a weight: {}{}",

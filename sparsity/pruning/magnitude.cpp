@@ -16,10 +16,6 @@ using Pool = std::vector<const PlannedLayer*>;
 using Units = std::vector<Unit>;
 using Visit = std::function<void(const PlannedLayer&, const Unit&)>;
 
-std::int64_t row_channels(const Pattern& pattern) {
-    return pattern == Pattern::block4 ? most_row_channels : 1;
-}
-
 bool goes_before(const Unit& one, const Unit& other) {
     return std::tie(one.capped, one.score, one.layer, one.first) <
            std::tie(other.capped, other.score, other.layer, other.first);
@@ -51,30 +47,28 @@ struct UnitSource {
 
     /// In the order of their positions, with those already pruned, whose `live` is 0.
     Units of(const Row& row) const {
-        Units units(layer.filter_size);
+        const Pattern& pattern = settings.pattern;
+        Units units;
+        units.reserve(blocks_in_row(layer, pattern));
         float largest = 0;
-        for (std::int64_t position = 0; position < layer.filter_size; ++position) {
-            Unit& unit = units[position] = {
-                .layer = place_in_pool,
-                .first = static_cast<std::int32_t>(index_of(layer, row, 0, position)),
-                .channels = static_cast<std::uint8_t>(row.channels),
-                .live = 0};
+        for (const Block& block : blocks_of(layer, pattern, row)) {
+            Unit& unit = units.emplace_back(Unit{block});
+            unit.layer = place_in_pool;
             double squares = 0;
             double folded_squares = 0;
-            for (std::int64_t channel = 0; channel < row.channels; ++channel) {
-                const std::int64_t index = index_of(layer, row, channel, position);
-                if (mask[index] == 0) continue;
+            for_each_weight(layer, block, [&](std::int64_t index) {
+                if (mask[index] == 0) return;
                 ++unit.live;
                 const double weight = weights[index];
-                const double folded = weight * gains[row.first_channel + channel];
+                const double folded = weight * gains[index / layer.filter_size];
                 squares += weight * weight;
                 folded_squares += folded * folded;
-            }
+            });
             unit.magnitude = root_of(squares);
-            // A short row has fewer squares to sum, and would otherwise go first.
+            // A short block has fewer squares to sum, and would otherwise go first.
             unit.score =
-                root_of(folded_squares * static_cast<double>(row_channels(settings.pattern)) /
-                        static_cast<double>(row.channels));
+                root_of(folded_squares * static_cast<double>(pattern.outputs * pattern.inputs) /
+                        (block.channels * block.inputs));
             largest = std::max(largest, unit.magnitude);
         }
         for (Unit& unit : units) {
@@ -123,11 +117,12 @@ std::span<Unit> take_first(std::span<Unit> units, std::int64_t count) {
 
 void visit_rows(const UnitSource& source, double factor, const Visit& visit) {
     const PlannedLayer& layer = source.layer;
-    const std::int64_t count = units_to_prune(layer, source.settings.preset, factor);
+    const std::int64_t count = units_to_prune(layer, source.settings, factor);
     for (const Row& row : rows_of(layer, source.settings.pattern)) {
         Units units = source.of(row);
         const auto already = static_cast<std::int64_t>(std::erase_if(units, is_pruned));
-        for (Unit& unit : units) unit.score = unit.magnitude;
+        for (Unit& unit : units)
+            unit.score = unit.magnitude / std::sqrt(static_cast<float>(unit.inputs));
         for (const Unit& unit : take_first(units, count - already)) visit(layer, unit);
     }
 }
@@ -168,9 +163,10 @@ void visit_pool(const SparsitySettings& settings, const Pool& pool, double facto
             units.insert(units.end(), more.begin(), more.end());
         }
     }
-    // A block may have fewer than four live weights, so one round may not be enough.
+    // A block may be short or partly pruned, so one round may not be enough.
     for (std::span<Unit> left = units; lacking > 0 && !left.empty();) {
-        const std::span<Unit> taken = take_first(left, divide_up(lacking, row_channels(pattern)));
+        const std::span<Unit> taken =
+            take_first(left, divide_up(lacking, pattern.outputs * pattern.inputs));
         for (const Unit& unit : taken) {
             visit(*pool[unit.layer], unit);
             lacking -= unit.live;
@@ -181,27 +177,21 @@ void visit_pool(const SparsitySettings& settings, const Pool& pool, double facto
 
 }  // namespace
 
-std::vector<Row> rows_of(const PlannedLayer& layer, const Pattern& pattern) {
-    const std::int64_t height = row_channels(pattern);
-    const std::int64_t group_outputs = layer.outputs / layer.groups;
-    std::vector<Row> rows;
-    for (std::int64_t group = 0; group < layer.groups; ++group) {
-        for (std::int64_t first = 0; first < group_outputs; first += height) {
-            rows.push_back(
-                {group * group_outputs + first, std::min(height, group_outputs - first)});
-        }
-    }
-    return rows;
-}
-
-std::int64_t units_to_prune(const PlannedLayer& layer, Preset preset, double factor) {
+std::int64_t units_to_prune(const PlannedLayer& layer, const SparsitySettings& settings,
+                            double factor) {
     const double fraction = factor * layer.factor_scale;
-    const std::int64_t units = layer.filter_size;
-    const std::int64_t wanted =
-        preset == Preset::jacinto
-            ? static_cast<std::int64_t>(static_cast<float>(fraction) * static_cast<float>(units))
-            : count_up(fraction, units);
-    return std::min(wanted, units - 1);
+    const std::int64_t size = layer.filter_size;
+    const std::int64_t weights =
+        settings.preset == Preset::jacinto
+            ? static_cast<std::int64_t>(static_cast<float>(fraction) * static_cast<float>(size))
+            : count_up(fraction, size);
+    // Enough, even if the short blocks of the last inputs are all among them.
+    const std::int64_t width = settings.pattern.inputs;
+    const std::int64_t last = (layer.inputs - 1) % width + 1;
+    const std::int64_t units = weights <= last * layer.taps()
+                                   ? divide_up(weights, last)
+                                   : layer.taps() + divide_up(weights - last * layer.taps(), width);
+    return std::min(units, blocks_in_row(layer, settings.pattern) - 1);
 }
 
 std::vector<Pool> pools_of(const PruningPlan& plan) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sparsity/pruning/blocks.h"
 #include "sparsity/pruning/filters.h"
 
 namespace espalier {
@@ -75,14 +76,16 @@ std::vector<LayerTarget> deepest_targets(const Graph& graph, SparsitySettings se
     // Any family that can shrink at all meets this, so the rounding is as coarse as it can be.
     constexpr double token_target = 1e-6;
     settings.target = token_target;
-    settings.layers.clear();
+    if (!settings.budget) settings.layers.clear();
     const PruningPlan plan = plan_pruning(graph, settings, 0);
     std::vector<bool> decided(plan.families.size());
     std::vector<LayerTarget> targets;
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const PlannedLayer& layer = plan.layers[i];
-        const auto size = static_cast<double>(layer.filter_size);
-        double deepest = plan.removes_filters() ? 1 : layer.own_target.value_or((size - 1) / size);
+        if (settings.budget && layer.own_target) continue;
+        double deepest = plan.removes_filters()
+                             ? 1
+                             : layer.own_target.value_or(deepest_share(layer, settings.pattern));
         bool decides = !plan.removes_filters();
         for (std::size_t f = 0; f < plan.families.size(); ++f) {
             if (std::ranges::count(plan.families[f].makers, i) == 0) continue;

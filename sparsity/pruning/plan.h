@@ -28,7 +28,7 @@ PruningPlan plan_pruning(const Graph& graph, const SparsitySettings& settings,
 
 /// Each layer that a target of its own would decide something for, with the highest that it could
 /// meet, up to `deepest_budget_target`. Of layers whose channels go together, only the first is
-/// listed.
+/// listed. Under a budget, those that the user has given a target are not.
 std::vector<LayerTarget> deepest_targets(const Graph& graph, SparsitySettings settings);
 
 }  // namespace espalier

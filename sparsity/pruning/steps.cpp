@@ -36,10 +36,10 @@ bool prune_to(const PruningPlan& plan, double factor, Graph& graph, Masks& masks
                            if (unit.capped) return;
                            std::vector<float>& weights = graph.constants.at(layer.weight).values;
                            Mask& mask = masks.at(layer.weight);
-                           for (std::int64_t channel = 0; channel < unit.channels; ++channel) {
-                               mask[unit.first + channel * layer.filter_size] = 0;
-                               weights[unit.first + channel * layer.filter_size] = 0;
-                           }
+                           for_each_weight(layer, unit, [&](std::int64_t index) {
+                               mask[index] = 0;
+                               weights[index] = 0;
+                           });
                        });
     return held_back;
 }

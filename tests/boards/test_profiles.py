@@ -120,13 +120,15 @@ def test_an_older_opset_is_written_where_the_layers_allow(espalier, finished):
 
 
 def test_a_run_warns_of_a_pattern_that_will_not_pay(espalier):
-    def warnings(board):
-        return espalier.json("run", "run.yaml", "--dry-run", "--set", f"boards={board}")["warnings"]
+    def warnings(board, pattern="unstructured"):
+        flags = [f"--set=boards={board}", f"--set=stages.prune.sparsity.pattern={pattern}"]
+        return espalier.json("run", "run.yaml", "--dry-run", *flags)["warnings"]
 
     (warning,) = warnings("jetson-orin")
     assert "will not make the model faster" in warning and "2:4" in warning
     assert "not known to pay" in warnings("rk3588")[0]
-    assert warnings("host") == []
+    assert "will not make the model faster" in warnings("jetson-orin", "1x4")[0]
+    assert warnings("host") == warnings("host", "1x4") == []
 
 
 @pytest.mark.parametrize("board", VENDORS)

@@ -69,6 +69,35 @@ def test_a_budget_is_met_where_the_time_is_and_with_little_to_spare(pretend, pat
     assert (pretend.folder / "out/model.onnx").read_bytes() == before
 
 
+@pytest.mark.parametrize("pattern", ["unstructured", "1x4", "filters"])
+def test_refitting_meets_a_budget_with_little_to_spare(pretend, pattern):
+    goal = f"{{budget_ms: 5, board: pretend.yaml, pattern: {pattern}}}"
+    stage = f"stages.prune={{refit: true, sparsity: {goal}}}"
+    report = run(pretend, THREE_LAYERS, stage, "accuracy_floor=none")
+    assert 0.75 * 5 <= report["boards"][0]["shapes"][0]["p95_ms"] <= 5
+
+
+@pytest.mark.parametrize(
+    "repair", ["refit: true", "iterations: 60, batch: 8, optimizer: {lr: 0.01}"]
+)
+def test_a_budget_keeps_the_targets_that_are_named_and_counts_on_them(pretend, repair):
+    """With conv2 at 90%, conv3 can take the time from 3.4 ms down to 1.92."""
+    goal = "{budget_ms: 2.8, board: pretend.yaml, layers: {conv2: 0.9}}"
+    stage = f"stages.prune={{{repair}, sparsity: {goal}}}"
+    report = run(pretend, THREE_LAYERS, stage, "export.encoding=dense", "accuracy_floor=none")
+    assert report["budget"]["layers"] == {"conv3": pytest.approx(0.55, abs=0.1)}
+    zeros = (weights(pretend.folder / "out/model.onnx")["conv2.weight"] == 0).mean()
+    assert zeros == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_speedup_out_of_reach_is_refused_before_training(pretend):
+    def error(goal):
+        return pretend.error("run", "run.yaml", *sets(f"stages.prune.sparsity={goal}"))
+
+    assert "cannot meet a speedup of 1000" in error("{speedup: 1000}")
+    assert "give a budget_ms" in error("{speedup: 2, board: pretend.yaml}")
+
+
 def test_a_budget_out_of_reach_is_refused_before_training_with_the_best_time(pretend):
     goal = "stages.prune.sparsity={budget_ms: 1.2, board: pretend.yaml}"
     error = pretend.error("run", "run.yaml", "--out", "out", *sets(THREE_LAYERS, goal))
@@ -81,7 +110,7 @@ def test_a_budget_that_the_dense_model_only_just_meets_prunes_nothing(pretend):
     report = run(
         pretend, THREE_LAYERS, "stages.prune.sparsity={budget_ms: 9.4, board: pretend.yaml}"
     )
-    assert report["budget"] == {"budget_ms": 9.4, "board": "pretend", "layers": {}}
+    assert report["budget"] == {"budget_ms": 9.4, "speedup": None, "board": "pretend", "layers": {}}
     assert report["export"]["sparsity"] == 0
 
 

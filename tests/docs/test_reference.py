@@ -72,6 +72,7 @@ def test_the_runners_flags_are_listed(espalier):
         ("data.unknown=1", "data.md"),
         ("data.salt_and_pepper.unknown=1", "data.md"),
         ("stages.prune.unknown=1", "stages.md"),
+        ("stages.prune={refit: {unknown: 1}}", "refit.md"),
         ("stages.prune.distill.unknown=1", "stages.md"),
         ("stages.prune.optimizer.unknown=1", "stages.md"),
         ("stages.prune.optimizer.multipliers=[{unknown: 1}]", "stages.md"),

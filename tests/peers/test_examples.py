@@ -44,8 +44,10 @@ def test_match_halves_the_error_of_a_pruned_detector(espalier, reference_data):
     model, pictures = reference_data / "face-slim/model.onnx", reference_data / "membrane/images"
     flags = [ROOT / "configs/detector.yaml"]
     deep = [
+        "stages.prune={name: prune, iterations: 600, batch: 4, loss: match, test_every: 200}",
+        "stages.prune.optimizer={type: adam, lr: 0.001, lr_schedule: cosine}",
         "stages.prune.sparsity={target: 0.7, start_factor: 0.3}",
-        "stages.prune.optimizer.lr=0.001",
+        "data.flip=true",
         "data.mean=0.5",
         "data.std=0.5",
     ]

@@ -29,7 +29,7 @@ def with_zeros(source, path, share):
 def test_boxes_are_counted_as_in_onnx_runtime(espalier, reference_data, name):
     layout, width, height, threshold = MODELS[name]
     source, size = reference_data / name / "model.onnx", np.float32([[width], [height]] * 2)
-    files = sorted((reference_data / "membrane/images").iterdir())[:4]
+    files = sorted((reference_data / "membrane/images").iterdir())[:14]
     pixels = [Image.open(file).convert("RGB").resize((width, height)) for file in files]
     x = np.float32(pixels).transpose(0, 3, 1, 2) / 255
     write_job(espalier, x)
@@ -57,8 +57,7 @@ def test_a_run_that_ruins_fastestdet_fails(espalier, reference_data):
     settings = [
         f"model={{from: {reference_data}/fastestdet/model.onnx, detector: {{threshold: 0.2}}}}",
         f"data={{format: images, path: {reference_data}/membrane/images, test_last: 4}}",
-        "stages.prune.sparsity={target: 0.7, start_factor: 0.7}",
-        "stages.prune.optimizer.lr=0",
+        "stages.prune.sparsity={target: 0.7, scope: layer}",
         "boards=[]",
     ]
     flags = [f"--set={setting}" for setting in settings]

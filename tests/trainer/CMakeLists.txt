@@ -3,3 +3,5 @@ espalier_test(average_precision SOURCES score/average_precision_test.cpp LINK es
 espalier_test(detector SOURCES detector/detector_test.cpp LINK espalier_trainer)
 espalier_test(operators SOURCES step/operators_test.cpp LINK espalier_trainer)
 on_other_devices(operators)
+espalier_test(refit SOURCES refit/algebra_test.cpp LINK espalier_trainer)
+on_other_devices(refit)

@@ -109,6 +109,21 @@ TrainingTuning restore(const stored::Tuning& message) {
     return tuning;
 }
 
+void store(const std::vector<LayerTarget>& targets, stored::LayerTargets& message) {
+    for (const LayerTarget& chosen : targets) {
+        stored::LayerTargets::Entry& entry = *message.add_entries();
+        entry.set_layer(chosen.layers);
+        entry.set_target(chosen.target);
+    }
+}
+
+std::vector<LayerTarget> restore(const stored::LayerTargets& message) {
+    std::vector<LayerTarget> targets;
+    for (const stored::LayerTargets::Entry& entry : message.entries())
+        targets.push_back({entry.layer(), entry.target()});
+    return targets;
+}
+
 void store_course(const TrainingState& state, stored::Checkpoint& message) {
     for (const LossPoint& point : state.losses) {
         stored::LossPoint& entry = *message.add_losses();
@@ -124,13 +139,7 @@ void store_course(const TrainingState& state, stored::Checkpoint& message) {
         entry.set_factor(step.factor);
         entry.set_sparsity(step.sparsity);
     }
-    if (!state.chosen_targets) return;
-    stored::LayerTargets& targets = *message.mutable_chosen_targets();
-    for (const LayerTarget& chosen : *state.chosen_targets) {
-        stored::LayerTargets::Entry& entry = *targets.add_entries();
-        entry.set_layer(chosen.layers);
-        entry.set_target(chosen.target);
-    }
+    if (state.chosen_targets) store(*state.chosen_targets, *message.mutable_chosen_targets());
 }
 
 void restore_course(const stored::Checkpoint& message, TrainingState& state) {
@@ -139,9 +148,7 @@ void restore_course(const stored::Checkpoint& message, TrainingState& state) {
     for (const stored::StepRecord& entry : message.steps())
         state.steps.push_back(
             {entry.stage(), {entry.iteration(), entry.factor(), entry.sparsity()}});
-    if (message.has_chosen_targets()) state.chosen_targets.emplace();
-    for (const stored::LayerTargets::Entry& entry : message.chosen_targets().entries())
-        state.chosen_targets->push_back({entry.layer(), entry.target()});
+    if (message.has_chosen_targets()) state.chosen_targets = restore(message.chosen_targets());
 }
 
 stored::Checkpoint to_message(const TrainingState& state) {
@@ -182,6 +189,16 @@ stored::Checkpoint to_message(const TrainingState& state) {
     message.set_loss_sum(progress.loss_sum);
     message.set_seconds(progress.seconds);
     if (state.unpruned) message.set_unpruned_model(serialize_onnx(*state.unpruned));
+    if (progress.refit) {
+        message.set_refit_source(serialize_onnx(progress.refit->source));
+        store(progress.refit->shares, *message.mutable_refit_shares());
+    }
+    if (progress.rate) {
+        message.set_found_rate(progress.rate->lr);
+        std::vector<LayerTarget> scales;
+        for (const auto& [name, scale] : progress.rate->scales) scales.push_back({name, scale});
+        store(scales, *message.mutable_rate_scales());
+    }
     store_course(state, message);
     if (!state.tuning.empty()) store(state.tuning, *message.mutable_tuning());
     return message;
@@ -223,6 +240,10 @@ TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
                        restore(message.second_moments(), state.graph)},
                       message.loss_sum(),
                       message.seconds()};
+    if (message.has_found_rate()) {
+        FoundRate& rate = state.progress.rate.emplace(FoundRate{message.found_rate()});
+        for (const auto& [name, scale] : restore(message.rate_scales())) rate.scales[name] = scale;
+    }
     restore_course(message, state);
     state.tuning = restore(message.tuning());
     return state;
@@ -266,6 +287,9 @@ TrainingState parse_checkpoint(std::string_view bytes, const std::filesystem::pa
         at_place(source.string(), [&] { return from_message(message, std::move(graph)); });
     if (!message.unpruned_model().empty())
         state.unpruned = parse_onnx(message.unpruned_model(), source);
+    if (!message.refit_source().empty())
+        state.progress.refit = {parse_onnx(message.refit_source(), source),
+                                restore(message.refit_shares())};
     return state;
 }
 

@@ -33,7 +33,7 @@ const PlannedLayer* zeros_planned(const Stage& stage, const std::string& layer) 
 }
 
 std::int64_t rows_of_blocks(const Stage& stage) {
-    return stage.pruning && stage.pruning->settings.pattern == Pattern::block4 ? 4 : 1;
+    return stage.pruning && stage.pruning->settings.pattern.outputs % 4 == 0 ? 4 : 1;
 }
 
 std::map<std::string, ConvShape> conv_shapes(const Graph& graph, std::int64_t batch) {
@@ -86,7 +86,7 @@ std::int64_t bytes_at(const DeviceInfo& info, const StageStart& start, std::int6
     if (!start.masks.empty()) learner.bind(start.masks);
     std::list<Session> sessions;
     if (settings.has_teacher()) {
-        sessions.emplace_back(device, with_ones(graph_for_loss(start.unpruned, settings.loss)))
+        sessions.emplace_back(device, with_ones(graph_for_stage(start.unpruned, settings)))
             .prepare(inputs);
     }
     if (const Masks masks = with_longest_lists(device, start, batch); masks != start.masks)

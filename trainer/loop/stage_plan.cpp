@@ -1,10 +1,12 @@
 #include "trainer/loop/stage_plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "graph/shapes.h"
 #include "trainer/objective.h"
+#include "trainer/refit/route.h"
 #include "trainer/selection.h"
 
 namespace espalier {
@@ -59,15 +61,20 @@ std::int64_t epoch_length(const StageSettings& settings, std::optional<std::int6
 
 Stage plan_stage(const StageSettings& settings, const Graph& graph,
                  std::optional<std::int64_t> samples) {
-    Stage stage{settings, epoch_length(settings, samples)};
-    stage.iterations =
-        settings.epochs > 0 ? settings.epochs * stage.iterations_per_epoch : settings.iterations;
+    Stage stage{settings,
+                settings.refit ? refit_iterations(graph) : epoch_length(settings, samples)};
+    stage.iterations = settings.refit        ? stage.iterations_per_epoch
+                       : settings.epochs > 0 ? settings.epochs * stage.iterations_per_epoch
+                                             : settings.iterations;
+    if (settings.refit) stage.sampling = plan_sampling(graph, samples, *settings.refit);
     const Selection selection = select_parameters(graph, settings);
     if (settings.trains()) {
         const Graph trained = graph_for_loss(graph, settings.loss);
         check_something_trains(trained, selection, settings);
         if (settings.batch == 1) check_batch_of_one(trained, selection);
     }
+    if (settings.loss == Loss::match && !settings.removes_filters())
+        stage.settings.inner = inner_tensors(graph);
     if (settings.sparsity) stage.pruning = plan_stage_pruning(stage, graph);
     return stage;
 }
@@ -75,18 +82,15 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
 PruningPlan plan_stage_pruning(const Stage& stage, const Graph& graph,
                                const std::optional<std::vector<LayerTarget>>& chosen) {
     SparsitySettings sparsity = stage.settings.sparsity.value();
-    if (sparsity.budget) sparsity.layers = chosen ? *chosen : deepest_targets(graph, sparsity);
+    if (sparsity.budget) {
+        const std::vector<LayerTarget> free = chosen ? *chosen : deepest_targets(graph, sparsity);
+        sparsity.layers.insert(sparsity.layers.end(), free.begin(), free.end());
+    }
+    // To the forecast, refitting is one step.
+    if (stage.settings.refit) sparsity.start_factor = std::nextafter(1.0, 0.0);
     const bool softmax_loss =
         stage.settings.loss == Loss::cross_entropy && graph.outputs.size() == 1;
     return plan_pruning(graph, sparsity, stage.iterations, softmax_loss);
-}
-
-std::vector<Shape> inputs_at_batch(const Graph& graph, std::int64_t batch) {
-    std::vector<Shape> inputs = native_input_shapes(graph);
-    for (Shape& input : inputs) {
-        if (!input.empty()) input[0] = batch;
-    }
-    return inputs;
 }
 
 }  // namespace espalier

@@ -1,7 +1,9 @@
 // What is settled and checked about a stage before it starts.
 #pragma once
 
+#include "graph/shapes.h"
 #include "sparsity/pruning/plan.h"
+#include "trainer/refit/samples.h"
 #include "trainer/settings.h"
 
 namespace espalier {
@@ -13,6 +15,8 @@ struct Stage {
     std::int64_t iterations_per_epoch = 1;
     std::int64_t iterations = 0;
     std::optional<PruningPlan> pruning;
+    /// If it refits. An iteration is then the turn of one layer.
+    Sampling sampling;
 
     std::int64_t test_interval() const {
         return settings.test_every > 0 ? settings.test_every : iterations_per_epoch;
@@ -34,8 +38,5 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
 /// or, until there are any, by the deepest that it could choose.
 PruningPlan plan_stage_pruning(const Stage& stage, const Graph& graph,
                                const std::optional<std::vector<LayerTarget>>& chosen = {});
-
-/// The shapes that the graph was made with, for that many samples.
-std::vector<Shape> inputs_at_batch(const Graph& graph, std::int64_t batch);
 
 }  // namespace espalier

@@ -7,13 +7,17 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/stopwatch.h"
 #include "data/batches/batch_queue.h"
 #include "graph/summary.h"
 #include "kernels_cl/train/conv/gemm.h"
 #include "sparsity/forecast/outcome.h"
 #include "sparsity/pruning/filters.h"
+#include "trainer/loop/batch_maker.h"
 #include "trainer/loop/checkpoint_folder.h"
+#include "trainer/loop/find_rate.h"
+#include "trainer/loop/refitter.h"
 #include "trainer/score/evaluate.h"
 #include "trainer/step/learner.h"
 #include "trainer/step/optimizer.h"
@@ -33,43 +37,6 @@ bool due(std::int64_t iteration, std::int64_t every) {
     return every > 0 && iteration % every == 0;
 }
 
-/// Makes batch `number` of a stage. It depends only on the seed, the stage and that number, so a
-/// checkpoint needs no generator's state.
-class BatchMaker {
-public:
-    BatchMaker(const Dataset& data, const Stage& stage, Random random)
-        : data_(data),
-          size_(stage.settings.batch),
-          epoch_length_(stage.iterations_per_epoch * stage.settings.accumulate),
-          random_(random) {}
-
-    void operator()(std::int64_t number, Batch& batch) {
-        const Random epoch = random_.branch(number / epoch_length_);
-        const std::int64_t position = number % epoch_length_;
-        if (order_.empty() || position == 0) order_ = epoch_order(data_.size(), epoch);
-        data_.fill(std::span(order_).subspan(position * size_, size_), batch,
-                   epoch.branch(position));
-    }
-
-private:
-    const Dataset& data_;
-    std::int64_t size_;
-    std::int64_t epoch_length_;
-    Random random_;
-    std::vector<std::int64_t> order_;
-};
-
-/// Earlier stages may have removed filters, and a budget's targets depend on the weights, so the
-/// pruning is planned again.
-Stage current_stage(const TrainingJob& job, TrainingState& state) {
-    Stage stage = job.stages[state.results.size()];
-    if (!stage.pruning) return stage;
-    if (stage.settings.has_budget() && !state.chosen_targets)
-        state.chosen_targets = job.choose_targets(state);
-    stage.pruning = plan_stage_pruning(stage, state.graph, state.chosen_targets);
-    return stage;
-}
-
 void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, TrainingState& state) {
     const auto needs_it = [](const Stage& any) { return any.settings.needs_unpruned(); };
     const bool from_now = stage.pruning || stage.settings.has_teacher();
@@ -77,6 +44,44 @@ void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, Trainin
         (job.test.target_kind() == TargetKind::none ||
          (from_now && (job.keeps_unpruned || std::ranges::any_of(job.stages, needs_it)))))
         state.unpruned = state.graph;
+}
+
+/// Where filters have been removed, the teacher's tensors have other channels.
+void keep_comparable_inner(const Dataset& data, const TrainingState& state,
+                           StageSettings& settings) {
+    if (settings.inner.empty()) return;
+    const Shapes own = infer_shapes(state.graph, data.input_shapes(1));
+    const Shapes taught = infer_shapes(*state.unpruned, data.input_shapes(1));
+    std::erase_if(settings.inner, [&](const std::string& name) {
+        return !own.contains(name) || !taught.contains(name) || own.at(name) != taught.at(name);
+    });
+}
+
+/// With all settled that depends on the weights, or on the filters that earlier stages removed.
+Stage current_stage(const TrainingJob& job, TrainingState& state, Random random,
+                    Observer& observer) {
+    Stage stage = job.stages[state.results.size()];
+    StageSettings& settings = stage.settings;
+    keep_unpruned_if_needed(job, stage, state);
+    keep_comparable_inner(job.train, state, settings);
+    try {
+        if (settings.has_budget() && !state.chosen_targets)
+            state.chosen_targets = job.choose_targets(state);
+        if (stage.pruning)
+            stage.pruning = plan_stage_pruning(stage, state.graph, state.chosen_targets);
+        if (settings.optimizer.finds_rate && !state.progress.rate) {
+            state.progress.rate = find_rate(job, stage, state, random, observer);
+            observer.note(
+                fmt::format("{}: lr auto chose {:.2g}", settings.name, state.progress.rate->lr));
+        }
+    } catch (const Interrupted&) {
+        throw Interrupted("interrupted between two stages, and saved");
+    }
+    if (const auto& rate = state.progress.rate) {
+        settings.optimizer.lr = rate->lr;
+        settings.rate_scales = rate->scales;
+    }
+    return stage;
 }
 
 /// Runs the current stage of `state` to its end. While it trains, the weights in `state.graph` are
@@ -90,10 +95,9 @@ public:
           progress_(state.progress),
           observer_(observer),
           index_(std::ssize(state.results)),
-          stage_(current_stage(job, state)),
-          random_(Random(job.seed).branch(index_)) {
+          random_(Random(job.seed).branch(index_)),
+          stage_(current_stage(job, state, random_, observer)) {
         const StageSettings& settings = stage_.settings;
-        keep_unpruned_if_needed(job, stage_, state);
         if (settings.trains()) {
             learner_.emplace(job.device, state.graph, job.train.input_shapes(settings.batch),
                              settings, state.tuning);
@@ -111,7 +115,7 @@ public:
         if (stage_.pruning && state_.history.empty()) test(NAN);
         prune_if_due();
         while (progress_.iteration < stage_.iterations) {
-            const double loss = learner_ ? update() : NAN;
+            const double loss = learner_ ? update() : stage_.settings.refit ? refit() : NAN;
             if (++progress_.iteration == 1) {
                 fetch_weights();  // Zeros that no mask keeps have now filled in.
                 sparsity_ = measure_sparsity();
@@ -137,16 +141,18 @@ public:
             if (stop || scheduled ||
                 since_checkpoint_.seconds() >= job_.seconds_between_checkpoints)
                 save_midway();
-            if (stop) {
-                throw Interrupted("interrupted at iteration {} of stage '{}', and saved",
-                                  progress_.iteration, stage_.settings.name);
-            }
+            if (stop) interrupt();
         }
         finish_stage();
         if (job_.take_profile && learner_) job_.take_profile(index_, profile());
     }
 
 private:
+    [[noreturn]] void interrupt() const {
+        throw Interrupted("interrupted at iteration {} of stage '{}', and saved",
+                          progress_.iteration, stage_.settings.name);
+    }
+
     bool test_due() const { return due(progress_.iteration, stage_.test_interval()); }
 
     double last_rate() const {
@@ -200,6 +206,37 @@ private:
         return loss;
     }
 
+    /// A layer's turn can take a minute, so it may be stopped on the way, and is then lost.
+    double refit() {
+        double error = 0;
+        try {
+            if (!refitter_) {
+                make_folder(job_.checkpoints);
+                samples_.emplace(job_.train, stage_.sampling, random_);
+                refitter_.emplace(RefitJob{job_.device, *stage_.settings.refit, *samples_,
+                                           job_.checkpoints, observer_},
+                                  *stage_.pruning, state_);
+            }
+            error = refitter_->refit_next();
+        } catch (const Interrupted&) {
+            if (progress_.iteration == 0) {
+                throw Interrupted(
+                    "interrupted before stage '{}' had refitted a layer, so it will begin again",
+                    stage_.settings.name);
+            }
+            save_midway();
+            interrupt();
+        }
+        record_loss(error);
+        sparsity_ = measure_sparsity();
+        if (progress_.iteration + 1 < stage_.iterations) return error;
+        refitter_.reset();
+        progress_.pruning = {1, true};
+        state_.steps.push_back(
+            {index_, {stage_.iterations, stage_.pruning->settings.target, sparsity_}});
+        return error;
+    }
+
     /// Of the last step's kernels. A real batch goes first: what is left in fresh buffers may be
     /// denormal, and slow.
     StepProfile profile() {
@@ -232,7 +269,8 @@ private:
     }
 
     void prune_if_due() {
-        if (!stage_.pruning || !step_due(*stage_.pruning, progress_.pruning, progress_.iteration))
+        if (!stage_.pruning || stage_.settings.refit ||
+            !step_due(*stage_.pruning, progress_.pruning, progress_.iteration))
             return;
         fetch_weights();
         if (const auto step = take_step(*stage_.pruning, progress_.pruning, progress_.iteration,
@@ -303,12 +341,14 @@ private:
     StageProgress& progress_;
     TrainingObserver& observer_;
     std::int64_t index_;
-    const Stage stage_;
     Random random_;
+    const Stage stage_;
     /// Absent at `lr: 0`, which prunes and changes nothing else, not even batch norm's statistics.
     std::optional<Learner> learner_;
     std::optional<Teacher> teacher_;
     std::optional<BatchQueue> batches_;
+    std::optional<RefitSamples> samples_;
+    std::optional<Refitter> refitter_;
     double sparsity_ = 0;
     Stopwatch since_checkpoint_;
 };

@@ -44,6 +44,19 @@ struct StageResult {
     std::vector<std::string> nearly_empty_layers;
 };
 
+/// What a stage that refits settles as it begins.
+struct RefitProgress {
+    /// The model that it found, with its channels in their new order.
+    Graph source;
+    std::vector<LayerTarget> shares;
+};
+
+/// What `lr: auto` settles as its stage begins: the stage's `lr` and `rate_scales`.
+struct FoundRate {
+    double lr = 0;
+    std::map<std::string, double> scales;
+};
+
 /// How far the current stage has come. Each stage starts from the default.
 struct StageProgress {
     std::int64_t iteration = 0;
@@ -53,6 +66,8 @@ struct StageProgress {
     double loss_sum = 0;
     /// Spent on updates, with the learner's waking from a rest, and not on testing or saving.
     double seconds = 0;
+    std::optional<RefitProgress> refit;
+    std::optional<FoundRate> rate;
 };
 
 struct TrainingState {

@@ -12,19 +12,20 @@ namespace espalier {
 namespace {
 
 /// Each of a few hundred trial models runs on these, so together they get a fraction of a second.
-std::int64_t affordable_samples(const Graph& graph, const Dataset& data) {
+std::int64_t affordable_samples(const Graph& graph, const Dataset& data, std::int64_t least) {
     constexpr std::int64_t most_macs = 4'000'000'000;
     std::int64_t macs = 1;
     for (const LayerSummary& layer : summarize(graph, data.input_shapes(1))) macs += layer.macs;
-    return std::clamp<std::int64_t>(most_macs / macs, 8, 512);
+    return std::clamp<std::int64_t>(most_macs / macs, least, 512);
 }
 
 }  // namespace
 
-Distortion::Distortion(Engine& engine, const Graph& unpruned, const Dataset& data)
+Distortion::Distortion(Engine& engine, const Graph& unpruned, const Dataset& data,
+                       std::int64_t least_samples)
     : engine_(engine) {
     Session session(engine, graph_for_loss(unpruned, Loss::match));
-    for_each_batch(session.graph(), data.drawn(affordable_samples(unpruned, data)),
+    for_each_batch(session.graph(), data.drawn(affordable_samples(unpruned, data, least_samples)),
                    [&](const Batch& batch, BatchShare) {
                        cases_.push_back({batch.inputs, session.run(batch.inputs)});
                    });

@@ -12,7 +12,8 @@ class Distortion {
 public:
     /// It keeps some samples of `data`, fewer for a larger model, and what `unpruned` makes of
     /// them.
-    Distortion(Engine& engine, const Graph& unpruned, const Dataset& data);
+    Distortion(Engine& engine, const Graph& unpruned, const Dataset& data,
+               std::int64_t least_samples = 8);
 
     /// The squared error over the squared output, summed over the `matched_parts`. It is finite.
     double of(const Graph& pruned) const;

@@ -30,7 +30,7 @@ Learner::Learner(Device& device, const Graph& graph, std::vector<Shape> inputs,
       settings_(std::move(settings)),
       tuning_(tuning.is_for(device.info()) ? tuning : TrainingTuning{}),
       selection_(select_parameters(graph, settings_)),
-      network_(without_values(graph_for_loss(graph, settings_.loss))),
+      network_(without_values(graph_for_stage(graph, settings_))),
       parameters_(device, network_, selection_, settings_),
       feed_(device, settings_.loss) {
     bind({});

@@ -28,13 +28,16 @@ public:
     void anneal(std::int64_t iteration, std::int64_t iterations);
 
     /// Adds a batch's gradient to those since the last update. `seed` decides what dropout drops.
-    /// With a teacher there is a goal for each output of `graph_for_loss`.
+    /// With a teacher there is a goal for each output of `graph_for_stage`.
     void present(const Batch& batch, std::uint64_t seed = 0, const std::vector<Goal>& goals = {});
 
     /// Queues the update that follows `iteration` earlier ones in a stage of `iterations`, and
     /// returns the mean loss of its batches. They go in and that comes out; all else stays on the
     /// device.
     double update(std::int64_t iteration, std::int64_t iterations);
+
+    /// In place of the settings' `lr`.
+    void set_rate(double rate) { settings_.optimizer.lr = rate; }
 
     Parameters& parameters() { return parameters_; }
 
@@ -50,7 +53,7 @@ private:
     StageSettings settings_;
     TrainingTuning tuning_;
     Selection selection_;
-    /// From `graph_for_loss`, `without_values`.
+    /// From `graph_for_stage`, `without_values`.
     Graph network_;
     Parameters parameters_;
     /// Those that the kernels are chosen for.

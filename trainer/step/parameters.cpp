@@ -37,12 +37,13 @@ Parameters::Parameters(Device& device, const Graph& graph, const Selection& sele
     }
     element_count({total});
     const OptimizerSettings& optimizer = settings.optimizer;
+    const bool all_alike = std::ranges::count(multipliers, 1.0F) == std::ssize(multipliers);
     buffers_ = {device.allocate(total),
                 device.allocate(total),
                 device.allocate(total),
                 device.allocate(total),
                 device.allocate(optimizer.type == OptimizerType::sgd ? 0 : total),
-                optimizer.multipliers.empty() ? Buffer{} : device.upload(multipliers),
+                all_alike ? Buffer{} : device.upload(multipliers),
                 device.allocate(optimizer.clip_norm ? 1 : 0)};
     scratch_ = device.allocate(settings.accumulate > 1 || optimizer.clip_norm ? total : 0);
     for (auto& [name, slot] : slots_) {

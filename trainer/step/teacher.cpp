@@ -31,6 +31,7 @@ private:
 };
 
 /// The outputs count alike, and within one so do its values, each in units of its part's spread.
+/// The inner tensors, whose spreads come last, together count as much as the outputs.
 std::vector<double> weights_of(const Graph& graph, const std::vector<Spread>& spreads) {
     std::vector<double> weights;
     for (const std::vector<std::string>& names : matched_parts(graph)) {
@@ -47,6 +48,11 @@ std::vector<double> weights_of(const Graph& graph, const std::vector<Spread>& sp
             weights.push_back(part.variance() > 0 ? share / part.variance() : share);
         }
     }
+    const auto inner = std::span(spreads).subspan(weights.size());
+    for (const Spread& tensor : inner) {
+        const double share = 1 / static_cast<double>(inner.size());
+        weights.push_back(std::isnormal(tensor.variance()) ? share / tensor.variance() : 0);
+    }
     return weights;
 }
 
@@ -54,7 +60,7 @@ std::vector<double> weights_of(const Graph& graph, const std::vector<Spread>& sp
 
 Teacher::Teacher(Device& device, const Graph& unpruned, const Dataset& data,
                  const StageSettings& settings)
-    : session_(device, graph_for_loss(unpruned, settings.loss)), weights_{1} {
+    : session_(device, graph_for_stage(unpruned, settings)), weights_{1} {
     if (settings.loss != Loss::match) return;
     const std::int64_t batch = settings.batch;
     const std::int64_t samples = round_up(std::min(measured_samples, data.size()), batch);

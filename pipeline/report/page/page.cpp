@@ -105,8 +105,9 @@ std::string recipe_html(const RunReport& report, const Graph& exported) {
     rows.reserve(report.stages.size() + 3);
     for (const StageReport& stage : report.stages) {
         rows.push_back(
-            {escaped(stage.name), fmt::format("{} iterations; {}", format_count(stage.iterations),
-                                              escaped(stage.description))});
+            {escaped(stage.name),
+             fmt::format("{} {}; {}", format_count(stage.iterations),
+                         stage.refits ? "layers" : "iterations", escaped(stage.description))});
     }
     rows.push_back({"export", report.export_description});
     if (exported.tail) rows.push_back({"tail", escaped(describe_tail(exported))});

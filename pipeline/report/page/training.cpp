@@ -55,7 +55,9 @@ std::string training_html(const RunReport& report) {
     for (const EpochRecord& test : report.tests)
         score.points.push_back(
             {position(timeline, test.stage, test.iteration), metric.of(test.scores).value_or(NAN)});
-    LineChart loss{.title = "training loss", .from_zero = true};
+    const bool only_refits = std::ranges::all_of(report.stages, &StageReport::refits);
+    LineChart loss{.title = only_refits ? "error of each layer" : "training loss",
+                   .from_zero = true};
     for (const LossPoint& point : report.losses)
         loss.points.push_back({position(timeline, point.stage, point.iteration), point.loss});
     const LineChart sparsity{report.counts_both      ? "filters removed or zeros, by stage"

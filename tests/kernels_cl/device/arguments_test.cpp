@@ -13,7 +13,7 @@ constexpr std::string_view defines =
     "-DKERNEL_Y=1 -DKERNEL_X=1 -DSTRIDE_Y=1 -DSTRIDE_X=1 -DDILATION_Y=1 -DDILATION_X=1 -DROWS=1 "
     "-DTILE=1 -DSPARSE=2 -DFORM=SPARSE -DFILTER_TAPS=1 -DPOOL=1 -DFLAT=0 -DPAD_LEFT=0 -DCOLUMNS=4 "
     "-DSPAN=1 -DBORDER=FILLED -DKIND=MAXIMUM -DTRACE=1 -DSHARING=ALL -DDIGIT_BITS=8 -DADAM=1 "
-    "-DNETWORK=";
+    "-DVECTORS=1 -DNETWORK=";
 
 template <class Value>
 Value ask(cl_kernel kernel, cl_uint index, cl_kernel_arg_info question) {

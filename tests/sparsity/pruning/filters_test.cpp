@@ -2,6 +2,7 @@
 #include "sparsity/pruning/filters.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
@@ -130,6 +131,36 @@ TEST(Filters, RemovingThemGivesTheMaskedModelsOutputsInTheForecastShapes) {
         if (settings.scope == Scope::global) continue;
         EXPECT_EQ(channels_of(smaller), expected.channels) << trial;
         EXPECT_EQ(stage.steps, expected.steps) << trial;
+    }
+}
+
+TEST(Channels, MayChangePlacesWithNoChangeToTheOutputs) {
+    Random random(2);
+    for (int trial = 0; trial < 60; ++trial) {
+        GraphBuilder net({1, 3, 4, 4}, trial);
+        net.conv("stem", 8, same);
+        for (int i = 0; i < 3; ++i) add_block(net, "block" + std::to_string(i), random.below(13));
+        Graph graph = net.conv("last", 4, point).linear("head", 3).finish();
+        randomize_batch_norm(graph, random);
+
+        Reordering order{trace_channels(graph)};
+        order.sources.resize(order.channels.kept_because.size());
+        std::iota(order.sources.begin(), order.sources.end(), 0);
+        for (const BundleList& places : interchangeable_bundles(order.channels)) {
+            BundleList shuffled = places;
+            random.shuffle(shuffled);
+            for (std::size_t i = 0; i < places.size(); ++i) order.sources[places[i]] = shuffled[i];
+        }
+        Graph moved = graph;
+        Masks masks;
+        reorder_bundles(order, moved, masks);
+        EXPECT_NE(moved.constants, graph.constants);
+        Tensor x = filled({1, 3, 4, 4}, 0);
+        for (float& value : x.values) value = random.uniform(-1, 1);
+        EXPECT_THAT(
+            run_reference(moved, {x})[0].values,
+            ::testing::Pointwise(::testing::FloatNear(1e-5F), run_reference(graph, {x})[0].values))
+            << trial;
     }
 }
 

@@ -156,7 +156,7 @@ TEST(EveryScope, TakesTheStepsThatWereForecast) {
             if (trial % 2 == 1) zero_at_random(weight, 0.2, random, 4);
             append_layer(graph, name, weight);
         }
-        const std::array<Pattern, 3> patterns{Pattern::unstructured, Pattern::block4, {1, 4}};
+        const std::array<Pattern, 3> patterns{Pattern::unstructured, block4_pattern, {1, 4}};
         SparsitySettings settings{.target = random.uniform(0.3F, 0.7F),
                                   .schedule = static_cast<Schedule>(random.below(2)),
                                   .scope = static_cast<Scope>(random.below(3)),
@@ -169,7 +169,7 @@ TEST(EveryScope, TakesTheStepsThatWereForecast) {
         ASSERT_EQ(iterations_of(stage.run().steps), iterations_of(expected.steps));
         EXPECT_TRUE(stage.outcome().met);
         // A pool of blocks may overshoot by three weights.
-        const double slack = settings.pattern == Pattern::block4
+        const double slack = settings.pattern == block4_pattern
                                  ? 9.0 / static_cast<double>(tally(stage.plan, stage.masks).weights)
                                  : 0;
         for (std::size_t i = 0; i < expected.steps.size(); ++i) {

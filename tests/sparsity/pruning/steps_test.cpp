@@ -70,13 +70,13 @@ TEST(Step, IsNotRepeatedWhenAResumedRunAsksAgain) {
 TEST(Block4, RanksByTheNormOfFourChannelsWithAShorterLastBlock) {
     // The norms are 2 and 3, where sums would be 4 and 3; then 5 and 4 in the last channel.
     const Graph graph = one_layer({{5, 2}, {1, 3, 1, 0.01F, 1, 0.01F, 1, 0.01F, 5, 4}});
-    EXPECT_THAT(mask_after(graph, at_once(0.5, Pattern::block4)),
+    EXPECT_THAT(mask_after(graph, at_once(0.5, block4_pattern)),
                 ElementsAre(0, 1, 0, 1, 0, 1, 0, 1, 1, 0));
 }
 
 TEST(Block4, StartsAfreshInEachGroup) {
     const Graph graph = one_layer({{6, 2, 1, 1}, {1, 2, 1, 2, 1, 2, 2, 1, 2, 1, 2, 1}}, 2);
-    EXPECT_THAT(mask_after(graph, at_once(0.5, Pattern::block4)),
+    EXPECT_THAT(mask_after(graph, at_once(0.5, block4_pattern)),
                 ElementsAre(0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0));
 }
 
@@ -84,7 +84,7 @@ TEST(Block4, CapsApplyToTheNorm) {
     // Every weight is under the cap, and the norms are 1, 2 and 2.5.
     const Graph graph =
         one_layer({{4, 3}, {0.5F, 1, 1.25F, 0.5F, 1, 1.25F, 0.5F, 1, 1.25F, 0.5F, 1, 1.25F}});
-    SparsitySettings settings = at_once(0.6, Pattern::block4);
+    SparsitySettings settings = at_once(0.6, block4_pattern);
     settings.threshold_value_max = 1.5;
     EXPECT_THAT(mask_after(graph, settings), ElementsAre(0, 1, 1, 0, 1, 1, 0, 1, 1, 0, 1, 1));
 }
@@ -194,7 +194,7 @@ SparsitySettings random_settings(Random& random, Pattern pattern) {
 }
 
 Pattern random_pattern(Random& random) {
-    return random.below(2) == 0 ? Pattern::block4 : Pattern::unstructured;
+    return random.below(2) == 0 ? block4_pattern : Pattern::unstructured;
 }
 
 /// Stands in for training: live weights change at will, and pruned ones stay zero.
@@ -239,7 +239,7 @@ TEST(Property, Block4OverScatteredZerosDoesAtLeastAsWellAsForecast) {
         Random random(seed);
         Graph graph = random_graph(random);
         for (auto& [name, weight] : graph.constants) zero_at_random(weight, 0.5, random);
-        Stage stage(graph, at_once(0.6, Pattern::block4), 0);
+        Stage stage(graph, at_once(0.6, block4_pattern), 0);
         const double told = forecast(stage.plan, stage.masks).sparsity;
         EXPECT_GE(stage.run().outcome().sparsity, told) << seed;
     }
@@ -281,7 +281,7 @@ TEST(Property, StepsTakeTheSmallestWholeBlocksWithinTheCapsAndReviveNothing) {
         SparsitySettings settings = random_settings(random, random_pattern(random));
         settings.threshold_maxratio = random.uniform(0.1F, 1.2F);
         settings.threshold_value_max = random.uniform(0.1F, 1.5F);
-        const std::int64_t block = settings.pattern == Pattern::block4 ? 4 : 1;
+        const std::int64_t block = settings.pattern == block4_pattern ? 4 : 1;
         Stage stage(random_graph(random), settings, 12);
         for (std::int64_t i = 0; i <= stage.plan.iterations; ++i) {
             const Stage before = stage;

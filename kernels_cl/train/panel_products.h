@@ -1,0 +1,41 @@
+// Large matrix products, for refitting.
+#pragma once
+
+#include "kernels_cl/device/device.h"
+
+namespace espalier {
+
+/// `count` matrices of one size. Each is cut into panels of `width` columns, and each panel lies
+/// row after row. Zeros fill up the last panel.
+struct Panels {
+    std::int64_t count = 1;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+    std::int64_t width = 1;
+    Buffer buffer;
+
+    std::int64_t panels() const { return (columns + width - 1) / width; }
+    std::int64_t size() const { return count * panels() * rows * width; }
+    std::int64_t place(std::int64_t matrix, std::int64_t row, std::int64_t column) const {
+        return ((matrix * panels() + column / width) * rows + row) * width + column % width;
+    }
+};
+
+/// Its values are not set.
+Panels make_panels(Device& device, std::int64_t count, std::int64_t rows, std::int64_t columns);
+
+/// Room for the product of `a` transposed and `b`. Its rows are rounded up to whole panels.
+Panels make_product(Device& device, const Panels& a, const Panels& b);
+
+struct ProductOptions {
+    /// To what `y` holds.
+    bool adds = false;
+    /// Leaves out the squares above the diagonal, for a product that is symmetric.
+    bool lower_half = false;
+};
+
+/// y = a' b, for each matrix.
+Launch panel_products(Device& device, const Panels& a, const Panels& b, const Panels& y,
+                      ProductOptions options = {});
+
+}  // namespace espalier

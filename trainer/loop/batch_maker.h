@@ -1,0 +1,39 @@
+// The batches of a stage that trains.
+#pragma once
+
+#include <utility>
+
+#include "data/batches/dataset.h"
+#include "trainer/loop/stage_plan.h"
+
+namespace espalier {
+
+/// Makes batch `number` of a stage. It depends only on the seed, the stage and that number, so a
+/// checkpoint needs no generator's state.
+class BatchMaker {
+public:
+    BatchMaker(const Dataset& data, const Stage& stage, Random random)
+        : data_(data),
+          size_(stage.settings.batch),
+          epoch_length_(stage.iterations_per_epoch * stage.settings.accumulate),
+          random_(random) {}
+
+    void operator()(std::int64_t number, Batch& batch) {
+        const Random epoch = random_.branch(number / epoch_length_);
+        const std::int64_t position = number % epoch_length_;
+        if (std::exchange(epoch_, number / epoch_length_) != number / epoch_length_)
+            order_ = epoch_order(data_.size(), epoch);
+        data_.fill(std::span(order_).subspan(position * size_, size_), batch,
+                   epoch.branch(position));
+    }
+
+private:
+    const Dataset& data_;
+    std::int64_t size_;
+    std::int64_t epoch_length_;
+    Random random_;
+    std::int64_t epoch_ = -1;
+    std::vector<std::int64_t> order_;
+};
+
+}  // namespace espalier

@@ -1,0 +1,167 @@
+#include "trainer/refit/fitter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "data/batches/batch_queue.h"
+#include "graph/patches.h"
+#include "graph/rewrite.h"
+
+namespace espalier {
+namespace {
+
+/// For each filter, what the batch norm after the layer multiplies its sums by.
+std::vector<double> gains_of(const Graph& graph, const Node& layer, std::int64_t filters) {
+    const Node* next = sole_reader(graph, layer.outputs[0]);
+    return next != nullptr && next->is<BatchNorm>() ? channel_scaling(graph, *next).scale
+                                                    : std::vector<double>(filters, 1);
+}
+
+/// How far each filter's sum must move to move the shortcut's total by 1. One whose gain is nearly
+/// zero is not asked to, since that would take huge weights.
+std::vector<float> inverses_of(const std::vector<double>& gains) {
+    const double mean = std::inner_product(gains.begin(), gains.end(), gains.begin(), 0.0) /
+                        static_cast<double>(gains.size());
+    std::vector<float> inverses;
+    inverses.reserve(gains.size());
+    for (const double gain : gains)
+        inverses.push_back(static_cast<float>(gain / (gain * gain + 1e-4 * mean + 1e-12)));
+    return inverses;
+}
+
+/// An error that differs from place to place partly cancels in the layers that follow. One that
+/// holds all over a sample does not, and so is made to count for more.
+void shrink_towards_mean(std::vector<std::vector<float>>& places) {
+    constexpr float kept = 0.5F;
+    std::vector<float> common(places[0].size());
+    const float share = (1 - kept) / static_cast<float>(places.size());
+    for (const std::vector<float>& place : places) {
+        for (std::size_t i = 0; i < common.size(); ++i) common[i] += share * place[i];
+    }
+    for (std::vector<float>& place : places) {
+        for (std::size_t i = 0; i < common.size(); ++i) place[i] = kept * place[i] + common[i];
+    }
+}
+
+}  // namespace
+
+Fitter::Fitter(RefitJob job, const PruningPlan& plan, Route route, const Graph& source,
+               const Graph* model)
+    : job_(std::move(job)),
+      plan_(plan),
+      route_(std::move(route)),
+      source_graph_(source),
+      source_(job_.device, source, route_.shapes, job_.folder) {
+    if (model != nullptr) model_.emplace(job_.device, *model, route_.shapes, job_.folder);
+}
+
+void Fitter::make_pass(const Turn& turn, std::int64_t batches, const std::function<void()>& visit) {
+    const std::int64_t stored = std::min(source_.stored_batches(), batches);
+    BatchQueue queue(stored, batches, std::bind_front(&RefitSamples::fill, &job_.samples));
+    source_.begin_pass(turn.source, turn.stored_batches);
+    if (model_) model_->begin_pass(turn.model, turn.stored_batches);
+    for (std::int64_t number = 0; number < batches; ++number) {
+        job_.observer.throw_if_stopped();
+        const Batch* batch = number < stored ? nullptr : &queue.next();
+        source_.run(number, batch);
+        if (model_) model_->run(number, batch);
+        visit();
+    }
+    source_.end_pass();
+    if (model_) model_->end_pass();
+}
+
+void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
+                         Random& random, CovarianceSums& sums) const {
+    const Tensor& x = (model_ ? *model_ : source_)[user.inputs[0]];
+    const Tensor& y = source_[user.outputs[0]];
+    const bool mends = !turn.shortcut.empty() && job_.settings.uses(Ingredient::shortcuts);
+    const float* exact = mends ? source_[turn.shortcut].values.data() : nullptr;
+    const float* actual = mends ? (*model_)[turn.shortcut].values.data() : nullptr;
+    const Patches patches(user.op, x.shape);
+    const std::int64_t positions = patches.positions();
+    const std::int64_t places = std::min(turn.places, positions);
+    const Tensor bias = bias_or_zeros(source_graph_, user);
+    std::vector<std::vector<float>> inputs(places);
+    std::vector<std::vector<float>> wanted(places, std::vector<float>(y.shape[1]));
+    for (std::int64_t sample = 0; sample < x.shape[0]; ++sample) {
+        for (std::int64_t place = 0; place < places; ++place) {
+            // One from each equal stretch of the positions, so that none comes twice.
+            const std::int64_t first = place * positions / places;
+            const std::int64_t position =
+                first + random.below((place + 1) * positions / places - first);
+            patches.read(x, sample, position, inputs[place]);
+            for (std::int64_t filter = 0; filter < y.shape[1]; ++filter) {
+                const std::int64_t at = (sample * y.shape[1] + filter) * positions + position;
+                float& sum = wanted[place][filter] = y.values[at] - bias.values[filter];
+                if (mends) sum += (exact[at] - actual[at]) * carried[filter];
+            }
+        }
+        if (job_.settings.uses(Ingredient::sample_means)) {
+            shrink_towards_mean(inputs);
+            shrink_towards_mean(wanted);
+        }
+        for (std::int64_t place = 0; place < places; ++place)
+            sums.add(inputs[place], wanted[place]);
+    }
+}
+
+LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
+    const PlannedLayer& layer = plan_.layers[turn.layer];
+    const Node& first = turn.users[0];
+    std::vector<double> importance = gains_of(source_graph_, first, layer.outputs);
+    const std::vector<float> carried = inverses_of(importance);
+    for (double& gain : importance) gain *= gain;
+
+    std::optional<CovarianceSums> sums(std::in_place, job_.device, layer.groups,
+                                       layer.outputs / layer.groups, layer.filter_size,
+                                       !turn.offset.empty());
+    Random random(turn.layer);
+    make_pass(turn, turn.batches, [&] {
+        for (const Node& user : turn.users) add_patches(turn, user, carried, random, *sums);
+    });
+    Covariance covariance = sums->finish();
+    sums.reset();
+
+    const Sampling& sampling = job_.samples.sampling();
+    const Shape& output = route_.shapes.at(first.outputs[0]);
+    const std::int64_t distinct = sampling.stored * (sampling.varied ? 2 : 1) * output[0] *
+                                  plane_size(output) / sampling.batch;
+    const Evidence evidence{
+        static_cast<double>(std::clamp<std::int64_t>(distinct, 1, covariance.patches)),
+        job_.settings.uses(Ingredient::channel_damping)
+            ? static_cast<double>(std::min(sampling.stored, turn.batches * sampling.batch))
+            : INFINITY,
+        layer.taps()};
+    return {job_.device,
+            std::move(covariance),
+            source_graph_.constants.at(layer.weight).values,
+            std::move(importance),
+            mask_or_live(layer, masks),
+            evidence,
+            job_.observer};
+}
+
+void Fitter::pass_over(const Turn& turn) {
+    make_pass(turn, turn.stored_batches, [] {});
+}
+
+Mask mask_or_live(const PlannedLayer& layer, const Masks& masks) {
+    const auto found = masks.find(layer.weight);
+    return found != masks.end() ? found->second : Mask(layer.weights(), 1);
+}
+
+void adopt(const LayerFit& fit, const Turn& turn, Graph& graph) {
+    const Node& layer = turn.users[0];
+    const std::vector<float>& weights = graph.constants.at(weight_name(layer)).values =
+        fit.weights();
+    if (turn.offset.empty()) return;
+    const bool is_bias = layer.inputs.back() == turn.offset;
+    const std::vector<double> biases = fit.biases(weights);
+    std::vector<float>& offsets = graph.constants.at(turn.offset).values;
+    for (std::size_t i = 0; i < offsets.size(); ++i)
+        offsets[i] += static_cast<float>(is_bias ? biases[i] : -biases[i]);
+}
+
+}  // namespace espalier
