@@ -9,67 +9,34 @@ images/. With --write, a table goes into docs/reference/int8.md.
 """
 
 import argparse
-import csv
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import onnxruntime
-import yaml
 from onnxruntime import quantization
-from PIL import Image
 
+from bench.imagenet import SIDE, labelled_batches, normalized, photographs, trained
 from bench.loaded import LoadedPeer
 from bench.page import table, write_section
 from bench.racing import ROOT, espalier, median_ratio, race
 
 CONFIG = ROOT / "configs/int8.yaml"
-SIDE = 224
 # quantize_static takes each tensor's least and greatest value, which more pictures only widen.
 PEER_PICTURES = 128
-BATCH = 50
 RUNS = 5
 
 FLOATS, OURS, THEIRS = "floats", "Espalier's int8", "`quantize_static`'s int8"
 FILES = {FLOATS: "resnet18.onnx", OURS: "run/model.onnx", THEIRS: "quantize_static.onnx"}
 
 
-def normalized(paths: Sequence[Path]) -> np.ndarray:
-    """Each picture resized whole, as the config has it."""
-    data = yaml.safe_load(CONFIG.read_text())["data"]
-    pictures = [
-        Image.open(path).convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-        for path in paths
-    ]
-    values = (np.stack([np.asarray(each) for each in pictures]) / 255 - data["mean"]) / data["std"]
-    return np.ascontiguousarray(values.transpose(0, 3, 1, 2), np.float32)
-
-
-def export_from_timm(path: Path) -> None:
-    import timm
-    import torch
-
-    model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    torch.onnx.export(
-        model,
-        (torch.zeros(1, 3, SIDE, SIDE),),
-        path,
-        input_names=["input"],
-        output_names=["logits"],
-        dynamic_axes={"input": {0: "N"}, "logits": {0: "N"}},
-        opset_version=17,
-        dynamo=False,
-    )
-
-
 class PeerSamples(quantization.CalibrationDataReader):
     def __init__(self, pictures: Path) -> None:
-        suffixes = {".jpg", ".jpeg", ".png"}
-        paths = sorted(path for path in pictures.rglob("*") if path.suffix.lower() in suffixes)
+        paths = photographs(pictures)
         step = max(1, len(paths) // PEER_PICTURES)
         self.left: Iterator[Path] = iter(paths[::step][:PEER_PICTURES])
 
@@ -81,9 +48,7 @@ class PeerSamples(quantization.CalibrationDataReader):
 def make(folder: Path, pictures: Path) -> None:
     """Keeps whichever of the files are there."""
     folder.mkdir(parents=True, exist_ok=True)
-    source, ours, theirs = (folder / name for name in FILES.values())
-    if not source.exists():
-        export_from_timm(source)
+    source, ours, theirs = trained("resnet18", folder), folder / FILES[OURS], folder / FILES[THEIRS]
     if not ours.exists():
         changes = [f"--set=model.from={source}", f"--set=data.path={pictures}"]
         espalier("run", CONFIG, *changes, "--out", ours.parent)
@@ -107,14 +72,11 @@ def classes_in_espalier(model: Path, x: np.ndarray) -> np.ndarray:
 
 
 def score(folder: Path, labelled: Path) -> str:
-    with (labelled / "images.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    labels = np.array([int(row["TrueLabel"]) - 1 for row in rows])
-    paths = [labelled / "images" / f"{row['ImageId']}.png" for row in rows]
     sessions = {key: onnxruntime.InferenceSession(folder / name) for key, name in FILES.items()}
     parts: dict[tuple[str, str], list[np.ndarray]] = {}
-    for first in range(0, len(paths), BATCH):
-        x = normalized(paths[first : first + BATCH])
+    answers = []
+    for x, answer in labelled_batches(labelled):
+        answers.append(answer)
         for key, session in sessions.items():
             classes = session.run(None, {"input": x})[0].argmax(1)
             parts.setdefault((key, "ONNX Runtime"), []).append(classes)
@@ -122,7 +84,7 @@ def score(folder: Path, labelled: Path) -> str:
                 classes = classes_in_espalier(folder / FILES[key], x)
                 parts.setdefault((key, "Espalier"), []).append(classes)
     found = {key: np.concatenate(classes) for key, classes in parts.items()}
-    floats = found[FLOATS, "ONNX Runtime"]
+    floats, labels = found[FLOATS, "ONNX Runtime"], np.concatenate(answers)
     lines = [
         [*key, f"{(classes == labels).mean():.1%}", f"{(classes == floats).mean():.1%}"]
         for key, classes in found.items()

@@ -1,0 +1,215 @@
+"""What trained models lose when they are pruned by refitting.
+
+    scripts/bench refit classifiers FOLDER PICTURES LABELLED   timm's ResNet-18 and ResNet-50
+    scripts/bench refit ingredients FOLDER MODELS CIFAR        what each part of the method gains
+    scripts/bench refit filters FOLDER PICTURES LABELLED       against Torch-Pruning
+    scripts/bench refit detectors FOLDER PICTURES MODELS COCO CROWDS   face-slim and FastestDet
+    scripts/bench refit cifar FOLDER MODELS CIFAR              ResNet-56, with labels
+
+docs/reference/refit.md says what each folder holds. The runs go in FOLDER, and finished ones are
+reused. With --write, the table goes into that page.
+"""
+
+import argparse
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from bench.imagenet import MEAN, STD, photographs, top1, trained
+from bench.page import table, write_section
+from bench.racing import ROOT, espalier
+from bench.refit_runs import Run, finished, gathered
+
+REFIT, DETECTOR = ROOT / "configs/refit.yaml", ROOT / "configs/detector.yaml"
+NORMALISED = f"mean: {MEAN}, std: {STD}"
+COSTS = ["minutes", "GB"]
+
+CLASSIFIERS = [
+    ("resnet18", "50%", "target: 0.5", 0.5),
+    ("resnet18", "70%", "target: 0.7", 3),
+    ("resnet18", "50% in 1x4", "target: 0.5, pattern: 1x4", 3),
+    ("resnet18", "2:4", "pattern: '2:4'", 1),
+    ("resnet18", "int8", "", 0.5),
+    ("resnet50", "70%", "target: 0.7", 2),
+]
+INGREDIENTS = [
+    "variation",
+    "reordering",
+    "shortcuts",
+    "dense_layers",
+    "sample_means",
+    "channel_damping",
+    "rising_penalty",
+    "last_solve",
+]
+MATCH = "{name: match, iterations: 500, batch: 8, loss: match, optimizer: {lr: auto}}"
+
+
+@cache
+def split_pictures(folder: Path, pictures: Path) -> Path:
+    """Every fifth is held out."""
+    paths = photographs(pictures)
+    return gathered(
+        folder / "pictures", [p for i, p in enumerate(paths) if i % 5 != 2], paths[2::5]
+    )
+
+
+def file_name(text: str) -> str:
+    return "-".join(re.findall(r"\w+", text))
+
+
+def refitting(sparsity: str, without: str = "") -> str:
+    return f"{{name: prune, refit: {{without: [{without}]}}, sparsity: {{{sparsity}}}}}"
+
+
+def classifier_run(folder: Path, pictures: Path, model: str, name: str, *stages: str) -> Run:
+    """With no stages, the model is made int8."""
+    return finished(
+        folder / file_name(f"{model} {name}"),
+        REFIT,
+        f"model.from={trained(model, folder)}",
+        f"data={{format: images, path: {split_pictures(folder, pictures)}, {NORMALISED}}}",
+        f"stages=[{', '.join(stages)}]",
+        "export={encoding: dense}" if stages else "export={quantize: int8}",
+    )
+
+
+def classifiers(folder: Path, pictures: Path, labelled: Path) -> str:
+    dense = {name: top1(trained(name, folder), labelled) for name in ("resnet18", "resnet50")}
+    rows = []
+    for model, name, sparsity, aim in CLASSIFIERS:
+        stages = [refitting(sparsity)] if sparsity else []
+        run = classifier_run(folder, pictures, model, name, *stages)
+        score = top1(run.model, labelled)
+        lost = f"**{100 * (dense[model] - score):.1f}**"
+        scores = [f"{dense[model]:.1%}", f"{score:.1%}", lost, f"{aim:g}"]
+        rows.append([model, name, *scores, f"{run.scores['decisions_kept']:.1%}", *run.cost])
+    heading = ["model", "made", "dense", "top-1", "points lost", "aim", "decisions kept", *COSTS]
+    return table(heading, rows)
+
+
+def ingredients(folder: Path, models: Path, cifar: Path) -> str:
+    paths = photographs(cifar / "train")
+    data = gathered(folder / "cifar-pictures", paths[::250], paths[1::10])
+    blocks = "target: 0.6, pattern: 1x4"
+    cases = {
+        "all": [refitting(blocks)],
+        "one share for all layers": [refitting(f"{blocks}, scope: layer")],
+        **{f"without `{part}`": [refitting(blocks, part)] for part in INGREDIENTS},
+        "all, and then `match`": [refitting(blocks), MATCH],
+    }
+    rows = []
+    for name, stages in cases.items():
+        run = finished(
+            folder / file_name(f"resnet56 {name}"),
+            REFIT,
+            f"model.from={models}/resnet56-cifar/model.onnx",
+            f"data={{format: images, path: {data}, {NORMALISED}}}",
+            f"stages=[{', '.join(stages)}]",
+        )
+        rows.append([name, *(f"{run.scores[key]:.1%}" for key in ("decisions_kept", "agreement"))])
+    return table(["60% in 1x4", "decisions kept", "agreement"], rows)
+
+
+def filters(folder: Path, pictures: Path, labelled: Path) -> str:
+    from bench.torch_pruning_peer import prune_and_repair
+
+    def share_left(model: Path) -> float:
+        source = trained("resnet18", folder)
+        after, before = (espalier("inspect", each)["macs"] for each in (model, source))
+        return after / before
+
+    stage = refitting("target: 0.2, pattern: filters, round_to: 4")
+    ours = classifier_run(folder, pictures, "resnet18", "filters", stage)
+    theirs, record = folder / "torch-pruning.onnx", folder / "torch-pruning.json"
+    if not record.exists():
+        split = split_pictures(folder, pictures)
+        kept = prune_and_repair(split, share_left(ours.model), ours.seconds, theirs)
+        record.write_text(json.dumps(kept))
+    rows = [
+        [name, *(f"{x:.1%}" for x in (1 - share_left(model), kept, top1(model, labelled)))]
+        + ours.cost[:1]
+        for name, model, kept in [
+            ("Espalier", ours.model, ours.scores["decisions_kept"]),
+            ("Torch-Pruning", theirs, json.loads(record.read_text())),
+        ]
+    ]
+    return table(["ResNet-18", "multiply-adds removed", "decisions kept", "top-1", COSTS[0]], rows)
+
+
+def detectors(folder: Path, pictures: Path, models: Path, coco: Path, crowds: Path) -> str:
+    fitted_on = photographs(coco / "images/train2017") + photographs(pictures)
+
+    def pruned(name: str, test: Path, pixels: str, target: float) -> Run:
+        path = gathered(folder / f"{name}-pictures", fitted_on, photographs(test))
+        return finished(
+            folder / f"{name}-{target}",
+            DETECTOR,
+            f"model.from={models / name}/model.onnx",
+            f"data={{format: images, path: {path}, {pixels}}}",
+            f"stages.prune.sparsity.target={target}",
+        )
+
+    def map50(model: Path) -> str:
+        labels = coco / "object_detection/config.yaml"
+        changes = [
+            f"--set=model.from={models}/fastestdet/model.onnx",
+            f"--set=data={{format: yolo, path: {labels}, channels: bgr}}",
+        ]
+        return f"{espalier('eval', model, '--config', DETECTOR, *changes)['map50']:.1%}"
+
+    def row(name: str, target: float, run: Run, score: str) -> list[str]:
+        boxes = [f"{run.scores[key]:.1%}" for key in ("decisions_kept", "new_boxes")]
+        return [name, f"{target:.0%}", *boxes, score, run.cost[0]]
+
+    rows = []
+    for target in (0.3, 0.5):
+        run = pruned("face-slim", crowds, "scale: 1, mean: 127, std: 128", target)
+        rows.append(row("`face-slim`", target, run, ""))
+    rows.append(["FastestDet", "0%", "", "", map50(models / "fastestdet/model.onnx"), ""])
+    for target in (0.3, 0.5):
+        run = pruned("fastestdet", coco / "images/val2017", "channels: bgr", target)
+        rows.append(row("FastestDet", target, run, map50(run.model)))
+    return table(["model", "zeros", "boxes kept", "new boxes", "mAP50", COSTS[0]], rows)
+
+
+def cifar(folder: Path, models: Path, pictures: Path) -> str:
+    config, data = ROOT / "bench/refit_cifar.yaml", f"data.path={pictures}"
+    first = f"model.from={models}/resnet56-cifar/model.onnx"
+    dense = "stages.prune=null"
+    source = finished(folder / "cifar-source", config, data, first, dense, "stages.train.epochs=1")
+    (checkpoint,) = source.folder.glob("checkpoints/*-train.ckpt")
+    start = f"model.from={checkpoint}"
+    runs = {
+        "the source": source,
+        "dense, trained further": finished(folder / "cifar-control", config, data, start, dense),
+        "80% in 1x4, refitted and so trained": finished(folder / "cifar", config, data, start),
+    }
+    rows = [[name, f"{run.scores['accuracy']:.2%}", run.cost[0]] for name, run in runs.items()]
+    return table(["ResNet-56", "accuracy", COSTS[0]], rows)
+
+
+def main() -> None:
+    steps: list[Callable[..., str]] = [classifiers, ingredients, filters, detectors, cifar]
+    by_name = {step.__name__: step for step in steps}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("step", choices=by_name)
+    parser.add_argument("folders", type=lambda text: Path(text).resolve(), nargs="+")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    step = by_name[arguments.step]
+    if len(arguments.folders) != step.__code__.co_argcount:
+        parser.error(f"{arguments.step} takes {step.__code__.co_argcount} folders; see --help")
+    arguments.folders[0].mkdir(parents=True, exist_ok=True)
+    text = step(*arguments.folders)
+    print(text)
+    if arguments.write:
+        write_section("refit", text, "reference/refit", part=arguments.step)
+
+
+if __name__ == "__main__":
+    main()
