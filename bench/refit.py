@@ -24,7 +24,7 @@ from bench.refit_runs import Run, finished, gathered
 
 REFIT, DETECTOR = ROOT / "configs/refit.yaml", ROOT / "configs/detector.yaml"
 NORMALISED = f"mean: {MEAN}, std: {STD}"
-COSTS = ["minutes", "GB"]
+COSTS = ["minutes", "GB, at most"]
 
 CLASSIFIERS = [
     ("resnet18", "50%", "target: 0.5", 0.5),
@@ -162,17 +162,17 @@ def detectors(folder: Path, pictures: Path, models: Path, coco: Path, crowds: Pa
 
     def row(name: str, target: float, run: Run, score: str) -> list[str]:
         boxes = [f"{run.scores[key]:.1%}" for key in ("decisions_kept", "new_boxes")]
-        return [name, f"{target:.0%}", *boxes, score, run.cost[0]]
+        return [name, f"{target:.0%}", *boxes, score]
 
     rows = []
     for target in (0.3, 0.5):
         run = pruned("face-slim", crowds, "scale: 1, mean: 127, std: 128", target)
         rows.append(row("`face-slim`", target, run, ""))
-    rows.append(["FastestDet", "0%", "", "", map50(models / "fastestdet/model.onnx"), ""])
+    rows.append(["FastestDet", "0%", "", "", map50(models / "fastestdet/model.onnx")])
     for target in (0.3, 0.5):
         run = pruned("fastestdet", coco / "images/val2017", "channels: bgr", target)
         rows.append(row("FastestDet", target, run, map50(run.model)))
-    return table(["model", "zeros", "boxes kept", "new boxes", "mAP50", COSTS[0]], rows)
+    return table(["model", "zeros", "boxes kept", "new boxes", "mAP50"], rows)
 
 
 def cifar(folder: Path, models: Path, pictures: Path) -> str:
@@ -187,8 +187,8 @@ def cifar(folder: Path, models: Path, pictures: Path) -> str:
         "dense, trained further": finished(folder / "cifar-control", config, data, start, dense),
         "80% in 1x4, refitted and so trained": finished(folder / "cifar", config, data, start),
     }
-    rows = [[name, f"{run.scores['accuracy']:.2%}", run.cost[0]] for name, run in runs.items()]
-    return table(["ResNet-56", "accuracy", COSTS[0]], rows)
+    rows = [[name, f"{run.scores['accuracy']:.2%}"] for name, run in runs.items()]
+    return table(["ResNet-56", "accuracy"], rows)
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ from bench.racing import PROGRAM
 class Run:
     folder: Path
     seconds: float
+    # Linux counts in the peak of the process that started it, so this is an upper bound.
     peak_bytes: int
 
     @property

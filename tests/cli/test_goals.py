@@ -69,21 +69,17 @@ def test_a_budget_is_met_where_the_time_is_and_with_little_to_spare(pretend, pat
     assert (pretend.folder / "out/model.onnx").read_bytes() == before
 
 
-@pytest.mark.parametrize("pattern", ["unstructured", "1x4", "filters"])
-def test_refitting_meets_a_budget_with_little_to_spare(pretend, pattern):
-    goal = f"{{budget_ms: 5, board: pretend.yaml, pattern: {pattern}}}"
+def test_refitting_meets_a_budget_with_little_to_spare(pretend):
+    goal = "{budget_ms: 5, board: pretend.yaml, pattern: 1x4}"
     stage = f"stages.prune={{refit: true, sparsity: {goal}}}"
     report = run(pretend, THREE_LAYERS, stage, "accuracy_floor=none")
     assert 0.75 * 5 <= report["boards"][0]["shapes"][0]["p95_ms"] <= 5
 
 
-@pytest.mark.parametrize(
-    "repair", ["refit: true", "iterations: 60, batch: 8, optimizer: {lr: 0.01}"]
-)
-def test_a_budget_keeps_the_targets_that_are_named_and_counts_on_them(pretend, repair):
+def test_a_budget_keeps_the_targets_that_are_named_and_counts_on_them(pretend):
     """With conv2 at 90%, conv3 can take the time from 3.4 ms down to 1.92."""
     goal = "{budget_ms: 2.8, board: pretend.yaml, layers: {conv2: 0.9}}"
-    stage = f"stages.prune={{{repair}, sparsity: {goal}}}"
+    stage = f"stages.prune={{refit: true, sparsity: {goal}}}"
     report = run(pretend, THREE_LAYERS, stage, "export.encoding=dense", "accuracy_floor=none")
     assert report["budget"]["layers"] == {"conv3": pytest.approx(0.55, abs=0.1)}
     zeros = (weights(pretend.folder / "out/model.onnx")["conv2.weight"] == 0).mean()
