@@ -42,7 +42,7 @@ INGREDIENTS = [
     "sample_means",
     "channel_damping",
     "rising_penalty",
-    "last_solve",
+    "spread",
 ]
 MATCH = "{name: match, iterations: 500, batch: 8, loss: match, optimizer: {lr: auto}}"
 
@@ -121,7 +121,7 @@ def filters(folder: Path, pictures: Path, labelled: Path) -> str:
         after, before = (espalier("inspect", each)["macs"] for each in (model, source))
         return after / before
 
-    stage = refitting("target: 0.2, pattern: filters, round_to: 4")
+    stage = refitting("target: 0.12, pattern: filters, round_to: 4")
     ours = classifier_run(folder, pictures, "resnet18", "filters", stage)
     theirs, record = folder / "torch-pruning.onnx", folder / "torch-pruning.json"
     if not record.exists():

@@ -106,11 +106,11 @@ enum class Ingredient {
     sample_means,
     channel_damping,
     rising_penalty,
-    last_solve
+    spread
 };
 inline constexpr Names<Ingredient, 8> ingredient_names{
     {"variation", "reordering", "shortcuts", "dense_layers", "sample_means", "channel_damping",
-     "rising_penalty", "last_solve"}};
+     "rising_penalty", "spread"}};
 
 struct RefitSettings {
     /// Unset, it goes by the size of the model and of the data.

@@ -129,9 +129,7 @@ void sparsity_keys(Fields& fields, SparsitySettings& sparsity) {
                    [&] { fields.optional("schedule", sparsity.schedule, one_of(schedule_names)); });
     fields.only_if(!in_runs, "a pattern other than N:M", [&] {
         fields.optional("scope", sparsity.scope, one_of(scope_names),
-                        !refits   ? Scope::channel
-                        : filters ? Scope::layer
-                                  : Scope::global);
+                        refits ? Scope::global : Scope::channel);
     });
     fields.check(
         sparsity.preset == Preset::none ||

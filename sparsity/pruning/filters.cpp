@@ -104,6 +104,19 @@ std::vector<Ranked> rank(const Family& family, const std::vector<Margins>& squar
     return ranked;
 }
 
+/// A worth is that of a bundle that goes alone. The fewer are left to make up for it, the more.
+std::vector<Ranked> rank(const Family& family, const BundleWorths& worths,
+                         const MaskedBundles& masked) {
+    std::vector<Ranked> ranked;
+    ranked.reserve(family.bundles.size());
+    for (const Bundle& bundle : family.bundles)
+        ranked.push_back({&bundle, masked.contains(bundle) ? -1 : worths[bundle.number]});
+    std::ranges::stable_sort(ranked, {}, &Ranked::score);
+    const auto size = static_cast<double>(ranked.size());
+    for (double left = size; Ranked & entry : ranked) entry.score *= size / left--;
+    return ranked;
+}
+
 /// Raises the cuts until the targets are met at `factor`. Among the families that share the plan's
 /// target, the next is the one with the least `cost(family, from, to)`.
 Cuts deepen(const PruningPlan& plan, Cuts cuts, double factor, const auto& cost) {
@@ -204,12 +217,15 @@ std::vector<std::int64_t> channels_left(const PruningPlan& plan, const Cuts& cut
     return left;
 }
 
-void mask_filters(const PruningPlan& plan, double factor, Graph& graph, Masks& masks) {
+void mask_filters(const PruningPlan& plan, double factor, Graph& graph, Masks& masks,
+                  const BundleWorths& worths) {
     const MaskedBundles masked(plan, masks);
     const std::vector<Margins> squares = relative_squares(plan, graph);
     std::vector<std::vector<Ranked>> ranked;
     ranked.reserve(plan.families.size());
-    for (const Family& family : plan.families) ranked.push_back(rank(family, squares, masked));
+    for (const Family& family : plan.families)
+        ranked.push_back(worths.empty() ? rank(family, squares, masked)
+                                        : rank(family, worths, masked));
 
     const auto mean_score = [&](std::size_t family, std::int64_t from, std::int64_t to) {
         double sum = 0;

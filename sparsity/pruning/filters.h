@@ -22,7 +22,12 @@ Tally tally_filters(const PruningPlan& plan, const Cuts& cuts);
 /// The output channels that each of the plan's layers is left with.
 std::vector<std::int64_t> channels_left(const PruningPlan& plan, const Cuts& cuts);
 
-void mask_filters(const PruningPlan& plan, double factor, Graph& graph, Masks& masks);
+/// By the bundles' numbers. The least worth goes first, and those of all families compare.
+using BundleWorths = std::vector<double>;
+
+/// With no `worths`, it goes by the size of the weights.
+void mask_filters(const PruningPlan& plan, double factor, Graph& graph, Masks& masks,
+                  const BundleWorths& worths = {});
 
 /// Makes the `cuts_made`. The plan no longer fits the graph after that.
 void remove_masked_filters(const PruningPlan& plan, Graph& graph, Masks& masks);

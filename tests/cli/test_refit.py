@@ -161,6 +161,36 @@ def test_each_pattern_is_kept_and_beats_pruning_by_size(espalier, chain, pattern
             assert set(counts.flat) == {0, a * b}
 
 
+def test_a_filter_that_repeats_another_goes_before_a_weak_one(espalier):
+    first = normal(1, 8, 12)
+    first[1] = 3 * first[0]
+    first[2] *= 0.3
+    nodes = [gemm("a", "x"), node("Relu", ["a_sums"], ["r"]), gemm("b", "r")]
+    nodes[0].name = "first"
+    save(espalier, nodes, {"a": first, "b": normal(2, 5, 8)}, [12], ["b_sums"])
+    write_job(espalier, normal(3, 2000, 12))
+    run(espalier, refit("pattern: filters, round_to: 1, layers: {first: 0.125}"), UNJUDGED, DENSE)
+    assert len(weights_of(espalier, "out")["a"]) == 7
+    assert error_of(espalier, normal(4, 50, 12)) < 0.02
+
+
+def test_sums_vary_as_much_as_the_sources(espalier):
+    """Half of independent inputs explain only part of a sum, and least squares makes just that."""
+    weight, x = normal(1, 6, 40), normal(3, 2000, 40)
+    nodes = [gemm("a", "x")]
+    nodes[0].name = "only"
+    save(espalier, nodes, {"a": weight}, [40], ["a_sums"])
+    write_job(espalier, x)
+    stage = refit("scope: channel, layers: {only: 0.8}")
+    run(espalier, stage, UNJUDGED, DENSE)
+    run(espalier, stage.replace("true", "{without: [spread]}"), UNJUDGED, DENSE, out="plain")
+
+    def spread(folder):
+        return np.linalg.norm(weights_of(espalier, folder)["a"]) / np.linalg.norm(weight)
+
+    assert spread("out") == pytest.approx(1, abs=0.03) and spread("plain") < 0.9
+
+
 def test_weak_channels_are_moved_into_the_same_blocks(espalier):
     first = normal(1, 8, 12)
     first[1::2] *= 1e-3

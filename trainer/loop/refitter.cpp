@@ -21,6 +21,8 @@ const Graph& begin_refit(const RefitJob& job, const PruningPlan& plan, TrainingS
         may_reorder ? order_for_pattern(job, plan, state.graph, masks) : std::nullopt;
     if (order) reorder_bundles(*order, begun.source, masks);
     begun.shares = choose_shares(job, plan, begun.source, masks);
+    const BundleWorths worths =
+        plan.removes_filters() ? survey_bundles(job, plan, begun.source, masks) : BundleWorths{};
 
     if (order && state.unpruned) {
         Masks none;
@@ -28,7 +30,8 @@ const Graph& begin_refit(const RefitJob& job, const PruningPlan& plan, TrainingS
     }
     state.graph = begun.source;
     state.masks = std::move(masks);
-    if (plan.removes_filters()) mask_filters(plan, plan.settings.target, state.graph, state.masks);
+    if (plan.removes_filters())
+        mask_filters(plan, plan.settings.target, state.graph, state.masks, worths);
     return state.progress.refit.emplace(std::move(begun)).source;
 }
 
@@ -61,10 +64,10 @@ double Refitter::refit_next() {
             fit.prune(projection, share->target,
                       settings_.uses(Ingredient::rising_penalty) ? Search::rising : Search::steady);
         }
-        if (!prunes || settings_.uses(Ingredient::last_solve)) fit.settle();
+        if (!prunes) fit.settle();
         const double error = fit.error();
         if (prunes || plan_.removes_filters() || settings_.uses(Ingredient::dense_layers))
-            adopt(fit, turn, state_.graph);
+            adopt(fit, turn, state_.graph, settings_);
         if (prunes) state_.masks[layer.weight] = fit.mask();
         return error;
     });

@@ -46,6 +46,31 @@ void shrink_towards_mean(std::vector<std::vector<float>>& places) {
 
 }  // namespace
 
+/// Of the sums that the source makes, for each filter.
+class Fitter::Spreads {
+public:
+    explicit Spreads(std::int64_t filters) : totals_(filters), squares_(filters) {}
+
+    void add(const std::vector<float>& sums) {
+        for (std::size_t i = 0; i < sums.size(); ++i) {
+            totals_[i] += sums[i];
+            squares_[i] += static_cast<double>(sums[i]) * sums[i];
+        }
+        ++count_;
+    }
+
+    std::vector<double> finish(bool centred) {
+        for (std::size_t i = 0; i < squares_.size(); ++i)
+            squares_[i] = squares_[i] / count_ - (centred ? std::pow(totals_[i] / count_, 2) : 0);
+        return std::move(squares_);
+    }
+
+private:
+    std::vector<double> totals_;
+    std::vector<double> squares_;
+    double count_ = 0;
+};
+
 Fitter::Fitter(RefitJob job, const PruningPlan& plan, Route route, const Graph& source,
                const Graph* model)
     : job_(std::move(job)),
@@ -73,7 +98,7 @@ void Fitter::make_pass(const Turn& turn, std::int64_t batches, const std::functi
 }
 
 void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
-                         Random& random, CovarianceSums& sums) const {
+                         Random& random, CovarianceSums& sums, Spreads& spreads) const {
     const Tensor& x = (model_ ? *model_ : source_)[user.inputs[0]];
     const Tensor& y = source_[user.outputs[0]];
     const bool mends = !turn.shortcut.empty() && job_.settings.uses(Ingredient::shortcuts);
@@ -85,6 +110,7 @@ void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<f
     const Tensor bias = bias_or_zeros(source_graph_, user);
     std::vector<std::vector<float>> inputs(places);
     std::vector<std::vector<float>> wanted(places, std::vector<float>(y.shape[1]));
+    std::vector<std::vector<float>> own = wanted;
     for (std::int64_t sample = 0; sample < x.shape[0]; ++sample) {
         for (std::int64_t place = 0; place < places; ++place) {
             // One from each equal stretch of the positions, so that none comes twice.
@@ -95,15 +121,17 @@ void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<f
             for (std::int64_t filter = 0; filter < y.shape[1]; ++filter) {
                 const std::int64_t at = (sample * y.shape[1] + filter) * positions + position;
                 float& sum = wanted[place][filter] = y.values[at] - bias.values[filter];
+                own[place][filter] = sum;
                 if (mends) sum += (exact[at] - actual[at]) * carried[filter];
             }
         }
         if (job_.settings.uses(Ingredient::sample_means)) {
-            shrink_towards_mean(inputs);
-            shrink_towards_mean(wanted);
+            for (auto* part : {&inputs, &wanted, &own}) shrink_towards_mean(*part);
         }
-        for (std::int64_t place = 0; place < places; ++place)
+        for (std::int64_t place = 0; place < places; ++place) {
             sums.add(inputs[place], wanted[place]);
+            spreads.add(own[place]);
+        }
     }
 }
 
@@ -117,9 +145,11 @@ LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
     std::optional<CovarianceSums> sums(std::in_place, job_.device, layer.groups,
                                        layer.outputs / layer.groups, layer.filter_size,
                                        !turn.offset.empty());
+    Spreads spreads(layer.outputs);
     Random random(turn.layer);
     make_pass(turn, turn.batches, [&] {
-        for (const Node& user : turn.users) add_patches(turn, user, carried, random, *sums);
+        for (const Node& user : turn.users)
+            add_patches(turn, user, carried, random, *sums, spreads);
     });
     Covariance covariance = sums->finish();
     sums.reset();
@@ -138,6 +168,7 @@ LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
             std::move(covariance),
             source_graph_.constants.at(layer.weight).values,
             std::move(importance),
+            spreads.finish(!turn.offset.empty()),
             mask_or_live(layer, masks),
             evidence,
             job_.observer};
@@ -152,10 +183,10 @@ Mask mask_or_live(const PlannedLayer& layer, const Masks& masks) {
     return found != masks.end() ? found->second : Mask(layer.weights(), 1);
 }
 
-void adopt(const LayerFit& fit, const Turn& turn, Graph& graph) {
+void adopt(LayerFit& fit, const Turn& turn, Graph& graph, const RefitSettings& settings) {
     const Node& layer = turn.users[0];
     const std::vector<float>& weights = graph.constants.at(weight_name(layer)).values =
-        fit.weights();
+        settings.uses(Ingredient::spread) ? fit.spread_weights() : fit.weights();
     if (turn.offset.empty()) return;
     const bool is_bias = layer.inputs.back() == turn.offset;
     const std::vector<double> biases = fit.biases(weights);

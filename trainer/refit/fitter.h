@@ -32,9 +32,11 @@ public:
     void pass_over(const Turn& turn);
 
 private:
+    class Spreads;
+
     void make_pass(const Turn& turn, std::int64_t batches, const std::function<void()>& visit);
     void add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
-                     Random& random, CovarianceSums& sums) const;
+                     Random& random, CovarianceSums& sums, Spreads& spreads) const;
 
     RefitJob job_;
     const PruningPlan& plan_;
@@ -49,6 +51,6 @@ Mask mask_or_live(const PlannedLayer& layer, const Masks& masks);
 
 /// Gives the turn's layers the weights of `fit`, and moves their offset to go with those. In
 /// `graph` that offset is still the source's.
-void adopt(const LayerFit& fit, const Turn& turn, Graph& graph);
+void adopt(LayerFit& fit, const Turn& turn, Graph& graph, const RefitSettings& settings);
 
 }  // namespace espalier

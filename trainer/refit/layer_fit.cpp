@@ -58,13 +58,14 @@ void keep_live(const Mask& mask, Stack& stack) {
 }  // namespace
 
 LayerFit::LayerFit(Device& device, Covariance covariance, const std::vector<float>& old_weights,
-                   std::vector<double> importance, const Mask& mask, Evidence evidence,
-                   Observer& observer)
+                   std::vector<double> importance, std::vector<double> spreads, const Mask& mask,
+                   Evidence evidence, Observer& observer)
     : device_(device),
       observer_(observer),
       covariance_(std::move(covariance)),
       importance_(std::move(importance)),
       mask_(mask),
+      spreads_(std::move(spreads)),
       weights_(covariance_.cross) {
     scale_inputs(old_weights);
     if (!is_finite(covariance_.inputs) || !is_finite(covariance_.cross)) refuse_values();
@@ -129,7 +130,9 @@ void LayerFit::damp_channels(const Evidence& evidence) {
             for (std::int64_t i = first; i < first + taps; ++i) add(inputs.row(group, i), 1);
             for (std::int64_t filter = 0; filter < weights_.rows; ++filter) {
                 const float* old = weights_.row(group, filter) + first;
-                add(covariance_.cross.row(group, filter), std::accumulate(old, old + taps, 0.0F));
+                const float sum = std::accumulate(old, old + taps, 0.0F);
+                add(covariance_.cross.row(group, filter), sum);
+                spreads_[group * weights_.rows + filter] += damping * sum * sum;
             }
         }
     }
@@ -149,6 +152,10 @@ void LayerFit::solve_dense(double patches) {
         best_ = std::move(*best);
         for (std::int64_t i = 0; i < inputs.count * inputs.rows; ++i)
             inputs.row(0, i)[i % inputs.rows] += damping;
+        for (std::int64_t filter = 0; filter < std::ssize(spreads_); ++filter) {
+            const float* old = weights_.row(0, filter);
+            spreads_[filter] += damping * dot(old, old, inputs.rows);
+        }
         return;
     }
     refuse_values();
@@ -209,6 +216,34 @@ void LayerFit::step(Projection& projection, double share, float shrink) {
     }
 }
 
+/// That is w B^-1 w' for the channel's weights w, where B is its block on the diagonal of A^-1.
+std::vector<double> LayerFit::channel_costs(std::int64_t taps) const {
+    const std::optional<Stack> inverted = inverse(covariance_.inputs, 0);
+    if (!inverted) refuse_values();
+    std::vector<double> costs;
+    for (std::int64_t first = 0; first < best_.columns; first += taps) {
+        Stack block(best_.count, taps, taps);
+        Stack own(best_.count, best_.rows, taps);
+        for (std::int64_t i = 0; i < best_.count * taps; ++i)
+            std::copy_n(inverted->row(i / taps, first + i % taps) + first, taps, block.row(0, i));
+        for (std::int64_t filter = 0; filter < std::ssize(importance_); ++filter)
+            std::copy_n(best_.row(0, filter) + first, taps, own.row(0, filter));
+        const std::optional<Stack> solved = divided(own, std::move(block), 0);
+        if (!solved) refuse_values();
+        double& cost = costs.emplace_back();
+        for (std::int64_t filter = 0; filter < std::ssize(importance_); ++filter)
+            cost += importance_[filter] * dot(own.row(0, filter), solved->row(0, filter), taps);
+    }
+    return costs;
+}
+
+void LayerFit::drop_channel(std::int64_t channel, std::int64_t taps) {
+    for (std::int64_t at = channel * taps; at < std::ssize(mask_); at += best_.columns) {
+        std::fill_n(&mask_[at], taps, 0);
+        std::fill_n(&weights_.values[at], taps, 0.0F);
+    }
+}
+
 void LayerFit::times_curvature(const Stack& change, Stack& product) {
     if (!curvature_) curvature_.emplace(device_, covariance_.inputs, best_.rows);
     curvature_->multiply(change, product);
@@ -253,6 +288,21 @@ void LayerFit::settle() {
         }
     }
     if (!is_finite(weights_)) refuse_values();
+}
+
+std::vector<float> LayerFit::spread_weights() {
+    // A filter that has lost more than this makes mostly noise.
+    constexpr double most = 2;
+    std::vector<float> scaled = weights();
+    times_curvature(weights_, moved_);
+    for (std::int64_t filter = 0; filter < std::ssize(spreads_); ++filter) {
+        const double spread = dot(weights_.row(0, filter), moved_.row(0, filter), best_.columns);
+        if (spread <= 0 || spread >= spreads_[filter]) continue;
+        const double factor = std::min(std::sqrt(spreads_[filter] / spread), most);
+        for (float& weight : std::span(&scaled[filter * best_.columns], best_.columns))
+            weight *= static_cast<float>(factor);
+    }
+    return scaled;
 }
 
 std::vector<float> LayerFit::weights() const {

@@ -27,21 +27,29 @@ enum class Search { rough, steady, rising };
 
 class LayerFit {
 public:
-    /// `importance` weighs each filter's error. What `mask` has pruned stays so. Throws InputError
-    /// if a value is not finite.
+    /// `importance` weighs each filter's error, and `spreads` are the variances of the source's
+    /// sums. What `mask` has pruned stays so. Throws InputError if a value is not finite.
     LayerFit(Device& device, Covariance covariance, const std::vector<float>& old_weights,
-             std::vector<double> importance, const Mask& mask, Evidence evidence,
-             Observer& observer);
+             std::vector<double> importance, std::vector<double> spreads, const Mask& mask,
+             Evidence evidence, Observer& observer);
 
     /// Chooses the zeros and the weights together, by ADMM. It may be called again with a higher
     /// share.
     void prune(Projection& projection, double share, Search search);
+
+    /// For each input channel of a group: what the error would grow by if it alone went, and the
+    /// others made up for it. Each has that many `taps`.
+    std::vector<double> channel_costs(std::int64_t taps) const;
+    void drop_channel(std::int64_t channel, std::int64_t taps);
 
     /// Solves for the weights that the mask leaves, by conjugate gradients.
     void settle();
 
     const Mask& mask() const { return mask_; }
     std::vector<float> weights() const;
+    /// Least squares makes sums that vary less than those wanted, so fewer get past a ReLU, and
+    /// that compounds from layer to layer. These weights are scaled up to vary as the source's do.
+    std::vector<float> spread_weights();
     /// For each filter, what must be added to the sums of those weights.
     std::vector<double> biases(const std::vector<float>& weights) const;
 
@@ -67,6 +75,8 @@ private:
     Mask mask_;
     /// For each input of each group, what its weights are multiplied by here.
     std::vector<float> scales_;
+    /// For each filter, the variance of the source's sums, and what the damping adds to that.
+    std::vector<double> spreads_;
     Stack best_;
     Stack weights_;
     std::optional<Multiplier> curvature_;

@@ -124,6 +124,25 @@ void plan_stores(const Graph& graph, std::vector<Turn>& turns, Cut Turn::*side,
     }
 }
 
+/// None, if any is too large to be mended.
+std::vector<bool> readers_of_bundles(const PruningPlan& plan) {
+    std::set<std::string> read;
+    for (const Family& family : plan.families) {
+        for (const Bundle& bundle : family.bundles) {
+            for (const WeightSlice& column : bundle.columns) {
+                const PlannedLayer& layer = plan.layers[column.layer];
+                if (layer.filter_size > largest_filter_to_mend)
+                    return std::vector<bool>(plan.layers.size());
+                read.insert(layer.weight);
+            }
+        }
+    }
+    std::vector<bool> readers;
+    readers.reserve(plan.layers.size());
+    for (const PlannedLayer& layer : plan.layers) readers.push_back(read.contains(layer.weight));
+    return readers;
+}
+
 /// Enough to settle each weight, and many more where that is cheap.
 std::int64_t patches_wanted(std::int64_t filter_size) {
     return std::max<std::int64_t>(40 * filter_size, 32768);
@@ -194,11 +213,12 @@ Route plan_route(const Graph& graph, const std::vector<Shape>& inputs, const Pru
 }
 
 std::vector<bool> layers_to_survey(const PruningPlan& plan) {
+    if (plan.removes_filters()) return readers_of_bundles(plan);
     std::vector<bool> chosen;
     chosen.reserve(plan.layers.size());
     for (const PlannedLayer& layer : plan.layers) {
         chosen.push_back(plan.settings.scope == Scope::global && plan.settings.target > 0 &&
-                         !plan.removes_filters() && layer.pruned() && !layer.own_target);
+                         layer.pruned() && !layer.own_target);
     }
     if (std::ranges::count(chosen, true) == 1) chosen.assign(chosen.size(), false);
     return chosen;

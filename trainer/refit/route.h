@@ -56,7 +56,8 @@ Route plan_survey_route(const Graph& graph, const std::vector<Shape>& inputs,
                         const PruningPlan& plan, const std::vector<bool>& chosen,
                         Sampling sampling);
 
-/// Those among the plan's layers whose shares of its target are chosen by a survey.
+/// Those among the plan's layers whose shares of its target are chosen by a survey; or under
+/// `filters`, those that read the channels that may go.
 std::vector<bool> layers_to_survey(const PruningPlan& plan);
 
 /// One for each weight, though those before the first pruned layer are left as they are.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/stopwatch.h"
+#include "graph/summary.h"
 #include "sparsity/pruning/magnitude.h"
 #include "trainer/score/distortion.h"
 
@@ -33,10 +35,11 @@ std::vector<double> shares_to_try(const PlannedLayer& layer, const PruningPlan& 
     return shares;
 }
 
-}  // namespace
-
-LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vector<bool>& chosen,
-                  const Graph& graph, const Masks& masks) {
+/// Gives `visit` the fit of each chosen layer, and a way to learn the outputs' distortion with the
+/// weights that it then has.
+void fit_each(const RefitJob& job, const PruningPlan& plan, const std::vector<bool>& chosen,
+              const Graph& graph, const Masks& masks, const auto& visit) {
+    job.observer.note("measuring what each layer can spare");
     const Sampling& sampling = job.samples.sampling();
     const Dataset& data = job.samples.data();
     const Distortion distortion(job.device, graph, data, distortion_samples);
@@ -46,10 +49,80 @@ LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vecto
         nullptr);
     constexpr double seconds_between_notes = 15;
     Stopwatch since_note;
-    LossCurves curves;
+    std::int64_t done = 0;
     for (const Turn& turn : fitter.turns()) {
-        const PlannedLayer& layer = plan.layers[turn.layer];
-        LayerFit fit = at_place(place_of(turn.users[0]), [&] { return fitter.fit(turn, masks); });
+        at_place(place_of(turn.users[0]), [&] {
+            LayerFit fit = fitter.fit(turn, masks);
+            visit(turn.layer, fit, [&] {
+                Graph trial = graph;
+                adopt(fit, turn, trial, job.settings);
+                return distortion.of(trial);
+            });
+        });
+        ++done;
+        if (since_note.seconds() < seconds_between_notes) continue;
+        job.observer.note(fmt::format("measured {} of {} layers", done, fitter.turns().size()));
+        since_note = {};
+    }
+}
+
+/// What the outputs would lose by each input channel. A run without the cheapest quarter of those
+/// that cost anything gives the scale.
+std::vector<double> channel_losses(const PlannedLayer& layer, LayerFit& fit, const auto& run) {
+    std::vector<double> costs = fit.channel_costs(layer.taps());
+    std::vector<std::int64_t> order(costs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::int64_t channel) { return costs[channel]; });
+    const double least = error_to_run * std::reduce(costs.begin(), costs.end());
+    double dropped = 0;
+    for (std::size_t i = 0; i < order.size() && (4 * i < order.size() || dropped < least); ++i) {
+        fit.drop_channel(order[i], layer.taps());
+        dropped += costs[order[i]];
+    }
+    fit.settle();
+    const double reach = dropped > 0 ? run() / dropped : 0;
+    for (double& cost : costs) cost *= reach;
+    return costs;
+}
+
+}  // namespace
+
+BundleWorths survey_bundles(const RefitJob& job, const PruningPlan& plan, const Graph& graph,
+                            const Masks& masks) {
+    const std::vector<bool> chosen = layers_to_survey(plan);
+    if (std::ranges::count(chosen, true) == 0) return {};
+    std::map<std::string, std::vector<double>> losses;
+    fit_each(job, plan, chosen, graph, masks, [&](std::size_t i, LayerFit& fit, const auto& run) {
+        losses[plan.layers[i].weight] = channel_losses(plan.layers[i], fit, run);
+    });
+    std::map<std::string, double> macs;
+    for (const LayerSummary& layer : summarize(graph, job.samples.data().input_shapes(1)))
+        macs[layer.name] = static_cast<double>(layer.macs);
+    BundleWorths worths(plan.channels.kept_because.size());
+    for (const Family& family : plan.families) {
+        for (const Bundle& bundle : family.bundles) {
+            double loss = 0;
+            double saved = 1;
+            for (const WeightSlice& row : bundle.rows) {
+                const PlannedLayer& layer = plan.layers[row.layer];
+                saved += macs[layer.name] / static_cast<double>(layer.outputs);
+            }
+            for (const WeightSlice& column : bundle.columns) {
+                const PlannedLayer& layer = plan.layers[column.layer];
+                loss += losses.at(layer.weight)[column.index];
+                saved += macs[layer.name] / static_cast<double>(layer.inputs);
+            }
+            worths[bundle.number] = loss / saved;
+        }
+    }
+    return worths;
+}
+
+LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vector<bool>& chosen,
+                  const Graph& graph, const Masks& masks) {
+    LossCurves curves;
+    fit_each(job, plan, chosen, graph, masks, [&](std::size_t i, LayerFit& fit, const auto& run) {
+        const PlannedLayer& layer = plan.layers[i];
         Projection projection(layer, plan.settings.pattern, Scope::layer, fit.mask());
         std::vector<LayerOption>& curve = curves[layer.name] = {{present_share(layer, masks)}};
         const std::vector<double> shares = shares_to_try(layer, plan, curve[0].target);
@@ -60,17 +133,10 @@ LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vecto
             curve.push_back({share, 0, std::max(error, curve.back().loss)});
             const bool due =
                 share == shares.back() || (share >= share_to_run && error >= error_to_run);
-            if (reach || !due || error == 0) continue;
-            Graph trial = graph;
-            adopt(fit, turn, trial);
-            reach = distortion.of(trial) / error;
+            if (!reach && due && error > 0) reach = run() / error;
         }
         for (LayerOption& option : curve) option.loss *= reach.value_or(0);
-        if (since_note.seconds() < seconds_between_notes) continue;
-        job.observer.note(
-            fmt::format("measured {} of {} layers", curves.size(), fitter.turns().size()));
-        since_note = {};
-    }
+    });
     return curves;
 }
 
@@ -88,14 +154,12 @@ double loss_at(const std::vector<LayerOption>& curve, double share) {
 
 std::vector<LayerTarget> choose_shares(const RefitJob& job, const PruningPlan& plan,
                                        const Graph& graph, const Masks& masks) {
+    if (plan.removes_filters()) return {};
     const std::vector<bool> chosen = layers_to_survey(plan);
     std::vector<LayerTarget> shares;
     std::vector<SizedLayer> sized;
     LossCurves curves;
-    if (std::ranges::count(chosen, true) > 0) {
-        job.observer.note("measuring what each layer can spare");
-        curves = survey(job, plan, chosen, graph, masks);
-    }
+    if (std::ranges::count(chosen, true) > 0) curves = survey(job, plan, chosen, graph, masks);
     for (std::size_t i = 0; i < plan.layers.size(); ++i) {
         const PlannedLayer& layer = plan.layers[i];
         if (chosen[i]) sized.push_back({layer.weights(), curves.at(layer.name)});
@@ -103,7 +167,7 @@ std::vector<LayerTarget> choose_shares(const RefitJob& job, const PruningPlan& p
     const std::vector<double> best = cheapest_shares(sized, plan.settings.target);
     for (std::size_t i = 0, next = 0; i < plan.layers.size(); ++i) {
         const PlannedLayer& layer = plan.layers[i];
-        if (!layer.pruned() || plan.removes_filters()) continue;
+        if (!layer.pruned()) continue;
         shares.push_back({layer.name, chosen[i] ? best[next++]
                                                 : layer.own_target.value_or(plan.settings.target)});
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sparsity/allocation.h"
+#include "sparsity/pruning/filters.h"
 #include "trainer/refit/fitter.h"
 
 namespace espalier {
@@ -15,6 +16,11 @@ using LossCurves = std::map<std::string, std::vector<LayerOption>>;
 /// For the layers that are `chosen` among the plan's, which does not remove filters.
 LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vector<bool>& chosen,
                   const Graph& graph, const Masks& masks);
+
+/// For a plan that removes filters: what each bundle's loss would be, over the multiply-adds that
+/// it takes. It is empty if the layers that read them are not surveyed.
+BundleWorths survey_bundles(const RefitJob& job, const PruningPlan& plan, const Graph& graph,
+                            const Masks& masks);
 
 /// The loss at any share.
 double loss_at(const std::vector<LayerOption>& curve, double share);
