@@ -8,7 +8,7 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(data_readers REQUIRED IMPORTED_TARGET libutf8proc libwebp libwebpdemux libzip stb)
 
 espalier_library(data
-    SOURCES array.cpp class_names.cpp colour.cpp layout.cpp mapped_file.cpp normalization.cpp
+    SOURCES array.cpp class_names.cpp colour.cpp layout.cpp mapped_file.cpp
             raster.cpp stored_array.cpp
             annotations/box_classes.cpp annotations/coco_json.cpp annotations/yolo_text.cpp
             batches/batch_queue.cpp batches/dataset.cpp batches/framing.cpp batches/image_input.cpp

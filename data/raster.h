@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "data/normalization.h"
+#include "graph/normalization.h"
 #include "graph/tensor/tensor.h"
 
 namespace espalier {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/names.h"
-#include "data/normalization.h"
+#include "graph/normalization.h"
 #include "graph/tensor/tensor.h"
 
 namespace espalier {

@@ -1,8 +1,12 @@
 espalier_library(engine
     SOURCES activations.cpp engine.cpp fastest.cpp unfolding.cpp weighted.cpp
             conv/band_layout.cpp conv/bands.cpp conv/conv_shape.cpp conv/kernel_choice.cpp
-            conv/packed_weights.cpp conv/routine.cpp conv/schedule.cpp
+            conv/packed_weights.cpp conv/routine.cpp conv/schedule.cpp conv/winograd.cpp
             device/device_info.cpp
             tensor/blend.cpp tensor/function.cpp tensor/layout.cpp tensor/lines.cpp
-            tensor/planes.cpp tensor/pool_shape.cpp tensor/view.cpp
+            tensor/planes.cpp tensor/pool_shape.cpp tensor/tile_network.cpp tensor/view.cpp
     PUBLIC espalier_graph)
+# Their loops go over every weight as a model opens, and -O2 alone would leave them scalar.
+foreach(library graph engine)
+    target_compile_options(espalier_${library} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+endforeach()

@@ -3,23 +3,31 @@
 namespace espalier {
 
 void write_activation(Engine& engine, const Buffer& buffer, const Tensor& tensor,
-                      Engine::Copying when) {
+                      std::vector<float>& spare, Engine::Copying when) {
     if (lies_in_graph_order(tensor.shape)) return engine.write(buffer, tensor.values, when);
-    std::vector<float> ordered;
-    put_in_device_order(tensor.shape, tensor.values, ordered);
-    engine.write(buffer, ordered);
+    put_in_device_order(tensor.shape, tensor.values, spare);
+    engine.write(buffer, spare);
 }
 
-void read_activation(Engine& engine, const Buffer& buffer, const Shape& shape, Tensor& tensor) {
+void write_activation(Engine& engine, const Buffer& buffer, const Tensor& tensor) {
+    std::vector<float> spare;
+    write_activation(engine, buffer, tensor, spare, Engine::Copying::now);
+}
+
+void read_activation(Engine& engine, const Buffer& buffer, const Shape& shape, Tensor& tensor,
+                     std::vector<float>& spare) {
     tensor.shape = shape;
-    tensor.values.resize(element_count(shape));
-    engine.read(buffer, tensor.values);
-    put_in_graph_order(tensor);
+    const bool in_order = lies_in_graph_order(shape);
+    std::vector<float>& first = in_order ? tensor.values : spare;
+    first.resize(element_count(shape));
+    engine.read(buffer, first);
+    if (!in_order) put_in_graph_order(shape, spare, tensor.values);
 }
 
 Tensor read_activation(Engine& engine, const Buffer& buffer, const Shape& shape) {
     Tensor tensor;
-    read_activation(engine, buffer, shape, tensor);
+    std::vector<float> spare;
+    read_activation(engine, buffer, shape, tensor, spare);
     return tensor;
 }
 

@@ -6,12 +6,15 @@
 
 namespace espalier {
 
-void write_activation(Engine& engine, const Buffer& buffer, const Tensor& tensor,
-                      Engine::Copying when = Engine::Copying::now);
-
-/// Waits for all queued work. The second reuses the memory of `tensor`.
+void write_activation(Engine& engine, const Buffer& buffer, const Tensor& tensor);
+/// Waits for all queued work.
 Tensor read_activation(Engine& engine, const Buffer& buffer, const Shape& shape);
-void read_activation(Engine& engine, const Buffer& buffer, const Shape& shape, Tensor& tensor);
+
+// The same, allocating nothing once `tensor` and `spare` have been large enough.
+void write_activation(Engine& engine, const Buffer& buffer, const Tensor& tensor,
+                      std::vector<float>& spare, Engine::Copying when);
+void read_activation(Engine& engine, const Buffer& buffer, const Shape& shape, Tensor& tensor,
+                     std::vector<float>& spare);
 
 Launch reshape(Engine& engine, const Shape& from, const Buffer& x, const Shape& to,
                const Buffer& y);

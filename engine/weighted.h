@@ -15,12 +15,17 @@ PackedWeights pack_weights(Engine& engine, const ConvShape& shape,
             engine.upload(lists.values)};
 }
 
+Buffer pack_winograd(Engine& engine, const ConvShape& shape, const std::vector<float>& weights);
+
 /// In the form that the schedule's routine takes, which for some is only `values`, as they are.
 template <class Weight>
 PackedWeights pack_for(Engine& engine, const ConvShape& shape, const std::vector<Weight>& weights,
                        const ConvSchedule& schedule) {
-    if (!takes_packed_weights(routine_for(engine.info(), shape, schedule.kernel)))
-        return {.values = engine.upload(weights)};
+    const Routine routine = routine_for(engine.info(), shape, schedule.kernel);
+    if constexpr (std::same_as<Weight, float>) {
+        if (routine == Routine::winograd) return {.values = pack_winograd(engine, shape, weights)};
+    }
+    if (!takes_packed_weights(routine)) return {.values = engine.upload(weights)};
     const std::int64_t rows = block_rows(schedule.kernel);
     const std::int64_t stored = schedule.kernel == ConvKernel::dense
                                     ? std::ssize(weights)

@@ -1,5 +1,5 @@
 espalier_library(graph
-    SOURCES batch.cpp builder.cpp graph.cpp layer_names.cpp output_shape.cpp patches.cpp ports.cpp
+    SOURCES batch.cpp builder.cpp graph.cpp layer_names.cpp output_shape.cpp normalization.cpp patches.cpp ports.cpp
             quantization.cpp rewrite.cpp shapes.cpp sharing.cpp summary.cpp
             operators/axes.cpp operators/operators.cpp operators/selection_network.cpp
             operators/window.cpp

@@ -149,7 +149,7 @@ void flush_denormal_weights(Graph& graph) {
     for (const Node& node : graph.nodes) {
         if (!has_weights(node)) continue;
         for (float& value : graph.constants.at(weight_name(node)).values) {
-            if (std::abs(value) < std::numeric_limits<float>::min()) value = 0;
+            value = std::abs(value) < std::numeric_limits<float>::min() ? 0 : value;
         }
     }
 }

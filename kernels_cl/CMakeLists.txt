@@ -4,7 +4,7 @@ espalier_library(kernels
             conv/wide_conv.cpp
             device/device.cpp device/discovery.cpp device/driver.cpp
             device/opencl.cpp device/peak.cpp device/pocl_cache.cpp device/program.cpp
-            pool/median.cpp pool/median_network.cpp pool/median_plan.cpp pool/pool.cpp
+            pool/median.cpp pool/median_plan.cpp pool/pool.cpp
             tensor/blend.cpp tensor/elementwise.cpp tensor/lines.cpp tensor/multiply.cpp
             tensor/planes.cpp tensor/pointwise.cpp
     PUBLIC espalier_engine espalier_headers ${CMAKE_DL_LIBS})

@@ -5,7 +5,7 @@
 
 #include "data/array.h"
 #include "data/codecs/image.h"
-#include "data/normalization.h"
+#include "graph/normalization.h"
 #include "graph/tensor/tensor.h"
 
 namespace espalier {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "data/normalization.h"
+#include "graph/normalization.h"
 #include "graph/tensor/tensor.h"
 
 namespace espalier {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/random.h"
-#include "data/normalization.h"
+#include "graph/normalization.h"
 
 namespace espalier {
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "data/codecs/pixels.h"
 #include "data/layout.h"
+#include "graph/normalization.h"
 
 namespace espalier {
 namespace {
@@ -66,9 +67,8 @@ Raster to_planes(const Pixels& pixels, std::int64_t planes, Convert convert) {
     return {with_first(planes, size), std::move(values)};
 }
 
-/// ITU-R 601's weights in 16-bit fixed point, as Pillow has them.
 std::uint32_t luma(const Colour& colour) {
-    return (colour[0] * 19595 + colour[1] * 38470 + colour[2] * 7471 + 0x8000) >> 16;
+    return grey_of(colour[0], colour[1], colour[2]);
 }
 
 std::uint32_t white_of(const Pixels& pixels) {

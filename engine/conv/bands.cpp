@@ -1,7 +1,6 @@
 #include "engine/conv/bands.h"
 
 #include <limits>
-#include <set>
 
 #include "base/arithmetic.h"
 #include "engine/device/of_ints.h"
@@ -62,14 +61,6 @@ double estimate_cycles(const DeviceInfo& device, const ConvShape& shape, const B
            (1 + cost::megabyte * real(layout.local_floats * float_bytes) / (1 << 20));
 }
 
-/// Sizes of part that cut `size` about evenly, in multiples of `step`: some dozens at most.
-std::set<std::int64_t> part_sizes(std::int64_t size, std::int64_t step = 1) {
-    std::set<std::int64_t> sizes{std::min(size, step)};
-    for (std::int64_t parts = 1; parts * step < size; parts += 1 + parts / 4)
-        sizes.insert(std::min(size, round_up(divide_up(size, parts), step)));
-    return sizes;
-}
-
 /// Whole images, whole rows of one, or a few rows of some of its columns.
 std::vector<std::array<std::int64_t, 3>> band_sizes(const Planes& planes, std::int64_t lanes,
                                                     std::int64_t row_step) {
@@ -93,6 +84,13 @@ std::vector<AxisCopies> ways_to_copy(const WindowAxis& axis) {
 }
 
 }  // namespace
+
+std::set<std::int64_t> part_sizes(std::int64_t size, std::int64_t step) {
+    std::set<std::int64_t> sizes{std::min(size, step)};
+    for (std::int64_t parts = 1; parts * step < size; parts += 1 + parts / 4)
+        sizes.insert(std::min(size, round_up(divide_up(size, parts), step)));
+    return sizes;
+}
 
 std::int64_t band_chunk(const DeviceInfo& device, const ConvShape& shape, Tile tile, double live) {
     const WindowAxis& x = shape.planes.x;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "engine/conv/band_layout.h"
 #include "engine/conv/bands_shared.h"
@@ -22,6 +23,9 @@ struct Bands {
     BandCounts counts;
     std::int64_t local_floats;
 };
+
+/// Sizes of part that cut `size` about evenly, in multiples of `step`: some dozens at most.
+std::set<std::int64_t> part_sizes(std::int64_t size, std::int64_t step = 1);
 
 /// How many input channels to stage at a time, where the share `live` of the entries is kept.
 std::int64_t band_chunk(const DeviceInfo& device, const ConvShape& shape, Tile tile, double live);

@@ -18,8 +18,9 @@ struct Epilogue {
     Buffer slopes;
 };
 
-/// The layers on either side that `Routine::bands` can run inside its own kernel, where there is
-/// no unfolding. What passes between them then never leaves local memory.
+/// The layers on either side that `Routine::bands`, or `winograd` with no dilation, can run inside
+/// its own kernel, where there is no unfolding. What passes between them then never leaves local
+/// memory.
 struct Neighbours {
     /// Its epilogue has no residual and no slopes.
     struct Depthwise {

@@ -7,9 +7,16 @@
 #include "base/arithmetic.h"
 #include "engine/conv/packed_weights.h"
 #include "engine/conv/routine.h"
+#include "engine/conv/winograd.h"
 
 namespace espalier {
 namespace {
+
+/// Beside the dense kernel in bands. The loads of a pointwise layer never cross a cache line.
+double native_cost(ConvKernel kernel, const ConvShape& shape, std::int64_t vectors) {
+    if (kernel == ConvKernel::sparse_block4) return vectors < 2 ? 2.0 : 1.15;
+    return vectors < 4 ? 7.0 : shape.planes.taps() == 1 && vectors > 4 ? 1.9 : 2.6;
+}
 
 /// What one stored weight costs. A lone weight needs a load for each multiply-add, and a block
 /// shares that load among four; with under four vectors of pixels, a lone weight also waits for the
@@ -21,6 +28,8 @@ double weight_cost(ConvKernel kernel, const DeviceInfo& device, const ConvShape&
     // Dense dot products fill their vectors, where the others have one pixel in each.
     if (runs_as_dot_products(shape) && kernel != ConvKernel::dense)
         return kernel == ConvKernel::sparse ? 24 : 8;
+    if (is_native(device) && kernel != ConvKernel::dense)
+        return native_cost(kernel, shape, vectors) / winograd_share(device, shape);
     switch (kernel) {
         case ConvKernel::dense:
             break;

@@ -1,6 +1,7 @@
 #include "engine/conv/packed_weights.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/arithmetic.h"
 
@@ -20,10 +21,14 @@ struct Block {
           present(std::min(rows, shape.outputs - first_output)),
           filter_size(shape.filter_size()) {}
 
-    bool is_live(std::int64_t position) const {
-        bool live = false;
-        for (std::int64_t r = 0; r < present; ++r) live |= filters[r * filter_size + position] != 0;
-        return live;
+    /// Sets `live` for `count` positions from `begin` on. The loops have no branches, since zeros
+    /// fall at random.
+    void find_live(std::int64_t begin, std::int64_t count, std::uint8_t* live) const {
+        std::fill_n(live, count, 0);
+        for (std::int64_t r = 0; r < present; ++r) {
+            const Weight* row = filters + r * filter_size + begin;
+            for (std::int64_t i = 0; i < count; ++i) live[i] |= row[i] != 0 ? 1 : 0;
+        }
     }
 };
 
@@ -33,11 +38,11 @@ template <class Weight>
 std::int64_t count_entries(const ConvShape& shape, const std::vector<Weight>& weights,
                            std::int64_t rows) {
     std::int64_t entries = 0;
+    std::vector<std::uint8_t> live(shape.filter_size());
     for (std::int64_t group = 0; group < shape.groups; ++group) {
         for (std::int64_t m = 0; m < shape.outputs; m += rows) {
-            const Block block(shape, weights, rows, group, m);
-            for (std::int64_t position = 0; position < block.filter_size; ++position)
-                entries += block.is_live(position) ? 1 : 0;
+            Block(shape, weights, rows, group, m).find_live(0, std::ssize(live), live.data());
+            entries += std::accumulate(live.begin(), live.end(), std::int32_t{0});
         }
     }
     return entries;
@@ -52,19 +57,24 @@ WeightLists<Weight> list_entries(const ConvShape& shape, const std::vector<Weigh
     std::vector<Weight> values;
     if (!form.sparse)
         values.reserve(round_up(shape.outputs, form.rows) * shape.groups * shape.filter_size());
+    std::vector<std::uint8_t> live(chunk_size, 1);
+    std::vector<std::int32_t> kept(chunk_size + 1);
     const auto add_list = [&](const Block<Weight>& block, std::int64_t begin) {
+        const std::int64_t count = std::min(chunk_size, block.filter_size - begin);
+        if (form.sparse) block.find_live(begin, count, live.data());
         std::int64_t entries = 0;
-        for (std::int64_t at = begin; at < std::min(begin + chunk_size, block.filter_size); ++at) {
-            if (form.sparse && !block.is_live(at)) continue;
-            if (form.sparse) positions.push_back(static_cast<std::int32_t>(at - begin));
-            for (std::int64_t r = 0; r < form.rows; ++r)
-                values.push_back(r < block.present ? block.filters[r * block.filter_size + at] : 0);
-            ++entries;
-        }
-        starts.push_back(
-            static_cast<std::int32_t>(starts.back() + round_up(entries, form.multiple)));
+        for (std::int32_t at = 0; at < count; entries += live[at++]) kept[entries] = at;
+        const std::int64_t first = starts.back();
+        starts.push_back(static_cast<std::int32_t>(first + round_up(entries, form.multiple)));
         values.resize(starts.back() * form.rows);
-        if (form.sparse) positions.resize(starts.back());
+        for (std::int64_t r = 0; r < block.present; ++r) {
+            const Weight* row = block.filters + r * block.filter_size + begin;
+            for (std::int64_t i = 0; i < entries; ++i)
+                values[(first + i) * form.rows + r] = row[kept[i]];
+        }
+        if (!form.sparse) return;
+        positions.insert(positions.end(), kept.begin(), kept.begin() + entries);
+        positions.resize(starts.back());
     };
     for (std::int64_t group = 0; group < shape.groups; ++group) {
         for (std::int64_t begin = 0; begin < shape.filter_size(); begin += chunk_size) {

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "engine/conv/bands.h"
+#include "engine/conv/winograd.h"
 
 namespace espalier {
 namespace {
@@ -18,6 +19,7 @@ constexpr std::int64_t longest_stride = 8;
 Routine routine_for(const DeviceInfo& device, const ConvShape& shape, ConvKernel kernel) {
     if (kernel == ConvKernel::dense && runs_depthwise(device, shape)) return Routine::depthwise;
     if (kernel == ConvKernel::dense && runs_as_dot_products(shape)) return Routine::dot_products;
+    if (kernel == ConvKernel::dense && winograd_side(device, shape) > 0) return Routine::winograd;
     return device.wide() ? Routine::wide : Routine::bands;
 }
 
@@ -44,7 +46,10 @@ Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedu
     // Three quarters of the registers hold sums, and the rest the inputs and a weight. A lone
     // weight is shared among as many vectors as there are registers to spare.
     if (schedule.kernel == ConvKernel::dense) return {rows, 3};
-    return {rows, rows == 1 ? 10 : roomy ? 4 : 3};
+    // With few pixels, a narrow tile leaves room in the cache for longer lists.
+    const bool few = is_native(device) && shape.planes.output_pixels() <= 4 * device.lanes();
+    if (rows == 1) return {rows, few ? 4 : 10};
+    return {rows, !roomy ? 3 : is_native(device) && !few ? 5 : 4};
 }
 
 WorkGroup work_group_for(const DeviceInfo&, const ConvShape&, const ConvSchedule& schedule) {

@@ -8,9 +8,10 @@
 namespace espalier {
 
 /// `bands` and `wide` serve any layer, in the vector shape and the wide one, from packed weights.
-/// The other two are for dense layers that use each input, or each weight, too few times to gain
-/// from a tile. They take the weights in ONNX's order, and nothing from a schedule.
-enum class Routine { bands, wide, depthwise, dot_products };
+/// `winograd` is the native engine's, for dense layers: see winograd.h. The other two are for dense
+/// layers that use each input, or each weight, too few times to gain from a tile. They take the
+/// weights in ONNX's order, and nothing from a schedule.
+enum class Routine { bands, wide, winograd, depthwise, dot_products };
 
 Routine routine_for(const DeviceInfo& device, const ConvShape& shape,
                     ConvKernel kernel = ConvKernel::dense);
@@ -29,7 +30,8 @@ Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedu
 WorkGroup work_group_for(const DeviceInfo& device, const ConvShape& shape,
                          const ConvSchedule& schedule = {});
 
-/// For weights of which the share `live` is stored. The form serves any size of input.
+/// For weights of which the share `live` is stored. The form serves any size of input that has the
+/// same tile.
 WeightForm weight_form(const DeviceInfo& device, const ConvShape& shape,
                        const ConvSchedule& schedule, double live);
 

@@ -17,9 +17,13 @@ inline constexpr Names<DeviceType, 3> device_type_names{{"gpu", "accelerator", "
 enum class KernelShape { vector, wide };
 inline constexpr Names<KernelShape, 2> kernel_shape_names{{"vector", "wide"}};
 
+/// The `platform` of the native engine's device, whose `driver` is its instruction set.
+inline constexpr std::string_view native_platform = "native";
+inline constexpr int most_threads = 256;
+
 /// Plain data, so that a board can report it and a test can change it.
 struct DeviceInfo {
-    /// Among the devices of its engine.
+    /// Among OpenCL's devices; -1 for the native engine's.
     int index = 0;
     std::string name;
     std::string platform;
@@ -47,7 +51,14 @@ struct DeviceInfo {
     int lanes() const { return wide() ? 1 : vector_width; }
 };
 
-/// "vector, 16 floats" or "wide".
+inline bool is_native(const DeviceInfo& device) {
+    return device.platform == native_platform;
+}
+
+/// To the size that the environment variable gives, if that is less.
+void lower_by_environment(const char* name, std::int64_t& limit);
+
+/// "vector, 16 floats", "wide" or "avx2, 4 threads".
 std::string describe_kernels(const DeviceInfo& device);
 
 /// Whether its times say nothing about any hardware.

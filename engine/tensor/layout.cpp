@@ -18,7 +18,7 @@ struct Swap {
 
 Swap to_device_order(const Shape& shape) {
     if (shape.size() < 2) return {1, 1, element_count(shape)};
-    return {shape[0], shape[1], plane_size(shape)};
+    return {shape[0], shape[1], element_count(shape) / (shape[0] * shape[1])};
 }
 
 void swap_into(const std::vector<float>& x, Swap swap, std::vector<float>& y) {
@@ -38,11 +38,9 @@ void put_in_device_order(const Shape& shape, const std::vector<float>& values,
     swap_into(values, to_device_order(shape), ordered);
 }
 
-void put_in_graph_order(Tensor& tensor) {
-    if (lies_in_graph_order(tensor.shape)) return;
-    std::vector<float> ordered;
-    swap_into(tensor.values, to_device_order(tensor.shape).undone(), ordered);
-    tensor.values = std::move(ordered);
+void put_in_graph_order(const Shape& shape, const std::vector<float>& ordered,
+                        std::vector<float>& values) {
+    swap_into(ordered, to_device_order(shape).undone(), values);
 }
 
 bool lies_in_graph_order(const Shape& shape) {

@@ -14,7 +14,8 @@ void put_in_device_order(const Shape& shape, const std::vector<float>& values,
                          std::vector<float>& ordered);
 
 /// The way back.
-void put_in_graph_order(Tensor& tensor);
+void put_in_graph_order(const Shape& shape, const std::vector<float>& ordered,
+                        std::vector<float>& values);
 
 /// Whether the two orders are the same for this shape.
 bool lies_in_graph_order(const Shape& shape);

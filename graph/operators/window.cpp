@@ -54,6 +54,8 @@ void pad_to_same_size(WindowAxis& axis, AutoPad auto_pad) {
     axis.pad_end = total - axis.pad_begin;
 }
 
+}  // namespace
+
 std::int64_t source_on_axis(const WindowAxis& axis, std::int64_t at, Border border) {
     if (at >= 0 && at < axis.input) return at;
     switch (border) {
@@ -66,8 +68,6 @@ std::int64_t source_on_axis(const WindowAxis& axis, std::int64_t at, Border bord
     }
     return at < axis.input + axis.pad_end ? in_padding : past_padding;
 }
-
-}  // namespace
 
 Window uniform_window(std::size_t rank, std::int64_t kernel, std::int64_t stride, std::int64_t pad,
                       std::int64_t dilation) {

@@ -61,6 +61,9 @@ std::vector<WindowAxis> place_transposed(const Window& window, const Shape& outp
 inline constexpr std::int64_t in_padding = -1;
 inline constexpr std::int64_t past_padding = -2;
 
+/// The index that position `at` of an axis reads.
+std::int64_t source_on_axis(const WindowAxis& axis, std::int64_t at, Border border);
+
 /// For each tap of the window of output `position`, in row-major order, the index in the input
 /// plane that it reads. Only `Border::zero` gives `in_padding` and `past_padding`.
 std::vector<std::int64_t> window_sources(const std::vector<WindowAxis>& axes, std::int64_t position,

@@ -39,17 +39,14 @@ void given(const char* name, const auto& apply) {
 }
 
 void apply_overrides(DeviceInfo& info) {
-    const auto lower = [&](const char* name, std::int64_t& limit) {
-        given(name, [&](const std::string& value) { limit = std::min(limit, parse_bytes(value)); });
-    };
     given("ESPALIER_KERNELS",
           [&](const std::string& value) { info.shape = kernel_shape_names.parse(value); });
     given("ESPALIER_VECTOR_WIDTH", [&](const std::string& value) {
         info.vector_width = 4 << choose(value, {"4", "8", "16"});
     });
-    lower("ESPALIER_WORK_GROUP", info.max_work_group);
-    lower("ESPALIER_LOCAL_MEMORY", info.local_bytes);
-    lower("ESPALIER_MEMORY", info.memory_bytes);
+    lower_by_environment("ESPALIER_WORK_GROUP", info.max_work_group);
+    lower_by_environment("ESPALIER_LOCAL_MEMORY", info.local_bytes);
+    lower_by_environment("ESPALIER_MEMORY", info.memory_bytes);
     info.max_buffer_bytes = std::min(info.max_buffer_bytes, info.memory_bytes);
 }
 

@@ -1,10 +1,12 @@
 #include "kernels_cl/pool/median.h"
 
+#include <fmt/core.h>
+
 #include "base/arithmetic.h"
 #include "engine/device/of_ints.h"
+#include "engine/tensor/tile_network.h"
 #include "kernels_cl/pool/median_bisection.cl.h"
 #include "kernels_cl/pool/median_network.cl.h"
-#include "kernels_cl/pool/median_network.h"
 #include "kernels_cl/pool/median_ranks.cl.h"
 #include "kernels_cl/pool/segments.h"
 
@@ -14,6 +16,21 @@ namespace {
 shared::Window window_argument(const Planes& planes) {
     const auto& [count, y, x] = planes;
     return of_ints<shared::Window>(y.kernel, x.kernel, y.stride, x.stride, y.dilation, x.dilation);
+}
+
+/// Statements that set `medians` from `keys`.
+std::string statements_of(const TileNetwork& network) {
+    const auto name = [&](std::int64_t wire) {
+        return wire < network.inputs ? fmt::format("keys[{}]", wire) : fmt::format("w{}", wire);
+    };
+    std::string source;
+    for (std::int64_t wire = network.inputs; const TileNetwork::Step& step : network.steps) {
+        source += fmt::format("const intv {}={}({},{});", name(wire++), step.larger ? "max" : "min",
+                              name(step.a), name(step.b));
+    }
+    for (std::size_t row = 0; row < network.medians.size(); ++row)
+        source += fmt::format("medians[{}]={};", row, name(network.medians[row]));
+    return source;
 }
 
 }  // namespace
@@ -29,7 +46,8 @@ Launch median_pool(Device& device, const PoolShape& shape, const MedianPlan& pla
     defines.flush_denormals = false;
 
     if (plan.method == MedianMethod::network) {
-        defines.set("TILE", plan.tile).set("NETWORK", tile_network(planes, plan.tile));
+        defines.set("TILE", plan.tile)
+            .set("NETWORK", statements_of(tile_network(planes, plan.tile)));
         const Segments segments = divide_into_segments(device, planes, plan.tile);
         return device.bind(median_network_cl, "median_network", defines, {segments.work_items},
                            {x, y, trace, planes_argument(planes), segments.piece});

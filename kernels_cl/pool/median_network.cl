@@ -1,6 +1,6 @@
 // The median of a small window, by a fixed network of min and max, a segment at a time. The rows of
 // a segment share the sorting and merging of the input rows that they have in common.
-// Defines: those of median.cl and window.cl; TILE; NETWORK (see median_network.h).
+// Defines: those of median.cl and window.cl; TILE; NETWORK (see median.cpp).
 
 #define FILL 0.0f
 #define MOST_HELD TILE_TAPS

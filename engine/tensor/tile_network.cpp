@@ -1,9 +1,8 @@
-#include "kernels_cl/pool/median_network.h"
-
-#include <fmt/core.h>
+#include "engine/tensor/tile_network.h"
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 namespace espalier {
@@ -20,34 +19,31 @@ public:
         solve(0, tile, {.rank = (planes.taps() - 1) / 2, .unseen = planes.taps()});
     }
 
-    std::string write() const {
+    /// Without the steps that no median depends on.
+    TileNetwork write() const {
         std::vector<bool> live(inputs_ + steps_.size());
         for (const Wire median : medians_) live[median] = true;
         for (Wire wire = std::ssize(live) - 1; wire >= inputs_; --wire) {
             if (live[wire]) live[steps_[wire - inputs_].a] = live[steps_[wire - inputs_].b] = true;
         }
-        std::string source;
+        TileNetwork network{inputs_};
+        std::vector<Wire> renumbered(live.size());
+        std::iota(renumbered.begin(), renumbered.end(), 0);
         for (Wire wire = inputs_; wire < std::ssize(live); ++wire) {
             if (!live[wire]) continue;
             const Step& step = steps_[wire - inputs_];
-            source += fmt::format("const intv {}={}({},{});", name(wire),
-                                  step.larger ? "max" : "min", name(step.a), name(step.b));
+            renumbered[wire] = inputs_ + std::ssize(network.steps);
+            network.steps.push_back({step.larger, renumbered[step.a], renumbered[step.b]});
         }
-        for (std::size_t row = 0; row < medians_.size(); ++row)
-            source += fmt::format("medians[{}]={};", row, name(medians_[row]));
-        return source;
+        for (const Wire median : medians_) network.medians.push_back(renumbered[median]);
+        return network;
     }
 
 private:
     /// An input, or past those, the result of a step.
     using Wire = std::int64_t;
     using Sorted = std::vector<Wire>;
-
-    struct Step {
-        bool larger;
-        Wire a;
-        Wire b;
-    };
+    using Step = TileNetwork::Step;
 
     /// What is left of the input rows [top, bottom). The median has `rank` among these values and
     /// the `unseen` ones together.
@@ -58,10 +54,6 @@ private:
         std::int64_t rank = 0;
         std::int64_t unseen = 0;
     };
-
-    std::string name(Wire wire) const {
-        return wire < inputs_ ? fmt::format("keys[{}]", wire) : fmt::format("w{}", wire);
-    }
 
     void append_in_order(Sorted& list, Wire a, Wire b) {
         for (const bool larger : {false, true}) {
@@ -147,7 +139,7 @@ private:
 
 }  // namespace
 
-std::string tile_network(const Planes& planes, std::int64_t tile) {
+TileNetwork tile_network(const Planes& planes, std::int64_t tile) {
     return TileNetworkWriter(planes, tile).write();
 }
 

@@ -15,6 +15,11 @@ namespace espalier {
 enum class ChannelOrder { rgb, bgr };
 inline constexpr Names<ChannelOrder, 2> channel_order_names{{"rgb", "bgr"}};
 
+/// By ITU-R BT.601, rounded as Pillow rounds it.
+constexpr std::uint32_t grey_of(std::uint32_t red, std::uint32_t green, std::uint32_t blue) {
+    return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16;
+}
+
 /// input[c] = (stored[c] * scale - mean[c]) / std[c], with c in the model's order. Only integers
 /// are scaled. `mean` and `std` hold one value for all channels, or one for each.
 struct Normalization {

@@ -1,4 +1,4 @@
-#include "data/normalization.h"
+#include "graph/normalization.h"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,90 @@
+#include "kernels_cpu/conv/conv.h"
+
+#include <numeric>
+
+#include "engine/conv/bands.h"
+#include "engine/conv/routine.h"
+#include "engine/unfolding.h"
+#include "kernels_cpu/conv/layer.h"
+#include "kernels_cpu/conv/winograd.h"
+
+namespace espalier {
+namespace {
+
+Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
+    const DeviceInfo& device = cpu.info();
+    const Tile tile = tile_for(device, call.shape, call.schedule);
+    const auto& [depthwise, pooled] = call.neighbours;
+    const WeightForm& form = call.weights.form;
+    Planes& planes = call.shape.planes;
+    if (!form.sparse) {
+        std::vector<std::int32_t> all(form.chunk * planes.taps());
+        std::iota(all.begin(), all.end(), 0);
+        call.weights.positions = cpu.upload(all);
+    }
+    if (depthwise) {
+        planes = depthwise->planes;
+    } else if (planes.pointwise() && !pooled) {
+        planes = planes.as_one_row();
+    }
+    const Bands bands =
+        divide_into_bands(device, call.shape,
+                          {tile, form.chunk, call.weights.entries(),
+                           depthwise ? filtered_at_once(device, planes) : 0, pooled});
+    std::vector<Buffer> held = buffers_of(call, x);
+    const simd::BandJob job{layer_of(call, x),
+                            bands.sizes,
+                            data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
+                            narrow(bands.counts.slabs),
+                            narrow(form.chunk),
+                            narrow(tile.rows),
+                            narrow(tile.vectors),
+                            data_of<std::int32_t>(call.weights.starts),
+                            data_of<std::int32_t>(call.weights.positions),
+                            form.sparse,
+                            depthwise ? data_of(depthwise->weights) : nullptr,
+                            finish_of(depthwise ? depthwise->epilogue : Epilogue{})};
+    return cpu.bind(std::string(kernel_name(call.schedule.kernel)),
+                    bands.counts.slabs * bands.counts.groups * bands.counts.bands,
+                    bands.local_floats + 2 * device.lanes(), std::move(held),
+                    std::bind_front(cpu.kernels().conv_band, job));
+}
+
+/// It is divided as a convolution with a group for each slab would be. An item then takes several
+/// of those, which share the padding of one stage.
+Launch depthwise(Cpu& cpu, const ConvCall& call) {
+    const ConvShape& shape = call.shape;
+    const std::int64_t slab = filtered_at_once(cpu.info(), shape.planes);
+    const std::int64_t slabs = divide_up(shape.groups, slab);
+    const Bands bands = divide_into_bands(cpu.info(), {shape.planes, slabs, slab, slab},
+                                          {{slab, 1}, slab, slabs * shape.planes.taps()});
+    const std::int64_t channels =
+        slab * std::min(slabs, cpu.piece_of(slabs * bands.counts.bands,
+                                            slab * bands.sizes.sum_pitch * shape.planes.taps()));
+    std::vector<Buffer> held = buffers_of(call, call.x);
+    const simd::BandJob job{layer_of(call, call.x), bands.sizes,
+                            data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
+                            narrow(divide_up(shape.groups, channels)), narrow(channels)};
+    return cpu.bind("depthwise", job.slabs * bands.counts.bands, bands.local_floats,
+                    std::move(held), std::bind_front(cpu.kernels().depthwise_band, job));
+}
+
+Launch dot_products(Cpu& cpu, const ConvCall& call) {
+    return cpu.bind_pieces(
+        "dot_products", call.shape.outputs, call.shape.inputs, 0, buffers_of(call, call.x),
+        [kernel = cpu.kernels().dot_products, layer = layer_of(call, call.x)](
+            std::int64_t first, std::int64_t end, float*) { kernel(layer, first, end); });
+}
+
+}  // namespace
+
+Launch convolve(Cpu& cpu, const ConvCall& call) {
+    const Routine routine = routine_for(cpu.info(), call.shape, call.schedule.kernel);
+    if (routine == Routine::depthwise) return depthwise(cpu, call);
+    if (routine == Routine::dot_products) return dot_products(cpu, call);
+    return reading_unfolded(cpu, call.shape.unfolding, call.x, [&](const Buffer& x) {
+        return routine == Routine::winograd ? conv_winograd(cpu, call, x) : in_bands(cpu, call, x);
+    });
+}
+
+}  // namespace espalier

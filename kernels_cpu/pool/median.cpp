@@ -1,0 +1,197 @@
+#include "kernels_cpu/pool/median.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/tensor/tile_network.h"
+#include "kernels_cpu/device/arguments.h"
+#include "kernels_cpu/pool/median_ranks.h"
+#include "kernels_cpu/pool/padded_plane.h"
+
+namespace espalier {
+namespace {
+
+/// The keys of an item, unless one tile needs more.
+constexpr std::int64_t most_keys = 6144;
+
+/// Past this, ranks are quicker.
+std::int64_t most_network_taps(const DeviceInfo& device) {
+    return 40 + 10 * device.lanes();
+}
+
+struct Program {
+    std::vector<simd::WireStep> steps;
+    std::vector<std::int32_t> results;
+    std::int32_t wires = 0;
+};
+
+/// A wire is used again once its last reader has run, so that all fit a first-level cache.
+Program assign_wires(const TileNetwork& network) {
+    std::vector<int> readers(network.inputs + network.steps.size());
+    for (const TileNetwork::Step& step : network.steps) {
+        ++readers[step.a];
+        ++readers[step.b];
+    }
+    for (const std::int64_t median : network.medians) ++readers[median];
+    Program program;
+    std::vector<std::int32_t> places;
+    while (program.wires < network.inputs) places.push_back(program.wires++);
+    std::vector<std::int32_t> unused;
+    for (const TileNetwork::Step& step : network.steps) {
+        for (const std::int64_t read : {step.a, step.b}) {
+            if (--readers[read] == 0) unused.push_back(places[read]);
+        }
+        if (unused.empty()) unused.push_back(program.wires++);
+        program.steps.push_back(
+            {unused.back(), places[step.a], places[step.b], step.larger ? 1 : 0});
+        places.push_back(unused.back());
+        unused.pop_back();
+    }
+    for (const std::int64_t median : network.medians) program.results.push_back(places[median]);
+    return program;
+}
+
+/// An item makes the keys of some rows, with the padding written out and the phases of the stride
+/// taken apart, and runs the network along them.
+class NetworkMedian {
+public:
+    NetworkMedian(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y)
+        : kernels_(&cpu.kernels()),
+          planes_(shape.planes),
+          border_(shape.border),
+          x_(data_of(x)),
+          y_(data_of(y)),
+          phases_(std::min(planes_.x.stride, planes_.x.span())) {
+        const WindowAxis& down = planes_.y;
+        const WindowAxis& across = planes_.x;
+        const std::int64_t lanes = cpu.info().lanes();
+        const auto is_plain = [&](const WindowAxis& axis) {
+            return axis.stride == 1 && axis.dilation == 1 && axis.kernel == down.kernel;
+        };
+        square_ = is_plain(down) && is_plain(across) && down.kernel % 2 == 1 && down.kernel > 1 &&
+                  down.kernel <= 7;
+        if (down.dilation == 1 && down.kernel > down.stride)
+            tile_ = !square_ && down.kernel > 3 * down.stride ? 4 : 2;
+        length_ = across.output + (across.span() - 1) / across.stride;
+        phase_pitch_ = round_up(length_ + (square_ ? 1 : simd::vectors_a_wire) * lanes, lanes);
+        const std::int64_t pitch = phases_ * phase_pitch_;
+        const std::int64_t most_rows =
+            std::min(std::max(most_keys / pitch / down.stride, 2 * down.span()),
+                     cpu.piece_of(planes_.count * down.output, across.output * planes_.taps()));
+        rows_ = round_up(divide_up(down.output, divide_up(down.output, most_rows)), tile_);
+        key_count_ = input_rows(rows_) * pitch;
+        if (square_) return;
+        program_ = assign_wires(tile_network(planes_, tile_));
+        for (std::int64_t row = 0; row < (tile_ - 1) * down.stride + down.kernel; ++row) {
+            for (std::int64_t reach = 0; reach < across.span(); reach += across.dilation)
+                offsets_.push_back(static_cast<std::int32_t>(row * down.dilation * pitch +
+                                                             reach % across.stride * phase_pitch_ +
+                                                             reach / across.stride));
+        }
+    }
+
+    std::int64_t pieces() const { return divide_up(planes_.y.output, rows_); }
+    std::int64_t piece_work() const { return rows_ * planes_.x.output * planes_.taps(); }
+    std::int64_t scratch_floats() const {
+        return key_count_ + program_.wires * simd::vectors_a_wire * kernels_->lanes;
+    }
+
+    void operator()(std::int64_t first, std::int64_t end, float* scratch) const {
+        for (std::int64_t item = first; item < end; ++item)
+            run(item / pieces(), item % pieces() * rows_, reinterpret_cast<std::int32_t*>(scratch));
+    }
+
+private:
+    std::int64_t input_rows(std::int64_t rows) const {
+        return (rows - 1) * planes_.y.stride + planes_.y.span();
+    }
+
+    /// Returns whether the row has a NaN.
+    bool make_row(const float* row, std::int32_t* keys) const {
+        const WindowAxis& x = planes_.x;
+        bool has_nan = false;
+        for (std::int64_t phase = 0; phase < phases_; ++phase, keys += phase_pitch_) {
+            const std::int64_t start = phase - x.pad_begin;
+            const auto count_before = [&](std::int64_t limit) {
+                return std::clamp<std::int64_t>(
+                    x.stride == 1 ? limit - start : divide_up(limit - start, x.stride), 0, length_);
+            };
+            const std::int64_t first = row != nullptr ? count_before(0) : 0;
+            const std::int64_t end = row != nullptr ? count_before(x.input) : 0;
+            if (first < end)
+                has_nan |= kernels_->make_keys(row + start + first * x.stride, x.stride,
+                                               keys + first, end - first);
+            const auto pad = [&](std::int64_t i) {
+                const float value = padded_value(row, x, start + i * x.stride, border_);
+                has_nan |= std::isnan(value);
+                keys[i] = key_of(value);
+            };
+            for (std::int64_t i = 0; i < first; ++i) pad(i);
+            for (std::int64_t i = end; i < length_; ++i) pad(i);
+        }
+        return has_nan;
+    }
+
+    void run(std::int64_t plane, std::int64_t top, std::int32_t* keys) const {
+        const auto& [count, y, x] = planes_;
+        const PaddedPlane input{planes_, border_, x_ + plane * y.input * x.input};
+        const std::int64_t rows = std::min(rows_, y.output - top);
+        const std::int64_t pitch = phases_ * phase_pitch_;
+        bool has_nan = false;
+        for (std::int64_t row = 0; row < input_rows(rows); ++row)
+            has_nan |= make_row(input.row(top * y.stride + row), keys + row * pitch);
+        const simd::MedianRows job{keys,
+                                   narrow(tile_ * y.stride * pitch),
+                                   narrow(rows),
+                                   narrow(x.output),
+                                   narrow(tile_),
+                                   y_ + (plane * y.output + top) * x.output,
+                                   offsets_.data(),
+                                   std::ssize(offsets_),
+                                   program_.steps.data(),
+                                   std::ssize(program_.steps),
+                                   program_.results.data(),
+                                   keys + key_count_};
+        if (square_) {
+            kernels_->median_of_squares(job, y.kernel);
+        } else {
+            kernels_->median_by_steps(job);
+        }
+        for (std::int64_t i = 0; has_nan && i < rows * x.output; ++i) {
+            input.for_each_tap(top + i / x.output, i % x.output, [&](float value) {
+                if (std::isnan(value)) job.y[i] = NAN;
+            });
+        }
+    }
+
+    const simd::Kernels* kernels_;
+    Planes planes_;
+    Border border_;
+    const float* x_;
+    float* y_;
+    std::int64_t phases_;
+    bool square_ = false;
+    std::int64_t tile_ = 1;
+    /// Of a phase's keys.
+    std::int64_t length_ = 0;
+    std::int64_t phase_pitch_ = 0;
+    /// Of an item.
+    std::int64_t rows_ = 0;
+    std::int64_t key_count_ = 0;
+    Program program_;
+    std::vector<std::int32_t> offsets_;
+};
+
+}  // namespace
+
+Launch median_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y) {
+    const Planes& planes = shape.planes;
+    // One window in a row would fill one lane.
+    if (planes.taps() > most_network_taps(cpu.info()) || planes.x.output == 1)
+        return large_median(cpu, shape, x, y);
+    const NetworkMedian median(cpu, shape, x, y);
+    return cpu.bind_pieces("median_network", planes.count * median.pieces(), median.piece_work(),
+                           median.scratch_floats(), {x, y}, median);
+}
+
+}  // namespace espalier

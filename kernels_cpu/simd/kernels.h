@@ -1,0 +1,174 @@
+// The kernels of one instruction set, and the plain data that they take.
+//
+// This room is compiled once for each set, with that set's flags. So it calls no inline function
+// from outside itself, not even the standard library's: the linker keeps one copy of each, and
+// might keep one that an older processor cannot run.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/conv/bands_shared.h"
+#include "engine/tensor/function_shared.h"
+
+namespace espalier::simd {
+
+using Index = std::ptrdiff_t;
+
+/// As `WindowAxis`.
+struct Axis {
+    Index input, output, kernel, stride, dilation, pad_begin, pad_end;
+};
+
+/// As `Planes`.
+struct Geometry {
+    Index count;
+    Axis y, x;
+};
+
+/// As `Epilogue`. Any pointer may be null. A sum is clamped as it is stored. Then, unless it is
+/// COPY, comes `function`, and after that `relu`.
+struct Finish {
+    const float* bias;
+    const float* residual;
+    const float* slopes;
+    float low, high;
+    shared::Function function;
+    bool relu;
+};
+
+/// What all convolutions have. `inputs` and `outputs` are those of a group.
+struct Layer {
+    Geometry planes;
+    Index groups, inputs, outputs;
+    const float* x;
+    const float* weights;
+    Finish finish;
+    /// 2 to store the maximum of each 2x2 sums, and otherwise 1.
+    Index pool;
+    float* y;
+};
+
+/// Items: bands, then groups, then slabs. See engine/conv/bands.h and packed_weights.h.
+struct BandJob {
+    Layer layer;
+    shared::Bands sizes;
+    const std::int32_t* table;
+    Index slabs;
+    Index chunk, tile_rows, tile_vectors;
+    const std::int32_t* starts;
+    /// For dense lists, which all share them: 0, 1, 2 and so on.
+    const std::int32_t* positions;
+    bool sparse;
+    /// Of a depthwise convolution that the input first passes through; or null.
+    const float* filters;
+    Finish filter_finish;
+};
+
+/// Items: patches, then groups, then slabs. See engine/conv/winograd.h.
+struct WinogradJob {
+    Layer layer;
+    /// Outputs along a tile.
+    Index side;
+    /// Tiles down and across a patch.
+    Index rows, columns;
+    /// Of output channels: the panels in a slab, and the slabs in a group.
+    Index panels, slabs;
+};
+
+/// Items: planes, then pieces of `rows` rows of output.
+struct PoolJob {
+    Geometry planes;
+    const float* x;
+    float* y;
+    Index rows, pitch;
+    /// Null for a maximum. An average is a sum times one of each.
+    const float* row_shares;
+    const float* column_shares;
+};
+
+/// The transpose of a window. The plane of `x` that a tap reads is `tap_pitch` past the last one's.
+/// Items: planes, then pieces of `rows` rows of `y`. With no weights, each is 1.
+struct SpreadJob {
+    Layer layer;
+    Index tap_pitch, rows;
+};
+
+/// wire[to] = min or max of wire[a] and wire[b].
+struct WireStep {
+    std::int32_t to, a, b, larger;
+};
+
+/// Medians of `tile` rows at a time, from keys that are padded already.
+struct MedianRows {
+    const std::int32_t* keys;
+    /// From one tile's keys to the next's.
+    Index tile_pitch;
+    Index rows, columns, tile;
+    float* y;
+    /// Where each of a tile's inputs is among its keys. They are the first wires.
+    const std::int32_t* offsets;
+    Index inputs;
+    const WireStep* steps;
+    Index step_count;
+    /// The wire of each row's median.
+    const std::int32_t* results;
+    /// Room for `vectors_a_wire` vectors for each.
+    std::int32_t* wires;
+};
+inline constexpr Index vectors_a_wire = 4;
+
+/// `count` lines, whose first elements are `line_step` apart.
+struct LineBundle {
+    const float* x;
+    Index count, line_step, length, step;
+};
+
+/// Rows of y = a b. Those of `b` and of `y` are runs of neighbours.
+struct Product {
+    const float* a;
+    const float* b;
+    float* y;
+    Index rows, depth, columns;
+    Index a_row_step, a_step, b_row_step, y_row_step;
+};
+
+/// Those that take an item may use their own thread's `scratch`.
+struct Kernels {
+    int lanes, registers;
+
+    void (*conv_band)(const BandJob& job, Index item, float* scratch);
+    void (*depthwise_band)(const BandJob& job, Index item, float* scratch);
+    void (*winograd)(const WinogradJob& job, Index item, float* scratch);
+    void (*spread)(const SpreadJob& job, Index item, float* scratch);
+    void (*dot_products)(const Layer& layer, Index first, Index end);
+
+    void (*pool)(const PoolJob& job, Index item, float* scratch);
+    /// Integers in the order of the floats. Returns whether any is NaN.
+    bool (*make_keys)(const float* x, Index step, std::int32_t* keys, Index count);
+    void (*median_by_steps)(const MedianRows& job);
+    /// For a square window of 3, 5 or 7 at stride 1, with a tile of 2. It needs no wires.
+    void (*median_of_squares)(const MedianRows& job, Index side);
+
+    /// An input that the function does not take may be null.
+    void (*map)(shared::Function function, const float* a, const float* b, const float* c, float* y,
+                Index count);
+    /// y = max(x * scale + shift, low).
+    void (*scale_shift)(const float* x, float scale, float shift, float low, float* y, Index count);
+    /// y += x * scale.
+    void (*add_scaled)(const float* x, float scale, float* y, Index count);
+    void (*standardize)(const float* x, float epsilon, float* y, Index count);
+    /// These three take at most `lanes` lines.
+    void (*line_sums)(const LineBundle& lines, float factor, float* sums);
+    void (*line_maxima)(const LineBundle& lines, bool last, float* maxima, float* places);
+    void (*softmax)(const LineBundle& lines, bool log, float* y);
+    void (*multiply)(const Product& product);
+
+    /// Does nothing but multiply and add, and returns how many times it did.
+    Index (*peak)(Index steps, float* scratch);
+};
+
+// A build has those of its architecture.
+extern const Kernels plain_kernels, avx2_kernels, avx512_kernels, neon_kernels;
+
+}  // namespace espalier::simd
