@@ -40,10 +40,10 @@ include(cmake/Portable.cmake)
 
 # Lowest layer first; docs/internals/architecture.md says what each is for.
 if(ESPALIER_RUNTIME_ONLY)
-    set(folders base graph engine kernels_cl runtime boards/runner)
+    set(folders base graph engine kernels_cl kernels_cpu runtime boards/runner)
 else()
     find_package(fmt REQUIRED)
-    set(folders base graph data formats sparsity engine kernels_cl export runtime boards trainer
+    set(folders base graph data formats sparsity engine kernels_cl kernels_cpu export runtime boards trainer
                 pipeline cli)
 endif()
 foreach(folder ${folders})

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "export/vendors/restrictions.h"
+#include "runtime/engine_choice.h"
 #include "sparsity/settings.h"
 
 namespace espalier {
@@ -41,7 +42,7 @@ struct Limits {
 
 /// A limit lowers what the driver reports, and never raises it.
 struct OpenClProfile {
-    /// As `choose_device` takes it.
+    /// As `EngineChoice` takes it.
     std::string device;
     std::optional<std::int64_t> work_group;
     std::optional<std::int64_t> local_bytes;
@@ -75,6 +76,10 @@ struct Profile {
     std::vector<Architecture> architectures;
     /// The runtime that runs the model, if it is not Espalier's.
     std::string vendor;
+    /// Unset, it follows from `opencl`.
+    std::optional<EngineKind> engine;
+    /// For the native engine.
+    std::optional<std::int64_t> threads;
     OpenClProfile opencl;
     Restrictions reads;
     Patterns patterns;
@@ -89,6 +94,16 @@ struct Profile {
     /// In place of the runner that would be found: one that is built, or a CMake toolchain file.
     std::optional<std::filesystem::path> runner;
     std::optional<std::filesystem::path> toolchain;
+
+    /// Only OpenCL has work-groups and local memory to limit, and the native engine has one device.
+    EngineChoice engine_choice() const {
+        const bool limited = opencl.work_group || opencl.local_bytes;
+        const auto kind = !engine && threads   ? EngineKind::native
+                          : !engine && limited ? EngineKind::opencl
+                                               : engine;
+        return {kind, kind == EngineKind::native ? "" : opencl.device,
+                static_cast<int>(threads.value_or(0))};
+    }
 };
 
 /// A profile, and where the board is.

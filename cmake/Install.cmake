@@ -23,19 +23,24 @@ install(FILES README.md DESTINATION share/doc/espalier)
 install(FILES LICENSE DESTINATION share/doc/espalier RENAME copyright)
 
 # For building a runner with a vendor's SDK.
-install(DIRECTORY base boards cmake engine graph kernels_cl runtime DESTINATION share/espalier/source)
+install(DIRECTORY base boards cmake engine graph kernels_cl kernels_cpu runtime DESTINATION share/espalier/source)
 install(FILES CMakeLists.txt DESTINATION share/espalier/source)
 # In the build folder it is a file that names them: a link would make a loop.
 file(WRITE ${PROJECT_BINARY_DIR}/share/espalier/source ${PROJECT_SOURCE_DIR})
 
 include(ExternalProject)
+if(ESPALIER_RUNNERS)
+    file(GLOB from_pypi ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/ziglang)
+    find_program(ESPALIER_ZIG zig HINTS ${from_pypi} REQUIRED DOC "scripts/install-peers brings it")
+endif()
 foreach(architecture ${ESPALIER_RUNNERS})
     set(folder share/espalier/boards/${architecture})
     ExternalProject_Add(runner_${architecture}
         SOURCE_DIR ${PROJECT_SOURCE_DIR}
         PREFIX cross/${architecture}
         INSTALL_DIR ${PROJECT_BINARY_DIR}/${folder}
-        CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/cmake/toolchains/${architecture}.cmake
+        CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/cmake/toolchains/zig.cmake
+                   -DESPALIER_ARCHITECTURE=${architecture} -DESPALIER_ZIG=${ESPALIER_ZIG}
                    -DESPALIER_RUNTIME_ONLY=ON -DCMAKE_INSTALL_PREFIX=<INSTALL_DIR>
                    -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER
                    -DESPALIER_UNITY=${ESPALIER_UNITY}

@@ -4,14 +4,14 @@ add_custom_command(OUTPUT pack_generated.h
     DEPENDS pack/pack.fbs)
 
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp forward.cpp open_engine.cpp layer_weights.cpp session.cpp
+    SOURCES arena.cpp buffer_pool.cpp forward.cpp frames.cpp open_engine.cpp layer_weights.cpp session.cpp
             steps.cpp timing.cpp tuning.cpp
             pack/checked_session.cpp pack/digest.cpp pack/operators.cpp pack/pack.cpp
             pack/reference_walk.cpp pack/test_case.cpp
-    PUBLIC espalier_kernels)
+    PUBLIC espalier_kernels espalier_native)
 espalier_generated(runtime pack_generated.h)
 
-espalier_portable(core base graph engine kernels runtime)
+espalier_portable(core base graph engine kernels native runtime)
 
 add_library(espalier_c_api SHARED c_api/espalier.cpp)
 add_library(Espalier::runtime ALIAS espalier_c_api)

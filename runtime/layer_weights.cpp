@@ -1,5 +1,6 @@
 #include "runtime/layer_weights.h"
 
+#include "engine/conv/winograd.h"
 #include "engine/unfolding.h"
 #include "engine/weighted.h"
 
@@ -53,7 +54,7 @@ StoredWeights LayerWeights::candidates(const Shape& input) {
 
 bool LayerWeights::takes_tile(const Shape& input) const {
     return !runs_depthwise(engine_.info(), window_shape(input)) &&
-           !runs_as_dot_products(product(input));
+           takes_packed_weights(routine_for(engine_.info(), product(input)));
 }
 
 void LayerWeights::keep_only(ConvKernel kernel) {
@@ -63,10 +64,12 @@ void LayerWeights::keep_only(ConvKernel kernel) {
 }
 
 PackedWeights LayerWeights::weights_for(const ConvShape& shape, const ConvSchedule& schedule) {
-    if (!takes_packed_weights(routine_for(engine_.info(), shape, schedule.kernel)))
-        return {.values = plain()};
-    const Tile tile = tile_for(engine_.info(), shape, schedule);
-    const FormKey key{schedule.kernel, tile.rows, tile.vectors};
+    const DeviceInfo& device = engine_.info();
+    const Routine routine = routine_for(device, shape, schedule.kernel);
+    const std::int64_t side = routine == Routine::winograd ? winograd_side(device, shape) : 0;
+    if (side == 0 && !takes_packed_weights(routine)) return {.values = plain()};
+    const Tile tile = tile_for(device, shape, schedule);
+    const FormKey key{schedule.kernel, tile.rows, tile.vectors, side};
     if (!packed_.contains(key))
         packed_.emplace(key, pack_for(engine_, shape, product_values(), schedule));
     return packed_.at(key);

@@ -50,8 +50,8 @@ private:
     Buffer bias_;
     StoredWeights stored_;
     Buffer plain_;
-    /// Its kernel and tile decide the form of the weights.
-    using FormKey = std::tuple<ConvKernel, std::int64_t, std::int64_t>;
+    /// Its kernel, its tile and any `winograd_side` decide the form of the weights.
+    using FormKey = std::tuple<ConvKernel, std::int64_t, std::int64_t, std::int64_t>;
     std::map<FormKey, PackedWeights> packed_;
 };
 

@@ -1,11 +1,82 @@
 #include "runtime/open_engine.h"
 
+#include <algorithm>
+
+#include "base/error.h"
 #include "kernels_cl/opencl_engine.h"
+#include "kernels_cpu/native_engine.h"
 
 namespace espalier {
+namespace {
 
-std::unique_ptr<Engine> open_engine(std::string_view selector) {
-    return std::make_unique<OpenClEngine>(choose_device(list_devices(), selector));
+/// With the engine set, unless nothing at all is asked for.
+EngineChoice completed(EngineChoice choice) {
+    if (choice.engine && !has_kernels(*choice.engine))
+        throw InputError("only `infer`, `time` and `selftest` take --engine reference");
+    const std::string word = lower_case(choice.device);
+    const bool names_processor = word == "native" || word == "cpu";
+    if (!choice.engine && (!word.empty() || choice.threads > 0))
+        choice.engine = names_processor || word.empty() ? EngineKind::native : EngineKind::opencl;
+    if (choice.engine == EngineKind::native && !names_processor && !word.empty()) {
+        throw InputError(
+            "the native engine runs on the processor, and the device asked for is '{}'\n  leave "
+            "out "
+            "--device, or give --engine opencl",
+            choice.device);
+    }
+    if (choice.engine == EngineKind::opencl && choice.threads > 0) {
+        throw InputError(
+            "only the native engine takes a number of threads\n  leave out --threads, or --engine "
+            "and "
+            "--device");
+    }
+    if (word == "opencl") choice.device.clear();
+    return choice;
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> every_device(int threads) {
+    std::vector<DeviceInfo> devices;
+    try {
+        devices = list_devices();
+    } catch (const NoOpenCl&) {
+        // The processor is still there.
+    }
+    devices.push_back(describe_processor(threads));
+    return devices;
+}
+
+void check_choice(const EngineChoice& choice) {
+    completed(choice);
+}
+
+DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineChoice& asked) {
+    const EngineChoice choice = completed(asked);
+    std::vector<DeviceInfo> others = devices;
+    std::erase_if(others, is_native);
+    const auto is_cpu = [](const DeviceInfo& device) {
+        return device.type == DeviceType::cpu && !device.wide();
+    };
+    const auto native = std::ranges::find_if(devices, is_native);
+    if (native != devices.end() && (choice.engine == EngineKind::native ||
+                                    (!choice.engine && std::ranges::all_of(others, is_cpu))))
+        return *native;
+    if (others.empty())
+        throw NoOpenCl("no OpenCL device was found\n  install its driver, or give --engine native");
+    return choose_device(others, choice.device);
+}
+
+DeviceInfo chosen_device(const EngineChoice& choice) {
+    const std::optional<EngineKind> engine = completed(choice).engine;
+    if (engine == EngineKind::native) return describe_processor(choice.threads);
+    return chosen_device(engine ? list_devices() : every_device(), choice);
+}
+
+std::unique_ptr<Engine> open_engine(const EngineChoice& choice) {
+    const DeviceInfo device = chosen_device(choice);
+    if (is_native(device)) return std::make_unique<NativeEngine>(choice.threads);
+    return std::make_unique<OpenClEngine>(device);
 }
 
 void prepare_engines() {

@@ -2,12 +2,23 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "runtime/engine_choice.h"
 
 namespace espalier {
 
-/// `selector` is a device's index, its type or part of its name; if it is empty, the best device is
-/// taken. Throws DeviceError if there is none.
-std::unique_ptr<Engine> open_engine(std::string_view selector);
+/// Those that a driver has, in the order of their indices, and then the native engine's.
+std::vector<DeviceInfo> every_device(int threads = 0);
+
+/// Throws InputError if its parts contradict each other, as those below do too.
+void check_choice(const EngineChoice& choice);
+
+/// Throws DeviceError if none fits.
+DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineChoice& choice);
+
+/// Of this machine's. It loads no driver if the choice names the native engine.
+DeviceInfo chosen_device(const EngineChoice& choice);
+
+std::unique_ptr<Engine> open_engine(const EngineChoice& choice = {});
 
 /// Sets the process up so that engines run at their best. It changes the environment, so it is for
 /// `main` to call, before any thread starts.

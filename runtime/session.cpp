@@ -255,14 +255,18 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
 }
 
 void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) try {
-    prepare(shapes_of(inputs));
+    if (plans_.empty() ||
+        !std::ranges::equal(inputs, plans_.front().input_shapes, {}, &Tensor::shape))
+        prepare(shapes_of(inputs));
     const Plan& plan = plans_.front();
     for (std::size_t i = 0; i < inputs.size(); ++i)
-        write_activation(engine_, plan.inputs[i].buffer, inputs[i], Engine::Copying::queued);
+        write_activation(engine_, plan.inputs[i].buffer, inputs[i], spare_,
+                         Engine::Copying::queued);
     for (const Launch& launch : plan.launches) launch.enqueue();
     outputs.resize(plan.outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i)
-        read_activation(engine_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i]);
+        read_activation(engine_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i],
+                        spare_);
 } catch (...) {
     engine_.wait();  // It may still be reading the inputs.
     throw;

@@ -116,6 +116,7 @@ private:
     /// The constants that are used as they are, by name.
     std::map<std::string, Buffer> operands_;
     Arena arena_;
+    std::vector<float> spare_;
     /// The last one used comes first.
     std::list<Plan> plans_;
 };

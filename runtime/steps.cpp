@@ -50,7 +50,7 @@ private:
 
     void absorb_for_inference(Step& step, std::vector<Step>& earlier) {
         const Node& node = *step.node;
-        const bool banded = runs_in_bands(node);
+        const bool banded = takes_neighbours(node);
         if (banded) absorb_depthwise(step, earlier);
         const bool general = node.is<Conv>() || node.is<Linear>();
         if (general) absorb_residual(step);
@@ -72,10 +72,13 @@ private:
         });
     }
 
-    bool runs_in_bands(const Node& node) const {
+    bool takes_neighbours(const Node& node) const {
         if (!node.is<Conv>()) return false;
         const ConvShape shape = shape_of(node);
-        return routine_for(*device_, shape) == Routine::bands && !shape.unfolding;
+        const Routine routine = routine_for(*device_, shape);
+        const bool undilated = shape.planes.y.dilation == 1 && shape.planes.x.dilation == 1;
+        return (routine == Routine::bands || (routine == Routine::winograd && undilated)) &&
+               !shape.unfolding;
     }
 
     void absorb_depthwise(Step& step, std::vector<Step>& earlier) {

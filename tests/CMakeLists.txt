@@ -5,7 +5,7 @@ espalier_library(test_support
     SOURCES support/networks.cpp support/operator_cases.cpp support/scratch.cpp
     PUBLIC espalier_graph GTest::gmock)
 
-foreach(folder base graph data formats sparsity engine kernels_cl export runtime boards trainer pipeline)
+foreach(folder base graph data formats sparsity engine kernels_cl kernels_cpu export runtime boards trainer pipeline)
     add_subdirectory(${folder})
 endforeach()
 

@@ -10,14 +10,14 @@ LAYERS = [
     ["base"],
     ["graph"],
     ["data", "engine", "formats", "sparsity"],
-    ["kernels_cl"],
+    ["kernels_cl", "kernels_cpu"],
     ["export", "runtime"],
     ["boards", "trainer"],
     ["pipeline"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
-ON_BOARD = r"(base|graph|engine|runtime|kernels_cl(?!/train)|boards/runner)/"
+ON_BOARD = r"(base|graph|engine|runtime|kernels_cpu|kernels_cl(?!/train)|boards/runner)/"
 
 
 def sources(folder):
@@ -78,7 +78,9 @@ def test_callers_of_the_commands_need_no_opencl_headers():
 
 
 def test_inference_needs_nothing_that_a_board_lacks():
-    for source, included in includes("engine", "kernels_cl", "runtime", "boards/runner"):
+    for source, included in includes(
+        "engine", "kernels_cl", "kernels_cpu", "runtime", "boards/runner"
+    ):
         if re.match(ON_BOARD, source):
             assert re.match(ON_BOARD, included), source
 

@@ -1,5 +1,5 @@
 description: this machine
-processor: its best OpenCL device
-tested: true  # PoCL on x86-64
+processor: its GPU if it has one, or else its cores
+tested: true  # x86-64
 transport: local
 patterns: {pay: [unstructured, block4, filters]}

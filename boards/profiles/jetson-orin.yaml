@@ -1,6 +1,6 @@
 # From the operator table of onnx-tensorrt, for TensorRT 10.
 description: NVIDIA Jetson Orin
-processor: Ampere GPU  # NVIDIA has no OpenCL for it. For PoCL on its ARM cores, use linux.
+processor: Ampere GPU  # NVIDIA has no OpenCL for it. For its ARM cores, use linux.
 vendor: TensorRT
 tested: false
 architecture: aarch64

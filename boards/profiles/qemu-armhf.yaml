@@ -3,4 +3,5 @@ processor: none; it checks outputs only
 tested: false  # It is no hardware. The tests run it.
 transport: qemu
 architecture: armhf
+engine: native
 timing: {timeout_s: 1800}

@@ -1,8 +1,9 @@
 description: Raspberry Pi 4 or 5
-processor: ARM cores, through PoCL  # Its GPU has one compute unit. It throttles from 80 C.
+processor: ARM cores  # Its GPU has one compute unit. It throttles from 80 C.
 tested: false
 architecture: [aarch64, armhf]
-opencl:
+engine: native
+opencl:  # For --engine opencl.
   device: cpu
   install: apt install pocl-opencl-icd
 patterns: {pay: [filters]}

@@ -13,7 +13,6 @@
 #include "boards/runner/driver_crash.h"
 #include "boards/runner/report.h"
 #include "graph/reference/reference.h"
-#include "kernels_cl/device/discovery.h"
 #include "runtime/open_engine.h"
 
 namespace espalier {
@@ -25,7 +24,8 @@ constexpr const char* usage = R"(Usage:
   espalier-runner devices
 Each takes:
   --device DEVICE      an index, a type or part of a name
-  --engine reference   do without OpenCL, as it does where there is none
+  --engine NAME        native, opencl, or reference, which only checks outputs
+  --threads N          for the native engine
   --timeout SECONDS    end by then, whatever the driver does
 
 --dense runs every layer on its dense kernel. --against runs a second pack so, in turns with PACK.
@@ -35,10 +35,11 @@ Exit status: 0 done; 1 wrong outputs; 2 bad input; 3 no device, or its driver cr
 
 struct Request {
     std::vector<std::string> words;
-    std::string device;
+    EngineChoice choice;
     std::string against;
-    bool reference = false;
     MeasureOptions options;
+
+    bool reference() const { return choice.engine == EngineKind::reference; }
 };
 
 template <class Number>
@@ -70,9 +71,11 @@ Request parse_request(const std::vector<std::string>& arguments) {
         } else if (word == "--against") {
             request.against = value();
         } else if (word == "--device") {
-            request.device = value();
+            request.choice.device = value();
         } else if (word == "--engine") {
-            request.reference = choose(value(), {"opencl", "reference"}) == 1;
+            request.choice.engine = at_place(word, [&] { return parse_engine(value()); });
+        } else if (word == "--threads") {
+            request.choice.threads = parse_positive<int>(word, value());
         } else if (word == "--timeout") {
             alarm(static_cast<unsigned>(std::ceil(parse_positive<double>(word, value()))));
         } else if (word.starts_with("--")) {
@@ -88,11 +91,11 @@ Measurements time_pack(const Request& request) {
     const Notify notify =
         now_and_then([](const std::string& text) { std::fputs((text + '\n').c_str(), stderr); });
     Pack pack = read_pack(request.words[1]);
-    if (request.reference)
+    if (request.reference())
         return {check_without_device(pack, "the reference engine was asked for", notify)};
     std::unique_ptr<Engine> engine;
     try {
-        engine = open_engine(request.device);
+        engine = open_engine(request.choice);
     } catch (const NoOpenCl& error) {
         return {check_without_device(pack, error.what(), notify)};
     }
@@ -107,12 +110,13 @@ RunnerReport answer(const Request& request) {
         auto [model, dense] = time_pack(request);
         return {.measurement = std::move(model), .dense = std::move(dense)};
     }
-    if (words == std::vector<std::string>{"devices"}) return {.devices = list_devices()};
+    if (words == std::vector<std::string>{"devices"})
+        return {.devices = every_device(request.choice.threads)};
     if (words != std::vector<std::string>{"selftest"})
         throw InputError(
             "give `time PACK`, `selftest` or `devices`\n  see `espalier-runner --help`");
     return {.selftest =
-                request.reference ? run_reference_selftest() : run_selftest(request.device)};
+                request.reference() ? run_reference_selftest() : run_selftest(request.choice)};
 }
 
 /// Returns whether its outputs are right.

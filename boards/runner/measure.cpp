@@ -31,7 +31,8 @@ class Entrant {
 public:
     /// Runs each shape once. Its memory is what that adds to the `others_bytes` on the device.
     Entrant(Engine& engine, Pack pack, bool skip_zeros, std::int64_t others_bytes)
-        : result(about(pack, EngineKind::opencl)), model_(engine, std::move(pack), skip_zeros) {
+        : result(about(pack, engine_of(engine.info()))),
+          model_(engine, std::move(pack), skip_zeros) {
         result.device = engine.info();
         result.skips_zeros = skip_zeros;
         engine.take_peak_bytes();

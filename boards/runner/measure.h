@@ -2,14 +2,11 @@
 #pragma once
 
 #include "boards/runner/sensors.h"
+#include "runtime/engine_choice.h"
 #include "runtime/pack/pack.h"
 #include "runtime/timing.h"
 
 namespace espalier {
-
-/// `command` is a vendor's runtime, timed by the user's own command.
-enum class EngineKind { opencl, reference, command };
-inline constexpr Names<EngineKind, 3> engine_names{{"opencl", "reference", "command"}};
 
 struct MeasureOptions {
     RunCount count;
@@ -27,8 +24,8 @@ struct ShapeResult {
 };
 
 struct Measurement {
-    EngineKind engine = EngineKind::opencl;
-    /// Set for `EngineKind::opencl`.
+    EngineKind engine = EngineKind::native;
+    /// Set if that `has_kernels`.
     std::optional<DeviceInfo> device;
     /// Why there is none, for `EngineKind::reference`.
     std::string no_device_because;
@@ -45,6 +42,10 @@ struct Measurement {
     Tuning tuning;
     /// Of how the host came by it. They are no part of the runner's report.
     std::vector<std::string> warnings;
+
+    bool has_layer_times() const {
+        return has_kernels(engine) && shapes.at(0).timing.latency.runs > 0;
+    }
 };
 
 struct Measurements {

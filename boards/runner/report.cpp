@@ -92,7 +92,7 @@ std::string ending_for(std::string_view text) {
 }
 
 void restore_measurement(Measurement& measurement) {
-    const bool timed = measurement.engine == EngineKind::opencl;
+    const bool timed = has_kernels(measurement.engine);
     bool whole = !measurement.shapes.empty() && measurement.engine != EngineKind::command &&
                  measurement.device.has_value() == timed;
     for (ShapeResult& result : measurement.shapes) {

@@ -88,8 +88,8 @@ SizeOrder time_sizes_in_order(Engine& engine, const Notify& send) {
 
 /// Sends a report with the device, and then one for each case from `first`.
 void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
-               const std::string& selector, const Notify& send) try {
-    const std::unique_ptr<Engine> opened = open_engine(selector);
+               const EngineChoice& choice, const Notify& send) try {
+    const std::unique_ptr<Engine> opened = open_engine(choice);
     Engine& engine = *opened;
     engine.before_binding([&](const char* kernel) { send(std::string(compiling_step) + kernel); });
     send(format_report({.selftest = Selftest{engine.info()}}));
@@ -190,12 +190,12 @@ void Selftest::throw_if_failed() const {
         throw CheckFailure("{} of the self-test's checks failed", count);
 }
 
-Selftest run_selftest(const std::string& selector, Observer& observer) {
+Selftest run_selftest(const EngineChoice& choice, Observer& observer) {
     const std::vector<SelftestCase> cases = selftest_cases();
     Selftest selftest;
     for (std::size_t next = 0; next <= cases.size();) {
         const ChildOutput output = run_in_child(
-            [&](const Notify& send) { test_from(next, cases, selector, send); }, observer);
+            [&](const Notify& send) { test_from(next, cases, choice, send); }, observer);
         next = take_results(output, cases, next, selftest);
     }
     return selftest;

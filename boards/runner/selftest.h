@@ -3,6 +3,7 @@
 
 #include "base/observer.h"
 #include "boards/runner/check.h"
+#include "runtime/engine_choice.h"
 #include "runtime/session.h"
 
 namespace espalier {
@@ -44,9 +45,9 @@ struct Selftest {
     void throw_if_failed() const;
 };
 
-/// On the device that `selector` chooses. The cases run in a child process, and after a crash the
+/// On the device of the `choice`. The cases run in a child process, and after a crash the
 /// rest run in another; so this process must not have used OpenCL.
-Selftest run_selftest(const std::string& selector, Observer& observer = unobserved);
+Selftest run_selftest(const EngineChoice& choice, Observer& observer = unobserved);
 
 /// Only the cases with known answers, on the reference interpreter.
 Selftest run_reference_selftest();

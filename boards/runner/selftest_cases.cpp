@@ -69,6 +69,10 @@ private:
         conv("one column, in groups", {2, 6, 19, 1}, {uniform_window(2, 3, 1, 1), 2});
         add_on_each_kernel("many channels and work-groups",
                            on({1, 67, 13, 33}).conv("conv", 67, {uniform_window(2, 3, 1, 1)}));
+        add("large tiles of Winograd's",
+            on({2, 19, 21, 22}).conv("conv", 31, {uniform_window(2, 3, 1, 1)}));
+        add("dilated tiles of Winograd's",
+            on({1, 32, 15, 23}).conv("conv", 32, {uniform_window(2, 3, 1, 2, 2)}));
         add("sums that work-items share, on a GPU",
             on({1, 19, 5, 7}).conv("conv", 7, {uniform_window(2, 3, 1, 1)}))
             .schedule = {.work_group = WorkGroup{16, 4}};
@@ -116,6 +120,8 @@ private:
             on({1, 2, 9, 21}).add("pool", MedianPool{uniform_window(2, 5, 1, 2)}));
         add("a large window",
             on({1, 2, 19, 37}).add("pool", MedianPool{uniform_window(2, 11, 1, 5)}));
+        add("a larger one",
+            on({1, 1, 19, 37}).add("pool", MedianPool{uniform_window(2, 15, 1, 7)}));
     }
 
     void add_other_operators() {

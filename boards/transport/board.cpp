@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "boards/transport/find_runner.h"
-#include "kernels_cl/device/discovery.h"
+#include "runtime/open_engine.h"
 
 namespace espalier {
 namespace {
@@ -49,14 +49,17 @@ Board::Board(const Target& target, Observer& observer)
 RunnerReport Board::ask(std::vector<std::string> request, double extra_s) const {
     constexpr double runner_lag_s = 10;
     request.insert(request.begin(), command_.begin(), command_.end());
+    const EngineChoice choice = profile_.engine_choice();
     // A board that has lost its network never hears that we gave up.
     request.insert(
         request.end(),
         {"--timeout",
          fmt::format("{:f}", std::min(profile_.timing.timeout_s + extra_s + runner_lag_s, 1e6)),
-         "--device", profile_.opencl.device});
-    if (profile_.transport == Transport::qemu)
-        request.insert(request.end(), {"--engine", "reference"});
+         "--device", choice.device});
+    if (choice.engine)
+        request.insert(request.end(), {"--engine", std::string(engine_names.of(*choice.engine))});
+    if (choice.threads > 0)
+        request.insert(request.end(), {"--threads", std::to_string(choice.threads)});
     const auto start = [&] {
         return shell_.run("the runner", request, limiting_variables(profile_.opencl), extra_s);
     };
@@ -80,7 +83,7 @@ RunnerReport Board::ask(std::vector<std::string> request, double extra_s) const 
     }
     throw DeviceError(
         "{}: the runner gave no report (status {}){}\n  it must be for this processor, and needs "
-        "glibc 2.36 and a folder that "
+        "glibc 2.27 (2.36 on x86) and a folder that "
         "allows programs; "
         "for an older system, build it with --toolchain",
         shell_.label(), result.status, quote_tail(result.err));
@@ -115,10 +118,12 @@ Measurements Board::measure(const Pack& pack, const MeasureOptions& options,
     };
     std::vector<std::string> request{"time", send(pack)};
     if (dense != nullptr) request.insert(request.end(), {"--against", send(*dense)});
-    const auto& [runs, seconds] = options.count;
+    // An emulator's times are thrown away.
+    const auto [runs, seconds] =
+        profile_.transport == Transport::qemu ? RunCount{1} : options.count;
     if (runs) request.insert(request.end(), {"--runs", std::to_string(*runs)});
     if (seconds) request.insert(request.end(), {"--seconds", fmt::format("{}", *seconds)});
-    if (options.tune) request.emplace_back("--tune");
+    if (options.tune && profile_.transport != Transport::qemu) request.emplace_back("--tune");
     if (!options.skip_zeros) request.emplace_back("--dense");
     const double extra_s =
         seconds.value_or(0) * static_cast<double>(pack.tests.size() * packs.size());
@@ -139,18 +144,21 @@ Selftest Board::selftest() const {
 }
 
 void Board::try_device() const {
-    if (profile_.transport == Transport::qemu) return;
+    if (profile_.transport == Transport::qemu || profile_.engine == EngineKind::reference) return;
     const std::vector<DeviceInfo> all = devices();
     try {
-        choose_device(all, profile_.opencl.device);
+        chosen_device(all, profile_.engine_choice());
+    } catch (const NoOpenCl&) {
+        const std::string& install = profile_.opencl.install;
+        throw NoOpenCl(
+            "{}: no OpenCL device was found{}\n  to time its cores, give it `engine: native`",
+            shell_.label(), install.empty() ? "" : "\n  on this board: " + install);
     } catch (const DeviceError& error) {
         throw DeviceError("{}: {}", shell_.label(), error.what());
     }
 }
 
 std::vector<DeviceInfo> Board::devices() const {
-    if (profile_.transport == Transport::qemu)
-        throw DeviceError("{}: an emulated board has no OpenCL device", shell_.label());
     return part_of(ask({"devices"}), &RunnerReport::devices);
 }
 

@@ -108,6 +108,12 @@ BoardResult judge(Measurement measurement, const Target& target,
 
                       .limits = profile.limits,
                       .measured = std::move(measurement)};
+    if (profile.transport == Transport::qemu) {
+        for (ShapeResult& result : board.measured.shapes) {
+            const Timing& checked = result.timing;
+            result = {result.shape, {.error = checked.error, .error_layer = checked.error_layer}};
+        }
+    }
     const Measurement& measured = board.measured;
     board.warnings = measured.warnings;
     for (const ShapeResult& result : measured.shapes) {
@@ -134,7 +140,7 @@ BoardResult judge(Measurement measurement, const Target& target,
     if (!measured.skips_zeros) board.warnings.emplace_back("every layer ran on its dense kernel");
     if (profile.transport == Transport::qemu) {
         board.warnings.emplace_back(
-            "an emulated board checks outputs with the reference engine, and times nothing\n  for "
+            "an emulated board checks outputs, and times nothing\n  for "
             "a time, give a real --board and its --host");
     } else if (measured.engine == EngineKind::reference) {
         board.warnings.push_back(fmt::format(

@@ -9,7 +9,7 @@ namespace {
 void add_board_access(CLI::App& flags, BoardRequest& board) {
     add_board(flags, board.name, "By default host, this machine");
     add_host(flags, board.host);
-    add_device(flags, board.device);
+    add_engine(flags, board.engine);
     flags
         .add_option("--timeout", board.timeout_s,
                     "Give up on a board's command after this long; usually 300")
@@ -81,8 +81,7 @@ void add_selftest(CommandLine& line) {
 }
 
 void add_devices(CommandLine& line) {
-    const auto [flags, request] =
-        line.add("devices", "List a board's OpenCL devices", devices_command);
+    const auto [flags, request] = line.add("devices", "List a board's devices", devices_command);
     add_board_access(flags, request.board);
 }
 

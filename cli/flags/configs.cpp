@@ -50,7 +50,7 @@ void add_eval(CommandLine& line) {
         line.add("eval", "Score a model on a config's test data", eval_command);
     add_sized_model(flags, request.model);
     add_data_config(flags, request.config);
-    add_device(flags, request.device);
+    add_engine(flags, request.engine);
 }
 
 void add_sensitivity(CommandLine& line) {

@@ -45,12 +45,8 @@ void add_infer(CommandLine& line) {
         .add_option("--output", request.outputs, "One for each output: .npy, or .png for a picture")
         ->required()
         ->type_name("Y.npy");
-    flags
-        .add_option("--engine", request.engine,
-                    "opencl (the default), or reference, which is slow and needs no device")
-        ->type_name("NAME");
     flags.add_flag("--keep-size", request.keep_size, "Do not resize images to the model's size");
-    add_device(flags, request.device);
+    add_engine(flags, request.engine);
 }
 
 void add_pack(CommandLine& line) {

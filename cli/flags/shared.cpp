@@ -53,6 +53,17 @@ void add_device(CLI::App& flags, std::string& device) {
         ->type_name("DEVICE");
 }
 
+void add_engine(CLI::App& flags, EngineRequest& engine) {
+    flags
+        .add_option("--engine", engine.name,
+                    "native (the default on a CPU), opencl, or reference, which is slow")
+        ->type_name("NAME");
+    add_device(flags, engine.device);
+    flags
+        .add_option("--threads", engine.threads, "For the native engine; by default its big cores")
+        ->type_name("N");
+}
+
 void add_board(CLI::App& flags, std::optional<std::string>& board, const std::string& purpose) {
     flags.add_option("--board", board, purpose + ": see `espalier boards`, or give a YAML file")
         ->type_name("BOARD");

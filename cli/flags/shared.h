@@ -16,6 +16,8 @@ void add_input_shapes(CLI::App& flags, std::vector<std::string>& shapes);
 void add_test_shapes(CLI::App& flags, std::vector<std::string>& shapes);
 void add_overrides(CLI::App& flags, ConfigRequest& config);
 void add_device(CLI::App& flags, std::string& device);
+/// With --device and --threads.
+void add_engine(CLI::App& flags, EngineRequest& engine);
 void add_board(CLI::App& flags, std::optional<std::string>& board, const std::string& purpose);
 void add_host(CLI::App& flags, std::string& host);
 

@@ -49,14 +49,15 @@ std::string shape_text(const ShapeResult& result, EngineKind engine) {
     const Timing& timing = result.timing;
     const Latency& latency = timing.latency;
     std::string text = format_shape(result.shape) + '\n';
-    if (engine == EngineKind::opencl) text += layer_times_text(timing);
+    const bool by_layers = has_kernels(engine) && latency.runs > 0;
+    if (by_layers) text += layer_times_text(timing);
     if (latency.runs > 0) {
         text += fmt::format(
             "  p50 {:.3f} ms, p95 {:.3f}, p99 {:.3f}, max {:.3f} over {} run{}; drift {:+.0f}%\n",
             latency.p50_ms, latency.p95_ms, latency.p99_ms, latency.max_ms, latency.runs,
             latency.runs == 1 ? "" : "s", 100 * latency.drift);
     }
-    if (engine == EngineKind::opencl) {
+    if (by_layers) {
         text += fmt::format(
             "  first run {:.1f} ms, of which {:.1f} compiling; activations take {}\n",
             timing.first_ms, timing.compile_ms, format_bytes(timing.memory.arena_bytes));
@@ -77,9 +78,10 @@ std::string what_passed(const BoardResult& board) {
     const auto is_baseline = [](const Check& check) { return check.name.starts_with("baseline"); };
     if (std::ranges::any_of(board.checks, is_baseline))
         return fmt::format("{}, and it is no slower than the baseline", outputs);
-    return fmt::format(
-        "{}; {}", outputs,
-        measured.engine == EngineKind::reference ? "nothing was timed" : "no budget was set");
+    return fmt::format("{}; {}", outputs,
+                       measured.engine != EngineKind::command && !measured.has_layer_times()
+                           ? "nothing was timed"
+                           : "no budget was set");
 }
 
 std::string verdict_text(const BoardResult& board) {
@@ -97,7 +99,7 @@ std::string text_of(const TimeOutcome& outcome) {
     std::string text;
     for (const ShapeResult& result : measured.shapes)
         text += shape_text(result, measured.engine) + '\n';
-    if (measured.device) {
+    if (measured.has_layer_times()) {
         text += fmt::format("peak memory: {} on the device, and {} for the whole process\n",
                             format_bytes(measured.memory_bytes.value_or(0)),
                             format_bytes(measured.process_bytes.value_or(0)));
@@ -140,12 +142,15 @@ std::string text_of(const DevicesOutcome& outcome) {
     std::vector<TableRow> rows{{"", "name", "type", "units", "memory", "kernels", "driver"}};
     for (const DeviceInfo& device : outcome.devices) {
         rows.push_back(
-            {fmt::format("{}{}", device.index == outcome.chosen ? "* " : "", device.index),
+            {fmt::format("{}{}", device.index == outcome.chosen ? "* " : "",
+                         is_native(device) ? "native" : std::to_string(device.index)),
              device.name, std::string(device_type_names.of(device.type)),
              std::to_string(device.compute_units), format_bytes(device.memory_bytes),
-             describe_kernels(device), fmt::format("{} {}", device.platform, device.driver)});
+             describe_kernels(device),
+             is_native(device) ? "none" : fmt::format("{} {}", device.platform, device.driver)});
     }
-    return format_table(rows, "rllrrll") + "* is used unless --device says otherwise\n";
+    return format_table(rows, "rllrrll") +
+           "* runs models unless --engine or --device says otherwise; only numbered ones train\n";
 }
 
 std::string text_of(const BoardsOutcome& outcome) {

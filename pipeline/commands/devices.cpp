@@ -1,28 +1,30 @@
 // `espalier devices`.
 
 #include "boards/transport/board.h"
-#include "kernels_cl/device/discovery.h"
 #include "pipeline/commands/on_boards.h"
 #include "pipeline/report/json.h"
+#include "runtime/open_engine.h"
 
 namespace espalier {
 
 DevicesOutcome devices_command(const DevicesRequest& request, CommandObserver& observer) {
     const Target target = own_runtime_target(request.board);
-    const std::string& selector = target.profile.opencl.device;
-    DevicesOutcome outcome{runs_in_process(target.profile) ? list_devices()
+    const EngineChoice choice = target.profile.engine_choice();
+    DevicesOutcome outcome{runs_in_process(target.profile) ? every_device(choice.threads)
                                                            : Board(target, observer).devices()};
     try {
-        outcome.chosen = choose_device(outcome.devices, selector).index;
+        outcome.chosen = chosen_device(outcome.devices, choice).index;
     } catch (const DeviceError&) {
-        observer.warn(fmt::format("none is the profile's device, '{}'", selector));
+        observer.warn(fmt::format("none is the profile's device, '{}'",
+                                  choice.device.empty() ? "opencl" : choice.device));
     }
     return outcome;
 }
 
 std::string json_of(const DevicesOutcome& outcome) {
     return json_text({{"devices", array_of(outcome.devices, [&](const DeviceInfo& device) {
-                           return Json{{"index", device.index},
+                           return Json{{"index", is_native(device) ? Json() : Json(device.index)},
+                                       {"engine", engine_names.of(engine_of(device))},
                                        {"name", device.name},
                                        {"platform", device.platform},
                                        {"driver", device.driver},

@@ -22,7 +22,7 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
             : std::nullopt;
     EvalOutcome outcome{.detector = plan.detector};
     if (plan.test) {
-        const auto device = open_for_inference(request.device, observer);
+        const auto device = open_for_inference(choice_of(request.engine), observer);
         announce_detector(plan, config, *device, observer);
         const Assessment found = at_place(request.model.path, [&] {
             return assess(*device, plan.graph, *plan.test, plan.followed(), observer);

@@ -55,9 +55,7 @@ std::vector<Tensor> reference_outputs(const Graph& graph, std::vector<Tensor> in
 }  // namespace
 
 InferOutcome infer_command(const InferRequest& request, CommandObserver& observer) {
-    const bool reference = at_place("--engine", [&] {
-        return choose(request.engine, {"opencl", "reference"}) == 1;
-    });
+    const EngineChoice choice = choice_of(request.engine);
     const ModelFile file = model_file(request.model);
     refuse_fillers(file);
     LoadedModel model =
@@ -80,10 +78,10 @@ InferOutcome infer_command(const InferRequest& request, CommandObserver& observe
     const std::vector<Tensor> outputs =
         at_place(fmt::format("{} on {}", request.model.path, fmt::join(request.inputs, ", ")), [&] {
             infer_shapes(graph, shapes_of(inputs));
-            if (reference) return reference_outputs(graph, std::move(inputs), observer);
+            if (choice.engine == EngineKind::reference)
+                return reference_outputs(graph, std::move(inputs), observer);
             if (model.tests.empty()) add_remembered_tuning(model);
-            return Session(*open_for_inference(request.device, observer), graph,
-                           {.tuning = model.tuning})
+            return Session(*open_for_inference(choice, observer), graph, {.tuning = model.tuning})
                 .run(inputs);
         });
     // The last chance: the outputs belong together, so all are written or none.

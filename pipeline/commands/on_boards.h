@@ -62,8 +62,8 @@ struct DevicesRequest {
 
 struct DevicesOutcome {
     std::vector<DeviceInfo> devices;
-    /// The index of the one that would be used; -1 if none would.
-    int chosen = -1;
+    /// The index of the one that would be used, if any would.
+    std::optional<int> chosen;
 };
 
 DevicesOutcome devices_command(const DevicesRequest& request, CommandObserver& observer);

@@ -67,7 +67,7 @@ std::string json_of(const TuneOutcome& outcome);
 struct EvalRequest {
     ModelRequest model;
     ConfigRequest config;
-    std::string device;
+    EngineRequest engine;
 };
 
 struct EvalOutcome {

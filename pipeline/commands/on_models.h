@@ -62,9 +62,8 @@ struct InferRequest {
     /// A file for each of the model's inputs, and for each of its outputs.
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
-    std::string engine = "opencl";
+    EngineRequest engine;
     bool keep_size = false;
-    std::string device;
 };
 
 struct InferOutcome {

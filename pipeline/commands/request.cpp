@@ -5,6 +5,7 @@
 #include "graph/ports.h"
 #include "pipeline/config/profile.h"
 #include "pipeline/deploy/timing.h"
+#include "runtime/open_engine.h"
 
 namespace espalier {
 
@@ -60,11 +61,28 @@ LoadedModel announced(LoadedModel model, const ModelFile& file, Observer& observ
     return model;
 }
 
+EngineChoice choice_of(const EngineRequest& request) {
+    if (request.threads && (*request.threads < 1 || *request.threads > most_threads))
+        throw InputError("--threads is {}, and must be from 1 to {}", *request.threads,
+                         most_threads);
+    EngineChoice choice{{}, request.device, static_cast<int>(request.threads.value_or(0))};
+    if (request.name)
+        choice.engine = at_place("--engine", [&] { return parse_engine(*request.name); });
+    if (choice.engine != EngineKind::reference) check_choice(choice);
+    return choice;
+}
+
 Profile profile_of(const BoardRequest& request, bool elsewhere) {
     std::string name = request.name.value_or("host");
     if (lower_case(name) == "host" && (elsewhere || !request.host.empty())) name = "linux";
     Profile profile = at_place("--board", [&] { return load_profile(name); });
-    if (!request.device.empty()) profile.opencl.device = request.device;
+    const EngineChoice choice = choice_of(request.engine);
+    if (choice.engine || !choice.device.empty()) {
+        profile.engine = choice.engine;
+        if (!choice.device.empty()) profile.opencl.device = choice.device;
+        if (choice.engine != EngineKind::native) profile.threads.reset();
+    }
+    if (choice.threads > 0) profile.threads = choice.threads;
     if (request.timeout_s) profile.timing.timeout_s = *request.timeout_s;
     if (request.runner || request.toolchain) {
         profile.runner = request.runner;

@@ -19,12 +19,22 @@ struct ModelRequest {
     std::vector<std::string> input_shapes;
 };
 
+/// What is to run a model. Each part may be left out.
+struct EngineRequest {
+    std::optional<std::string> name;
+    std::string device;
+    std::optional<std::int64_t> threads;
+};
+
+/// Throws InputError for a name or a number that there cannot be.
+EngineChoice choice_of(const EngineRequest& request);
+
 /// A board, and how to reach it. What is left out is as its profile says.
 struct BoardRequest {
     /// A shipped profile's name, or a YAML file.
     std::optional<std::string> name;
     std::string host;
-    std::string device;
+    EngineRequest engine;
     std::optional<double> timeout_s;
     std::optional<std::string> runner;
     std::optional<std::string> toolchain;

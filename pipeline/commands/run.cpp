@@ -42,7 +42,12 @@ RunOutcome real_run(RunPlan& plan, const RunRequest& request, CommandObserver& o
         plan.as_written(), request.resume);
     if (request.resume && request.out.empty() && !std::filesystem::exists(folder))
         warn("no run under runs/ has this config and these --set flags, so a new one starts");
-    const auto device = needs_device(plan) ? open_for_training(request.device, observer) : nullptr;
+    std::unique_ptr<Engine> device;
+    if (!plan.stages.empty()) {
+        device = open_for_training(request.device, observer);
+    } else if (needs_device(plan)) {
+        device = open_for_inference({.device = request.device}, observer);
+    }
     RunReport report =
         execute_run(plan, device.get(), folder, {request.resume, request.profile}, observer);
     const auto has_profile = [](const StageReport& stage) { return !stage.profile.empty(); };

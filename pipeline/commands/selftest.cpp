@@ -18,13 +18,15 @@ SelftestOutcome selftest_command(const SelftestRequest& request, CommandObserver
     const Profile& profile = target.profile;
     SelftestOutcome outcome{profile.name};
     with_errors_in_junit(request.junit, request.board.name, [&] {
-        if (profile.transport != Transport::qemu) {
+        const EngineChoice choice = profile.engine_choice();
+        if (choice.engine != EngineKind::native)
             observer.note(
-                "the first self-test on a device compiles every kernel, and takes a minute or "
+                "with OpenCL, the first self-test compiles every kernel, and takes a minute or "
                 "more");
-        }
-        outcome.selftest = runs_in_process(profile) ? run_selftest(profile.opencl.device, observer)
-                                                    : Board(target, observer).selftest();
+        outcome.selftest = !runs_in_process(profile) ? Board(target, observer).selftest()
+                           : choice.engine == EngineKind::reference
+                               ? run_reference_selftest()
+                               : run_selftest(choice, observer);
     });
     outcome.failure = failure_of([&] {
         if (request.junit)

@@ -37,7 +37,7 @@ Sensitivity sensitivity_command(const SensitivityRequest& request, CommandObserv
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config, Reference::itself);
     warn_of(plan.warnings, observer);
-    const auto device = open_for_inference(request.device, observer);
+    const auto device = open_for_inference({.device = request.device}, observer);
     announce_detector(plan, config, *device, observer);
     return at_place(request.model.path,
                     [&] { return measure_sensitivity(plan, config, options, *device, observer); });

@@ -112,8 +112,9 @@ Measurement measurement_on_board(const TimeRequest& request, const Target& targe
     for (const std::vector<Shape>& inputs : model.shapes()) {
         if (baseline) baseline->at(inputs[0]);
     }
-    const auto device =
-        runs_in_process(profile) ? open_for_inference(profile.opencl.device, observer) : nullptr;
+    const auto device = runs_in_process(profile) && profile.engine != EngineKind::reference
+                            ? open_for_inference(profile.engine_choice(), observer)
+                            : nullptr;
     return at_place(request.model.path, [&] {
         return measure_candidate(model, target, device.get(),
                                  {{request.runs, request.seconds}, request.tune}, observer);

@@ -28,6 +28,8 @@ const ShippedProfile& shipped_profile(const std::string& board) {
     }
 }
 
+constexpr Names<EngineKind, 2> board_engine_names{{"native", "opencl"}};
+
 void opencl_keys(Fields& fields, OpenClProfile& opencl) {
     fields.optional("device", opencl.device, name_text());
     fields.optional("work_group", opencl.work_group, whole_number(1));
@@ -87,6 +89,8 @@ void profile_keys(Fields& fields, Profile& profile) {
     fields.optional("tested", profile.tested, boolean());
     fields.optional("transport", profile.transport, one_of(transport_names));
     fields.optional("architecture", profile.architectures, list_of(one_of(architecture_names)));
+    fields.optional("engine", profile.engine, one_of(board_engine_names));
+    fields.optional("threads", profile.threads, whole_number(1, most_threads));
     fields.optional("opencl", profile.opencl, section(opencl_keys));
     fields.optional("reads", profile.reads, section(reads_keys));
     fields.optional("patterns", profile.patterns, section(patterns_keys));

@@ -11,20 +11,33 @@ namespace {
 template <class Opened>
 Opened announce(Opened engine, Observer& observer) {
     const DeviceInfo& info = engine->info();
-    observer.note(fmt::format("device {}: {} ({})", info.index, info.name, describe_kernels(info)));
+    observer.note(fmt::format(
+        "{}: {} ({})", is_native(info) ? "native engine" : fmt::format("device {}", info.index),
+        info.name, describe_kernels(info)));
     observer.throw_if_stopped();
     return engine;
 }
 
 }  // namespace
 
-std::unique_ptr<Engine> open_for_inference(std::string_view selector, Observer& observer) {
-    return announce(open_engine(selector), observer);
+std::unique_ptr<Engine> open_for_inference(const EngineChoice& choice, Observer& observer) {
+    return announce(open_engine(choice), observer);
 }
 
 std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& observer) {
     return announce(std::make_unique<OpenClEngine>(choose_device(list_devices(), selector)),
                     observer);
+}
+
+std::shared_ptr<Engine> engine_to_time(const EngineChoice& choice, Engine* open) {
+    if (open == nullptr) return open_engine(choice);
+    const DeviceInfo& has = open->info();
+    const DeviceInfo wanted = chosen_device(choice);
+    const bool unsaid = !choice.engine && choice.device.empty() && choice.threads == 0;
+    if ((unsaid && has.type != DeviceType::cpu) ||
+        (has.index == wanted.index && has.compute_units == wanted.compute_units))
+        return {open, [](Engine*) {}};
+    return open_engine(choice);
 }
 
 }  // namespace espalier

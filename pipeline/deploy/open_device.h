@@ -5,13 +5,18 @@
 
 #include "base/observer.h"
 #include "kernels_cl/device/device.h"
+#include "runtime/engine_choice.h"
 
 namespace espalier {
 
-/// `selector` is as `open_engine` takes it. `observer` is told which device that was. Both throw
+/// `observer` is told which device that was. Both throw
 /// DeviceError.
-std::unique_ptr<Engine> open_for_inference(std::string_view selector, Observer& observer);
+std::unique_ptr<Engine> open_for_inference(const EngineChoice& choice, Observer& observer);
 /// Only OpenCL trains.
 std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& observer);
+
+/// The engine that times a board that is this machine. One that is `open` already serves if it is
+/// that, or if it is a GPU or an accelerator and the choice leaves all open.
+std::shared_ptr<Engine> engine_to_time(const EngineChoice& choice, Engine* open);
 
 }  // namespace espalier

@@ -61,16 +61,16 @@ Measurements measure_own(Candidate& model, Candidate* dense, const Target& targe
             observer.note(fmt::format("board '{}' is to check and time it", target.profile.name));
         return board.measure(pack, options, other);
     }
-    const std::string& selector = target.profile.opencl.device;
-    std::unique_ptr<Engine> other;
-    if (!selector.empty() && !matches(engine->info(), selector))
-        other = open_for_inference(selector, unobserved);
-    Engine& timed = other ? *other : *engine;
-    check_room(model, timed);
+    if (target.profile.engine == EngineKind::reference) {
+        return {check_without_device(model.pack(observer), "the reference engine was asked for",
+                                     steps_to(observer))};
+    }
+    const std::shared_ptr<Engine> timed = engine_to_time(target.profile.engine_choice(), engine);
+    check_room(model, *timed);
     const Pack& pack = model.pack(observer);
     std::optional<Pack> dense_pack;
     if (dense != nullptr) dense_pack = dense->pack(observer);
-    return measure_on(timed, pack, options, std::move(dense_pack), steps_to(observer));
+    return measure_on(*timed, pack, options, std::move(dense_pack), steps_to(observer));
 }
 
 void check_model(const Measurement& measured, const Candidate& model) {
@@ -91,11 +91,11 @@ void check_origin(const Measurement& measured, const Profile& profile) {
     if (!profile.architectures.empty() && std::ranges::none_of(profile.architectures, is_its))
         throw InputError("it is from {}, which board '{}' is not\n  leave out --board",
                          measured.architecture, profile.name);
-    if (measured.device && !profile.opencl.device.empty() &&
-        !matches(*measured.device, profile.opencl.device)) {
+    const EngineChoice choice = profile.engine_choice();
+    if (measured.device && !choice.device.empty() && !matches(*measured.device, choice.device)) {
         throw InputError(
             "it timed {}, and the device asked for is '{}'\n  give the runner that as --device",
-            measured.device->name, profile.opencl.device);
+            measured.device->name, choice.device);
     }
 }
 

@@ -46,7 +46,7 @@ private:
     std::vector<std::vector<Shape>> shapes_;
 };
 
-/// `engine` is needed where the board `runs_in_process`. Any tuning that it measures for a model
+/// `engine` is as for `engine_to_time`. Any tuning that it measures for a model
 /// with a file is remembered, or else it throws StorageError.
 Measurement measure_candidate(Candidate& model, const Target& target, Engine* engine,
                               const MeasureOptions& options, Observer& observer);

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "data/normalization.h"
 #include "graph/graph.h"
+#include "graph/normalization.h"
 
 namespace espalier {
 

@@ -25,7 +25,7 @@ Json shape_object(const ShapeResult& result, EngineKind engine) {
     const Latency& latency = timing.latency;
     const auto if_timed = [&](double value) { return latency.runs > 0 ? Json(value) : Json(); };
     const auto if_ours = [&](auto value) {
-        return engine == EngineKind::opencl ? Json(value) : Json();
+        return has_kernels(engine) && latency.runs > 0 ? Json(value) : Json();
     };
     return {
         {"shape", result.shape},

@@ -74,11 +74,9 @@ void add_time_rows(const RunReport& report, std::vector<TableRow>& rows) {
 }  // namespace
 
 const BoardResult* RunReport::dense_on(const BoardResult& board) const {
-    const auto has_opencl = [](const BoardResult& any) {
-        return any.measured.engine == EngineKind::opencl;
-    };
-    if (!dense || !has_opencl(board)) return nullptr;
-    const auto index = std::count_if(boards.data(), &board, has_opencl);
+    const auto is_timed = [](const BoardResult& any) { return any.measured.has_layer_times(); };
+    if (!dense || !is_timed(board)) return nullptr;
+    const auto index = std::count_if(boards.data(), &board, is_timed);
     return index < std::ssize(dense->boards) ? &dense->boards[index] : nullptr;
 }
 

@@ -1,4 +1,5 @@
 #include "pipeline/run/boards.h"
+#include "pipeline/deploy/open_device.h"
 
 #include <fmt/format.h>
 
@@ -162,7 +163,8 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
 void try_boards(const RunPlan& plan, Engine* engine, Observer& observer) {
     for (const Target& target : plan.boards) {
         if (runs_in_process(target.profile)) {
-            Session session(*engine, plan.graph);
+            const auto timed = engine_to_time(target.profile.engine_choice(), engine);
+            Session session(*timed, plan.graph);
             for (const std::vector<Shape>& shapes :
                  shapes_to_time(plan.graph, plan.config.timing.shapes)) {
                 at_place(
@@ -223,8 +225,10 @@ void time_boards(const RunPlan& plan, Engine* engine, const Graph& exported, con
         for (const std::string& warning : board.warnings)
             observer.warn(fmt::format("board '{}': {}", board.label(), warning));
         profile.limits = {};
-        if (report.dense && measured.dense)
-            report.dense->boards.push_back(verdict(*measured.dense, profile));
+        if (!report.dense || !measured.dense) continue;
+        BoardResult other_board = verdict(*measured.dense, profile);
+        if (other_board.measured.has_layer_times())
+            report.dense->boards.push_back(std::move(other_board));
     }
 }
 

@@ -213,7 +213,7 @@ bool needs_device(const RunPlan& plan) {
            std::ranges::any_of(plan.boards, runs_in_process, &Target::profile);
 }
 
-RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
+RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem::path& path,
                       RunOptions options, CommandObserver& shown) {
     RunRecorder observer(plan, RunFiles(path), shown);
     const bool resume = options.resume;
@@ -232,7 +232,7 @@ RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem
     Profiles profiles;
     const TrainingState state =
         plan.stages.empty() ? TrainingState{plan.graph}
-                            : train_stages(plan, *device, folder,
+                            : train_stages(plan, dynamic_cast<Device&>(*device), folder,
                                            starting_state(plan, folder, resume, tuning, observer),
                                            options.profile ? &profiles : nullptr, observer);
     write_file(folder.metrics(), metrics_csv(plan.stages, state.history));

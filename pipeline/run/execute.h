@@ -7,7 +7,7 @@
 
 namespace espalier {
 
-class Device;
+class Engine;
 
 struct RunOptions {
     bool resume = false;
@@ -20,7 +20,7 @@ bool needs_device(const RunPlan& plan);
 
 /// The report's warnings are the plan's, which the caller has shown, and those that `shown` gets.
 /// `path` comes from `choose_run_folder`. `device` may be null unless the plan `needs_device`.
-RunReport execute_run(const RunPlan& plan, Device* device, const std::filesystem::path& path,
+RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem::path& path,
                       RunOptions options, CommandObserver& shown);
 
 }  // namespace espalier

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"
+#include "runtime/frames.h"
 #include "runtime/open_engine.h"
 #include "runtime/pack/checked_session.h"
 
@@ -54,18 +55,18 @@ private:
 
 class OpenModel {
 public:
-    OpenModel(Pack pack, std::string_view selector) : metadata_(pack.graph.metadata) {
+    OpenModel(Pack pack, const EngineChoice& choice) : metadata_(pack.graph.metadata) {
         for (const Input& input : pack.graph.inputs) input_names_.push_back(input.name);
         output_names_ = pack.graph.outputs;
         for (const Tensor& input : pack.tests[0].inputs) inputs_.push_back(filled(input.shape, 0));
         outputs_ = outputs_for(pack.graph, shapes_of(inputs_));
         publish();
-        if (selector == "reference") {
+        if (choice.device == "reference") {
             reference_ = std::move(pack);
             return;
         }
         const ChildrenKept kept;
-        engine_ = open_engine(selector);
+        engine_ = open_engine(choice);
         checked_ = std::make_unique<CheckedSession>(*engine_, std::move(pack));
         checked_->session().prepare(shapes_of(inputs_));
     }
@@ -83,9 +84,17 @@ public:
         return found == metadata_.end() ? nullptr : found->second.c_str();
     }
 
+    void set_frame(std::size_t index, const espalier_frame& frame) {
+        check_input(index);
+        if (frame.format < ESPALIER_GREY || frame.format > ESPALIER_BGR)
+            throw InputError("the frame's format is none of ESPALIER_GREY, _RGB and _BGR");
+        load_frame({frame.pixels, frame.width, frame.height, frame.row_stride,
+                    static_cast<Frame::Format>(frame.format)},
+                   metadata_, inputs_[index]);
+    }
+
     void set_shape(std::size_t index, const Shape& shape) {
-        if (index >= inputs_.size())
-            throw InputError("there is no input {}: the model has {}", index, inputs_.size());
+        check_input(index);
         Tensor input = filled(shape, 0);
         std::vector<Shape> shapes = shapes_of(inputs_);
         shapes[index] = shape;
@@ -130,6 +139,11 @@ public:
     }
 
 private:
+    void check_input(std::size_t index) const {
+        if (index >= inputs_.size())
+            throw InputError("there is no input {}: the model has {}", index, inputs_.size());
+    }
+
     void publish() {
         const auto describe = [](const std::vector<std::string>& names,
                                  std::vector<Tensor>& tensors,
@@ -175,25 +189,48 @@ espalier_status guarded(std::initializer_list<const void*> required, Work work) 
 }  // namespace espalier
 
 struct espalier_model : espalier::OpenModel {  // NOLINT(readability-identifier-naming)
-    espalier_model(espalier::Pack pack, const char* device)
-        : OpenModel(std::move(pack), device == nullptr ? "" : device) {}
+    using OpenModel::OpenModel;
 };
 
 using espalier::guarded;
 
-espalier_status espalier_open(const char* path, const char* device, espalier_model** model) {
+namespace {
+
+/// `source` is what `read` makes the pack from.
+espalier_status open_model(const void* source, const auto& read, const char* device, int threads,
+                           espalier_model** model) {
     if (model != nullptr) *model = nullptr;
-    return guarded({path, model},
-                   [&] { *model = new espalier_model(espalier::read_pack(path), device); });
+    return guarded({source, model}, [&] {
+        *model = new espalier_model(read(), {{}, device == nullptr ? "" : device, threads});
+    });
+}
+
+auto from_file(const char* path) {
+    return [=] { return espalier::read_pack(path); };
+}
+
+auto from_memory(const void* bytes, size_t size) {
+    return [=] { return espalier::parse_pack({static_cast<const char*>(bytes), size}); };
+}
+
+}  // namespace
+
+espalier_status espalier_open(const char* path, const char* device, espalier_model** model) {
+    return open_model(path, from_file(path), device, 0, model);
 }
 
 espalier_status espalier_open_memory(const void* bytes, size_t size, const char* device,
                                      espalier_model** model) {
-    if (model != nullptr) *model = nullptr;
-    return guarded({bytes, model}, [&] {
-        *model = new espalier_model(espalier::parse_pack({static_cast<const char*>(bytes), size}),
-                                    device);
-    });
+    return open_model(bytes, from_memory(bytes, size), device, 0, model);
+}
+
+espalier_status espalier_open_native(const char* path, int threads, espalier_model** model) {
+    return open_model(path, from_file(path), "native", threads, model);
+}
+
+espalier_status espalier_open_memory_native(const void* bytes, size_t size, int threads,
+                                            espalier_model** model) {
+    return open_model(bytes, from_memory(bytes, size), "native", threads, model);
 }
 
 void espalier_close(espalier_model* model) {
@@ -211,6 +248,12 @@ const espalier_tensor* espalier_output(const espalier_model* model, size_t index
 espalier_status espalier_set_shape(espalier_model* model, size_t index, const int64_t* shape,
                                    size_t rank) {
     return guarded({model, shape}, [&] { model->set_shape(index, {shape, shape + rank}); });
+}
+
+espalier_status espalier_set_frame(espalier_model* model, size_t index,
+                                   const espalier_frame* frame) {
+    return guarded({model, frame, frame != nullptr ? frame->pixels : nullptr},
+                   [&] { model->set_frame(index, *frame); });
 }
 
 espalier_status espalier_run(espalier_model* model) {

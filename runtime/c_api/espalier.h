@@ -10,7 +10,7 @@
  *
  * If other code in the process uses the device's driver too, do not let it start the driver during
  * the first open: PoCL crashes when two threads start it at once. A child of fork cannot use the
- * driver once its parent has.
+ * driver once its parent has, nor a model that its parent opened.
  *
  * A driver that compiles may start other programs. So if SIGCHLD is ignored, it has its default
  * action during an open, a check and the first run at a shape. */
@@ -53,17 +53,38 @@ typedef struct {
     float* data;
 } espalier_tensor;
 
+/* The bytes of one pixel, in order. */
+typedef enum { ESPALIER_GREY = 0, ESPALIER_RGB = 1, ESPALIER_BGR = 2 } espalier_pixel_format;
+
+/* A picture as a camera gives it. */
+typedef struct {
+    const uint8_t* pixels;
+    size_t width, height;
+    size_t row_stride; /* bytes from one row's start to the next's */
+    espalier_pixel_format format;
+} espalier_frame;
+
 /* NOLINTEND(readability-identifier-naming) */
 
-/* Verifies the pack, opens the device, and compiles for the pack's first shapes. `device` is an
- * index, a type or part of a name. NULL prefers a GPU or accelerator to a CPU. "reference" is the
- * slow interpreter, which needs no driver. On failure *model is NULL. */
+/* Verifies the pack, opens the device, and prepares for the pack's first shapes. With a NULL
+ * `device`, a GPU or accelerator is taken if OpenCL has one, and otherwise the native engine.
+ * "native" and "cpu" are that engine, and load no driver. "opencl" is OpenCL's best device, and an
+ * index, another type or part of a name is also one of OpenCL's. "reference" is the slow
+ * interpreter. On failure *model is NULL. */
 ESPALIER_API espalier_status espalier_open(const char* path, const char* device,
                                            espalier_model** model);
 
 /* The same for a pack in memory, which is not needed once this returns. */
 ESPALIER_API espalier_status espalier_open_memory(const void* bytes, size_t size,
                                                   const char* device, espalier_model** model);
+
+/* The same two, on the native engine with that many threads. 0, which the others use, is one for
+ * each big core that the process may use. The caller's thread is one of them; the rest sleep
+ * between runs. The outputs have the same bits at any number. */
+ESPALIER_API espalier_status espalier_open_native(const char* path, int threads,
+                                                  espalier_model** model);
+ESPALIER_API espalier_status espalier_open_memory_native(const void* bytes, size_t size,
+                                                         int threads, espalier_model** model);
 
 /* Takes NULL too. */
 ESPALIER_API void espalier_close(espalier_model* model);
@@ -78,6 +99,11 @@ ESPALIER_API const espalier_tensor* espalier_output(const espalier_model* model,
  * size 0, and a run fails. */
 ESPALIER_API espalier_status espalier_set_shape(espalier_model* model, size_t index,
                                                 const int64_t* shape, size_t rank);
+
+/* Fills an input from a frame, with the scale, mean, std and order of channels that the model
+ * records. The input must be one picture of the frame's size, with 1 or 3 channels. */
+ESPALIER_API espalier_status espalier_set_frame(espalier_model* model, size_t index,
+                                                const espalier_frame* frame);
 
 /* Returns once the outputs are there. The first run at a new shape takes longer. */
 ESPALIER_API espalier_status espalier_run(espalier_model* model);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include "base/error.h"
@@ -181,10 +182,15 @@ Tensor restore_tensor(const stored::Tensor& saved) {
     if (mask == nullptr) return tensor;
     const std::vector<float> kept = std::exchange(tensor.values, std::vector<float>(count));
     auto next = kept.begin();
-    for (std::size_t i = 0; i < count; ++i) {
-        if ((mask->Get(i / 8) >> i % 8 & 1) == 0) continue;
-        if (next == kept.end()) throw misfit();
-        tensor.values[i] = *next++;
+    for (std::size_t first = 0; first < count; first += 64) {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, mask->Data() + first / 8,
+                    std::min<std::size_t>(8, mask->size() - first / 8));
+        if (count - first < 64) bits &= (std::uint64_t{1} << (count - first)) - 1;
+        for (; bits != 0; bits &= bits - 1) {
+            if (next == kept.end()) throw misfit();
+            tensor.values[first + std::countr_zero(bits)] = *next++;
+        }
     }
     if (next != kept.end()) throw misfit();
     return tensor;

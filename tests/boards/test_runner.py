@@ -49,9 +49,11 @@ def test_it_is_small_and_needs_only_the_c_library(espalier, release_build, archi
         espalier.build / f"share/espalier/boards/{architecture}" if architecture else espalier.build
     )
     for file in (prefix / "bin/espalier-runner", prefix / "lib/libespalier_runtime.so"):
-        assert file.stat().st_size < 3e6
+        assert file.stat().st_size < (2e6 if file.suffix == ".so" else 3e6)
         needed = re.findall(r"NEEDED.*\[(\w+)", run("readelf", "-d", file).stdout)
-        assert "libc" in needed and set(needed) <= {"libc", "libm", "ld"}
+        assert "libc" in needed and set(needed) <= {"libc", "libm", "ld", "libdl", "libpthread"}
+        versions = re.findall(r"GLIBC_2\.(\d+)", run("readelf", "-V", file).stdout)
+        assert max(map(int, versions)) <= (27 if architecture else 36)
     exported = re.findall(
         r"(?:GLOBAL|WEAK|UNIQUE) +DEFAULT +\d+ (\S+)",
         run("readelf", "-W", "--dyn-syms", file).stdout,
@@ -67,14 +69,52 @@ def test_arm_gives_the_right_outputs_and_meets_no_budget(
     result = espalier.json(*command, "--shape", "1x1x28x28", "--shape", "64x1x28x28")
     assert (result["architecture"], result["engine"], result["emulated"]) == (
         architecture,
-        "reference",
+        "native",
         True,
     )
     assert [(shape["error"] < 1e-6, shape["p95_ms"]) for shape in result["shapes"]] == [
         (True, None)
     ] * 2
     assert "emulated" in espalier.error(*command, "--budget-ms", 1e9, status=1)
-    assert "no kernel was tested" in espalier("selftest", *command[2:]).stdout
+    assert "no kernel was tested" in espalier("selftest", *command[2:], "--engine=reference").stdout
+
+
+@pytest.mark.parametrize(
+    ("architecture", "instructions"), [("aarch64", "neon"), ("armhf", "neon"), ("armhf", "plain")]
+)
+def test_every_arm_kernel_passes(espalier, release_build, architecture, instructions):
+    env = {"ESPALIER_INSTRUCTIONS": instructions}
+    process = espalier.start("selftest", "--board", f"qemu-{architecture}", "--json", env=env)
+    result = json.loads(process.communicate()[0])
+    assert instructions in result["driver"] and len(result["cases"]) > 100
+    assert all(case["passed"] for case in result["cases"]), result["failures"]
+
+
+def test_all_but_training_works_with_no_opencl(espalier, finished, tmp_path):
+    env = {"OCL_ICD_VENDORS": str(tmp_path)}
+    model = finished / "model.onnx"
+    assert espalier.json("time", model, "--runs", 3, env=env)["engine"] == "native"
+    (device,) = espalier.json("devices", "--threads", 3, env=env)["devices"]
+    assert (device["engine"], device["compute_units"], device["default"]) == ("native", 3, True)
+    espalier("eval", model, "--config", "run.yaml", env=env)
+    espalier("run", "run.yaml", "--set", f"model={{from: {model}}}", "--set", "stages=[]", env=env)
+    assert "OpenCL" in espalier.error("time", model, "--engine", "opencl", env=env, status=3)
+
+
+def test_flags_choose_the_engine_or_say_why_they_cannot(espalier, quickstart_model):
+    time = ["time", quickstart_model, "--runs", 1]
+    for flags, engine in [
+        (["--device", "cpu"], "native"),
+        (["--device", "0"], "opencl"),
+        (["--engine", "opencl", "--device", "cpu"], "opencl"),
+        (["--engine", "reference"], "reference"),
+    ]:
+        assert espalier.json(*time, *flags)["engine"] == engine
+    assert "1 to 256" in espalier.error(*time, "--threads", 0)
+    assert "--threads" in espalier.error(*time, "--engine", "opencl", "--threads", 2)
+    assert "--device" in espalier.error(*time, "--engine", "native", "--device", "gpu")
+    (espalier.folder / "gpu.yaml").write_text("extends: host\nopencl: {device: Mali}")
+    assert espalier.json(*time, "--board", "gpu.yaml", "--engine", "native")["engine"] == "native"
 
 
 @pytest.mark.parametrize("architecture", ARM)
@@ -98,11 +138,12 @@ def test_the_c_example_runs_on_arm(espalier, release_build, pack, architecture):
         program,
         *flags,
     )
-    check_classify(espalier, pack, [qemu, "-L", f"/usr/{triplet}", program], ["reference"])
+    check_classify(espalier, pack, [qemu, "-L", f"/usr/{triplet}", program])
 
 
-def test_the_c_example_runs_on_opencl(espalier, pack):
-    check_classify(espalier, pack, [espalier.build / "bin/classify"])
+@pytest.mark.parametrize("device", ["native", "opencl"])
+def test_the_c_example_runs_here(espalier, pack, device):
+    check_classify(espalier, pack, [espalier.build / "bin/classify"], [device])
 
 
 def test_a_serial_log_is_judged_on_the_host(espalier, pack, quickstart_model, finished):

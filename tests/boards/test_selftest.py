@@ -8,7 +8,14 @@ from xml.etree import ElementTree
 import pytest
 
 SMALL = {"POCL_MAX_WORK_GROUP_SIZE": "64", "POCL_MEMORY_LIMIT": "1", "ESPALIER_MEMORY": "32MB"}
+OPENCL = ["--engine", "opencl"]
 KERNELS = Path(__file__).parent.parent.parent / "docs/reference/timing.md"
+
+
+def untested(result):
+    table = KERNELS.read_text().partition("| kernel | runs |")[2].partition("\n\n")[0]
+    documented = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]*", table, re.M))))
+    return documented - {kernel for case in result["cases"] for kernel in case["kernels"]}
 
 
 def faulty(espalier, fault):
@@ -23,7 +30,7 @@ def faulty(espalier, fault):
 @pytest.mark.parametrize("shape", ["vector", "wide"])
 def test_every_kernel_passes_on_a_small_device_with_opencl_c_1_1(espalier, shape):
     small = SMALL | {"ESPALIER_KERNELS": shape, "ESPALIER_LOCAL_MEMORY": "32KiB"}
-    process = espalier.start("selftest", "--json", env=small | faulty(espalier, "old"))
+    process = espalier.start("selftest", *OPENCL, "--json", env=small | faulty(espalier, "old"))
     result = json.loads(process.communicate()[0])
     assert all(case["passed"] for case in result["cases"]), result["failures"]
     # What the clock says is the machine's affair; that the verdict follows it is ours.
@@ -33,10 +40,15 @@ def test_every_kernel_passes_on_a_small_device_with_opencl_c_1_1(espalier, shape
         sum("gives 7" in case["name"] or "gives 3" in case["name"] for case in result["cases"]) == 2
     )
 
-    table = KERNELS.read_text().partition("| kernel | runs |")[2].partition("\n\n")[0]
-    documented = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]*", table, re.M))))
-    tested = {kernel for case in result["cases"] for kernel in case["kernels"]}
-    assert documented - tested == ({"depthwise"} if shape == "wide" else set())
+    natives = {"dense_winograd", "median_selection"}
+    assert untested(result) == natives | ({"depthwise"} if shape == "wide" else set())
+
+
+def test_every_native_kernel_passes_with_no_opencl(espalier, tmp_path):
+    process = espalier.start("selftest", "--json", env={"OCL_ICD_VENDORS": str(tmp_path)})
+    result = json.loads(process.communicate()[0])
+    assert all(case["passed"] for case in result["cases"]), result["failures"]
+    assert untested(result) == {"median_bisection"}
 
 
 def test_a_broken_kernel_is_caught_and_described(espalier):
@@ -83,4 +95,6 @@ def test_a_compiler_that_crashes_costs_only_the_cases_that_need_it(espalier):
 def test_a_model_that_is_too_large_is_refused_with_the_numbers(
     espalier, quickstart_model, env, shape, numbers
 ):
-    assert re.search(numbers, espalier.error("time", quickstart_model, "--shape", shape, env=env))
+    for engine in ["opencl"] + ["native"] * ("ESPALIER_MEMORY" in env):
+        flags = ["--shape", shape, "--engine", engine]
+        assert re.search(numbers, espalier.error("time", quickstart_model, *flags, env=env))

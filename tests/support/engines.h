@@ -1,19 +1,35 @@
 // Every engine, for the tests that all of them must pass. A new engine adds its rows here.
 #pragma once
 
+#include "kernels_cpu/native_engine.h"
 #include "tests/support/devices.h"
 
 namespace espalier {
 
 struct EngineUnderTest {
-    const char* name;
-    Engine& (*open)();
+    std::string name;
+    std::function<Engine&()> open;
 };
 
-inline constexpr std::array<EngineUnderTest, 2> engines_under_test{{
-    {"vector", []() -> Engine& { return test_device(KernelShape::vector); }},
-    {"wide", []() -> Engine& { return test_device(KernelShape::wide); }},
-}};
+/// Three threads divide nothing evenly.
+inline std::vector<EngineUnderTest> native_engines() {
+    std::vector<EngineUnderTest> rows;
+    for (const InstructionSet& set : instruction_sets()) {
+        rows.push_back(
+            {std::string(set.name), [set, engine = std::shared_ptr<Engine>()]() mutable -> Engine& {
+                 if (!engine) engine = std::make_shared<NativeEngine>(3, set);
+                 return *engine;
+             }});
+    }
+    return rows;
+}
+
+inline std::vector<EngineUnderTest> engines_under_test() {
+    std::vector<EngineUnderTest> rows = native_engines();
+    rows.push_back({"vector", []() -> Engine& { return test_device(KernelShape::vector); }});
+    rows.push_back({"wide", []() -> Engine& { return test_device(KernelShape::wide); }});
+    return rows;
+}
 
 class OnEveryEngine : public ::testing::TestWithParam<EngineUnderTest> {
 protected:
@@ -21,8 +37,8 @@ protected:
     Random random{7};
 };
 
-#define RUN_ON_EVERY_ENGINE(Suite)                                             \
-    INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(engines_under_test), \
-                             [](const auto& row) { return std::string(row.param.name); })
+#define RUN_ON_EVERY_ENGINE(Suite)                                               \
+    INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(engines_under_test()), \
+                             [](const auto& row) { return row.param.name; })
 
 }  // namespace espalier

@@ -63,9 +63,8 @@ std::string remainder_picture(const LayerReport& layer) {
 
 std::string layers_html(const RunReport& report) {
     if (report.layers.empty()) return {};
-    const auto found =
-        std::ranges::find(report.boards, EngineKind::opencl,
-                          [](const BoardResult& any) { return any.measured.engine; });
+    const auto found = std::ranges::find_if(
+        report.boards, [](const BoardResult& any) { return any.measured.has_layer_times(); });
     const BoardResult* board = found == report.boards.end() ? nullptr : &*found;
     const BoardResult* dense = board == nullptr ? nullptr : report.dense_on(*board);
     double most_bytes = 0;

@@ -30,10 +30,10 @@ Tensor copy_of(const espalier_tensor* tensor) {
             {tensor->data, tensor->data + tensor->size}};
 }
 
-TEST(CApi, RunsAtEachShapeOnBothEngines) {
+TEST(CApi, RunsAtEachShapeOnEveryEngine) {
     const Pack pack = small_pack();
     Random random(1);
-    for (const char* device : {"", "reference"}) {
+    for (const char* device : {"", "native", "opencl", "reference"}) {
         const auto model = open(pack, device);
         EXPECT_EQ(copy_of(espalier_output(model.get(), 0)).shape, (Shape{1, 7, 3, 3}));
         EXPECT_STREQ(espalier_metadata(model.get(), "key"), "value");
@@ -49,6 +49,61 @@ TEST(CApi, RunsAtEachShapeOnBothEngines) {
                                  run_reference(pack.graph, {x})[0]));
         }
     }
+}
+
+TEST(CApi, TakesThreadsWithinTheLimit) {
+    const std::string bytes = serialize_pack(small_pack());
+    for (const int threads : {-1, 0, 3, 257}) {
+        espalier_model* model = nullptr;
+        const bool allowed = threads == 0 || threads == 3;
+        EXPECT_EQ(espalier_open_memory_native(bytes.data(), bytes.size(), threads, &model),
+                  allowed ? ESPALIER_OK : ESPALIER_BAD_INPUT);
+        EXPECT_EQ(espalier_check(model) == ESPALIER_OK, allowed);
+        espalier_close(model);
+    }
+}
+
+std::shared_ptr<espalier_model> open_for_frames(const Shape& shape, const char* mean) {
+    Graph graph = GraphBuilder(shape, 1).add("relu", Relu{}).finish();
+    graph.metadata = {{"espalier.scale", "0.5"},
+                      {"espalier.channels", "bgr"},
+                      {"espalier.mean", mean},
+                      {"espalier.std", "2"}};
+    return open({graph, {make_test_case(graph, {shape})}}, "native");
+}
+
+TEST(CApi, NormalisesAFrameAsTheModelRecords) {
+    // Two rows of one pixel, each with a byte to spare.
+    const std::array<std::uint8_t, 8> bytes{40, 80, 120, 255, 200, 0, 4, 255};
+    const auto loaded = [&](const Shape& shape, const char* mean, espalier_pixel_format format) {
+        const auto model = open_for_frames(shape, mean);
+        const espalier_frame frame{bytes.data(), 1, 2, 4, format};
+        EXPECT_EQ(espalier_set_frame(model.get(), 0, &frame), ESPALIER_OK) << espalier_error();
+        return copy_of(espalier_input(model.get(), 0)).values;
+    };
+    using Values = std::vector<float>;
+    EXPECT_EQ(loaded({1, 3, 2, 1}, "0,2,4", ESPALIER_BGR), (Values{10, 50, 19, -1, 28, -1}));
+    EXPECT_EQ(loaded({1, 3, 2, 1}, "0,2,4", ESPALIER_RGB), (Values{30, 1, 19, -1, 8, 48}));
+    EXPECT_EQ(loaded({1, 2, 1, 3}, "0,2,4", ESPALIER_BGR), (Values{10, 19, 28, 50, -1, -1}));
+    EXPECT_EQ(loaded({1, 3, 2, 1}, "0,2,4", ESPALIER_GREY), (Values{10, 50, 9, 49, 8, 48}));
+    EXPECT_EQ(loaded({1, 1, 2, 1}, "0", ESPALIER_RGB), (Values{73 / 4.0F, 60 / 4.0F}));
+}
+
+TEST(CApi, RefusesAFrameThatDoesNotFitOrHasNoRecordedScale) {
+    const std::array<std::uint8_t, 100> bytes{};
+    const auto refusal = [](const auto& model, espalier_frame frame) {
+        EXPECT_EQ(espalier_set_frame(model.get(), 0, &frame), ESPALIER_BAD_INPUT);
+        return std::string(espalier_error());
+    };
+    using ::testing::HasSubstr;
+    const auto model = open_for_frames({1, 3, 4, 5}, "0");
+    EXPECT_THAT(refusal(model, {bytes.data(), 4, 5, 12, ESPALIER_RGB}),
+                HasSubstr("4 wide and 5 high"));
+    EXPECT_THAT(refusal(model, {bytes.data(), 5, 4, 5, ESPALIER_RGB}),
+                HasSubstr("row_stride is 5"));
+    EXPECT_THAT(refusal(model, {nullptr, 5, 4, 15, ESPALIER_RGB}), HasSubstr("NULL"));
+    EXPECT_THAT(refusal(open(small_pack(), "native"), {bytes.data(), 5, 5, 15, ESPALIER_RGB}),
+                HasSubstr("does not record"));
 }
 
 /// Ends the process with the number of threads that failed.

@@ -1,0 +1,71 @@
+#include "runtime/frames.h"
+
+#include <array>
+
+#include "base/error.h"
+
+namespace espalier {
+namespace {
+
+Normalization recorded_in(const std::map<std::string, std::string>& metadata) {
+    refuse_unknown_mean(metadata);
+    if (const std::optional<Normalization> found = normalization_from_metadata(metadata))
+        return *found;
+    throw InputError(
+        "the model does not record how to normalise a picture\n  pack the model.onnx of an "
+        "`espalier "
+        "run` whose data are pictures, or fill the input's floats yourself");
+}
+
+}  // namespace
+
+void load_frame(const Frame& frame, const std::map<std::string, std::string>& metadata,
+                Tensor& input) {
+    const auto height = static_cast<std::int64_t>(frame.height);
+    const auto width = static_cast<std::int64_t>(frame.width);
+    const Shape& shape = input.shape;
+    const auto is_colours = [](std::int64_t count) { return count == 1 || count == 3; };
+    const bool is_one = shape.size() == 4 && shape[0] == 1;
+    const bool planar = is_one && is_colours(shape[1]) && shape[2] == height && shape[3] == width;
+    if (!planar && !(is_one && shape[1] == height && shape[2] == width && is_colours(shape[3]))) {
+        throw InputError(
+            "the frame is {} wide and {} high, and the input's shape is {}\n  resize the frame, or "
+            "make "
+            "the input one such picture, of 1 or 3 channels, with espalier_set_shape",
+            frame.width, frame.height, format_shape(shape));
+    }
+    const std::int64_t channels = shape[planar ? 1 : 3];
+    const std::vector<ChannelTransform> transforms =
+        channel_transforms(recorded_in(metadata), channels, true);
+    const std::int64_t bytes = frame.format == Frame::grey ? 1 : 3;
+    if (frame.row_stride < frame.width * bytes)
+        throw InputError("the frame's row_stride is {}, and a row has {} bytes", frame.row_stride,
+                         width * bytes);
+
+    std::array<std::array<float, 256>, 3> values{};
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+        for (int byte = 0; byte < 256; ++byte)
+            values[channel][byte] =
+                static_cast<float>(byte * transforms[channel].gain + transforms[channel].offset);
+    }
+    const auto place_of = [&](std::int64_t colour) {
+        return frame.format == Frame::bgr ? 2 - colour : colour;
+    };
+    const std::int64_t step = planar ? 1 : channels;
+    for (std::int64_t y = 0; y < height; ++y) {
+        for (std::int64_t channel = 0; channel < channels; ++channel) {
+            const std::array<float, 256>& value_of = values[channel];
+            const std::uint8_t* from = frame.pixels + y * frame.row_stride;
+            float* to = &input.values[y * width * step + channel * (planar ? height * width : 1)];
+            if (channels == 1 && bytes == 3) {
+                for (std::int64_t x = 0; x < width; ++x, from += 3)
+                    to[x] = value_of[grey_of(from[place_of(0)], from[1], from[place_of(2)])];
+                continue;
+            }
+            if (bytes == 3) from += place_of(transforms[channel].source);
+            for (std::int64_t x = 0; x < width; ++x) to[x * step] = value_of[from[x * bytes]];
+        }
+    }
+}
+
+}  // namespace espalier
