@@ -12,3 +12,6 @@ target_link_libraries(bench_session PRIVATE espalier_formats espalier_runtime)
 
 add_executable(bench_median median.cpp)
 target_link_libraries(bench_median PRIVATE espalier_data espalier_runtime espalier_train_kernels)
+
+add_executable(bench_first_result first_result.cpp)
+target_link_libraries(bench_first_result PRIVATE Espalier::runtime)

@@ -2,7 +2,7 @@
 
 import math
 
-COLOURS = ["#1b6ca8", "#e08a1e", "#3a9a5b", "#8e5aa8"]
+COLOURS = ["#1b6ca8", "#e08a1e", "#3a9a5b", "#8e5aa8", "#b5483f"]
 LEFT, TOP, WIDTH, HEIGHT, BAR = 40, 50, 700, 240, 27
 
 
@@ -22,7 +22,13 @@ def bars(groups: dict[str, dict[str, float]]) -> str:
     floor, unit = TOP + HEIGHT, HEIGHT / most
     parts = [
         rectangle(0, 0, LEFT + WIDTH + 10, floor + 30, "#fff"),
-        text(LEFT, 18, "Speed as a multiple of ONNX Runtime's, by the share of zeros", "start", 14),
+        text(
+            LEFT,
+            18,
+            "Speed as a multiple of the fastest peer's, by the share of zeros",
+            "start",
+            14,
+        ),
     ]
     for step in range(most + 1):
         parts.append(

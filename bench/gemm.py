@@ -55,7 +55,7 @@ def main() -> None:
         cells[name].append(f"**{now:.2f}×** ({was:.0f}×) {after['fused_ms']:.2f}")
     heading = ["the library's time over ours", *(f"batch {batch}" for batch in BATCHES)]
     text = (
-        "On {}, {} threads. ".format(*default_device())
+        "On {}, {} threads. ".format(*default_device("opencl"))
         + f"In {gemm['trials']} trials, with a limit of {arguments.minutes:g} minutes, tuning took "
         f"CLBlast from {gemm['gflops_before']:.1f} to {gemm['gflops']:.0f} GFLOP/s.\n\n"
         + table(heading, [[name, *row] for name, row in cells.items()])

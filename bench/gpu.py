@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    device, _ = default_device()
+    device, _ = default_device("opencl")
     if not torch.cuda.is_available() or device != torch.cuda.get_device_name():
         raise SystemExit(f"Espalier's device is {device}, and PyTorch must see the same NVIDIA GPU")
     for part in [arguments.only] if arguments.only else parts:

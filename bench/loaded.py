@@ -1,21 +1,19 @@
 """Models that stay loaded, in Espalier and in ONNX Runtime, so that they can take turns."""
 
 import subprocess
-import time
 from pathlib import Path
-from statistics import median
 from typing import Self
 
 import numpy as np
 import onnxruntime
 
-from bench.racing import ROOT, espalier
+from bench.racing import ROOT, espalier, median_ms
 
 
 class Server:
     """A program in this folder that answers each request with a number."""
 
-    def __init__(self, program: str, *arguments: Path) -> None:
+    def __init__(self, program: str, *arguments: Path | str) -> None:
         command = [ROOT / "build/bin" / program, *arguments]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
@@ -33,8 +31,8 @@ class Server:
 
 
 class LoadedModel(Server):
-    def __init__(self, model: Path) -> None:
-        super().__init__("bench_session", model)
+    def __init__(self, model: Path, device: str = "", threads: int = 0) -> None:
+        super().__init__("bench_session", model, device, str(threads))
 
     def median_ms(self, runs: int) -> float:
         return self.ask("run", runs)
@@ -50,18 +48,20 @@ class LoadedPeer:
         self.model = model
         self.x = x
 
-    def check_ours(self, folder: Path) -> None:
-        """Fails unless Espalier gives the same outputs."""
-        np.save(folder / "x.npy", self.x)
-        espalier("infer", self.model, "--input", folder / "x.npy", "--output", folder / "y.npy")
-        (expected,) = self.session.run(None, {"input": self.x})
+    def run(self) -> np.ndarray:
+        return self.session.run(None, {self.session.get_inputs()[0].name: self.x})[0]
+
+    def check(self, output: np.ndarray) -> None:
+        """Fails unless that is this model's first output."""
+        expected = self.run()
         tolerance = 1e-4 * abs(expected).max()
-        np.testing.assert_allclose(np.load(folder / "y.npy"), expected, rtol=0, atol=tolerance)
+        np.testing.assert_allclose(output.reshape(expected.shape), expected, rtol=0, atol=tolerance)
+
+    def check_ours(self, folder: Path) -> None:
+        np.save(folder / "x.npy", self.x)
+        files = [folder / f"y{i}.npy" for i, _ in enumerate(self.session.get_outputs())]
+        espalier("infer", self.model, "--input", folder / "x.npy", "--output", *files)
+        self.check(np.load(files[0]))
 
     def median_ms(self, runs: int) -> float:
-        times = []
-        for _ in range(runs):
-            start = time.perf_counter()
-            self.session.run(None, {"input": self.x})
-            times.append(1000 * (time.perf_counter() - start))
-        return median(times)
+        return median_ms(self.run, runs)

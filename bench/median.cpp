@@ -1,15 +1,18 @@
-// Runs a median filter on a picture that stays on the device, for bench/median.py. It answers each
+// Runs a median filter on a picture, for bench/median.py. It answers each
 // request on its input with a number.
 //   load FILE K   a KxK window on an .npy file; gives the bytes allocated beyond input and output
-//   forward N     the median time of so many runs, in milliseconds
+//   native N      the median time of so many runs, host to host, in milliseconds
+//   opencl N      the same with OpenCL
+//   forward N     the same with the picture left on the device
 //   traced N      the same for the forward pass of training
 //   backward N    and for its backward pass
-//   save FILE     writes the output of `forward`
+//   save FILE     writes the output of `native`
 
 #include <iostream>
 
 #include "base/stopwatch.h"
 #include "data/codecs/npy.h"
+#include "graph/builder.h"
 #include "kernels_cl/opencl_engine.h"
 #include "kernels_cl/train/pools.h"
 #include "runtime/open_engine.h"
@@ -18,9 +21,20 @@
 namespace espalier {
 namespace {
 
+Graph filter_graph(const Shape& shape, std::int64_t side) {
+    return GraphBuilder(shape, 1)
+        .add("median", MedianPool{uniform_window(2, side, 1, side / 2)})
+        .finish();
+}
+
 struct Filter {
     Filter(Device& device, const Tensor& picture, std::int64_t side)
-        : shape(picture.shape), x(device.upload(picture.values)), y(device.allocate(x.size())) {
+        : shape(picture.shape),
+          inputs{picture},
+          native(*cpu, filter_graph(shape, side)),
+          opencl(device, filter_graph(shape, side)),
+          x(device.upload(picture.values)),
+          y(device.allocate(x.size())) {
         const PoolShape planes =
             pool_shape(MedianPool{uniform_window(2, side, 1, side / 2)}, shape);
         forward = pool(device, planes, x, y);
@@ -34,6 +48,9 @@ struct Filter {
     }
 
     Shape shape;
+    std::vector<Tensor> inputs, outputs;
+    std::unique_ptr<Engine> cpu = open_engine({EngineKind::native});
+    Session native, opencl;
     Buffer x;
     Buffer y;
     Launch forward;
@@ -61,13 +78,17 @@ double answer(Device& device, std::optional<Filter>& filter, const std::string& 
         std::cin >> side;
         return static_cast<double>(filter.emplace(device, read_npy(word), side).extra_bytes);
     }
-    const Filter& loaded = filter.value();
+    Filter& loaded = filter.value();
+    if (request == "native" || request == "opencl") {
+        Session& session = request == "native" ? loaded.native : loaded.opencl;
+        return median_ms(device, {request, [&] { session.run(loaded.inputs, loaded.outputs); }},
+                         std::stoi(word));
+    }
     if (request == "forward") return median_ms(device, loaded.forward, std::stoi(word));
     if (request == "traced") return median_ms(device, loaded.traced, std::stoi(word));
     if (request == "backward") return median_ms(device, loaded.backward, std::stoi(word));
     if (request != "save") throw std::invalid_argument("unknown request " + request);
-    loaded.forward.enqueue();
-    write_npy(word, {loaded.shape, device.read(loaded.y)});
+    write_npy(word, loaded.native.run(loaded.inputs)[0]);
     return 0;
 }
 

@@ -6,7 +6,6 @@ bytes. With --write, the tables go into docs/reference/medians.md.
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -20,12 +19,17 @@ from skimage import data
 
 from bench.loaded import Server
 from bench.page import table, write_section
-from bench.racing import default_device, median_ratio, race
+from bench.racing import default_device, median_ms, median_ratio, race
 
 SIDE = 1024
 RUNS = 5
 LARGE = (15, 31, 63, 127)
-PASSES = {"forward": "inference", "traced": "forward in training", "backward": "backward"}
+PASSES = {
+    "native": "native engine",
+    "forward": "OpenCL",
+    "traced": "forward in training",
+    "backward": "backward",
+}
 
 
 def pictures() -> dict[str, np.ndarray]:
@@ -51,15 +55,6 @@ class Filter(Server):
     def output(self) -> np.ndarray:
         self.ask("save", self.file)
         return np.load(self.file)[0, 0]
-
-
-def median_ms(run: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        run()
-        times.append(1000 * (time.perf_counter() - start))
-    return median(times)
 
 
 def unfold_and_median(picture: np.ndarray, window: int) -> np.ndarray:
@@ -92,7 +87,7 @@ def against_peers(folder: Path, rounds: int) -> str:
         with Filter(folder, picture, window) as ours:
             np.testing.assert_array_equal(ours.output(), peer())
             turns: dict[str, Callable[[], float]] = {
-                "ours": partial(ours.ask, "forward", RUNS),
+                "ours": partial(ours.ask, "native", RUNS),
                 "peer": partial(median_ms, peer, 1 if slow else RUNS),
             }
             ms = race(turns, 3 if slow else rounds)
@@ -100,6 +95,18 @@ def against_peers(folder: Path, rounds: int) -> str:
         times = [f"{median(ms[who]):,.2f}" for who in turns]
         rows.append([f"{window}×{window}", name, *times, f"**{ratio:.2f}×**", aim])
     return table(["window", "peer", "our ms", "its ms", "our speed", "aim"], rows)
+
+
+def against_opencl(folder: Path, rounds: int) -> str:
+    """Both engines host to host."""
+    windows = (3, 5, 7, 9, 11, *LARGE)
+    ratios = []
+    for window in windows:
+        with Filter(folder, pictures()["photograph"], window) as ours:
+            ms = race({e: partial(ours.ask, e, 3) for e in ("native", "opencl")}, rounds)
+        ratios.append(f"{median_ratio(ms['opencl'], ms['native']):.2f}×")
+    heading = ["window", *(f"{k}×{k}" for k in windows)]
+    return table(heading, [["native speed over OpenCL's", *ratios]])
 
 
 def against_size(folder: Path, rounds: int) -> str:
@@ -114,7 +121,7 @@ def against_size(folder: Path, rounds: int) -> str:
                 rows.append(
                     [f"{name}, {passes}", *times, f"**{median_ratio(ms['63'], ms['15']):.2f}×**"]
                 )
-    rows.append(["MB beyond the input and output", *memory, ""])
+    rows.append(["OpenCL's MB beyond the input and output", *memory, ""])
     return table(["ms", *(f"{k}×{k}" for k in LARGE), "63 over 15; the aim is 2×"], rows)
 
 
@@ -123,12 +130,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    device, threads = default_device()
+    device, threads = default_device("opencl")
     cv2.setNumThreads(threads)
     torch.set_num_threads(threads)
     with tempfile.TemporaryDirectory() as name:
         tables = [
-            measure(Path(name), arguments.rounds) for measure in (against_peers, against_size)
+            measure(Path(name), arguments.rounds)
+            for measure in (against_peers, against_opencl, against_size)
         ]
     versions = f"OpenCV {cv2.__version__}, PyTorch {torch.__version__.split('+')[0]}"
     text = "\n".join([f"On {device}, {threads} threads; {versions}.\n", *tables])

@@ -149,11 +149,28 @@ def mobilenet_v1(net: Builder, x: Tensor) -> Tensor:
     return net.classify(x)
 
 
+def mobilenet_v2(net: Builder, x: Tensor) -> Tensor:
+    def conv6(x: Tensor, channels: int, kernel: int, stride: int = 1, groups: int = 1) -> Tensor:
+        y = net.conv(x, channels, kernel, stride, groups, relu=False)
+        limits = [net.constant(np.array(limit)) for limit in (0, 6)]
+        return net.node("Clip", [y.name, *limits], channels)
+
+    x = conv6(x, 32, 3, 2)
+    stages = [(16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]
+    for channels, blocks, first_stride in stages:
+        for stride in [first_stride] + [1] * (blocks - 1):
+            y = x if channels == 16 else conv6(x, 6 * x.channels, 1)
+            y = net.conv(conv6(y, y.channels, 3, stride, y.channels), channels, 1, relu=False)
+            x = net.add(y, x) if channels == x.channels else y
+    return net.classify(conv6(x, 1280, 1))
+
+
 NETWORKS: dict[str, tuple[Callable[[Builder, Tensor], Tensor], list[int]]] = {
     "ResNet-18": (resnet18, [1, 3, 224, 224]),
     "JacintoNet11": (jacintonet11, [1, 3, 224, 224]),
     "JSegNet21": (jsegnet21, [1, 3, 256, 512]),
     "MobileNetV1": (mobilenet_v1, [1, 3, 224, 224]),
+    "MobileNetV2": (mobilenet_v2, [1, 3, 224, 224]),
 }
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
@@ -21,11 +22,21 @@ def espalier(*arguments: object, may_fail: bool = False) -> dict[str, Any]:
     return json.loads(result.stdout)
 
 
-def default_device() -> tuple[str, int]:
-    """Its name, and the threads that a peer gets."""
-    device = next(device for device in espalier("devices")["devices"] if device["default"])
+def default_device(engine: str | None = None) -> tuple[str, int]:
+    """Its name, and the threads that a peer gets. Training takes the `engine` opencl."""
+    devices = espalier("devices", *(["--engine", engine] if engine else []))["devices"]
+    device = next(device for device in devices if device["default"])
     cores = len(os.sched_getaffinity(0))
     return device["name"], device["compute_units"] if device["type"] == "cpu" else cores
+
+
+def median_ms(run: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        run()
+        times.append(1000 * (time.perf_counter() - start))
+    return median(times)
 
 
 def race(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:

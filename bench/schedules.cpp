@@ -61,7 +61,7 @@ void time_schedules(Engine& engine, const std::string& text) {
 
 int main(int argc, char** argv) try {
     espalier::prepare_engines();
-    const auto engine = espalier::open_engine("");
+    const auto engine = espalier::open_engine();
     fmt::print("layer,kernel,rows,vectors,pixels,slices,default,ms\n");
     for (int i = 1; i < argc; ++i) espalier::time_schedules(*engine, argv[i]);
 } catch (const std::exception& error) {

@@ -11,20 +11,20 @@
 #include "formats/onnx.h"
 #include "graph/shapes.h"
 #include "kernels_cl/device/peak.h"
-#include "kernels_cl/opencl_engine.h"
+#include "kernels_cpu/device/cpu.h"
 #include "runtime/open_engine.h"
 #include "runtime/timing.h"
 
 int main(int argc, char** argv) try {
     using namespace espalier;
-    if (argc != 2) throw std::invalid_argument("usage: bench_session MODEL.onnx");
+    if (argc != 4) throw std::invalid_argument("usage: bench_session MODEL.onnx DEVICE THREADS");
     const Stopwatch loading;
     prepare_engines();
-    OpenClEngine device(choose_device(list_devices()));
+    const auto engine = open_engine({.device = argv[2], .threads = std::stoi(argv[3])});
     Graph graph = read_onnx(argv[1]);
     Random random(1);
     std::vector inputs{noise(native_input_shapes(graph).at(0), random)};
-    Session session(device, std::move(graph));
+    Session session(*engine, std::move(graph));
     std::vector<Tensor> outputs = session.run(inputs);
     const double first_ms = loading.milliseconds();
 
@@ -39,7 +39,11 @@ int main(int argc, char** argv) try {
     };
     const auto answer = [&](const std::string& request) {
         if (request == "first") return first_ms;
-        if (request == "peak") return measure_peak_gflops(device);
+        if (request == "peak") {
+            auto* cpu = dynamic_cast<Cpu*>(engine.get());
+            return cpu != nullptr ? cpu->measure_peak_gflops()
+                                  : measure_peak_gflops(dynamic_cast<Device&>(*engine));
+        }
         if (request == "arena") {
             const auto [arena_bytes, live_bytes] = session.memory();
             return static_cast<double>(arena_bytes) / static_cast<double>(live_bytes);

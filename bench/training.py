@@ -104,7 +104,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", default="", help="just the networks with this in their names")
     arguments = parser.parse_args()
-    device, threads = default_device()
+    device, threads = default_device("opencl")
     torch.set_num_threads(threads)
     rows = [race_case(name, arguments.rounds) for name in CASES if arguments.only in name]
     text = f"On {device}, {threads} threads; PyTorch {torch.__version__}.\n\n{table(HEADING, rows)}"
