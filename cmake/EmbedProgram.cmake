@@ -23,6 +23,10 @@ while(text MATCHES "#include \"([^\"]+)\"")
     set(text "${before}${included}${after}")
 endwhile()
 
+# Comments and indents are a third of the text, and a board's library holds it all.
+string(REGEX REPLACE " *//[^\n]*" "" text "${text}")
+string(REGEX REPLACE "\n +" "\n " text "${text}")
+
 cmake_path(GET INPUT STEM name)
 file(WRITE ${OUTPUT}
     "#pragma once\n#include \"kernels_cl/device/program.h\"\n"

@@ -11,11 +11,14 @@ espalier_library(runtime
     PUBLIC espalier_kernels espalier_native)
 espalier_generated(runtime pack_generated.h)
 
-espalier_portable(core base graph engine kernels native runtime)
+espalier_portable(loops graph engine native)
+# These spend little time in their own code, so on a board they had better be small.
+espalier_portable(core base kernels runtime)
+target_compile_options(espalier_portable_core PRIVATE $<$<CONFIG:Release>:-Os>)
 
 add_library(espalier_c_api SHARED c_api/espalier.cpp)
 add_library(Espalier::runtime ALIAS espalier_c_api)
-espalier_self_contained(espalier_c_api core)
+espalier_self_contained(espalier_c_api core loops)
 target_include_directories(espalier_c_api INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/c_api>)
 target_link_options(espalier_c_api PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
 set_target_properties(espalier_c_api PROPERTIES

@@ -12,9 +12,8 @@ Normalization recorded_in(const std::map<std::string, std::string>& metadata) {
     if (const std::optional<Normalization> found = normalization_from_metadata(metadata))
         return *found;
     throw InputError(
-        "the model does not record how to normalise a picture\n  pack the model.onnx of an "
-        "`espalier "
-        "run` whose data are pictures, or fill the input's floats yourself");
+        "the model does not record how to normalise a picture\n"
+        "  pack the model.onnx of an `espalier run` on pictures, or fill the floats yourself");
 }
 
 }  // namespace
@@ -29,9 +28,8 @@ void load_frame(const Frame& frame, const std::map<std::string, std::string>& me
     const bool planar = is_one && is_colours(shape[1]) && shape[2] == height && shape[3] == width;
     if (!planar && !(is_one && shape[1] == height && shape[2] == width && is_colours(shape[3]))) {
         throw InputError(
-            "the frame is {} wide and {} high, and the input's shape is {}\n  resize the frame, or "
-            "make "
-            "the input one such picture, of 1 or 3 channels, with espalier_set_shape",
+            "the frame is {} wide and {} high, and the input's shape is {}\n"
+            "  resize the frame, or make the input one such picture with espalier_set_shape",
             frame.width, frame.height, format_shape(shape));
     }
     const std::int64_t channels = shape[planar ? 1 : 3];

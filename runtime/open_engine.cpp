@@ -7,34 +7,28 @@
 #include "kernels_cpu/native_engine.h"
 
 namespace espalier {
-namespace {
 
-/// With the engine set, unless nothing at all is asked for.
 EngineChoice completed(EngineChoice choice) {
     if (choice.engine && !has_kernels(*choice.engine))
         throw InputError("only `infer`, `time` and `selftest` take --engine reference");
     const std::string word = lower_case(choice.device);
-    const bool names_processor = word == "native" || word == "cpu";
-    if (!choice.engine && (!word.empty() || choice.threads > 0))
-        choice.engine = names_processor || word.empty() ? EngineKind::native : EngineKind::opencl;
-    if (choice.engine == EngineKind::native && !names_processor && !word.empty()) {
+    const bool fits_native = word.empty() || word == "native" || word == "cpu";
+    if (!choice.engine && (!word.empty() || choice.threads != 0))
+        choice.engine = fits_native ? EngineKind::native : EngineKind::opencl;
+    if (choice.engine == EngineKind::native && !fits_native) {
         throw InputError(
-            "the native engine runs on the processor, and the device asked for is '{}'\n  leave "
-            "out "
-            "--device, or give --engine opencl",
+            "the native engine runs on the processor, and the device asked for is '{}'\n"
+            "  leave out --device, or give --engine opencl",
             choice.device);
     }
-    if (choice.engine == EngineKind::opencl && choice.threads > 0) {
+    if (choice.engine == EngineKind::opencl && choice.threads != 0) {
         throw InputError(
-            "only the native engine takes a number of threads\n  leave out --threads, or --engine "
-            "and "
-            "--device");
+            "only the native engine takes a number of threads\n"
+            "  leave out --threads, or --engine and --device");
     }
     if (word == "opencl") choice.device.clear();
     return choice;
 }
-
-}  // namespace
 
 std::vector<DeviceInfo> every_device(int threads) {
     std::vector<DeviceInfo> devices;
@@ -42,13 +36,12 @@ std::vector<DeviceInfo> every_device(int threads) {
         devices = list_devices();
     } catch (const NoOpenCl&) {
         // The processor is still there.
+    } catch (const DeviceError& error) {
+        throw DeviceError("{}\n  the native engine needs no driver: give the device `native`",
+                          error.what());
     }
     devices.push_back(describe_processor(threads));
     return devices;
-}
-
-void check_choice(const EngineChoice& choice) {
-    completed(choice);
 }
 
 DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineChoice& asked) {

@@ -9,8 +9,9 @@ namespace espalier {
 /// Those that a driver has, in the order of their indices, and then the native engine's.
 std::vector<DeviceInfo> every_device(int threads = 0);
 
-/// Throws InputError if its parts contradict each other, as those below do too.
-void check_choice(const EngineChoice& choice);
+/// With the engine set, unless nothing at all is asked for. Throws InputError if its parts
+/// contradict each other, as those below do too.
+EngineChoice completed(EngineChoice choice);
 
 /// Throws DeviceError if none fits.
 DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineChoice& choice);

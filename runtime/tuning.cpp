@@ -16,7 +16,9 @@ auto same_work_as(const TunedKernel& one) {
 }  // namespace
 
 std::string tuning_name(const DeviceInfo& device) {
-    // Packs store this text, so it never changes.
+    // Packs store this text, so it never changes. The native engine's has no threads, since a
+    // schedule changes the rounding.
+    if (is_native(device)) return fmt::format("{} (native {})", device.name, device.driver);
     return fmt::format(
         "{} ({} units, {})", device.name, device.compute_units,
         device.shape == KernelShape::wide ? "wide" : fmt::format("vector {}", device.vector_width));

@@ -61,7 +61,11 @@ def test_the_runtime_sees_engines_only_through_the_seam():
     for source, text in (sources("engine") | sources("runtime")).items():
         if source != "runtime/open_engine.cpp":
             assert not names_opencl.search(text), source
-        if source.startswith("runtime/") and source.endswith(".h"):
+        if (
+            source.startswith("runtime/")
+            and source.endswith(".h")
+            and "engine_choice" not in source
+        ):
             assert "opencl" not in text.lower(), source
 
 

@@ -5,4 +5,4 @@ espalier_library(measuring
 espalier_portable(measuring measuring)
 
 add_executable(espalier-runner main.cpp)
-espalier_self_contained(espalier-runner core measuring)
+espalier_self_contained(espalier-runner core loops measuring)

@@ -10,6 +10,9 @@ namespace espalier {
 namespace {
 
 std::string processor_of(const Measurement& measured, const Target& target) {
+    // A baseline must be of the same threads and instruction set.
+    if (measured.device && is_native(*measured.device))
+        return fmt::format("{}, {}", measured.device->name, describe_kernels(*measured.device));
     if (measured.device) return measured.device->name;
     if (measured.engine == EngineKind::reference)
         return fmt::format("the reference engine on {}", measured.architecture);

@@ -6,6 +6,7 @@ namespace espalier {
 namespace {
 
 constexpr std::int64_t most_rows = 16;
+constexpr std::int64_t most_native_rows = 8;
 /// conv_band.cl has a loop for each width up to this.
 constexpr std::int64_t most_vectors = 10;
 constexpr std::int64_t most_members = 1024;
@@ -29,7 +30,7 @@ bool can_run(const DeviceInfo& device, const ConvSchedule& schedule) {
     if (tile && (!is_power_of_two(tile->rows, most_rows) || tile->vectors < 1 ||
                  tile->vectors > most_vectors || (sparse && tile->rows != block_rows(kernel))))
         return false;
-    if (tile && is_native(device) && tile->rows == most_rows) return false;
+    if (tile && is_native(device) && tile->rows > most_native_rows) return false;
     return !group || (device.wide() && is_power_of_two(group->pixels, most_members) &&
                       is_power_of_two(group->slices, most_members / group->pixels));
 }

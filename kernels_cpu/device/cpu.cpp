@@ -44,11 +44,12 @@ std::int64_t Cpu::piece_of(std::int64_t count, std::int64_t size) const {
 }
 
 void Cpu::reserve_scratch(std::int64_t floats) {
-    for (Buffer& own : scratch_) {
-        if (own.size() >= floats) continue;
-        own = allocate(floats);
-        std::memset(own.memory.get(), 0, own.bytes);  // Lanes that nobody reads are summed too.
-    }
+    if (scratch_[0].size() >= floats) return;
+    std::vector<Buffer> larger(scratch_.size());
+    for (Buffer& own : larger) own = allocate(floats);
+    // Lanes that nobody reads are summed too.
+    for (const Buffer& own : larger) std::memset(own.memory.get(), 0, own.bytes);
+    scratch_ = std::move(larger);
 }
 
 std::vector<Interval> Cpu::profile(std::span<const Launch> launches) {

@@ -28,6 +28,17 @@ std::string processor_name() {
     return board.empty() ? "CPU" : board;
 }
 
+/// A container may see many cores, and have the time of a few.
+std::int64_t default_threads() {
+    std::int64_t threads =
+        std::min<std::int64_t>(std::ssize(big_cores(allowed_cores())), most_threads);
+    std::int64_t quota = 0;
+    std::int64_t period = 0;
+    if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
+        threads = std::clamp<std::int64_t>(quota / period, 1, threads);
+    return threads;
+}
+
 }  // namespace
 
 std::vector<InstructionSet> instruction_sets() {
@@ -87,23 +98,20 @@ DeviceInfo describe_processor(int threads, InstructionSet set) {
         throw InputError("{} threads are asked for, and there can be 1 to {}", threads,
                          most_threads);
     const std::int64_t memory = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-    DeviceInfo info{
-        .index = -1,
-        .name = processor_name(),
-        .platform = std::string(native_platform),
-        .driver = std::string(set.name),
-        .compute_units = threads > 0 ? threads
-                                     : std::min<std::int64_t>(
-                                           std::ssize(big_cores(allowed_cores())), most_threads),
-        .memory_bytes = memory,
-        .max_buffer_bytes =
-            std::min<std::int64_t>(memory, std::numeric_limits<std::ptrdiff_t>::max()),
-        // What a thread should keep in its second-level cache.
-        .local_bytes = set.kernels->lanes == 16 ? 768 << 10 : 384 << 10,
-        .max_work_group = 1,
-        .alignment_bytes = 64,
-        .vector_width = set.kernels->lanes,
-        .vector_registers = set.kernels->registers};
+    DeviceInfo info{.index = -1,
+                    .name = processor_name(),
+                    .platform = std::string(native_platform),
+                    .driver = std::string(set.name),
+                    .compute_units = threads > 0 ? threads : default_threads(),
+                    .memory_bytes = memory,
+                    .max_buffer_bytes =
+                        std::min<std::int64_t>(memory, std::numeric_limits<std::ptrdiff_t>::max()),
+                    // What a thread should keep in its second-level cache.
+                    .local_bytes = set.kernels->lanes == 16 ? 768 << 10 : 384 << 10,
+                    .max_work_group = 1,
+                    .alignment_bytes = 64,
+                    .vector_width = set.kernels->lanes,
+                    .vector_registers = set.kernels->registers};
     lower_by_environment("ESPALIER_MEMORY", info.memory_bytes);
     info.max_buffer_bytes = std::min(info.max_buffer_bytes, info.memory_bytes);
     return info;

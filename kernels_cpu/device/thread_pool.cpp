@@ -47,12 +47,13 @@ private:
 #endif
 };
 
-/// A thread that starts meanwhile takes none of the application's signals.
+/// A thread that starts meanwhile takes none of the application's signals, but for its own faults.
 class SignalsBlocked {
 public:
     SignalsBlocked() {
         sigset_t all;
         sigfillset(&all);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
         pthread_sigmask(SIG_BLOCK, &all, &earlier_);
     }
     SignalsBlocked(const SignalsBlocked&) = delete;

@@ -186,8 +186,12 @@ private:
 
 Launch median_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y) {
     const Planes& planes = shape.planes;
-    // One window in a row would fill one lane.
-    if (planes.taps() > most_network_taps(cpu.info()) || planes.x.output == 1)
+    // One window in a row would fill one lane, and a widely dilated one would need keys for all
+    // that lies between its taps.
+    const std::int64_t under_a_row =
+        planes.y.span() * (planes.x.output * planes.x.stride + planes.x.span());
+    if (planes.taps() > most_network_taps(cpu.info()) || planes.x.output == 1 ||
+        under_a_row > 16 * planes.taps() * planes.x.output + most_keys)
         return large_median(cpu, shape, x, y);
     const NetworkMedian median(cpu, shape, x, y);
     return cpu.bind_pieces("median_network", planes.count * median.pieces(), median.piece_work(),

@@ -68,8 +68,7 @@ EngineChoice choice_of(const EngineRequest& request) {
     EngineChoice choice{{}, request.device, static_cast<int>(request.threads.value_or(0))};
     if (request.name)
         choice.engine = at_place("--engine", [&] { return parse_engine(*request.name); });
-    if (choice.engine != EngineKind::reference) check_choice(choice);
-    return choice;
+    return choice.engine == EngineKind::reference ? choice : completed(choice);
 }
 
 Profile profile_of(const BoardRequest& request, bool elsewhere) {
@@ -77,7 +76,7 @@ Profile profile_of(const BoardRequest& request, bool elsewhere) {
     if (lower_case(name) == "host" && (elsewhere || !request.host.empty())) name = "linux";
     Profile profile = at_place("--board", [&] { return load_profile(name); });
     const EngineChoice choice = choice_of(request.engine);
-    if (choice.engine || !choice.device.empty()) {
+    if (choice.engine) {
         profile.engine = choice.engine;
         if (!choice.device.empty()) profile.opencl.device = choice.device;
         if (choice.engine != EngineKind::native) profile.threads.reset();

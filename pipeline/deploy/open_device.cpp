@@ -25,19 +25,23 @@ std::unique_ptr<Engine> open_for_inference(const EngineChoice& choice, Observer&
 }
 
 std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& observer) {
-    return announce(std::make_unique<OpenClEngine>(choose_device(list_devices(), selector)),
-                    observer);
+    return announce(
+        std::make_unique<OpenClEngine>(chosen_device({EngineKind::opencl, std::string(selector)})),
+        observer);
 }
 
 std::shared_ptr<Engine> engine_to_time(const EngineChoice& choice, Engine* open) {
     if (open == nullptr) return open_engine(choice);
     const DeviceInfo& has = open->info();
+    const auto borrowed = [&] { return std::shared_ptr<Engine>(open, [](Engine*) {}); };
+    if (!completed(choice).engine) {
+        const bool is_driven_cpu = !is_native(has) && has.type == DeviceType::cpu && !has.wide();
+        return is_driven_cpu ? open_engine({EngineKind::native}) : borrowed();
+    }
     const DeviceInfo wanted = chosen_device(choice);
-    const bool unsaid = !choice.engine && choice.device.empty() && choice.threads == 0;
-    if ((unsaid && has.type != DeviceType::cpu) ||
-        (has.index == wanted.index && has.compute_units == wanted.compute_units))
-        return {open, [](Engine*) {}};
-    return open_engine(choice);
+    return has.index == wanted.index && has.compute_units == wanted.compute_units
+               ? borrowed()
+               : open_engine(choice);
 }
 
 }  // namespace espalier

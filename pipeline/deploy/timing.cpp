@@ -92,6 +92,16 @@ void check_origin(const Measurement& measured, const Profile& profile) {
         throw InputError("it is from {}, which board '{}' is not\n  leave out --board",
                          measured.architecture, profile.name);
     const EngineChoice choice = profile.engine_choice();
+    if (measured.device && choice.engine && measured.engine != choice.engine) {
+        throw InputError(
+            "it timed the engine {}, and {} is asked for\n  give the runner that as --engine",
+            engine_names.of(measured.engine), engine_names.of(*choice.engine));
+    }
+    if (measured.device && choice.threads > 0 && measured.device->compute_units != choice.threads) {
+        throw InputError(
+            "it timed {} threads, and {} are asked for\n  give the runner that as --threads",
+            measured.device->compute_units, choice.threads);
+    }
     if (measured.device && !choice.device.empty() && !matches(*measured.device, choice.device)) {
         throw InputError(
             "it timed {}, and the device asked for is '{}'\n  give the runner that as --device",

@@ -1,5 +1,4 @@
 #include "pipeline/run/boards.h"
-#include "pipeline/deploy/open_device.h"
 
 #include <fmt/format.h>
 
@@ -12,6 +11,7 @@
 #include "pipeline/config/profile.h"
 #include "pipeline/deploy/board_export.h"
 #include "pipeline/deploy/calibration.h"
+#include "pipeline/deploy/open_device.h"
 #include "pipeline/deploy/timing.h"
 #include "pipeline/search/trials.h"
 

@@ -65,7 +65,8 @@ public:
             reference_ = std::move(pack);
             return;
         }
-        const ChildrenKept kept;
+        std::optional<ChildrenKept> kept;
+        if (completed(choice).engine != EngineKind::native) kept.emplace();
         engine_ = open_engine(choice);
         checked_ = std::make_unique<CheckedSession>(*engine_, std::move(pack));
         checked_->session().prepare(shapes_of(inputs_));
@@ -113,7 +114,7 @@ public:
     void run() try {
         if (checked_) {
             std::optional<ChildrenKept> kept;
-            if (!has_run_) kept.emplace();
+            if (!has_run_ && has_driver()) kept.emplace();
             checked_->session().run(inputs_, outputs_);
             has_run_ = true;
         } else {
@@ -126,7 +127,8 @@ public:
     }
 
     void check() {
-        const ChildrenKept kept;
+        std::optional<ChildrenKept> kept;
+        if (has_driver()) kept.emplace();
         for (const TestCase& test : checked_ ? checked_->tests() : reference_.tests) {
             const Discrepancy found =
                 checked_ ? checked_->check(test, {checked_->session().run(test_inputs(test))})
@@ -139,6 +141,8 @@ public:
     }
 
 private:
+    bool has_driver() const { return engine_ && !is_native(engine_->info()); }
+
     void check_input(std::size_t index) const {
         if (index >= inputs_.size())
             throw InputError("there is no input {}: the model has {}", index, inputs_.size());

@@ -113,8 +113,13 @@ def test_flags_choose_the_engine_or_say_why_they_cannot(espalier, quickstart_mod
     assert "1 to 256" in espalier.error(*time, "--threads", 0)
     assert "--threads" in espalier.error(*time, "--engine", "opencl", "--threads", 2)
     assert "--device" in espalier.error(*time, "--engine", "native", "--device", "gpu")
-    (espalier.folder / "gpu.yaml").write_text("extends: host\nopencl: {device: Mali}")
-    assert espalier.json(*time, "--board", "gpu.yaml", "--engine", "native")["engine"] == "native"
+    (espalier.folder / "gpu.yaml").write_text(
+        "extends: host\nopencl: {device: Mali, work_group: 64}"
+    )
+    for flags in (["--engine", "native"], ["--device", "cpu"], ["--threads", 1]):
+        assert espalier.json(*time, "--board", "gpu.yaml", *flags)["engine"] == "native"
+    (espalier.folder / "one.json").write_text(json.dumps(espalier.json(*time, "--threads", 1)))
+    assert "1 thread" in espalier.error(*time, "--threads", 2, "--baseline", "one.json", status=1)
 
 
 @pytest.mark.parametrize("architecture", ARM)
@@ -162,6 +167,8 @@ def test_a_serial_log_is_judged_on_the_host(espalier, pack, quickstart_model, fi
     espalier("time", "--from", log, "--budget-ms", p95 * 0.99, status=1)
     assert "another model" in espalier.error("time", finished / "model.onnx", "--from", log)
     assert "board 'am57x' is not" in espalier.error("time", "--from", log, "--board", "am57x")
+    assert "engine native" in espalier.error("time", "--from", log, "--engine", "opencl")
+    assert "--threads" in espalier.error("time", "--from", log, "--threads", 255)
     log.write_text(report.replace('"runs":5', '"runs":6'))
     assert "checksum" in espalier.error("time", "--from", log)
     log.write_text(f"{report}espalier-runner is at work\nSegmentation fault\n")

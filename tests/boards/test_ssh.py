@@ -31,15 +31,14 @@ def profile(espalier, text):
 
 
 def with_fault(espalier, fault):
-    return profile(
-        espalier, f"environment: [ESPALIER_OPENCL={espalier.faulty_driver}, FAULT={fault}]"
-    )
+    driver = f"ESPALIER_OPENCL={espalier.faulty_driver}"
+    return profile(espalier, f"engine: opencl\nenvironment: [{driver}, FAULT={fault}]")
 
 
 def test_a_budget_is_met_or_missed_and_files_are_sent_once(espalier, board, time):
     first = espalier(*time, "--budget-ms", 1e6)
-    device = espalier.json("devices", "--host", "board")["devices"][0]["name"]
-    assert f"PASS on linux at board ({device})" in first.stdout
+    device = espalier.json("devices", "--host", "board")["devices"][-1]["name"]
+    assert f"PASS on linux at board ({device}, " in first.stdout
     assert first.stderr.count("sending") == 2
 
     second = espalier(*time, "--budget-ms", 1e-4, "--json", "--junit", "out.xml", status=1)
@@ -60,10 +59,14 @@ def test_wrong_outputs_fail_whatever_the_time(espalier, time):
     assert "FAIL on mine at board" in out and "outputs differ" in out.splitlines()[-1]
 
 
-def test_a_board_without_opencl_checks_outputs_and_fails_a_budget(espalier, time):
-    bare = [*time, *profile(espalier, "environment: OCL_ICD_VENDORS=/absent")]
+def test_a_board_without_opencl_times_its_cores_but_never_in_place_of_a_gpu(espalier, time):
+    absent = "environment: OCL_ICD_VENDORS=/absent"
+    assert (
+        espalier.json(*time, *profile(espalier, absent), "--budget-ms", 1e6)["engine"] == "native"
+    )
+    bare = [*time, *profile(espalier, f"{absent}\nopencl: {{device: gpu}}")]
     checked = espalier(*bare)
-    assert "reference engine" in checked.stdout and "apt install pocl-opencl-icd" in checked.stderr
+    assert "reference engine" in checked.stdout and "install its device's driver" in checked.stderr
     assert "without OpenCL" in espalier.error(*bare, "--budget-ms", 1e6, status=1)
 
 
@@ -141,7 +144,7 @@ def test_a_run_times_each_of_its_boards(espalier, board, finished):
     report = espalier.json("run", "run.yaml", "--out", "out", "--host", "board")
     vendor, ours = report["boards"]
     assert vendor["shapes"][0]["p50_ms"] == (espalier.folder / "out/model.mine.onnx").stat().st_size
-    assert ours["engine"] == "opencl" and [b["name"] for b in report["dense"]["boards"]] == [
+    assert ours["engine"] == "native" and [b["name"] for b in report["dense"]["boards"]] == [
         "linux"
     ]
     assert (

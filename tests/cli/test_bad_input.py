@@ -62,7 +62,7 @@ def test_truncated_models(espalier, finished, name):
 def test_no_device(espalier, finished):
     env = {"OCL_ICD_VENDORS": str(espalier.folder / "data")}
     assert "pocl-opencl-icd" in refused(espalier, status=3, env=env)
-    assert espalier.json("devices", status=3, env=env)["status"] == 3
+    assert espalier.json("selftest", "--engine", "opencl", status=3, env=env)["status"] == 3
     assert "'absent'" in espalier.error(
         "time", finished / "model.onnx", "--device", "absent", status=3
     )

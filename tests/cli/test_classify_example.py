@@ -76,7 +76,7 @@ def test_it_compiles_in_a_daemon_with_no_home_that_ignores_its_children(espalier
     env = {k: v for k, v in os.environ.items() if k not in ("POCL_CACHE_DIR", "XDG_CACHE_HOME")}
     result = classify(
         "a.png",
-        "cpu",
+        "opencl",
         env=env | {"HOME": "/proc", "ESPALIER_CACHE": "cache"},
         preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
     )

@@ -81,7 +81,10 @@ def test_time_gives_a_verdict_on_the_budget(espalier, finished):
 def test_devices_marks_the_default_and_obeys_the_override(espalier):
     devices = espalier.json("devices", env={"ESPALIER_KERNELS": "WIDE"})["devices"]
     assert sum(device["default"] for device in devices) == 1
-    assert {device["kernels"] for device in devices} == {"wide"}
+    assert {(each["engine"], each["kernels"]) for each in devices} == {
+        ("opencl", "wide"),
+        ("native", "vector"),
+    }
 
 
 @pytest.fixture

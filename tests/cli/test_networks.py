@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-ENGINES = ["opencl", "reference"]
+ENGINES = ["native", "opencl", "reference"]
 
 
 def build(espalier, model):

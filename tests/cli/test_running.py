@@ -13,6 +13,8 @@ from onnx import helper, numpy_helper
 VENDOR = ["--board", "jetson-orin"]
 HERE = ["--host", "this-machine"]
 
+OPENCL = ["--engine", "opencl"]
+
 
 def faulty(espalier, fault):
     """It has a cache of its own, so that no broken kernel is kept."""
@@ -60,15 +62,17 @@ def test_int8_passes_on_a_right_engine_and_fails_on_one_that_does_not_round(espa
         time = ["time", steep_int8, "--runs", 1, *place]
         for shape in espalier.json(*time, "--shape=1x3x48x48", "--shape=3x3x96x96")["shapes"]:
             assert shape["error"] <= shape["allowed_error"] == 1e-4
-        error = espalier.error(*time, env=faulty(espalier, "rounding"), status=1)
+        espalier(*time, *OPENCL)
+        error = espalier.error(*time, *OPENCL, env=faulty(espalier, "rounding"), status=1)
         assert "the outputs of layer '" in error
 
 
-@pytest.mark.parametrize("board", ["host", "{extends: host, environment: [RUNNER=1]}"])
-def test_the_dense_model_and_the_pruned_one_take_turns(espalier, finished, board):
-    if board != "host":
-        (espalier.folder / "apart.yaml").write_text(board)
-        board = "apart.yaml"
+@pytest.mark.parametrize("environment", ["", "RUNNER=1"])
+def test_the_dense_model_and_the_pruned_one_take_turns(espalier, finished, environment):
+    board = "board.yaml"
+    (espalier.folder / board).write_text(
+        f"{{extends: host, engine: opencl, environment: [{environment}]}}"
+    )
     (espalier.folder / "run.yaml").write_text(
         f"{{model: {{from: {finished}/model.onnx}}, boards: [{board}], timing: {{runs: 30}}}}"
     )
@@ -144,10 +148,11 @@ def test_a_home_that_cannot_be_written_needs_only_espalier_cache(espalier, monke
     for name in ("POCL_CACHE_DIR", "XDG_CACHE_HOME", "ESPALIER_CACHE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", "/proc")  # Not even root can write there.
-    assert "ESPALIER_CACHE" in espalier.error("time", "model.pack", status=3)
+    assert espalier.json("time", "model.pack", "--runs", 1)["engine"] == "native"
+    assert "ESPALIER_CACHE" in espalier.error("time", "model.pack", *OPENCL, status=3)
     monkeypatch.setenv("ESPALIER_CACHE", "cache")
-    assert espalier.json("time", "model.pack", "--runs", 1)["engine"] == "opencl"
-    runner = [espalier.build / "bin/espalier-runner", "time", "model.pack", "--runs", "1"]
+    assert espalier.json("time", "model.pack", "--runs", 1, *OPENCL)["engine"] == "opencl"
+    runner = [espalier.build / "bin/espalier-runner", "time", "model.pack", "--runs", "1", *OPENCL]
     report = subprocess.run(runner, cwd=espalier.folder, capture_output=True, check=True).stdout
     assert json.loads(report)["result"]["measurement"]["engine"] == "opencl"
 
@@ -165,7 +170,7 @@ def test_a_tuning_that_cannot_be_kept_is_an_error(espalier, finished):
 
 
 def test_a_compiler_that_crashes_is_named_with_what_it_was_given(espalier, finished):
-    time = ["time", finished / "model.onnx"]
+    time = ["time", finished / "model.onnx", *OPENCL]
     env = faulty(espalier, "compiler")
     for place in ([], through_the_runner(espalier)):
         error = espalier.json(*time, *place, env=env, status=3)["error"]

@@ -170,6 +170,16 @@ TEST_P(NativeKernels, FindMediansOfAnyWindowWithTiesAndNan) {
     }
 }
 
+TEST_P(NativeKernels, AWidelyDilatedMedianNeedsLittleMemory) {
+    alone.take_peak_bytes();
+    expect_pool(MedianPool{uniform_window(2, 3, 1, 4000, 4000)}, noise({1, 1, 8, 8}, random));
+    EXPECT_LT(alone.take_peak_bytes(), 100'000);
+}
+
+TEST_P(NativeKernels, TuningHoldsAtAnyNumberOfThreads) {
+    EXPECT_EQ(tuning_name(alone.info()), tuning_name(several.info()));
+}
+
 TEST_P(NativeKernels, SpreadTransposedWindows) {
     for (int trial = 0; trial < 60; ++trial) {
         const std::int64_t channels = from(2, 5);

@@ -32,8 +32,8 @@ def assert_equals_scipy(espalier, x, kernel, stride, border, name, *kernels):
     expected = ndimage.median_filter(x, [1, 1, *kernel], mode=SCIPY_MODES[border])
     expected = expected[(..., *(slice(None, None, step) for step in stride))]
     np.save(espalier.folder / "x.npy", x)
-    for shape in kernels:
-        files = ["--input", "x.npy", "--output", "y.npy"]
+    for engine, shape in [("native", ""), *(("opencl", each) for each in kernels)]:
+        files = ["--input", "x.npy", "--output", "y.npy", "--engine", engine]
         espalier("infer", model, *files, env={"ESPALIER_KERNELS": shape})
         np.testing.assert_array_equal(np.load(espalier.folder / "y.npy"), expected, layer)
 

@@ -41,7 +41,9 @@ TEST_F(Commands, EvalCountsTheRightAnswersAndNamesItsDevice) {
     EXPECT_EQ(outcome.samples, samples);
     EXPECT_EQ(accuracy_metric.of(outcome.scores), 0.8);
     const DevicesOutcome listed = devices_command({}, heard);
-    EXPECT_THAT(heard.notes, ElementsAre(HasSubstr(listed.devices.at(listed.chosen).name)));
+    EXPECT_THAT(heard.notes,
+                ElementsAre(HasSubstr(
+                    std::ranges::find(listed.devices, listed.chosen, &DeviceInfo::index)->name)));
 }
 
 TEST_F(Commands, SensitivityFindsWhatTheLayerCanLose) {
