@@ -12,6 +12,8 @@ espalier_library(runtime
 espalier_generated(runtime pack_generated.h)
 
 espalier_portable(loops graph engine native)
+target_compile_options(espalier_portable_loops PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-falign-functions=4 -falign-jumps=1>)
 # These spend little time in their own code, so on a board they had better be small.
 espalier_portable(core base kernels runtime)
 target_compile_options(espalier_portable_core PRIVATE $<$<CONFIG:Release>:-Os>)

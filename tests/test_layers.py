@@ -57,15 +57,12 @@ def test_folders_and_their_rooms_have_no_circle():
 
 
 def test_the_runtime_sees_engines_only_through_the_seam():
+    naming = {"runtime/engine_choice.h", "runtime/c_api/espalier.h"}  # Where users choose one.
     names_opencl = re.compile(r"kernels_cl/|<CL/|\bcl_\w+|\bcl[A-Z]\w+|\bOpenCl\w*")
     for source, text in (sources("engine") | sources("runtime")).items():
         if source != "runtime/open_engine.cpp":
             assert not names_opencl.search(text), source
-        if (
-            source.startswith("runtime/")
-            and source.endswith(".h")
-            and "engine_choice" not in source
-        ):
+        if source.startswith("runtime/") and source.endswith(".h") and source not in naming:
             assert "opencl" not in text.lower(), source
 
 

@@ -10,7 +10,8 @@ namespace {
 
 Target board_to_time(const SensitivityRequest& request, const Config& config) {
     const std::vector<BoardChoice> boards = boards_of(config);
-    Target target{profile_of({request.board, request.host, request.device}), request.host};
+    Target target{profile_of({request.board, request.host, {.device = request.device}}),
+                  request.host};
     if (!request.board && !boards.empty())
         target = target_for(boards[budget_board(config)], config, request.host);
     if (config.timing.command) target.profile.timing.command = *config.timing.command;

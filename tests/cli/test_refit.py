@@ -64,7 +64,8 @@ def test_the_weights_that_stay_are_those_of_least_squares(espalier):
     w, bias = normal(3, 5, 24), normal(4, 5)
     save(espalier, [gemm("w", "x", True)], {"w": w, "w_bias": bias}, [24], ["w_sums"])
     write_job(espalier, x)
-    report = run(espalier, refit("target: 0.6, include: '*'"), UNJUDGED, DENSE)
+    stage = refit("target: 0.6, include: '*'").replace("true", "{without: [spread]}")
+    report = run(espalier, stage, UNJUDGED, DENSE)
     assert report["stages"][0]["sparsity"] == pytest.approx(0.6)
     found = weights_of(espalier)
     wanted, by_size = x @ w.T + bias, abs(w) > np.quantile(abs(w), 0.6)
@@ -164,7 +165,7 @@ def test_each_pattern_is_kept_and_beats_pruning_by_size(espalier, chain, pattern
 def test_a_filter_that_repeats_another_goes_before_a_weak_one(espalier):
     first = normal(1, 8, 12)
     first[1] = 3 * first[0]
-    first[2] *= 0.3
+    first[2] *= 0.7
     nodes = [gemm("a", "x"), node("Relu", ["a_sums"], ["r"]), gemm("b", "r")]
     nodes[0].name = "first"
     save(espalier, nodes, {"a": first, "b": normal(2, 5, 8)}, [12], ["b_sums"])

@@ -86,9 +86,9 @@ def test_the_dense_model_and_the_pruned_one_take_turns(espalier, finished, envir
 
 
 def test_models_that_do_not_fit_together_are_timed_apart_with_a_warning(espalier, finished):
-    alone = espalier.json("time", finished / "model.onnx", "--runs", 1)["memory_bytes"]
+    alone = espalier.json("time", finished / "model.onnx", "--runs", 1, *OPENCL)["memory_bytes"]
     (espalier.folder / "small.yaml").write_text(
-        f"{{extends: host, opencl: {{memory: {int(1.7 * alone)}}}}}"
+        f"{{extends: host, engine: opencl, opencl: {{memory: {int(1.7 * alone)}}}}}"
     )
     (espalier.folder / "run.yaml").write_text(
         f"{{model: {{from: {finished}/model.onnx}}, boards: [small.yaml], timing: {{runs: 2}}}}"
