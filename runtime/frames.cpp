@@ -25,6 +25,12 @@ void load_frame(const Frame& frame, const std::map<std::string, std::string>& me
     const Shape& shape = input.shape;
     const auto is_colours = [](std::int64_t count) { return count == 1 || count == 3; };
     const bool is_one = shape.size() == 4 && shape[0] == 1;
+    if (shape.size() == 4 && !is_one) {
+        throw InputError(
+            "a frame is one picture, and the input is a batch of {}\n"
+            "  make that 1 with espalier_set_shape",
+            shape[0]);
+    }
     const bool planar = is_one && is_colours(shape[1]) && shape[2] == height && shape[3] == width;
     if (!planar && !(is_one && shape[1] == height && shape[2] == width && is_colours(shape[3]))) {
         throw InputError(
@@ -36,7 +42,7 @@ void load_frame(const Frame& frame, const std::map<std::string, std::string>& me
     const std::vector<ChannelTransform> transforms =
         channel_transforms(recorded_in(metadata), channels, true);
     const std::int64_t bytes = frame.format == Frame::grey ? 1 : 3;
-    if (frame.row_stride < frame.width * bytes)
+    if (frame.row_stride < frame.width * bytes || frame.row_stride > PTRDIFF_MAX)
         throw InputError("the frame's row_stride is {}, and a row has {} bytes", frame.row_stride,
                          width * bytes);
 

@@ -63,7 +63,14 @@ DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineCho
 DeviceInfo chosen_device(const EngineChoice& choice) {
     const std::optional<EngineKind> engine = completed(choice).engine;
     if (engine == EngineKind::native) return describe_processor(choice.threads);
-    return chosen_device(engine ? list_devices() : every_device(), choice);
+    if (!engine) return chosen_device(every_device(), choice);
+    try {
+        return chosen_device(list_devices(), choice);
+    } catch (const NoOpenCl& error) {
+        throw NoOpenCl(
+            "{}\n  only training needs it on a CPU: to run a model there, give the device `native`",
+            error.what());
+    }
 }
 
 std::unique_ptr<Engine> open_engine(const EngineChoice& choice) {

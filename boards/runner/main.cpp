@@ -43,13 +43,12 @@ struct Request {
 };
 
 template <class Number>
-Number parse_positive(std::string_view flag, std::string_view text) {
+Number parse_positive(std::string_view flag, std::string_view text, std::int64_t most = most_runs) {
     Number value{};
     const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, value).ptr == end && value > 0 && value <= most_runs)
+    if (std::from_chars(text.data(), end, value).ptr == end && value > 0 && value <= most)
         return value;
-    throw InputError("{} is '{}', and must be a number above 0 and at most {}", flag, text,
-                     most_runs);
+    throw InputError("{} is '{}', and must be a number above 0 and at most {}", flag, text, most);
 }
 
 Request parse_request(const std::vector<std::string>& arguments) {
@@ -75,7 +74,7 @@ Request parse_request(const std::vector<std::string>& arguments) {
         } else if (word == "--engine") {
             request.choice.engine = at_place(word, [&] { return parse_engine(value()); });
         } else if (word == "--threads") {
-            request.choice.threads = parse_positive<int>(word, value());
+            request.choice.threads = parse_positive<int>(word, value(), most_threads);
         } else if (word == "--timeout") {
             alarm(static_cast<unsigned>(std::ceil(parse_positive<double>(word, value()))));
         } else if (word.starts_with("--")) {

@@ -136,7 +136,10 @@ Measurements Board::measure(const Pack& pack, const MeasureOptions& options,
         shell_.place(bytes, ".pack", true);  // The board's copy has been damaged.
         report = ask(request, extra_s);
     }
-    return {part_of(report, &RunnerReport::measurement), report.dense};
+    Measurement measured = part_of(report, &RunnerReport::measurement);
+    if (profile_.engine == EngineKind::opencl && measured.engine != EngineKind::opencl)
+        throw NoOpenCl("{}: {}", shell_.label(), measured.no_device_because);
+    return {std::move(measured), report.dense};
 }
 
 Selftest Board::selftest() const {

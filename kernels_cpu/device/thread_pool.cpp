@@ -1,9 +1,13 @@
 #include "kernels_cpu/device/thread_pool.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
+#include <climits>
 #include <csignal>
 
 #if defined(__x86_64__)
@@ -27,6 +31,14 @@ void relax(unsigned spins) {
 #elif defined(__aarch64__)
     asm volatile("yield");
 #endif
+}
+
+// A condition variable would do, but a child of `fork` could not destroy one that had waiters.
+void sleep_while_it_is(std::atomic<std::uint32_t>& word, std::uint32_t value) {
+    syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
+}
+void wake_all(std::atomic<std::uint32_t>& word) {
+    syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 /// On x86, arithmetic on a denormal can take a hundred times as long.
@@ -66,7 +78,8 @@ private:
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads, const std::vector<int>& cores) : stretches_(threads) {
+ThreadPool::ThreadPool(int threads, const std::vector<int>& cores)
+    : stretches_(threads), owner_(getpid()) {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     for (const int core : cores) CPU_SET(core, &allowed);
@@ -88,12 +101,14 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::stop() {
-    {
-        const std::lock_guard lock(mutex_);
-        stopping_ = true;
-        turn_ += 2;
+    if (getpid() != owner_) {
+        // A child of `fork` has only their handles, which it may neither join nor destroy.
+        static_cast<void>(new std::vector<std::thread>(std::move(threads_)));
+        return;
     }
-    woken_.notify_all();
+    stopping_ = true;
+    turn_ += 2;
+    wake_all(turn_);
     for (std::thread& thread : threads_) thread.join();
 }
 
@@ -113,11 +128,7 @@ void ThreadPool::run(std::int64_t items, const void* work, Call call) {
     }
     resting_.store(false, std::memory_order_relaxed);
     ++turn_;
-    if (sleepers_ > 0) {
-        // One that has counted itself holds the lock until it waits.
-        { const std::lock_guard lock(mutex_); }
-        woken_.notify_all();
-    }
+    if (sleepers_ > 0) wake_all(turn_);
     take_items(0);
     ++turn_;
     for (unsigned spins = 1; helping_ > 0; ++spins) relax(spins);
@@ -136,9 +147,8 @@ std::uint32_t ThreadPool::await_turn(std::uint32_t last) {
     for (unsigned spins = 1; turn_ == last; ++spins) {
         relax(spins);
         if (!resting_ && (spins % 64 != 0 || std::chrono::steady_clock::now() < limit)) continue;
-        std::unique_lock lock(mutex_);
         ++sleepers_;
-        woken_.wait(lock, [&] { return turn_ != last; });
+        sleep_while_it_is(turn_, last);
         --sleepers_;
     }
     return turn_;

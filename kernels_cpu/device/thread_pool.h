@@ -1,10 +1,10 @@
 // The threads that share the items of a launch.
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -57,8 +57,8 @@ private:
     std::atomic<int> sleepers_ = 0;
     /// The other threads that may be looking at the launch.
     alignas(64) std::atomic<int> helping_ = 0;
-    std::mutex mutex_;
-    std::condition_variable woken_;
+    /// The process that has the threads.
+    pid_t owner_;
     std::vector<std::thread> threads_;
 };
 

@@ -14,9 +14,8 @@ DevicesOutcome devices_command(const DevicesRequest& request, CommandObserver& o
                                                            : Board(target, observer).devices()};
     try {
         outcome.chosen = chosen_device(outcome.devices, choice).index;
-    } catch (const DeviceError&) {
-        observer.warn(fmt::format("none is the profile's device, '{}'",
-                                  choice.device.empty() ? "opencl" : choice.device));
+    } catch (const DeviceError& error) {
+        observer.warn(error.what());
     }
     return outcome;
 }

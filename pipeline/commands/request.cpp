@@ -68,7 +68,10 @@ EngineChoice choice_of(const EngineRequest& request) {
     EngineChoice choice{{}, request.device, static_cast<int>(request.threads.value_or(0))};
     if (request.name)
         choice.engine = at_place("--engine", [&] { return parse_engine(*request.name); });
-    return choice.engine == EngineKind::reference ? choice : completed(choice);
+    if (choice.engine != EngineKind::reference) return completed(choice);
+    if (request.threads)
+        throw InputError("the reference engine has one thread\n  leave out --threads");
+    return choice;
 }
 
 Profile profile_of(const BoardRequest& request, bool elsewhere) {

@@ -110,6 +110,13 @@ void profile_keys(Fields& fields, Profile& profile) {
         "transport", "qemu needs one architecture: aarch64 or armhf");
     fields.check(profile.timing.command.empty() || !profile.vendor.empty(), "timing",
                  "timing.command is for a vendor's runtime\n  name that with `vendor`");
+    const OpenClProfile& opencl = profile.opencl;
+    const bool names_opencl = !opencl.device.empty() || opencl.work_group || opencl.local_bytes;
+    fields.check(!profile.threads || profile.engine == EngineKind::native ||
+                     (!profile.engine && !names_opencl),
+                 "threads",
+                 "threads is for the native engine, and this board runs OpenCL\n"
+                 "  remove it, or to time the board's cores set `engine: native`");
     fields.check(!profile.runner || !profile.toolchain, "toolchain",
                  "runner and toolchain are both given\n  remove one");
 }

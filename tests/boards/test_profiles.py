@@ -38,6 +38,7 @@ def test_every_profile_is_listed_and_can_be_copied(espalier):
         ("extends: moon", "mine.yaml:1.*rk3588"),
         ("limits: {memory: lots}", "memory.*64kB"),
         ("environment: ['1 x=y']", "NAME=VALUE"),
+        ("extends: rk3588\nthreads: 2", "mine.yaml:2.*engine: native"),
         ("transport: qemu", "one architecture"),
         ("reads: {opset: 11}", "13"),
     ],

@@ -76,6 +76,7 @@ def test_arm_gives_the_right_outputs_and_meets_no_budget(
         (True, None)
     ] * 2
     assert "emulated" in espalier.error(*command, "--budget-ms", 1e9, status=1)
+    assert "no OpenCL" in espalier.error(*command, "--engine", "opencl", status=3)
     assert "no kernel was tested" in espalier("selftest", *command[2:], "--engine=reference").stdout
 
 

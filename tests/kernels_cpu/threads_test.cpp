@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
@@ -43,6 +44,18 @@ TEST(ThreadPool, TakesNoProcessorTimeBetweenRuns) {
     const std::clock_t before = std::clock();
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+}
+
+TEST(ThreadPool, AChildOfForkCanLetItGo) {
+    auto pool = std::make_unique<ThreadPool>(3, std::vector<int>{});
+    pool->run(100, [](std::int64_t, int) {});
+    pool->rest();
+    const auto let_go = [&] {
+        alarm(10);
+        pool.reset();
+        _exit(0);
+    };
+    EXPECT_EXIT(let_go(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(BigCores, AreAllWhereNoneDiffersAndNeverTheSmallOnes) {
