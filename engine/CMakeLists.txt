@@ -8,5 +8,5 @@ espalier_library(engine
     PUBLIC espalier_graph)
 # Their loops go over every weight as a model opens, and -O2 alone would leave them scalar.
 foreach(library graph engine)
-    target_compile_options(espalier_${library} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+    target_compile_options(espalier_${library} PRIVATE -ftree-vectorize)
 endforeach()

@@ -44,20 +44,20 @@ std::vector<DeviceInfo> every_device(int threads) {
     return devices;
 }
 
-DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineChoice& asked) {
-    const EngineChoice choice = completed(asked);
+DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineChoice& choice) {
+    const EngineChoice whole = completed(choice);
     std::vector<DeviceInfo> others = devices;
     std::erase_if(others, is_native);
     const auto is_cpu = [](const DeviceInfo& device) {
         return device.type == DeviceType::cpu && !device.wide();
     };
     const auto native = std::ranges::find_if(devices, is_native);
-    if (native != devices.end() && (choice.engine == EngineKind::native ||
-                                    (!choice.engine && std::ranges::all_of(others, is_cpu))))
+    if (native != devices.end() && (whole.engine == EngineKind::native ||
+                                    (!whole.engine && std::ranges::all_of(others, is_cpu))))
         return *native;
     if (others.empty())
         throw NoOpenCl("no OpenCL device was found\n  install its driver, or give --engine native");
-    return choose_device(others, choice.device);
+    return choose_device(others, whole.device);
 }
 
 DeviceInfo chosen_device(const EngineChoice& choice) {

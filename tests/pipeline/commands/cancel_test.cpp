@@ -68,7 +68,7 @@ TEST_F(Cancelling, LeavesAnOlderOutputAsItWas) {
     EXPECT_GT(stops_of(pack_command, {model, in("out.pack"), {"1x4", "2x4"}}), one_shape);
     for (const char* engine : {"opencl", "reference"}) {
         write_npy(in("y.npy"), filled({1}, 7));
-        EXPECT_GT(stops_of(infer_command, {model, {in("x.npy")}, {in("y.npy")}, engine}), 0);
+        EXPECT_GT(stops_of(infer_command, {model, {in("x.npy")}, {in("y.npy")}, {engine}}), 0);
     }
 }
 

@@ -29,7 +29,7 @@ TEST_F(Commands, AnExportAndAPackInferWhatArithmeticGives) {
         for (const char* engine : {"opencl", "reference"}) {
             std::filesystem::remove(in("y.npy"));
             const InferOutcome outcome =
-                infer_command({{in(file)}, {in("x.npy")}, {in("y.npy")}, engine}, heard);
+                infer_command({{in(file)}, {in("x.npy")}, {in("y.npy")}, {engine}}, heard);
             EXPECT_EQ(outcome.outputs.at(0).shape, (Shape{1, 3}));
             EXPECT_THAT(read_npy(in("y.npy")).values, ElementsAre(9, 6, 6));
         }
