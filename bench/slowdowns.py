@@ -17,7 +17,7 @@ from bench.page import table, write_section
 from bench.racing import default_device, median_ratio, race
 
 # They crowd just past the shares at which a sparse kernel takes over.
-SHARES = {1: (0.3, 0.5, 0.62, 0.65, 0.7, 0.95), 4: (0.1, 0.21, 0.3, 0.5, 0.7, 0.95)}
+SHARES = {1: (0.5, 0.56, 0.63, 0.8, 0.9), 4: (0.14, 0.5, 0.7, 0.8)}
 # JacintoNet11 pools a 16×16 input down to nothing.
 TAKE_16 = [name for name in NETWORKS if name != "JacintoNet11"]
 

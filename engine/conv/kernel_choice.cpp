@@ -15,7 +15,7 @@ namespace {
 /// Beside the dense kernel in bands. The loads of a pointwise layer never cross a cache line.
 double native_cost(ConvKernel kernel, const ConvShape& shape, std::int64_t vectors) {
     if (kernel == ConvKernel::sparse_block4) return vectors < 2 ? 2.0 : 1.15;
-    return vectors < 4 ? 7.0 : shape.planes.taps() == 1 && vectors > 4 ? 1.9 : 2.6;
+    return vectors < 4 ? 7.0 : shape.planes.taps() == 1 && vectors > 4 ? 2.2 : 2.6;
 }
 
 /// What one stored weight costs. A lone weight needs a load for each multiply-add, and a block
