@@ -4,7 +4,7 @@ espalier_library(engine
             conv/packed_weights.cpp conv/routine.cpp conv/schedule.cpp conv/winograd.cpp
             device/device_info.cpp
             tensor/blend.cpp tensor/function.cpp tensor/layout.cpp tensor/lines.cpp
-            tensor/planes.cpp tensor/pool_shape.cpp tensor/tile_network.cpp tensor/view.cpp
+            tensor/planes.cpp tensor/pool_shape.cpp tensor/rank_tiles.cpp tensor/tile_network.cpp tensor/view.cpp
     PUBLIC espalier_graph)
 # Their loops go over every weight as a model opens, and -O2 alone would leave them scalar.
 foreach(library graph engine)

@@ -73,6 +73,11 @@ public:
         return values;
     }
 
+    /// Until `give_back`, launches and reads find a buffer's floats at `host`, which spares a copy.
+    /// Returns whether the engine can do that.
+    virtual bool borrow(const Buffer& /*buffer*/, const float* /*host*/) { return false; }
+    virtual void give_back() {}
+
     // The queue.
 
     /// For all queued work. It reports no failure, so it can follow one.

@@ -4,7 +4,7 @@ set(sets plain)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     list(APPEND sets avx2 avx512)
     set(avx2_flags -mavx2 -mfma)
-    set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+    set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi2)
 elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     set(sets neon)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)")
@@ -32,6 +32,6 @@ espalier_library(native
     SOURCES native_engine.cpp
             conv/conv.cpp conv/layer.cpp conv/spread.cpp conv/winograd.cpp
             device/cpu.cpp device/processor.cpp device/thread_pool.cpp
-            pool/median.cpp pool/median_ranks.cpp pool/pool.cpp
+            pool/median.cpp pool/median_ranks.cpp pool/padded_plane.cpp pool/pool.cpp
             tensor/blend.cpp tensor/elementwise.cpp tensor/lines.cpp tensor/multiply.cpp
     PUBLIC espalier_engine espalier_simd -pthread)

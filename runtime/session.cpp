@@ -194,6 +194,7 @@ Operand Session::constant_operand(const std::string& name) {
 }
 
 void Session::prepare(const std::vector<Shape>& inputs) {
+    holds_inputs_ = false;
     const auto known = std::ranges::find(plans_, inputs, &Plan::input_shapes);
     if (known != plans_.end()) return plans_.splice(plans_.begin(), plans_, known);
     const Shapes shapes = infer_shapes(graph_, inputs);
@@ -249,6 +250,10 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
                 node.op));
             layer.kernel = plan.launches.back().name;
             plan.results.emplace_back(step.output, call.y);
+            for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+                if (activations.life_of.at(graph_.outputs[i]) == activations.life_of.at(step.output))
+                    plan.output_of_launch.emplace(plan.launches.size() - 1, i);
+            }
         });
     }
     return plan;
@@ -259,16 +264,31 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
         !std::ranges::equal(inputs, plans_.front().input_shapes, {}, &Tensor::shape))
         prepare(shapes_of(inputs));
     const Plan& plan = plans_.front();
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-        write_activation(engine_, plan.inputs[i].buffer, inputs[i], spare_,
-                         Engine::Copying::queued);
-    for (const Launch& launch : plan.launches) launch.enqueue();
+    const auto lend = [&](const Operand& place, const Tensor& tensor) {
+        return holds_inputs_ && lies_in_graph_order(place.shape()) &&
+               std::ssize(tensor.values) == place.buffer.size() &&
+               engine_.borrow(place.buffer, tensor.values.data());
+    };
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (!lend(plan.inputs[i], inputs[i]))
+            write_activation(engine_, plan.inputs[i].buffer, inputs[i], spare_,
+                             Engine::Copying::queued);
+    }
     outputs.resize(plan.outputs.size());
+    for (std::size_t i = 0; i < plan.launches.size(); ++i) {
+        // Until now, other tensors may have had the output's place.
+        const auto output = plan.output_of_launch.find(i);
+        if (output != plan.output_of_launch.end()) lend(plan.outputs[output->second], outputs[output->second]);
+        plan.launches[i].enqueue();
+    }
     for (std::size_t i = 0; i < outputs.size(); ++i)
         read_activation(engine_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i],
                         spare_);
+    engine_.give_back();
+    holds_inputs_ = true;
 } catch (...) {
     engine_.wait();  // It may still be reading the inputs.
+    engine_.give_back();
     throw;
 }
 

@@ -59,7 +59,8 @@ public:
     std::vector<Tensor> run(const std::vector<Tensor>& inputs);
 
     /// The same, into the memory that `outputs` has from an earlier run. Fresh memory can cost a
-    /// page fault for each 4 kB, which is more than a fast layer takes to fill it.
+    /// page fault for each 4 kB, which is more than a fast layer takes to fill it. The native engine
+    /// then reads and writes the tensors where they are.
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
     /// Sees the tensor that a layer's kernel has made, and may change its values.
@@ -81,7 +82,7 @@ public:
     /// What it was given, and what it has measured since.
     const Tuning& tuning() const { return options_.tuning; }
 
-    /// Runs the layers once more on the last inputs, and returns the device's time for each that
+    /// Runs the layers once more on inputs of the last shapes, and returns the device's time for each that
     /// does any work.
     std::vector<LayerTime> profile();
 
@@ -102,6 +103,8 @@ private:
         std::vector<LayerTime> layers;
         /// For each launch, the tensor that it makes, and its place.
         std::vector<std::pair<std::string, Operand>> results;
+        /// For each launch that makes an output of the graph, that output's number.
+        std::map<std::size_t, std::size_t> output_of_launch;
         ActivationMemory memory;
     };
 
@@ -119,6 +122,8 @@ private:
     std::vector<float> spare_;
     /// The last one used comes first.
     std::list<Plan> plans_;
+    /// The first run at a size copies its inputs to the arena, so that `profile` has some.
+    bool holds_inputs_ = false;
 };
 
 }  // namespace espalier

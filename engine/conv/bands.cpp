@@ -34,10 +34,6 @@ constexpr double straggler = 0.15;
 constexpr double megabyte = 0.4;
 }  // namespace cost
 
-double real(std::int64_t value) {
-    return static_cast<double>(value);
-}
-
 double estimate_cycles(const DeviceInfo& device, const ConvShape& shape, const BandWork& work,
                        const Band& band, const BandLayout& layout) {
     const BandCounts counts = count_bands(shape, band);

@@ -22,7 +22,6 @@ Estimate best_estimate(const DeviceInfo& device, const ConvShape& shape) {
     const auto& [images, y, x] = shape.planes;
     const auto serves = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1; };
     if (!is_native(device) || !serves(y) || !serves(x)) return {};
-    const auto real = [](std::int64_t count) { return static_cast<double>(count); };
     const std::int64_t lanes = device.lanes();
     const std::int64_t inputs = round_up(shape.inputs, lanes);
     const std::int64_t outputs = round_up(shape.outputs, 2 * lanes);

@@ -1,10 +1,10 @@
 #include "kernels_cl/pool/median_plan.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "engine/tensor/rank_tiles.h"
 
 namespace espalier {
 namespace {
@@ -17,10 +17,6 @@ constexpr std::int64_t most_network_taps = 81;
 constexpr std::int64_t most_scratch_bytes = 48'000'000;
 
 /// Cycles on one x86 core, from profiles. Only their ratios matter.
-constexpr double cycles_to_rank_an_element = 26;
-constexpr double cycles_a_table_word = 1;
-constexpr double cycles_a_bucket_walked = 3;
-constexpr double cycles_a_ranked_output = 40;
 constexpr double cycles_to_copy_a_key = 3;
 constexpr double cycles_to_add_lanes = 10;
 constexpr double bisection_passes = 34;
@@ -66,77 +62,40 @@ CostedPlan plan_bisection(const Device& device, const Planes& planes) {
             elapsed(device, planes.output_pixels(), teams, each)};
 }
 
-std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes,
-                                     std::int64_t height, std::int64_t width) {
-    const auto& [count, y, x] = planes;
-    const std::int64_t rows = (height - 1) * y.stride + y.kernel;
-    const std::int64_t columns = (width - 1) * x.stride + x.kernel;
-    // The kernel has a short for a row, a column, a bucket, and the change in a count.
-    constexpr std::int64_t most = std::numeric_limits<std::int16_t>::max();
-    if (std::max(rows, columns) > most) return {};
-    const std::int64_t elements = rows * columns;
-    const std::int64_t buckets = round_up(divide_up(elements, 64), 8);
-    if (buckets > most || (height > 1 && y.stride * x.kernel > most)) return {};
-
-    const std::int64_t pitch = divide_up(columns, x.stride) + device.lanes();
-    const std::int64_t table_words = buckets * (height + width + 1);
+std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes, const RankTile& tile) {
+    const WindowAxis& x = planes.x;
+    const std::int64_t pitch = divide_up(tile.columns, x.stride) + device.lanes();
     constexpr std::int64_t word_bytes = 8;
     std::int64_t words = 0;
     const auto place = [&](std::int64_t bytes) {
         return static_cast<cl_int>(std::exchange(words, words + round_up(bytes, 64) / word_bytes));
     };
-    place(elements * word_bytes);
+    place(tile.elements() * word_bytes);
     const shared::Tiling tiling{
-        .height = static_cast<cl_int>(height),
-        .width = static_cast<cl_int>(width),
+        .height = static_cast<cl_int>(tile.height),
+        .width = static_cast<cl_int>(tile.width),
         .pitch = static_cast<cl_int>(pitch),
-        .spare = place(elements * word_bytes),
-        .table = place(table_words * word_bytes),
-        .buckets = place(rows * x.stride * pitch * 2),
-        .pivots = place((width + device.lanes()) * (4 + 2)),
+        .spare = place(tile.elements() * word_bytes),
+        .table = place(tile.words * word_bytes),
+        .buckets = place(tile.rows * x.stride * pitch * 2),
+        .pivots = place((tile.width + device.lanes()) * (4 + 2)),
         .counters = place((device.wide() ? shared::WIDE_TEAM : 1) * (4 << digit_bits(device))),
         .size = place(0)};
-    const std::int64_t tiles = count * divide_up(y.output, height) * divide_up(x.output, width);
-    const std::int64_t teams = teams_that_fit(device, tiles, words * word_bytes);
+    const std::int64_t teams = teams_that_fit(device, tile.count, words * word_bytes);
     if (teams == 0) return {};
-
-    // A column's first median is half the buckets from its pivot. After that it moves by about half
-    // of what enters the window.
-    const auto entering = static_cast<double>(y.stride * x.kernel);
-    const double walk =
-        static_cast<double>(buckets) / 2 *
-        (1 + static_cast<double>(height - 1) * entering / static_cast<double>(planes.taps()));
-    const double a_column = walk * cycles_a_bucket_walked +
-                            static_cast<double>(height) * cycles_a_ranked_output +
-                            static_cast<double>(height - 1) * 2 * entering / device.lanes();
-    const double each = static_cast<double>(elements) * cycles_to_rank_an_element +
-                        static_cast<double>(table_words) * cycles_a_table_word +
-                        static_cast<double>(width) * a_column + (3 << digit_bits(device));
     return CostedPlan{{.method = MedianMethod::ranks,
                        .teams = teams,
                        .scratch = teams * words * word_bytes / float_bytes,
                        .tiling = tiling},
-                      elapsed(device, tiles, teams, each)};
-}
-
-/// Sides that cut `outputs` evenly, each about a quarter longer than the last.
-std::vector<std::int64_t> tile_sides(std::int64_t outputs) {
-    std::vector<std::int64_t> sides;
-    for (std::int64_t side = 1; side < outputs; side += side / 4 + 1)
-        sides.push_back(divide_up(outputs, divide_up(outputs, side)));
-    sides.push_back(outputs);
-    return sides;
+                      elapsed(device, tile.count, teams, tile.cycles)};
 }
 
 std::optional<CostedPlan> plan_ranks(const Device& device, const Planes& planes) {
-    const auto& [count, y, x] = planes;
-    if (y.dilation > 1 || x.dilation > 1 || !device.info().has_long) return {};
+    if (!device.info().has_long) return {};
     std::optional<CostedPlan> best;
-    for (const std::int64_t height : tile_sides(y.kernel > y.stride ? y.output : 1)) {
-        for (const std::int64_t width : tile_sides(x.kernel > x.stride ? x.output : 1)) {
-            const std::optional<CostedPlan> tried = plan_tiles(device, planes, height, width);
-            if (tried && (!best || tried->cycles < best->cycles)) best = tried;
-        }
+    for (const RankTile& tile : rank_tiles(planes, device.lanes(), digit_bits(device))) {
+        const std::optional<CostedPlan> tried = plan_tiles(device, planes, tile);
+        if (tried && (!best || tried->cycles < best->cycles)) best = tried;
     }
     return best;
 }

@@ -1,14 +1,7 @@
 // The median of a large window, at a cost that barely grows with it. A team takes a tile of outputs
 // at a time, and sorts the region of the input under it once. The sort is stable, so an element's
 // rank says both what it is and where, and ties cost nothing extra.
-//
-// 64 consecutive ranks make a bucket. For each bucket, a table has a word for every column and
-// every row of outputs, with the bits of the elements that their windows can reach. So the AND of
-// two words is a window's part of a bucket, and its popcount is one bin of the window's histogram.
-//
-// Each column of outputs keeps a pivot, the bucket of its last median, and how many of its window's
-// elements are below it. Moving down corrects that count by the rows that enter and leave, and then
-// walks the few buckets to the new median.
+// engine/tensor/rank_tiles.h has the method.
 // Defines: those of median.cl and radix_sort.cl; STRIDE_Y, STRIDE_X. The window is not dilated.
 
 #include "kernels_cl/pool/median.cl"

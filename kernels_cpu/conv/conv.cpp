@@ -47,7 +47,7 @@ Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
     return cpu.bind(std::string(kernel_name(call.schedule.kernel)),
                     bands.counts.slabs * bands.counts.groups * bands.counts.bands,
                     bands.local_floats + 2 * device.lanes(), std::move(held),
-                    std::bind_front(cpu.kernels().conv_band, job));
+                    items_of(cpu, cpu.kernels().conv_band, job));
 }
 
 /// It is divided as a convolution with a group for each slab would be. An item then takes several
@@ -66,14 +66,14 @@ Launch depthwise(Cpu& cpu, const ConvCall& call) {
                             data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
                             narrow(divide_up(shape.groups, channels)), narrow(channels)};
     return cpu.bind("depthwise", job.slabs * bands.counts.bands, bands.local_floats,
-                    std::move(held), std::bind_front(cpu.kernels().depthwise_band, job));
+                    std::move(held), items_of(cpu, cpu.kernels().depthwise_band, job));
 }
 
 Launch dot_products(Cpu& cpu, const ConvCall& call) {
     return cpu.bind_pieces(
         "dot_products", call.shape.outputs, call.shape.inputs, 0, buffers_of(call, call.x),
-        [kernel = cpu.kernels().dot_products, layer = layer_of(call, call.x)](
-            std::int64_t first, std::int64_t end, float*) { kernel(layer, first, end); });
+        [&cpu, layer = layer_of(call, call.x)](
+            std::int64_t first, std::int64_t end, float*) { cpu.kernels().dot_products(layer_now(cpu, layer), first, end); });
 }
 
 }  // namespace

@@ -38,6 +38,13 @@ simd::Layer layer_of(const ConvCall& call, const Buffer& x) {
             data_of(call.y)};
 }
 
+simd::Layer layer_now(const Cpu& cpu, simd::Layer layer) {
+    layer.x = cpu.now(layer.x);
+    layer.y = cpu.now(layer.y);
+    layer.finish.residual = cpu.now(layer.finish.residual);
+    return layer;
+}
+
 std::vector<Buffer> buffers_of(const ConvCall& call, const Buffer& x) {
     const Epilogue& epilogue = call.epilogue;
     const PackedWeights& weights = call.weights;

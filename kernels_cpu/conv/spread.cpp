@@ -15,7 +15,7 @@ Launch spread_taps(Cpu& cpu, const ConvShape& shape, const Buffer& x, const Buff
     const std::int64_t phases = std::min(across.stride, across.input) + 1;
     return cpu.bind(weights ? "depthwise" : "from_columns", planes * divide_up(down.input, rows),
                     phases * round_up(divide_up(across.input, across.stride), cpu.info().lanes()),
-                    buffers_of(call, x), std::bind_front(cpu.kernels().spread, job));
+                    buffers_of(call, x), items_of(cpu, cpu.kernels().spread, job));
 }
 
 }  // namespace espalier

@@ -36,7 +36,6 @@ Division weigh(const DeviceInfo& device, const ConvShape& shape, std::int64_t si
     cut.scratch_floats =
         lanes * (points * ((blocks + 2) * tiles + 2) + size * (width + 2 * lanes + 1));
 
-    const auto real = [](std::int64_t count) { return static_cast<double>(count); };
     const double moved = to_transpose * real((cut.rows * side + 2) * round_up(width, lanes)) +
                          to_transform * real(points * tiles);
     const double products = real(points * blocks * lanes * 2 * cut.panels) *
@@ -69,7 +68,7 @@ Launch conv_winograd(Cpu& cpu, const ConvCall& call, const Buffer& x) {
     const simd::WinogradJob job{layer_of(call, x),   narrow(side),       narrow(cut.rows),
                                 narrow(cut.columns), narrow(cut.panels), narrow(cut.slabs)};
     return cpu.bind(std::string(winograd_kernel_name), cut.items, cut.scratch_floats,
-                    buffers_of(call, x), std::bind_front(cpu.kernels().winograd, job));
+                    buffers_of(call, x), items_of(cpu, cpu.kernels().winograd, job));
 }
 
 }  // namespace espalier

@@ -52,6 +52,14 @@ void Cpu::reserve_scratch(std::int64_t floats) {
     scratch_ = std::move(larger);
 }
 
+bool Cpu::borrow(const Buffer& buffer, const float* host) {
+    if (loan_count_ == loans_.size()) return false;
+    loans_[loan_count_++] = {reinterpret_cast<std::uintptr_t>(buffer.memory.get()),
+                             static_cast<std::uintptr_t>(buffer.bytes),
+                             reinterpret_cast<std::byte*>(const_cast<float*>(host))};
+    return true;
+}
+
 std::vector<Interval> Cpu::profile(std::span<const Launch> launches) {
     std::vector<Interval> intervals(launches.size());
     const Stopwatch watch;
@@ -104,7 +112,8 @@ void Cpu::write_bytes(const Buffer& buffer, std::span<const std::byte> bytes, Co
 }
 
 void Cpu::read_bytes(const Buffer& buffer, std::span<std::byte> bytes) {
-    copy_bytes({static_cast<const std::byte*>(buffer.memory.get()), bytes.size()}, bytes.data());
+    const std::byte* from = now(static_cast<const std::byte*>(buffer.memory.get()));
+    if (from != bytes.data()) copy_bytes({from, bytes.size()}, bytes.data());
     wait();
 }
 

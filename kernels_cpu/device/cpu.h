@@ -1,6 +1,8 @@
 // The processor as an engine's device: memory, threads and kernels. A launch runs as it is queued.
 #pragma once
 
+#include <array>
+
 #include "base/arithmetic.h"
 #include "engine/engine.h"
 #include "kernels_cpu/device/processor.h"
@@ -50,6 +52,19 @@ public:
     /// How many such things an item should take.
     std::int64_t piece_of(std::int64_t count, std::int64_t size) const;
 
+    bool borrow(const Buffer& buffer, const float* host) override;
+    void give_back() override { loan_count_ = 0; }
+
+    /// Where part of an activation is while a launch runs: it may be in borrowed memory.
+    template <class Value>
+    Value* now(Value* bound) const {
+        for (const Loan& loan : std::span(loans_.data(), loan_count_)) {
+            const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(bound) - loan.own;
+            if (offset < loan.bytes) return reinterpret_cast<Value*>(loan.host + offset);
+        }
+        return bound;
+    }
+
     void wait() override { pool_.rest(); }
     std::vector<Interval> profile(std::span<const Launch> launches) override;
 
@@ -57,6 +72,11 @@ public:
     double measure_peak_gflops();
 
 private:
+    struct Loan {
+        std::uintptr_t own, bytes;
+        std::byte* host;
+    };
+
     std::shared_ptr<void> allocate_bytes(std::int64_t bytes) override;
     std::shared_ptr<void> slice_bytes(const Buffer& whole, std::int64_t offset,
                                       std::int64_t bytes) override;
@@ -69,6 +89,8 @@ private:
     const simd::Kernels& kernels_;
     ThreadPool pool_;
     std::vector<Buffer> scratch_;
+    std::array<Loan, 8> loans_{};
+    std::size_t loan_count_ = 0;
 };
 
 }  // namespace espalier

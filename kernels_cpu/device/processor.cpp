@@ -45,7 +45,7 @@ std::vector<InstructionSet> instruction_sets() {
     std::vector<InstructionSet> sets;
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw"))
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("bmi2"))
         sets.push_back({"avx512", &simd::avx512_kernels});
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         sets.push_back({"avx2", &simd::avx2_kernels});

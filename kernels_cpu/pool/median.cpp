@@ -1,7 +1,6 @@
 #include "kernels_cpu/pool/median.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "engine/tensor/tile_network.h"
 #include "kernels_cpu/device/arguments.h"
@@ -16,7 +15,7 @@ constexpr std::int64_t most_keys = 6144;
 
 /// Past this, ranks are quicker.
 std::int64_t most_network_taps(const DeviceInfo& device) {
-    return 40 + 10 * device.lanes();
+    return device.lanes() >= 16 ? 100 : 81;
 }
 
 struct Program {
@@ -37,15 +36,19 @@ Program assign_wires(const TileNetwork& network) {
     std::vector<std::int32_t> places;
     while (program.wires < network.inputs) places.push_back(program.wires++);
     std::vector<std::int32_t> unused;
+    const std::int32_t unread = program.wires++;
+    const TileNetwork::Step* last = nullptr;
     for (const TileNetwork::Step& step : network.steps) {
         for (const std::int64_t read : {step.a, step.b}) {
             if (--readers[read] == 0) unused.push_back(places[read]);
         }
+        if (last == nullptr || last->larger || !step.larger || last->a != step.a || last->b != step.b)
+            program.steps.push_back({places[step.a], places[step.b], unread, unread});
         if (unused.empty()) unused.push_back(program.wires++);
-        program.steps.push_back(
-            {unused.back(), places[step.a], places[step.b], step.larger ? 1 : 0});
+        (step.larger ? program.steps.back().high : program.steps.back().low) = unused.back();
         places.push_back(unused.back());
         unused.pop_back();
+        last = &step;
     }
     for (const std::int64_t median : network.medians) program.results.push_back(places[median]);
     return program;
@@ -56,7 +59,7 @@ Program assign_wires(const TileNetwork& network) {
 class NetworkMedian {
 public:
     NetworkMedian(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y)
-        : kernels_(&cpu.kernels()),
+        : cpu_(&cpu),
           planes_(shape.planes),
           border_(shape.border),
           x_(data_of(x)),
@@ -69,14 +72,14 @@ public:
             return axis.stride == 1 && axis.dilation == 1 && axis.kernel == down.kernel;
         };
         square_ = is_plain(down) && is_plain(across) && down.kernel % 2 == 1 && down.kernel > 1 &&
-                  down.kernel <= 7;
+                  down.kernel <= 9;
         if (down.dilation == 1 && down.kernel > down.stride)
             tile_ = !square_ && down.kernel > 3 * down.stride ? 4 : 2;
         length_ = across.output + (across.span() - 1) / across.stride;
         phase_pitch_ = round_up(length_ + (square_ ? 1 : simd::vectors_a_wire) * lanes, lanes);
         const std::int64_t pitch = phases_ * phase_pitch_;
         const std::int64_t most_rows =
-            std::min(std::max(most_keys / pitch / down.stride, 2 * down.span()),
+            std::min(std::max(most_keys / pitch / down.stride, 4 * down.span()),
                      cpu.piece_of(planes_.count * down.output, across.output * planes_.taps()));
         rows_ = round_up(divide_up(down.output, divide_up(down.output, most_rows)), tile_);
         key_count_ = input_rows(rows_) * pitch;
@@ -93,7 +96,7 @@ public:
     std::int64_t pieces() const { return divide_up(planes_.y.output, rows_); }
     std::int64_t piece_work() const { return rows_ * planes_.x.output * planes_.taps(); }
     std::int64_t scratch_floats() const {
-        return key_count_ + program_.wires * simd::vectors_a_wire * kernels_->lanes;
+        return key_count_ + program_.wires * simd::vectors_a_wire * cpu_->kernels().lanes;
     }
 
     void operator()(std::int64_t first, std::int64_t end, float* scratch) const {
@@ -106,46 +109,23 @@ private:
         return (rows - 1) * planes_.y.stride + planes_.y.span();
     }
 
-    /// Returns whether the row has a NaN.
-    bool make_row(const float* row, std::int32_t* keys) const {
-        const WindowAxis& x = planes_.x;
-        bool has_nan = false;
-        for (std::int64_t phase = 0; phase < phases_; ++phase, keys += phase_pitch_) {
-            const std::int64_t start = phase - x.pad_begin;
-            const auto count_before = [&](std::int64_t limit) {
-                return std::clamp<std::int64_t>(
-                    x.stride == 1 ? limit - start : divide_up(limit - start, x.stride), 0, length_);
-            };
-            const std::int64_t first = row != nullptr ? count_before(0) : 0;
-            const std::int64_t end = row != nullptr ? count_before(x.input) : 0;
-            if (first < end)
-                has_nan |= kernels_->make_keys(row + start + first * x.stride, x.stride,
-                                               keys + first, end - first);
-            const auto pad = [&](std::int64_t i) {
-                const float value = padded_value(row, x, start + i * x.stride, border_);
-                has_nan |= std::isnan(value);
-                keys[i] = key_of(value);
-            };
-            for (std::int64_t i = 0; i < first; ++i) pad(i);
-            for (std::int64_t i = end; i < length_; ++i) pad(i);
-        }
-        return has_nan;
-    }
-
     void run(std::int64_t plane, std::int64_t top, std::int32_t* keys) const {
         const auto& [count, y, x] = planes_;
-        const PaddedPlane input{planes_, border_, x_ + plane * y.input * x.input};
+        const PaddedPlane input{planes_, border_, cpu_->now(x_) + plane * y.input * x.input};
         const std::int64_t rows = std::min(rows_, y.output - top);
         const std::int64_t pitch = phases_ * phase_pitch_;
         bool has_nan = false;
-        for (std::int64_t row = 0; row < input_rows(rows); ++row)
-            has_nan |= make_row(input.row(top * y.stride + row), keys + row * pitch);
+        for (std::int64_t row = 0; row < input_rows(rows); ++row) {
+            for (std::int64_t phase = 0; phase < phases_; ++phase)
+                has_nan |= input.make_keys(cpu_->kernels(), top * y.stride + row, phase, x.stride, length_,
+                                           keys + row * pitch + phase * phase_pitch_);
+        }
         const simd::MedianRows job{keys,
                                    narrow(tile_ * y.stride * pitch),
                                    narrow(rows),
                                    narrow(x.output),
                                    narrow(tile_),
-                                   y_ + (plane * y.output + top) * x.output,
+                                   cpu_->now(y_) + (plane * y.output + top) * x.output,
                                    offsets_.data(),
                                    std::ssize(offsets_),
                                    program_.steps.data(),
@@ -153,18 +133,14 @@ private:
                                    program_.results.data(),
                                    keys + key_count_};
         if (square_) {
-            kernels_->median_of_squares(job, y.kernel);
+            cpu_->kernels().median_of_squares(job, y.kernel);
         } else {
-            kernels_->median_by_steps(job);
+            cpu_->kernels().median_by_steps(job);
         }
-        for (std::int64_t i = 0; has_nan && i < rows * x.output; ++i) {
-            input.for_each_tap(top + i / x.output, i % x.output, [&](float value) {
-                if (std::isnan(value)) job.y[i] = NAN;
-            });
-        }
+        if (has_nan) input.spoil({top, 0, rows, x.output}, job.y);
     }
 
-    const simd::Kernels* kernels_;
+    const Cpu* cpu_;
     Planes planes_;
     Border border_;
     const float* x_;

@@ -2,7 +2,7 @@
 // ESPALIER_KERNELS.
 #include "kernels_cpu/simd/conv_band.h"
 #include "kernels_cpu/simd/lines.h"
-#include "kernels_cpu/simd/median.h"
+#include "kernels_cpu/simd/median_ranks.h"
 #include "kernels_cpu/simd/pool.h"
 #include "kernels_cpu/simd/spread.h"
 #include "kernels_cpu/simd/winograd.h"
@@ -36,6 +36,7 @@ const Kernels ESPALIER_KERNELS{// NOLINT(readability-identifier-naming)
                                .make_keys = make_keys,
                                .median_by_steps = median_by_steps,
                                .median_of_squares = median_of_squares,
+ .median_by_ranks = median_by_ranks,
                                .map = map,
                                .scale_shift = scale_shift,
                                .add_scaled = add_scaled,

@@ -94,9 +94,9 @@ struct SpreadJob {
     Index tap_pitch, rows;
 };
 
-/// wire[to] = min or max of wire[a] and wire[b].
+/// The wires `low` and `high` get the min and the max of `a` and `b`.
 struct WireStep {
-    std::int32_t to, a, b, larger;
+    std::int32_t a, b, low, high;
 };
 
 /// Medians of `tile` rows at a time, from keys that are padded already.
@@ -117,6 +117,25 @@ struct MedianRows {
     std::int32_t* wires;
 };
 inline constexpr Index vectors_a_wire = 4;
+
+/// One tile of engine/tensor/rank_tiles.h. Of the axes, only the outputs and the window count.
+struct RankJob {
+    Axis y, x;
+    /// Of the input.
+    Index rows, columns;
+    float* to;
+    Index to_pitch;
+    /// A word for each element. At first `spare` holds their keys.
+    std::uint64_t* items;
+    std::uint64_t* spare;
+    std::uint64_t* table;
+    /// Of each element. A row has a run of `pitch` for each phase of the stride.
+    std::int16_t* buckets;
+    Index pitch;
+    /// Room for three for each row and each column.
+    std::int32_t* lines;
+};
+inline constexpr int rank_digit_bits = 11;
 
 /// `count` lines, whose first elements are `line_step` apart.
 struct LineBundle {
@@ -147,8 +166,9 @@ struct Kernels {
     /// Integers in the order of the floats. Returns whether any is NaN.
     bool (*make_keys)(const float* x, Index step, std::int32_t* keys, Index count);
     void (*median_by_steps)(const MedianRows& job);
-    /// For a square window of 3, 5 or 7 at stride 1, with a tile of 2. It needs no wires.
+    /// For a square window of 3, 5, 7 or 9 at stride 1, with a tile of 2. It needs no wires.
     void (*median_of_squares)(const MedianRows& job, Index side);
+    void (*median_by_ranks)(const RankJob& job);
 
     /// An input that the function does not take may be null.
     void (*map)(shared::Function function, const float* a, const float* b, const float* c, float* y,

@@ -55,13 +55,11 @@ inline void median_by_steps(const MedianRows& job) {
             }
             NO_UNROLL for (const WireStep* next = job.steps; next < end; ++next) {
                 const WireStep step = *next;
-                const Ints* a = wires[step.a].vectors;
-                const Ints* b = wires[step.b].vectors;
-                Ints* to = wires[step.to].vectors;
-                if (step.larger != 0) {
-                    UNROLL for (int v = 0; v < vectors_a_wire; ++v) to[v] = higher(a[v], b[v]);
-                } else {
-                    UNROLL for (int v = 0; v < vectors_a_wire; ++v) to[v] = lower(a[v], b[v]);
+                UNROLL for (int v = 0; v < vectors_a_wire; ++v) {
+                    const Ints a = wires[step.a].vectors[v];
+                    const Ints b = wires[step.b].vectors[v];
+                    wires[step.low].vectors[v] = lower(a, b);
+                    wires[step.high].vectors[v] = higher(a, b);
                 }
             }
             for (Index r = 0; r < least(job.tile, job.rows - row); ++r) {
@@ -121,10 +119,20 @@ INLINE void sort(const std::int32_t* keys, Index pitch, Ints* sorted) {
     }
 }
 
+/// Of sorted `common` values and a sorted row. It is the least, over the ways to take rank + 1 of
+/// the two, of the largest taken.
+template <int side>
+INLINE Ints median_with(const Ints* common, const Ints* own) {
+    constexpr int rank = side * side / 2;
+    Ints median = common[rank];
+    UNROLL for (int j = 0; j < side; ++j) median =
+        lower(median, higher(own[j], common[rank - 1 - j]));
+    return median;
+}
+
 /// Two windows, one below the other, share all rows but one.
 template <int side>
 NO_INLINE void median_of(const MedianRows& job) {
-    constexpr int rank = side * side / 2;
     const Index pitch = job.tile_pitch / 2;
     const Index columns = job.columns;
     for (Index row = 0; row < job.rows; row += 2) {
@@ -137,19 +145,49 @@ NO_INLINE void median_of(const MedianRows& job) {
             UNROLL for (int second = 0; second < 2; ++second) {
                 Ints own[side];
                 sort<1, side>(keys + second * side * pitch + i, pitch, own);
-                // The least, over the ways to take rank + 1 of the two, of the largest taken.
-                Ints median = common[rank];
-                UNROLL for (int j = 0; j < side; ++j) median =
-                    lower(median, higher(own[j], common[rank - 1 - j]));
                 if (second == 0 || both)
-                    store_median(median, to + second * columns + i, columns - i);
+                    store_median(median_with<side>(common, own), to + second * columns + i, columns - i);
             }
         }
     }
 }
 
+/// The same for a side of 7 or 9, going down each column of vectors. A row is then sorted once, and
+/// so is each pair of rows, and each two pairs.
+template <int side>
+NO_INLINE void median_down(const MedianRows& job) {
+    constexpr int pairs = side / 2;
+    const Index pitch = job.tile_pitch / 2;
+    // Step j adds the rows 2j + 1 and 2j + 2, and sorts the one after them.
+    struct Step {
+        Ints second[side], next[side], pair[2 * side], four[4 * side];
+    };
+    Step steps[pairs + 1] = {};
+    for (Index i = 0; i < job.columns; i += lanes) {
+        NO_UNROLL for (Index j = -1, row = -2 * pairs; row < job.rows; ++j, row += 2) {
+            const auto back = [&](int count) -> Step& { return steps[(j + pairs + 2 - count) % (pairs + 1)]; };
+            Step& now = back(0);
+            NO_UNROLL for (int k = 0; k < 2; ++k)
+                sort<1, side>(job.keys + (2 * j + 2 + k) * pitch + i, 0, k == 0 ? now.second : now.next);
+            if (j >= 0) merge<side, side>(back(1).next, now.second, now.pair);
+            if (j >= 1) merge<2 * side, 2 * side>(back(1).pair, now.pair, now.four);
+            if (row < 0) continue;
+            Ints common[2 * pairs * side];
+            merge<(2 * pairs - 4) * side, 4 * side>(pairs == 3 ? back(2).pair : back(2).four,
+                                                    now.four, common);
+            float* to = job.y + row * job.columns + i;
+            store_median(median_with<side>(common, back(pairs).second), to, job.columns - i);
+            if (row + 1 < job.rows)
+                store_median(median_with<side>(common, now.next), to + job.columns, job.columns - i);
+        }
+    }
+}
+
 inline void median_of_squares(const MedianRows& job, Index side) {
-    (side == 3 ? median_of<3> : side == 5 ? median_of<5> : median_of<7>)(job);
+    (side == 3   ? median_of<3>
+     : side == 5 ? median_of<5>
+     : side == 7 ? median_down<7>
+                 : median_down<9>)(job);
 }
 
 }  // namespace

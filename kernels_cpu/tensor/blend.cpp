@@ -7,7 +7,7 @@ namespace espalier {
 namespace {
 
 struct Blender {
-    const simd::Kernels* kernels;
+    const Cpu* cpu;
     Lines lines;
     float fill;
     const float* x;
@@ -25,22 +25,23 @@ struct Blender {
     void blend_row(const Tap* tap, const Tap* end, const float* from, float* to) const {
         if (tap == end) return std::fill(to, to + lines.inner, fill);
         // A copy keeps every bit, which a median after it relies on.
-        kernels->map(tap->weight == 1 ? Function::copy() : Function::scale(tap->weight),
+        cpu->kernels().map(tap->weight == 1 ? Function::copy() : Function::scale(tap->weight),
                      from + tap->source * lines.inner, nullptr, nullptr, to, lines.inner);
         while (++tap < end)
-            kernels->add_scaled(from + tap->source * lines.inner, tap->weight, to, lines.inner);
+            cpu->kernels().add_scaled(from + tap->source * lines.inner, tap->weight, to, lines.inner);
     }
 
     void operator()(std::int64_t first, std::int64_t end, float*) const {
         const std::int64_t outputs = std::ssize(starts) - 1;
-        const float* from = x + first / outputs * lines.length * lines.inner;
+        float* to = cpu->now(y);
+const float* from = cpu->now(x) + first / outputs * lines.length * lines.inner;
         for (std::int64_t row = first, i = first % outputs; row < end; ++row) {
             const Tap* own = taps.data() + starts[i];
             const Tap* next = taps.data() + starts[i + 1];
             if (lines.inner == 1) {
-                blend_element(own, next, from, y + row);
+                blend_element(own, next, from, to + row);
             } else {
-                blend_row(own, next, from, y + row * lines.inner);
+                blend_row(own, next, from, to + row * lines.inner);
             }
             if (++i < outputs) continue;
             i = 0;
@@ -52,7 +53,7 @@ struct Blender {
 }  // namespace
 
 Launch blend_lines(Cpu& cpu, const Blend& blend, const Buffer& x, const Buffer& y) {
-    Blender blender{&cpu.kernels(), blend.lines, blend.fill, data_of(x), data_of(y)};
+    Blender blender{&cpu, blend.lines, blend.fill, data_of(x), data_of(y)};
     for (const std::vector<Tap>& taps : blend.taps) {
         blender.taps.insert(blender.taps.end(), taps.begin(), taps.end());
         blender.starts.push_back(static_cast<std::int32_t>(blender.taps.size()));

@@ -52,7 +52,7 @@ void copy_spaced(const float* from, std::int64_t from_step, float* to, std::int6
 }
 
 struct Walk {
-    const simd::Kernels* kernels;
+    const Cpu* cpu;
     Function function;
     std::vector<Loop> loops;
     std::array<float*, most_operands> starts{};
@@ -66,20 +66,22 @@ struct Walk {
             if (steps[i] == 1) continue;
             float* gathered = scratch + i * stretch;
             if (steps[i] == 0) {
-                kernels->map(Function::constant(*at[i]), nullptr, nullptr, nullptr, gathered,
+                cpu->kernels().map(Function::constant(*at[i]), nullptr, nullptr, nullptr, gathered,
                              count);
             } else {
                 copy_spaced(at[i], steps[i], gathered, 1, count);
             }
             at[i] = gathered;
         }
-        kernels->map(function, at[1], at[2], at[3], steps[0] == 1 ? at[0] : scratch, count);
+        cpu->kernels().map(function, at[1], at[2], at[3], steps[0] == 1 ? at[0] : scratch, count);
         if (steps[0] != 1) copy_spaced(scratch, 1, at[0], steps[0], count);
     }
 
     void operator()(std::int64_t first, std::int64_t end, float* scratch) const {
+        std::array<float*, most_operands> origins = starts;
+        for (float*& origin : origins) origin = cpu->now(origin);
         while (first < end) {
-            std::array<float*, most_operands> at = starts;
+            std::array<float*, most_operands> at = origins;
             std::int64_t rest = first;
             for (const Loop& loop : loops) {
                 const std::int64_t index = rest % loop.count;
@@ -104,7 +106,7 @@ Launch map_elements(Cpu& cpu, Function function, const std::vector<Operand>& inp
         views.push_back(broadcast(input.view, y.shape()));
         held.push_back(input.buffer);
     }
-    Walk walk{&cpu.kernels(), function, loops_over(views)};
+    Walk walk{&cpu, function, loops_over(views)};
     for (const View& view : views) {
         walk.starts.at(walk.operands) = data_of(held[walk.operands]) + view.offset;
         ++walk.operands;
@@ -118,12 +120,12 @@ Launch scale_shift_rows(Cpu& cpu, Rows rows, const Buffer& x, const Buffer& scal
                         const Buffer& shift, bool relu, const Buffer& y) {
     return cpu.bind_pieces(
         "scale_shift", rows.count * rows.length, 1, 0, {x, scale, shift, y},
-        [=, kernel = cpu.kernels().scale_shift, from = data_of(x), scales = data_of(scale),
+        [=, &cpu, kernel = cpu.kernels().scale_shift, from = data_of(x), scales = data_of(scale),
          shifts = data_of(shift), to = data_of(y)](std::int64_t first, std::int64_t end, float*) {
             for (std::int64_t row = first / rows.length; first < end; ++row) {
                 const std::int64_t count = std::min(end, (row + 1) * rows.length) - first;
-                kernel(from + first, scales != nullptr ? scales[row] : 1,
-                       shifts != nullptr ? shifts[row] : 0, relu ? 0 : -INFINITY, to + first,
+                kernel(cpu.now(from) + first, scales != nullptr ? scales[row] : 1,
+                       shifts != nullptr ? shifts[row] : 0, relu ? 0 : -INFINITY, cpu.now(to) + first,
                        count);
                 first += count;
             }

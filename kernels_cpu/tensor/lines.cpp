@@ -15,12 +15,12 @@ Launch bind_bundles(Cpu& cpu, std::string name, Lines lines, std::vector<Buffer>
     const float* x = data_of(held[0]);
     return cpu.bind_pieces(std::move(name), bundles * (are_rows ? 1 : lines.outer),
                            lanes * lines.length, 0, std::move(held),
-                           [=](std::int64_t first, std::int64_t end, float*) {
+                           [=, &cpu](std::int64_t first, std::int64_t end, float*) {
                                for (std::int64_t number = first; number < end; ++number) {
                                    const std::int64_t outer = number / bundles;
                                    const std::int64_t line = number % bundles * lanes;
                                    const std::int64_t line_step = are_rows ? lines.length : 1;
-                                   work({x + outer * lines.length * lines.inner + line * line_step,
+                                   work({cpu.now(x) + outer * lines.length * lines.inner + line * line_step,
                                          narrow(std::min(lanes, abreast - line)), narrow(line_step),
                                          narrow(lines.length), narrow(lines.inner)},
                                         outer * lines.inner + line);
@@ -36,9 +36,9 @@ float* place_in(float* results, std::int64_t line) {
 
 Launch sum_lines(Cpu& cpu, Lines lines, const Buffer& x, float factor, const Buffer& sums) {
     return bind_bundles(cpu, lines.inner == 1 ? "row_sums" : "line_sums", lines, {x, sums},
-                        [=, kernel = cpu.kernels().line_sums, to = data_of(sums)](
+                        [=, &cpu, kernel = cpu.kernels().line_sums, to = data_of(sums)](
                             const simd::LineBundle& bundle, std::int64_t line) {
-                            kernel(bundle, factor, to + line);
+                            kernel(bundle, factor, cpu.now(to) + line);
                         });
 }
 
@@ -46,26 +46,26 @@ Launch find_maxima(Cpu& cpu, Lines lines, const Buffer& x, bool last, const Buff
                    const Buffer& places) {
     return bind_bundles(
         cpu, "line_maxima", lines, {x, maxima, places},
-        [=, kernel = cpu.kernels().line_maxima, values = data_of(maxima),
+        [=, &cpu, kernel = cpu.kernels().line_maxima, values = data_of(maxima),
          indices = data_of(places)](const simd::LineBundle& bundle, std::int64_t line) {
-            kernel(bundle, last, place_in(values, line), place_in(indices, line));
+            kernel(bundle, last, place_in(cpu.now(values), line), place_in(cpu.now(indices), line));
         });
 }
 
 Launch softmax_lines(Cpu& cpu, Lines lines, bool log, const Buffer& x, const Buffer& y) {
     return bind_bundles(cpu, "softmax", lines, {x, y},
-                        [=, kernel = cpu.kernels().softmax, from = data_of(x), to = data_of(y)](
+                        [=, &cpu, kernel = cpu.kernels().softmax, from = data_of(x), to = data_of(y)](
                             const simd::LineBundle& bundle, std::int64_t) {
-                            kernel(bundle, log, to + (bundle.x - from));
+                            kernel(bundle, log, cpu.now(to) + (bundle.x - cpu.now(from)));
                         });
 }
 
 Launch standardize_rows(Cpu& cpu, Rows rows, float epsilon, const Buffer& x, const Buffer& y) {
     return cpu.bind_pieces("standardize", rows.count, rows.length, 0, {x, y},
-                           [=, kernel = cpu.kernels().standardize, from = data_of(x),
+                           [=, &cpu, kernel = cpu.kernels().standardize, from = data_of(x),
                             to = data_of(y)](std::int64_t first, std::int64_t end, float*) {
                                for (std::int64_t row = first; row < end; ++row)
-                                   kernel(from + row * rows.length, epsilon, to + row * rows.length,
+                                   kernel(cpu.now(from) + row * rows.length, epsilon, cpu.now(to) + row * rows.length,
                                           rows.length);
                            });
 }

@@ -42,7 +42,7 @@ Launch multiply_batches(Cpu& cpu, const Operand& a, const Operand& b, const Oper
     return cpu.bind_pieces(
         "multiply", element_count(y.shape()) / columns, depth * columns, 0,
         {a.buffer, b.buffer, y.buffer},
-        [=, kernel = cpu.kernels().multiply, left = for_each_matrix(a.view, y.shape()),
+        [=, &cpu, kernel = cpu.kernels().multiply, left = for_each_matrix(a.view, y.shape()),
          right = for_each_matrix(b.view, y.shape()), result = y.view, a_data = data_of(a.buffer),
          b_data = data_of(b.buffer),
          y_data = data_of(y.buffer)](std::int64_t first, std::int64_t end, float*) {
@@ -50,9 +50,9 @@ Launch multiply_batches(Cpu& cpu, const Operand& a, const Operand& b, const Oper
                 const std::int64_t row = first - matrix * rows;
                 const std::int64_t count = std::min(rows - row, end - first);
                 const auto row_step = [](const View& view) { return narrow(view.steps.end()[-2]); };
-                kernel({a_data + matrix_offset(left, matrix) + row * row_step(left),
-                        b_data + matrix_offset(right, matrix),
-                        y_data + matrix_offset(result, matrix) + row * row_step(result),
+                kernel({cpu.now(a_data) + matrix_offset(left, matrix) + row * row_step(left),
+                        cpu.now(b_data) + matrix_offset(right, matrix),
+                        cpu.now(y_data) + matrix_offset(result, matrix) + row * row_step(result),
                         narrow(count), narrow(depth), narrow(columns), row_step(left),
                         narrow(left.steps.back()), row_step(right), row_step(result)});
                 first += count;

@@ -19,7 +19,6 @@ constexpr double list_cost = 15;
 
 double estimate_cycles(const DeviceInfo& device, const ConvShape& shape, const BandWork& work,
                        const Band& band, const BandLayout& layout) {
-    const auto real = [](std::int64_t value) { return static_cast<double>(value); };
     const auto& [rows, columns] = work.tile;
     const BandCounts counts = count_bands(shape, band);
     const double lists =
