@@ -179,7 +179,8 @@ def cifar(folder: Path, models: Path, pictures: Path) -> str:
     config, data = ROOT / "bench/refit_cifar.yaml", f"data.path={pictures}"
     first = f"model.from={models}/resnet56-cifar/model.onnx"
     dense = "stages.prune=null"
-    source = finished(folder / "cifar-source", config, data, first, dense, "stages.train.epochs=1")
+    briefly = [f"stages.train.{key}" for key in ("epochs=1", "distill=false", "optimizer.lr=0.01")]
+    source = finished(folder / "cifar-source", config, data, first, dense, *briefly)
     (checkpoint,) = source.folder.glob("checkpoints/*-train.ckpt")
     start = f"model.from={checkpoint}"
     runs = {

@@ -13,7 +13,8 @@ stages:
     refit: true
     sparsity: {target: 0.8, pattern: 1x4}
   - name: train
-    epochs: 3
+    epochs: 5
     batch: 64
-    optimizer: {type: sgd, lr: 0.01, momentum: 0.9, weight_decay: 1.0e-4, lr_schedule: cosine}
+    distill: {weight: 0.7, temperature: 4}
+    optimizer: {type: sgd, lr: 0.03, momentum: 0.9, weight_decay: 1.0e-4, lr_schedule: cosine}
 accuracy_floor: none

@@ -1,6 +1,7 @@
 // What every engine does alike round its convolutions and linear layers.
 #pragma once
 
+#include "engine/conv/paired_rows.h"
 #include "engine/conv/routine.h"
 #include "engine/engine.h"
 
@@ -10,7 +11,12 @@ namespace espalier {
 template <class Weight>
 PackedWeights pack_weights(Engine& engine, const ConvShape& shape,
                            const std::vector<Weight>& weights, const WeightForm& form) {
-    const WeightLists<Weight> lists = list_entries(shape, weights, form);
+    const WeightLists<Weight> lists = [&] {
+        if constexpr (std::same_as<Weight, float>) {
+            if (form.paired) return list_pairs(shape, weights, form.chunk);
+        }
+        return list_entries(shape, weights, form);
+    }();
     return {form, engine.upload(lists.starts), engine.upload(lists.positions),
             engine.upload(lists.values)};
 }

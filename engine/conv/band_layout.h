@@ -47,6 +47,8 @@ struct BandWork {
     std::int64_t filtered = 0;
     /// Sums are pooled in twos both ways, so a band must not part them.
     bool pooled = false;
+    /// See paired_rows.h.
+    bool paired = false;
 
     std::int64_t staged() const { return filtered > 0 ? std::min(filtered, chunk) : chunk; }
 };
@@ -58,6 +60,8 @@ struct Band {
     std::int64_t images, rows, columns;
     /// Output channels.
     std::int64_t slab;
+    /// Each row is padded to those, so that the rows above and below are aligned too.
+    bool whole_vectors = false;
 };
 
 /// In floats. The sums come first, then any filtered channels, then the stage.

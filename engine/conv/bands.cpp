@@ -10,6 +10,8 @@ namespace {
 
 /// What one tile reads of a chunk fits a first-level cache of 32 kB.
 constexpr std::int64_t tile_input_bytes = 28 << 10;
+/// Pairs gain from longer lists, even where some of it then misses.
+constexpr std::int64_t paired_input_bytes = 34 << 10;
 /// Longer lists hide no more of the cost of starting one, and crowd the second-level cache.
 constexpr double longest_list = 128;
 /// By then, the stores that staged the first channel have left the core.
@@ -29,6 +31,8 @@ constexpr double fetched_word = 0.5;
 /// A lone weight waits for its loads, which are slower where they cross a cache line.
 constexpr double misaligned = 1.2;
 constexpr double misaligned_line = 2;
+/// So does a pair, which shares only some.
+constexpr double paired = 1.5;
 /// As shares of a work-item: for the last one, which runs alone, and for each megabyte it keeps.
 constexpr double straggler = 0.15;
 constexpr double megabyte = 0.4;
@@ -107,6 +111,18 @@ std::int64_t band_chunk(const DeviceInfo& device, const ConvShape& shape, Tile t
     return divide_up(shape.inputs, divide_up(shape.inputs, most));
 }
 
+std::int64_t paired_chunk(const DeviceInfo& device, const ConvShape& shape, Tile tile) {
+    const auto& [images, y, x] = shape.planes;
+    const AxisCopies down = copies_along(y, true);
+    const std::int64_t run = tile.vectors * device.lanes();
+    const std::int64_t column =
+        std::min(std::ssize(down.origins) * (run + down.halo * round_up(x.output, device.lanes())),
+                 y.kernel * run);
+    const std::int64_t most = std::clamp<std::int64_t>(
+        paired_input_bytes / (x.kernel * column * float_bytes), 1, shape.inputs);
+    return divide_up(shape.inputs, divide_up(shape.inputs, most));
+}
+
 std::int64_t filtered_at_once(const DeviceInfo& device, const Planes& planes) {
     return band_chunk(device, {planes, 1, most_filtered}, {1, 1}, 0);
 }
@@ -132,8 +148,9 @@ double vector_cycles(const DeviceInfo& device, const BandWork& work, const Band&
     const bool aligned =
         work.filtered > 0 ||
         (band.x->halo == 0 && (band.y->halo == 0 || layout.row_pitch % lanes == 0));
-    if (work.tile.rows > 1 || aligned) return cost::multiply_add * real(work.tile.rows);
-    return cost::multiply_add *
+    const double aligned_cycles = cost::multiply_add * real(work.tile.rows) * (work.paired ? cost::paired : 1);
+    if ((work.tile.rows > 1 && !work.paired) || aligned) return aligned_cycles;
+    return aligned_cycles *
            (lanes == cache_line_floats ? cost::misaligned_line : cost::misaligned);
 }
 
@@ -159,10 +176,10 @@ Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& b
 
 Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, const BandWork& work) {
     const std::int64_t room = device.local_bytes / float_bytes;
-    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows), work.tile.rows);
+    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows), work.paired ? shared::paired_set : work.tile.rows);
     Bands best;
     std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};
-    for_each_band(shape.planes, device.lanes(), work.pooled ? 2 : 1, [&](Band band) {
+    const auto weigh = [&](Band band) {
         for (const std::int64_t slab : slabs) {
             band.slab = slab;
             const BandLayout layout = lay_out(shape.planes, work, band, device.lanes());
@@ -173,6 +190,11 @@ Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, const 
             least = price;
             best = describe_bands(shape, work, band, layout);
         }
+    };
+    for_each_band(shape.planes, device.lanes(), work.pooled ? 2 : 1, [&](Band band) {
+        weigh(band);
+        band.whole_vectors = true;
+        if (work.paired && work.filtered == 0 && band.x->halo == 0 && band.y->halo > 0) weigh(band);
     });
     return best;
 }

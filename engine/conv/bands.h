@@ -30,6 +30,9 @@ std::set<std::int64_t> part_sizes(std::int64_t size, std::int64_t step = 1);
 /// How many input channels to stage at a time, where the share `live` of the entries is kept.
 std::int64_t band_chunk(const DeviceInfo& device, const ConvShape& shape, Tile tile, double live);
 
+/// The same for pairs of rows, whose stage has a copy for each column of taps.
+std::int64_t paired_chunk(const DeviceInfo& device, const ConvShape& shape, Tile tile);
+
 /// How many channels a depthwise convolution stages at a time.
 std::int64_t filtered_at_once(const DeviceInfo& device, const Planes& planes);
 

@@ -16,5 +16,7 @@ typedef struct {
 } Bands;
 
 #ifdef __cplusplus
+/// See paired_rows.h.
+inline constexpr int paired_set = 16;
 }
 #endif

@@ -15,6 +15,8 @@ struct WeightForm {
     bool sparse = true;
     /// Each list is filled up with zeros to a multiple of this many entries.
     std::int64_t multiple = 1;
+    /// The lists are those of paired_rows.h, and `rows` is 2.
+    bool paired = false;
 };
 
 /// The weights are floats or, for training, integers that say where to find them.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "engine/conv/bands.h"
+#include "engine/conv/paired_rows.h"
 #include "engine/conv/winograd.h"
 
 namespace espalier {
@@ -48,7 +49,8 @@ Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedu
     if (schedule.kernel == ConvKernel::dense) return {rows, 3};
     // With few pixels, a narrow tile leaves room in the cache for longer lists.
     const bool few = is_native(device) && shape.planes.output_pixels() <= 4 * device.lanes();
-    if (rows == 1) return {rows, few ? 4 : 10};
+    if (rows == 1 && is_native(device)) return {rows, few ? 4 : !roomy ? 6 : 8};
+    if (rows == 1) return {rows, 10};
     return {rows, !roomy ? 3 : is_native(device) && !few ? 5 : 4};
 }
 
@@ -59,6 +61,11 @@ WorkGroup work_group_for(const DeviceInfo&, const ConvShape&, const ConvSchedule
 WeightForm weight_form(const DeviceInfo& device, const ConvShape& shape,
                        const ConvSchedule& schedule, double live) {
     const Tile tile = tile_for(device, shape, schedule);
+    if (is_native(device) && schedule.kernel == ConvKernel::sparse) {
+        return {.rows = 2,
+                .chunk = paired_chunk(device, shape, tile),
+                .paired = shape.planes.taps() <= most_paired_positions};
+    }
     return {tile.rows, device.wide() ? shape.inputs : band_chunk(device, shape, tile, live),
             schedule.kernel != ConvKernel::dense};
 }

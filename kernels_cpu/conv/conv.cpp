@@ -11,11 +11,24 @@
 namespace espalier {
 namespace {
 
+/// Whether the filter needs no stage.
+bool filters_in_place(const Planes& planes) {
+    const auto& [count, y, x] = planes;
+    return (y.kernel == 3 || y.kernel == 5) && x.kernel == y.kernel && y.stride <= 2 &&
+           x.stride == y.stride && y.dilation == 1 && x.dilation == 1;
+}
+
+/// The layer as if its window had been applied already.
+ConvShape on_outputs(ConvShape shape) {
+    for (WindowAxis* axis : {&shape.planes.y, &shape.planes.x}) *axis = {axis->output, axis->output};
+    return shape;
+}
+
 Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
     const DeviceInfo& device = cpu.info();
-    const Tile tile = tile_for(device, call.shape, call.schedule);
     const auto& [depthwise, pooled] = call.neighbours;
     const WeightForm& form = call.weights.form;
+    const Tile tile{form.rows, tile_for(device, call.shape, call.schedule).vectors};
     Planes& planes = call.shape.planes;
     if (!form.sparse) {
         std::vector<std::int32_t> all(form.chunk * planes.taps());
@@ -27,10 +40,11 @@ Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
     } else if (planes.pointwise() && !pooled) {
         planes = planes.as_one_row();
     }
-    const Bands bands =
-        divide_into_bands(device, call.shape,
-                          {tile, form.chunk, call.weights.entries(),
-                           depthwise ? filtered_at_once(device, planes) : 0, pooled});
+    const bool staged = depthwise && !filters_in_place(planes);
+    const Bands bands = divide_into_bands(
+        device, depthwise && !staged ? on_outputs(call.shape) : call.shape,
+        {tile, form.chunk, call.weights.entries(), staged ? filtered_at_once(device, planes) : 0,
+         pooled, form.paired});
     std::vector<Buffer> held = buffers_of(call, x);
     const simd::BandJob job{layer_of(call, x),
                             bands.sizes,
@@ -41,7 +55,8 @@ Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
                             narrow(tile.vectors),
                             data_of<std::int32_t>(call.weights.starts),
                             data_of<std::int32_t>(call.weights.positions),
-                            form.sparse,
+form.paired ? simd::Lists::pairs : form.sparse ? simd::Lists::sparse : simd::Lists::dense,
+depthwise && !staged,
                             depthwise ? data_of(depthwise->weights) : nullptr,
                             finish_of(depthwise ? depthwise->epilogue : Epilogue{})};
     return cpu.bind(std::string(kernel_name(call.schedule.kernel)),
@@ -56,15 +71,17 @@ Launch depthwise(Cpu& cpu, const ConvCall& call) {
     const ConvShape& shape = call.shape;
     const std::int64_t slab = filtered_at_once(cpu.info(), shape.planes);
     const std::int64_t slabs = divide_up(shape.groups, slab);
-    const Bands bands = divide_into_bands(cpu.info(), {shape.planes, slabs, slab, slab},
+    const bool in_place = filters_in_place(shape.planes);
+    const Bands bands = divide_into_bands(cpu.info(), {(in_place ? on_outputs(shape) : shape).planes, slabs, slab, slab},
                                           {{slab, 1}, slab, slabs * shape.planes.taps()});
     const std::int64_t channels =
         slab * std::min(slabs, cpu.piece_of(slabs * bands.counts.bands,
                                             slab * bands.sizes.sum_pitch * shape.planes.taps()));
     std::vector<Buffer> held = buffers_of(call, call.x);
-    const simd::BandJob job{layer_of(call, call.x), bands.sizes,
-                            data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
-                            narrow(divide_up(shape.groups, channels)), narrow(channels)};
+    const simd::BandJob job{.layer = layer_of(call, call.x), .sizes = bands.sizes,
+                            .table = data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
+                            .slabs = narrow(divide_up(shape.groups, channels)), .chunk = narrow(channels),
+                            .filters_in_place = in_place};
     return cpu.bind("depthwise", job.slabs * bands.counts.bands, bands.local_floats,
                     std::move(held), items_of(cpu, cpu.kernels().depthwise_band, job));
 }

@@ -39,14 +39,80 @@ NO_INLINE void filter_channels(float* sums, const float* stage, const BandJob& j
     }
 }
 
-/// `finish` has no residual.
-inline void filter_band(float* sums, float* stage, const BandJob& job, const BandAt& band,
+/// From the input itself, going down each column of vectors. A row is loaded once, and adds to the
+/// sums of all the outputs that see it. The columns go from right to left, so that each mends what
+/// the last one overhung.
+template <int side, int stride>
+NO_INLINE void filter_in_place(float* sums, Index pitch, const BandJob& job, const BandAt& band,
+                               const float* weights, const Finish& finish, Index channel,
+                               Index channels) {
+    constexpr int open = (side - 1) / stride + 1;
+    constexpr int loads = stride == 1 ? side : side + 1;
+    const auto offset = [](int i) { return stride == 1 ? i : i / 2 * 2 + i % 2 * lanes; };
+    const Index height = band.planes.y.input;
+    const Index width = band.planes.x.input;
+    const Index ahead = 2 * band.planes.count * height * width;
+    const Index top = band.top * stride - band.planes.y.pad_begin;
+    const Index steps = band.rows + open - 1;
+    const Index row_pitch = band.all.row_pitch;
+    const Index last = (band.columns - 1) / lanes * lanes;
+    const Index size = job.layer.groups * job.layer.inputs * band.planes.count * height * width;
+    const Floats low = splat(finish.low);
+    const Floats high = splat(finish.high);
+    InRow in_row[loads];
+    for (Index c = 0; c < channels; ++c, ++channel) {
+        const Floats bias = splat(bias_of(finish, channel));
+        Floats filter[side * side];
+        UNROLL for (int tap = 0; tap < side * side; ++tap) filter[tap] = splat(weights[channel * side * side + tap]);
+        for (Index i = last; i >= 0; i -= lanes) {
+            const Index left = (band.left + i) * stride - band.planes.x.pad_begin;
+            if (c == 0 || last > 0) {
+                UNROLL for (int k = 0; k < loads; ++k) in_row[k] = {left + offset(k), width};
+            }
+            for (Index image = 0; image < band.images; ++image) {
+                const Index plane = (channel * band.planes.count + band.image + image) * height;
+                const bool safe = plane * width + left >= 0 &&
+                                  (plane + height) * width + left + stride * lanes + side <= size;
+                const float* from = job.layer.x + (plane + top) * width + left;
+                float* to = sums + c * pitch + image * band.all.image_pitch + i;
+                Floats partial[open] = {};
+                NO_UNROLL for (Index step = 0, row = top; step < steps; ++step) {
+                    UNROLL for (int j = open - 1; j >= 0; --j) partial[j] = j > 0 ? partial[j - 1] : bias;
+                    UNROLL for (int phase = 0; phase < stride; ++phase, ++row, from += width) {
+                        if (static_cast<std::size_t>(row) >= static_cast<std::size_t>(height)) continue;
+                        Floats loaded[loads];
+                        UNROLL for (int k = 0; k < loads; ++k) loaded[k] = in_row[k](from + offset(k), safe);
+                        UNROLL for (int k = 0; k < stride * lanes; k += 16) __builtin_prefetch(from + ahead + k);
+                        UNROLL for (int k = 0; k < side; ++k) {
+                            const Floats seen = stride == 1 ? loaded[k]
+                                : k % 2 == 0 ? every_other<0>(loaded[k], loaded[k + stride - 1])
+                                             : every_other<1>(loaded[k - 1], loaded[k]);
+                            UNROLL for (int ky = phase; ky < side; ky += stride)
+                                partial[ky / stride] = multiply_add(filter[ky * side + k], seen, partial[ky / stride]);
+                        }
+                    }
+                    if (step < open - 1) continue;
+                    store(at_most(high, at_least(low, partial[open - 1])), to);
+                    to += row_pitch;
+                }
+            }
+        }
+        activate(finish, channel, sums + c * pitch, band.places);
+    }
+}
+
+/// The channels' sums are `pitch` apart. `finish` has no residual.
+inline void filter_band(float* sums, Index pitch, float* stage, const BandJob& job, const BandAt& band,
                         const float* weights, const Finish& finish, Index first_channel,
                         Index channels, bool fresh) {
     const Index taps = band.planes.y.kernel * band.planes.x.kernel;
-    const auto filter = taps == 9    ? filter_channels<9>
-                        : taps == 25 ? filter_channels<25>
-                                     : filter_channels<0>;
+    if (job.filters_in_place) {
+        const bool halves = band.planes.y.stride == 2;
+        const auto filter = taps == 9 ? halves ? filter_in_place<3, 2> : filter_in_place<3, 1>
+                            : halves ? filter_in_place<5, 2> : filter_in_place<5, 1>;
+        return filter(sums, pitch, job, band, weights, finish, first_channel, channels);
+    }
+    const auto filter = taps == 9 ? filter_channels<9> : filter_channels<0>;
     for (Index done = 0; done < channels; done += band.all.staged) {
         const Index first = first_channel + done;
         const Index staged = least(band.all.staged, channels - done);
@@ -70,7 +136,7 @@ inline void depthwise_band(const BandJob& job, Index item, float* scratch) {
                            -infinity,         infinity, {shared::COPY}};
     for (Index channel = first; channel < end; channel += band.all.slab) {
         const Index channels = least(band.all.slab, end - channel);
-        filter_band(scratch, scratch + band.all.slab * band.all.sum_pitch, job, band, layer.weights,
+        filter_band(scratch, band.all.sum_pitch, scratch + band.all.slab * band.all.sum_pitch, job, band, layer.weights,
                     only_bias, channel, channels, channel == first);
         store_band<1>(scratch, layer, band, channel, channels);
     }

@@ -49,6 +49,8 @@ struct Layer {
     float* y;
 };
 
+enum class Lists { dense, sparse, pairs };
+
 /// Items: bands, then groups, then slabs. See engine/conv/bands.h and packed_weights.h.
 struct BandJob {
     Layer layer;
@@ -59,7 +61,10 @@ struct BandJob {
     const std::int32_t* starts;
     /// For dense lists, which all share them: 0, 1, 2 and so on.
     const std::int32_t* positions;
-    bool sparse;
+    Lists lists;
+    /// The depthwise filter is 3x3 or 5x5, at a stride of 1 or 2, and reads the input where it is.
+    /// The bands are then those of a pointwise layer.
+    bool filters_in_place;
     /// Of a depthwise convolution that the input first passes through; or null.
     const float* filters;
     Finish filter_finish;

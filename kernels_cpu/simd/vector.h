@@ -93,6 +93,38 @@ INLINE Floats load_between(const float* from, Index first, Index end) {
 #endif
 }
 
+/// The lanes of a vector that lie within a row of `length`, if its first is at `place`.
+struct InRow {
+    InRow() = default;
+    INLINE InRow(Index place, Index length)
+        : first(least(most(-place, 0), lanes)), end(least(most(length - place, 0), lanes)) {
+#if defined(__AVX512F__)
+        mask = (1U << end) - (1U << first);
+#else
+        UNROLL for (int i = 0; i < lanes; ++i) mask[i] = i;
+        mask = (mask >= static_cast<int>(first)) & (mask < static_cast<int>(end));
+#endif
+    }
+
+    /// The others are zeros. If it is `safe` to, it may read them.
+    INLINE Floats operator()(const float* from, [[maybe_unused]] bool safe) const {
+#if defined(__AVX512F__)
+        return _mm512_maskz_loadu_ps(mask, from);
+#elif defined(__AVX2__)
+        return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, mask));
+#else
+        return safe ? __builtin_bit_cast(Floats, load<Ints>(from) & mask) : load_between(from, first, end);
+#endif
+    }
+
+    Index first = 0, end = 0;
+#if defined(__AVX512F__)
+    __mmask16 mask = 0;
+#else
+    Ints mask = {};
+#endif
+};
+
 /// For any `count`, even a negative one.
 INLINE Floats load_up_to(const float* from, Index count) {
     return count >= lanes ? load(from) : load_between(from, 0, most(count, 0));
