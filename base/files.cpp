@@ -6,10 +6,12 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
-#include <fstream>
+#include <memory>
 
 #include "base/error.h"
+#include "base/large_pages.h"
 #include "base/names.h"
 
 namespace espalier {
@@ -18,6 +20,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view unfinished_suffix = ".partial";
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+File open_to_read(const fs::path& path) {
+    return {std::fopen(path.c_str(), "rbe"), std::fclose};
+}
 
 [[noreturn]] void fail_to_write(const fs::path& path, int code) {
     const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
@@ -57,12 +65,20 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
         throw InputError("{}: is {}, and the limit is {}", path.string(), format_bytes(size),
                          format_bytes(max_bytes));
     }
-    std::ifstream file(path, std::ios::binary);
-    std::string bytes(code ? 0 : size, '\0');
-    if (code || !file.read(bytes.data(), static_cast<std::streamsize>(size))) {
+    const File file = open_to_read(path);
+    std::string bytes;
+    fill_on_large_pages(bytes, code ? 0 : size);
+    if (code || !file || std::fread(bytes.data(), 1, size, file.get()) != size) {
         throw InputError("{}: cannot read: {}", path.string(), std::strerror(errno));
     }
     return bytes;
+}
+
+std::string read_system_file(const fs::path& path) {
+    const File file = open_to_read(path);
+    std::string text(4096, '\0');
+    text.resize(file ? std::fread(text.data(), 1, text.size(), file.get()) : 0);
+    return text;
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

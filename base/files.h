@@ -15,6 +15,9 @@ inline constexpr std::uint64_t max_file_bytes = (std::uint64_t{1} << 31) - 1;
 /// Throws InputError if `path` is missing, unreadable, not a regular file or over `max_bytes`.
 std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes = max_file_bytes);
 
+/// The first 4 kB of a file in /proc or /sys, which have no size. Empty if it cannot be read.
+std::string read_system_file(const std::filesystem::path& path);
+
 /// Writes under a temporary name, syncs and renames, so `path` always holds a whole file.
 /// Throws StorageError, and then leaves nothing new behind.
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -20,7 +20,9 @@ function(espalier_compile_portably target)
     target_link_libraries(${target} PRIVATE espalier_headers)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
     target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
-    target_compile_definitions(${target} PRIVATE FMT_HEADER_ONLY _FILE_OFFSET_BITS=64)
+    # C++'s locales are 400 kB. The library keeps clear of them, and so of streams.
+    target_compile_definitions(${target} PRIVATE
+        FMT_HEADER_ONLY FMT_STATIC_THOUSANDS_SEPARATOR=44 _FILE_OFFSET_BITS=64)
     target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections -Wno-psabi)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 endfunction()

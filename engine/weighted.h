@@ -1,6 +1,7 @@
 // What every engine does alike round its convolutions and linear layers.
 #pragma once
 
+#include "base/arithmetic.h"
 #include "engine/conv/paired_rows.h"
 #include "engine/conv/routine.h"
 #include "engine/engine.h"
@@ -32,11 +33,12 @@ PackedWeights pack_for(Engine& engine, const ConvShape& shape, const std::vector
         if (routine == Routine::winograd) return {.values = pack_winograd(engine, shape, weights)};
     }
     if (!takes_packed_weights(routine)) return {.values = engine.upload(weights)};
-    const std::int64_t rows = block_rows(schedule.kernel);
-    const std::int64_t stored = schedule.kernel == ConvKernel::dense
-                                    ? std::ssize(weights)
-                                    : rows * count_entries(shape, weights, rows);
-    const double live = static_cast<double>(stored) / static_cast<double>(weights.size());
+    const auto live = [&] {
+        const std::int64_t rows = block_rows(schedule.kernel);
+        return rows == 0
+                   ? 1
+                   : real(rows * count_entries(shape, weights, rows)) / real(std::ssize(weights));
+    };
     return pack_weights(engine, shape, weights, weight_form(engine.info(), shape, schedule, live));
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <sstream>
 
 #include "base/error.h"
 
@@ -25,12 +25,19 @@ PortType port_type(const Graph& graph, const std::string& name) {
     const auto entry = graph.metadata.find(std::string(port_type_key) + name);
     if (entry == graph.metadata.end()) return {};
     return at_place("metadata " + entry->first, [&] {
-        std::istringstream words(entry->second);
-        words.imbue(std::locale::classic());
-        std::string element;
-        words >> element;
-        PortType type{PortType::names.parse(element)};
-        if (!words.eof() && !(words >> type.scale.emplace() >> type.zero_point && *type.scale > 0))
+        std::string_view rest = entry->second;
+        const std::string_view element = rest.substr(0, rest.find(' '));
+        PortType type{PortType::names.parse(std::string(element))};
+        rest.remove_prefix(element.size());
+        const auto take = [&](auto& number) {
+            rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+            const auto [end, error] =
+                std::from_chars(rest.data(), rest.data() + rest.size(), number);
+            rest.remove_prefix(end - rest.data());
+            return error == std::errc{};
+        };
+        if (!rest.empty() && !(take(type.scale.emplace()) && take(type.zero_point) &&
+                               *type.scale > 0 && std::isfinite(*type.scale)))
             throw InputError("its type must be followed by a scale and a zero point, or nothing");
         return type;
     });

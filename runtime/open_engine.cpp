@@ -48,12 +48,10 @@ DeviceInfo chosen_device(const std::vector<DeviceInfo>& devices, const EngineCho
     const EngineChoice whole = completed(choice);
     std::vector<DeviceInfo> others = devices;
     std::erase_if(others, is_native);
-    const auto is_cpu = [](const DeviceInfo& device) {
-        return device.type == DeviceType::cpu && !device.wide();
-    };
     const auto native = std::ranges::find_if(devices, is_native);
-    if (native != devices.end() && (whole.engine == EngineKind::native ||
-                                    (!whole.engine && std::ranges::all_of(others, is_cpu))))
+    if (native != devices.end() &&
+        (whole.engine == EngineKind::native ||
+         (!whole.engine && std::ranges::all_of(others, is_cpu_with_driver))))
         return *native;
     if (others.empty())
         throw NoOpenCl("no OpenCL device was found\n  install its driver, or give --engine native");

@@ -251,7 +251,8 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
             layer.kernel = plan.launches.back().name;
             plan.results.emplace_back(step.output, call.y);
             for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
-                if (activations.life_of.at(graph_.outputs[i]) == activations.life_of.at(step.output))
+                if (activations.life_of.at(graph_.outputs[i]) ==
+                    activations.life_of.at(step.output))
                     plan.output_of_launch.emplace(plan.launches.size() - 1, i);
             }
         });
@@ -278,7 +279,8 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
     for (std::size_t i = 0; i < plan.launches.size(); ++i) {
         // Until now, other tensors may have had the output's place.
         const auto output = plan.output_of_launch.find(i);
-        if (output != plan.output_of_launch.end()) lend(plan.outputs[output->second], outputs[output->second]);
+        if (output != plan.output_of_launch.end())
+            lend(plan.outputs[output->second], outputs[output->second]);
         plan.launches[i].enqueue();
     }
     for (std::size_t i = 0; i < outputs.size(); ++i)

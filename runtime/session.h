@@ -59,8 +59,8 @@ public:
     std::vector<Tensor> run(const std::vector<Tensor>& inputs);
 
     /// The same, into the memory that `outputs` has from an earlier run. Fresh memory can cost a
-    /// page fault for each 4 kB, which is more than a fast layer takes to fill it. The native engine
-    /// then reads and writes the tensors where they are.
+    /// page fault for each 4 kB, which is more than a fast layer takes to fill it. The native
+    /// engine then reads and writes the tensors where they are.
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
     /// Sees the tensor that a layer's kernel has made, and may change its values.
@@ -82,8 +82,8 @@ public:
     /// What it was given, and what it has measured since.
     const Tuning& tuning() const { return options_.tuning; }
 
-    /// Runs the layers once more on inputs of the last shapes, and returns the device's time for each that
-    /// does any work.
+    /// Runs the layers once more on inputs of the last shapes, and returns the device's time for
+    /// each that does any work.
     std::vector<LayerTime> profile();
 
     /// At the last shapes.

@@ -55,10 +55,14 @@ void run_case(Engine& engine, const SelftestCase& test, SelftestResult& result,
     Session session(engine, test.graph, options);
     session.prepare(shapes_of(test.inputs));
     send(std::string(running_step));
-    const Tensor output = session.run(test.inputs)[0];
+    // The native engine copies the tensors of a first run, and works on those of later ones.
+    std::vector<Tensor> zeros = test.inputs;
+    for (Tensor& input : zeros) std::ranges::fill(input.values, 0.0F);
+    std::vector<Tensor> outputs = session.run(zeros);
+    session.run(test.inputs, outputs);
     for (const LayerTime& layer : session.profile()) result.kernels.push_back(layer.kernel);
     result.failure = describe_difference(
-        output, test.known ? *test.known : run_reference(test.graph, test.inputs)[0]);
+        outputs[0], test.known ? *test.known : run_reference(test.graph, test.inputs)[0]);
 }
 
 /// The least of many runs, since other work on the machine can only add to a time.

@@ -33,7 +33,8 @@ AxisCopies copies_along(const WindowAxis& axis, bool shared) {
 BandLayout lay_out(const Planes& planes, const BandWork& work, const Band& band,
                    std::int64_t lanes) {
     BandLayout layout{.copies = std::ssize(band.y->origins) * std::ssize(band.x->origins),
-                      .row_pitch = round_up(band.x->pitch(planes.x, band.columns), band.whole_vectors ? lanes : 1)};
+                      .row_pitch = round_up(band.x->pitch(planes.x, band.columns),
+                                            band.whole_vectors ? lanes : 1)};
     layout.image_pitch = band.y->pitch(planes.y, band.rows) * layout.row_pitch;
     layout.places =
         (band.images - 1) * layout.image_pitch + (band.rows - 1) * layout.row_pitch + band.columns;

@@ -148,10 +148,10 @@ double vector_cycles(const DeviceInfo& device, const BandWork& work, const Band&
     const bool aligned =
         work.filtered > 0 ||
         (band.x->halo == 0 && (band.y->halo == 0 || layout.row_pitch % lanes == 0));
-    const double aligned_cycles = cost::multiply_add * real(work.tile.rows) * (work.paired ? cost::paired : 1);
+    const double aligned_cycles =
+        cost::multiply_add * real(work.tile.rows) * (work.paired ? cost::paired : 1);
     if ((work.tile.rows > 1 && !work.paired) || aligned) return aligned_cycles;
-    return aligned_cycles *
-           (lanes == cache_line_floats ? cost::misaligned_line : cost::misaligned);
+    return aligned_cycles * (lanes == cache_line_floats ? cost::misaligned_line : cost::misaligned);
 }
 
 void for_each_band(const Planes& planes, std::int64_t lanes, std::int64_t row_step,
@@ -176,7 +176,8 @@ Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& b
 
 Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, const BandWork& work) {
     const std::int64_t room = device.local_bytes / float_bytes;
-    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows), work.paired ? shared::paired_set : work.tile.rows);
+    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows),
+                                      work.paired ? shared::paired_set : work.tile.rows);
     Bands best;
     std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};
     const auto weigh = [&](Band band) {

@@ -37,7 +37,11 @@ struct Block {
 template <class Weight>
 std::int64_t count_entries(const ConvShape& shape, const std::vector<Weight>& weights,
                            std::int64_t rows) {
-    std::int64_t entries = 0;
+    std::int32_t entries = 0;
+    if (rows == 1) {
+        for (const Weight weight : weights) entries += weight != 0 ? 1 : 0;
+        return entries;
+    }
     std::vector<std::uint8_t> live(shape.filter_size());
     for (std::int64_t group = 0; group < shape.groups; ++group) {
         for (std::int64_t m = 0; m < shape.outputs; m += rows) {

@@ -44,18 +44,26 @@ Word live_bits(const float* weights, std::int64_t count) {
 
 class PairLister {
 public:
-    explicit PairLister(std::int64_t positions)
-        : words_(divide_up(positions, 64)), bits_(words_ * shared::paired_set), entries_(positions) {}
+    PairLister(std::int64_t positions, std::int64_t entries)
+        : words_(divide_up(positions, 64)),
+          bits_(words_ * shared::paired_set),
+          entries_(positions) {
+        lists_.positions.reserve(entries);
+        lists_.values.reserve(2 * entries);
+    }
 
     /// `count` weights of each of `filters`, which are `pitch` apart.
-    void add_set(const float* weights, std::int64_t filters, std::int64_t pitch, std::int64_t count) {
+    void add_set(const float* weights, std::int64_t filters, std::int64_t pitch,
+                 std::int64_t count) {
         std::array<Row, shared::paired_set> rows;
         const std::int64_t even = round_up(filters, 2);
         std::ranges::fill(bits_, 0);
         for (std::int32_t m = 0; m < even; ++m) {
-            Row& row = rows[m] = {m, weights + std::min<std::int64_t>(m, filters - 1) * pitch, &bits_[m * words_]};
+            Row& row = rows[m] = {m, weights + std::min<std::int64_t>(m, filters - 1) * pitch,
+                                  &bits_[m * words_]};
             for (std::int64_t i = 0; i < count && m < filters; i += 64) {
-                row.live[i / 64] = live_bits(row.weights + i, std::min<std::int64_t>(64, count - i));
+                row.live[i / 64] =
+                    live_bits(row.weights + i, std::min<std::int64_t>(64, count - i));
                 row.count += bits_in(row.live[i / 64]);
             }
         }
@@ -66,7 +74,8 @@ public:
             int best = -1;
             for (Row* other = next + 1; other < end; ++other) {
                 int worth = other->count;
-                for (std::int64_t i = 0; i < words_; ++i) worth += 2 * bits_in(next->live[i] & other->live[i]);
+                for (std::int64_t i = 0; i < words_; ++i)
+                    worth += 2 * bits_in(next->live[i] & other->live[i]);
                 if (worth <= best) continue;
                 best = worth;
                 partner = other;
@@ -85,7 +94,8 @@ private:
     /// Returns the end.
     std::int32_t* list_bits(std::int32_t* to, const auto& word) const {
         for (std::int32_t i = 0; i < words_; ++i) {
-            for (Word bits = word(i); bits != 0; bits &= bits - 1) *to++ = 64 * i + std::countr_zero(bits);
+            for (Word bits = word(i); bits != 0; bits &= bits - 1)
+                *to++ = 64 * i + std::countr_zero(bits);
         }
         return to;
     }
@@ -121,7 +131,8 @@ WeightLists<float> list_pairs(const ConvShape& shape, const std::vector<float>& 
                               std::int64_t chunk) {
     const std::int64_t size = shape.filter_size();
     const std::int64_t positions = chunk * shape.planes.taps();
-    PairLister lister(positions);
+    // Room that is never touched costs nothing, and growing would.
+    PairLister lister(positions, std::ssize(weights) / 2);
     for (std::int64_t group = 0; group < shape.groups; ++group) {
         for (std::int64_t begin = 0; begin < size; begin += positions) {
             for (std::int64_t m = 0; m < shape.outputs; m += shared::paired_set) {

@@ -59,14 +59,14 @@ WorkGroup work_group_for(const DeviceInfo&, const ConvShape&, const ConvSchedule
 }
 
 WeightForm weight_form(const DeviceInfo& device, const ConvShape& shape,
-                       const ConvSchedule& schedule, double live) {
+                       const ConvSchedule& schedule, const std::function<double()>& live) {
     const Tile tile = tile_for(device, shape, schedule);
     if (is_native(device) && schedule.kernel == ConvKernel::sparse) {
         return {.rows = 2,
                 .chunk = paired_chunk(device, shape, tile),
                 .paired = shape.planes.taps() <= most_paired_positions};
     }
-    return {tile.rows, device.wide() ? shape.inputs : band_chunk(device, shape, tile, live),
+    return {tile.rows, device.wide() ? shape.inputs : band_chunk(device, shape, tile, live()),
             schedule.kernel != ConvKernel::dense};
 }
 

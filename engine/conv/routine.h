@@ -2,6 +2,8 @@
 // open.
 #pragma once
 
+#include <functional>
+
 #include "engine/conv/packed_weights.h"
 #include "engine/conv/schedule.h"
 
@@ -30,9 +32,9 @@ Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedu
 WorkGroup work_group_for(const DeviceInfo& device, const ConvShape& shape,
                          const ConvSchedule& schedule = {});
 
-/// For weights of which the share `live` is stored. The form serves any size of input that has the
-/// same tile.
+/// For weights of which the share `live()` is stored. The form serves any size of input that has
+/// the same tile.
 WeightForm weight_form(const DeviceInfo& device, const ConvShape& shape,
-                       const ConvSchedule& schedule, double live);
+                       const ConvSchedule& schedule, const std::function<double()>& live);
 
 }  // namespace espalier

@@ -55,6 +55,11 @@ inline bool is_native(const DeviceInfo& device) {
     return device.platform == native_platform;
 }
 
+/// Such a device gives way to the native engine, unless it is asked for.
+inline bool is_cpu_with_driver(const DeviceInfo& device) {
+    return !is_native(device) && device.type == DeviceType::cpu && !device.wide();
+}
+
 /// To the size that the environment variable gives, if that is less.
 void lower_by_environment(const char* name, std::int64_t& limit);
 

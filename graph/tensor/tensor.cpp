@@ -71,7 +71,9 @@ Tensor noise(const Shape& shape, Random& random, float bound) {
 }
 
 std::int64_t count_zeros(const Tensor& tensor) {
-    return std::count(tensor.values.begin(), tensor.values.end(), 0.0F);
+    std::int32_t zeros = 0;  // As wide as a float, so that vectors count them.
+    for (const float value : tensor.values) zeros += value == 0 ? 1 : 0;
+    return zeros;
 }
 
 double relative_error(const Tensor& actual, const Tensor& expected) {

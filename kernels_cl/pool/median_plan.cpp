@@ -62,7 +62,8 @@ CostedPlan plan_bisection(const Device& device, const Planes& planes) {
             elapsed(device, planes.output_pixels(), teams, each)};
 }
 
-std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes, const RankTile& tile) {
+std::optional<CostedPlan> plan_tiles(const Device& device, const Planes& planes,
+                                     const RankTile& tile) {
     const WindowAxis& x = planes.x;
     const std::int64_t pitch = divide_up(tile.columns, x.stride) + device.lanes();
     constexpr std::int64_t word_bytes = 8;

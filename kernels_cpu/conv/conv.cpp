@@ -20,7 +20,8 @@ bool filters_in_place(const Planes& planes) {
 
 /// The layer as if its window had been applied already.
 ConvShape on_outputs(ConvShape shape) {
-    for (WindowAxis* axis : {&shape.planes.y, &shape.planes.x}) *axis = {axis->output, axis->output};
+    for (WindowAxis* axis : {&shape.planes.y, &shape.planes.x})
+        *axis = {axis->output, axis->output};
     return shape;
 }
 
@@ -41,10 +42,10 @@ Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
         planes = planes.as_one_row();
     }
     const bool staged = depthwise && !filters_in_place(planes);
-    const Bands bands = divide_into_bands(
-        device, depthwise && !staged ? on_outputs(call.shape) : call.shape,
-        {tile, form.chunk, call.weights.entries(), staged ? filtered_at_once(device, planes) : 0,
-         pooled, form.paired});
+    const Bands bands =
+        divide_into_bands(device, depthwise && !staged ? on_outputs(call.shape) : call.shape,
+                          {tile, form.chunk, call.weights.entries(),
+                           staged ? filtered_at_once(device, planes) : 0, pooled, form.paired});
     std::vector<Buffer> held = buffers_of(call, x);
     const simd::BandJob job{layer_of(call, x),
                             bands.sizes,
@@ -55,8 +56,10 @@ Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
                             narrow(tile.vectors),
                             data_of<std::int32_t>(call.weights.starts),
                             data_of<std::int32_t>(call.weights.positions),
-form.paired ? simd::Lists::pairs : form.sparse ? simd::Lists::sparse : simd::Lists::dense,
-depthwise && !staged,
+                            form.paired   ? simd::Lists::pairs
+                            : form.sparse ? simd::Lists::sparse
+                                          : simd::Lists::dense,
+                            depthwise && !staged,
                             depthwise ? data_of(depthwise->weights) : nullptr,
                             finish_of(depthwise ? depthwise->epilogue : Epilogue{})};
     return cpu.bind(std::string(kernel_name(call.schedule.kernel)),
@@ -72,16 +75,20 @@ Launch depthwise(Cpu& cpu, const ConvCall& call) {
     const std::int64_t slab = filtered_at_once(cpu.info(), shape.planes);
     const std::int64_t slabs = divide_up(shape.groups, slab);
     const bool in_place = filters_in_place(shape.planes);
-    const Bands bands = divide_into_bands(cpu.info(), {(in_place ? on_outputs(shape) : shape).planes, slabs, slab, slab},
-                                          {{slab, 1}, slab, slabs * shape.planes.taps()});
+    const Bands bands = divide_into_bands(
+        cpu.info(), {(in_place ? on_outputs(shape) : shape).planes, slabs, slab, slab},
+        {{slab, 1}, slab, slabs * shape.planes.taps()});
     const std::int64_t channels =
         slab * std::min(slabs, cpu.piece_of(slabs * bands.counts.bands,
                                             slab * bands.sizes.sum_pitch * shape.planes.taps()));
     std::vector<Buffer> held = buffers_of(call, call.x);
-    const simd::BandJob job{.layer = layer_of(call, call.x), .sizes = bands.sizes,
-                            .table = data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
-                            .slabs = narrow(divide_up(shape.groups, channels)), .chunk = narrow(channels),
-                            .filters_in_place = in_place};
+    const simd::BandJob job{
+        .layer = layer_of(call, call.x),
+        .sizes = bands.sizes,
+        .table = data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
+        .slabs = narrow(divide_up(shape.groups, channels)),
+        .chunk = narrow(channels),
+        .filters_in_place = in_place};
     return cpu.bind("depthwise", job.slabs * bands.counts.bands, bands.local_floats,
                     std::move(held), items_of(cpu, cpu.kernels().depthwise_band, job));
 }
@@ -89,8 +96,9 @@ Launch depthwise(Cpu& cpu, const ConvCall& call) {
 Launch dot_products(Cpu& cpu, const ConvCall& call) {
     return cpu.bind_pieces(
         "dot_products", call.shape.outputs, call.shape.inputs, 0, buffers_of(call, call.x),
-        [&cpu, layer = layer_of(call, call.x)](
-            std::int64_t first, std::int64_t end, float*) { cpu.kernels().dot_products(layer_now(cpu, layer), first, end); });
+        [&cpu, layer = layer_of(call, call.x)](std::int64_t first, std::int64_t end, float*) {
+            cpu.kernels().dot_products(layer_now(cpu, layer), first, end);
+        });
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "kernels_cpu/device/cpu.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
+#include "base/large_pages.h"
 #include "base/stopwatch.h"
 #include "engine/fastest.h"
 
@@ -16,8 +15,6 @@ namespace {
 constexpr std::int64_t least_item_elements = 8192;
 /// A thread that is held up can then give some away.
 constexpr std::int64_t items_a_thread = 4;
-
-constexpr std::int64_t huge_page_bytes = 2 << 20;
 
 /// Empty where the threads may go anywhere.
 std::vector<int> cores_for(std::int64_t threads) {
@@ -83,13 +80,12 @@ double Cpu::measure_peak_gflops() {
     return 2e-6 * static_cast<double>(items * each) / ms;
 }
 
-/// Huge pages spare most of the faults at the start, and then misses in the table of pages.
 std::shared_ptr<void> Cpu::allocate_bytes(std::int64_t bytes) {
-    const bool huge = bytes >= huge_page_bytes;
+    const std::int64_t alignment =
+        bytes >= large_page_bytes ? large_page_bytes : info().alignment_bytes;
     void* memory = nullptr;
-    if (posix_memalign(&memory, huge ? huge_page_bytes : info().alignment_bytes, bytes) != 0)
-        throw std::bad_alloc();
-    if (huge) madvise(memory, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
+    if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
+    ask_for_large_pages(memory, bytes);
     return {memory, std::free};
 }
 

@@ -6,25 +6,24 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+#include <cstdlib>
 #include <limits>
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/files.h"
 
 namespace espalier {
 namespace {
 
 /// On ARM, Linux gives the board's name and not the processor's.
 std::string processor_name() {
-    std::ifstream file("/proc/cpuinfo");
-    for (std::string line; std::getline(file, line);) {
-        const std::size_t colon = line.find(": ");
-        if (line.starts_with("model name") && colon != std::string::npos)
-            return line.substr(colon + 2);
-    }
-    std::string board;
-    std::getline(std::ifstream("/sys/firmware/devicetree/base/model"), board, '\0');
+    const std::string lines = read_system_file("/proc/cpuinfo");
+    const std::size_t colon = lines.find(": ", lines.find("model name"));
+    if (colon != std::string::npos)
+        return lines.substr(colon + 2, lines.find('\n', colon) - colon - 2);
+    std::string board = read_system_file("/sys/firmware/devicetree/base/model");
+    std::erase(board, '\0');
     return board.empty() ? "CPU" : board;
 }
 
@@ -32,10 +31,11 @@ std::string processor_name() {
 std::int64_t default_threads() {
     std::int64_t threads =
         std::min<std::int64_t>(std::ssize(big_cores(allowed_cores())), most_threads);
-    std::int64_t quota = 0;
-    std::int64_t period = 0;
-    if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
-        threads = std::clamp<std::int64_t>(quota / period, 1, threads);
+    const std::string limit = read_system_file("/sys/fs/cgroup/cpu.max");
+    char* rest = nullptr;
+    const std::int64_t quota = std::strtoll(limit.c_str(), &rest, 10);
+    const std::int64_t period = std::strtoll(rest, nullptr, 10);
+    if (period > 0) threads = std::clamp<std::int64_t>(quota / period, 1, threads);
     return threads;
 }
 
@@ -77,8 +77,9 @@ std::vector<Core> allowed_cores() {
     std::vector<Core> cores;
     for (int number = 0; number < CPU_SETSIZE; ++number) {
         if (!CPU_ISSET(number, &allowed)) continue;
-        std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", number)) >>
-            cores.emplace_back(Core{number}).capacity;
+        const std::string capacity =
+            read_system_file(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", number));
+        cores.push_back({number, static_cast<int>(std::strtol(capacity.c_str(), nullptr, 10))});
     }
     return cores;
 }

@@ -42,7 +42,8 @@ Program assign_wires(const TileNetwork& network) {
         for (const std::int64_t read : {step.a, step.b}) {
             if (--readers[read] == 0) unused.push_back(places[read]);
         }
-        if (last == nullptr || last->larger || !step.larger || last->a != step.a || last->b != step.b)
+        if (last == nullptr || last->larger || !step.larger || last->a != step.a ||
+            last->b != step.b)
             program.steps.push_back({places[step.a], places[step.b], unread, unread});
         if (unused.empty()) unused.push_back(program.wires++);
         (step.larger ? program.steps.back().high : program.steps.back().low) = unused.back();
@@ -117,8 +118,8 @@ private:
         bool has_nan = false;
         for (std::int64_t row = 0; row < input_rows(rows); ++row) {
             for (std::int64_t phase = 0; phase < phases_; ++phase)
-                has_nan |= input.make_keys(cpu_->kernels(), top * y.stride + row, phase, x.stride, length_,
-                                           keys + row * pitch + phase * phase_pitch_);
+                has_nan |= input.make_keys(cpu_->kernels(), top * y.stride + row, phase, x.stride,
+                                           length_, keys + row * pitch + phase * phase_pitch_);
         }
         const simd::MedianRows job{keys,
                                    narrow(tile_ * y.stride * pitch),

@@ -62,9 +62,9 @@ Launch by_ranks(Cpu& cpu, const PoolShape& shape, const RankTile& tile, const Bu
         const PaddedPlane input{planes, border, cpu.now(from) + plane * v.input * h.input};
         bool has_nan = false;
         for (std::int64_t row = 0; row < job.rows; ++row) {
-            has_nan |= input.make_keys(cpu.kernels(), part.top * v.stride + row, part.left * h.stride,
-                                       1, job.columns,
-                                       reinterpret_cast<std::int32_t*>(job.spare) + row * job.columns);
+            has_nan |= input.make_keys(
+                cpu.kernels(), part.top * v.stride + row, part.left * h.stride, 1, job.columns,
+                reinterpret_cast<std::int32_t*>(job.spare) + row * job.columns);
         }
         cpu.kernels().median_by_ranks(job);
         if (has_nan) input.spoil(part, job.to);
@@ -86,9 +86,9 @@ Launch by_selection(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buf
                                         cpu.now(from) + row / v.output * v.input * h.input};
                 bool has_nan = false;
                 for (std::int64_t tap = 0; tap < v.kernel; ++tap) {
-                    has_nan |= input.make_keys(cpu.kernels(), row % v.output * v.stride + tap * v.dilation,
-                                               i % h.output * h.stride, h.dilation, h.kernel,
-                                               keys + tap * h.kernel);
+                    has_nan |= input.make_keys(
+                        cpu.kernels(), row % v.output * v.stride + tap * v.dilation,
+                        i % h.output * h.stride, h.dilation, h.kernel, keys + tap * h.kernel);
                 }
                 std::int32_t* middle = keys + (planes.taps() - 1) / 2;
                 std::nth_element(keys, middle, keys + planes.taps());

@@ -47,15 +47,16 @@ Launch separable_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const B
                             narrow(pitch),
                             data_of(row_shares),
                             data_of(column_shares)};
-    return cpu.bind_pieces(
-        averages ? "average_pool" : "max_pool", count * divide_up(down.output, rows),
-        rows * across.input * down.kernel, rows * pitch, {x, y, row_shares, column_shares},
-        [&cpu, job](std::int64_t first, std::int64_t end, float* scratch) {
-            simd::PoolJob current = job;
-            current.x = cpu.now(job.x);
-            current.y = cpu.now(job.y);
-            for (std::int64_t item = first; item < end; ++item) cpu.kernels().pool(current, item, scratch);
-        });
+    return cpu.bind_pieces(averages ? "average_pool" : "max_pool",
+                           count * divide_up(down.output, rows), rows * across.input * down.kernel,
+                           rows * pitch, {x, y, row_shares, column_shares},
+                           [&cpu, job](std::int64_t first, std::int64_t end, float* scratch) {
+                               simd::PoolJob current = job;
+                               current.x = cpu.now(job.x);
+                               current.y = cpu.now(job.y);
+                               for (std::int64_t item = first; item < end; ++item)
+                                   cpu.kernels().pool(current, item, scratch);
+                           });
 }
 
 }  // namespace

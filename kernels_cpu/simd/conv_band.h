@@ -89,7 +89,8 @@ NO_INLINE void multiply_strip(const Strip& strip) {
             }
         }
         add_entries(tile, strip, job.layer.weights + Index{start[0]} * rows,
-                    job.positions + (job.lists == Lists::sparse ? start[0] : 0), start[1] - start[0]);
+                    job.positions + (job.lists == Lists::sparse ? start[0] : 0),
+                    start[1] - start[0]);
         if (!strip.last) {
             UNROLL for (int r = 0; r < rows; ++r) {
                 UNROLL for (int t = 0; t < width; ++t)
@@ -130,8 +131,10 @@ NO_INLINE void multiply_pairs(const Strip& given) {
     for (Index m = 0; m < strip.channels; m += 2, start += 3) {
         const Index set = m & -Index{shared::paired_set};
         const Index rows[2] = {set + (start[2] & 0xFFFF), set + (start[2] >> 16)};
-        UNROLL for (int line = 0; line < 3; ++line) __builtin_prefetch(weight + weights_ahead + 16 * line);
-        UNROLL for (int line = 0; line < 2; ++line) __builtin_prefetch(position + weights_ahead + 32 * line);
+        UNROLL for (int line = 0; line < 3; ++line)
+            __builtin_prefetch(weight + weights_ahead + 16 * line);
+        UNROLL for (int line = 0; line < 2; ++line)
+            __builtin_prefetch(position + weights_ahead + 32 * line);
         if (!strip.first && m + 2 < strip.channels) {
             const float* next = strip.sums + ((m + 2) & -Index{shared::paired_set}) * pitch;
             UNROLL for (int i = 0; i < width * lanes; i += 16) {
@@ -142,10 +145,12 @@ NO_INLINE void multiply_pairs(const Strip& given) {
         Floats tile[2][width];
         UNROLL for (int r = 0; r < 2; ++r) {
             if (strip.first) {
-                const float bias = bias_of(finish, strip.first_channel + least(rows[r], strip.channels - 1));
+                const float bias =
+                    bias_of(finish, strip.first_channel + least(rows[r], strip.channels - 1));
                 UNROLL for (int t = 0; t < width; ++t) tile[r][t] = splat(bias);
             } else {
-                UNROLL for (int t = 0; t < width; ++t) tile[r][t] = load(strip.sums + rows[r] * pitch + t * lanes);
+                UNROLL for (int t = 0; t < width; ++t) tile[r][t] =
+                    load(strip.sums + rows[r] * pitch + t * lanes);
             }
         }
         if (strip.last) {
@@ -157,23 +162,28 @@ NO_INLINE void multiply_pairs(const Strip& given) {
                 }
             }
         }
-        NO_UNROLL for (const Half* end = positions + 2 * Index{start[1]}; position < end; position += 2, weight += 2) {
+        NO_UNROLL for (const Half* end = positions + 2 * Index{start[1]}; position < end;
+                       position += 2, weight += 2) {
             const float* from = run_at(strip.stage, strip.offsets[position[0]]);
             const Floats weights[2] = {splat(weight[0]), splat(weight[1])};
             UNROLL for (int t = 0; t < width; ++t) {
                 const Floats seen = loaded_once(from + t * lanes);
-                UNROLL for (int r = 0; r < 2; ++r) tile[r][t] = multiply_add(weights[r], seen, tile[r][t]);
+                UNROLL for (int r = 0; r < 2; ++r) tile[r][t] =
+                    multiply_add(weights[r], seen, tile[r][t]);
             }
         }
-        NO_UNROLL for (const Half* end = positions + 2 * Index{start[3]}; position < end; position += 2, weight += 2) {
+        NO_UNROLL for (const Half* end = positions + 2 * Index{start[3]}; position < end;
+                       position += 2, weight += 2) {
             UNROLL for (int r = 0; r < 2; ++r) {
                 const float* from = run_at(strip.stage, strip.offsets[position[r]]);
-                UNROLL for (int t = 0; t < width; ++t) tile[r][t] = multiply_add(weight[r], load(from + t * lanes), tile[r][t]);
+                UNROLL for (int t = 0; t < width; ++t) tile[r][t] =
+                    multiply_add(weight[r], load(from + t * lanes), tile[r][t]);
             }
         }
         if (!strip.last) {
             UNROLL for (int r = 0; r < 2; ++r) {
-                UNROLL for (int t = 0; t < width; ++t) store(tile[r][t], strip.sums + rows[r] * pitch + t * lanes);
+                UNROLL for (int t = 0; t < width; ++t)
+                    store(tile[r][t], strip.sums + rows[r] * pitch + t * lanes);
             }
             continue;
         }
@@ -181,7 +191,8 @@ NO_INLINE void multiply_pairs(const Strip& given) {
         UNROLL for (int r = 0; r < 2; ++r) {
             if (rows[r] >= strip.channels) continue;
             UNROLL for (int t = 0; t < width; ++t)
-                put(tile[r][t], strip.at + rows[r] * strip.pixels + t * lanes, t < width - 1 ? lanes : strip.count - t * lanes);
+                put(tile[r][t], strip.at + rows[r] * strip.pixels + t * lanes,
+                    t < width - 1 ? lanes : strip.count - t * lanes);
         }
     }
 }
@@ -194,7 +205,12 @@ inline void multiply_band(Strip strip, Index vectors) {
     for (Index tiles = parts(vectors, least(widest, strip.job->tile_vectors)); tiles > 0; --tiles) {
         const Index width = parts(vectors, tiles);
         with_constant<widest>(width, [&](auto known) {
-            if constexpr (paired) { multiply_pairs<known.value>(strip); } else { multiply_strip<rows, known.value>(strip); } });
+            if constexpr (paired) {
+                multiply_pairs<known.value>(strip);
+            } else {
+                multiply_strip<rows, known.value>(strip);
+            }
+        });
         vectors -= width;
         strip.stage += width * lanes;
         strip.sums += width * lanes;
@@ -234,13 +250,15 @@ inline void conv_band(const BandJob& job, Index item, float* scratch) {
         strip.first = done == 0;
         strip.last = direct && done + inputs == layer.inputs;
         if (job.filters != nullptr) {
-            filter_band(stage, staged ? band.all.sum_pitch : band.all.copy_pitch, stage + job.chunk * band.all.sum_pitch, job, band, job.filters,
+            filter_band(stage, staged ? band.all.sum_pitch : band.all.copy_pitch,
+                        stage + job.chunk * band.all.sum_pitch, job, band, job.filters,
                         job.filter_finish, done, inputs, strip.first);
         } else {
             stage_band(stage, job, band, group * layer.inputs + done, inputs, strip.first);
         }
         if (job.tile_rows == 1) multiply_band<1>(strip, band.vectors);
-        if (job.tile_rows == 2) (paired ? multiply_band<2, true> : multiply_band<2>)(strip, band.vectors);
+        if (job.tile_rows == 2)
+            (paired ? multiply_band<2, true> : multiply_band<2>)(strip, band.vectors);
         if (job.tile_rows == 4) multiply_band<4>(strip, band.vectors);
         if (job.tile_rows == 8) multiply_band<8>(strip, band.vectors);
     }

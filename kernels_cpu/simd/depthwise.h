@@ -63,7 +63,8 @@ NO_INLINE void filter_in_place(float* sums, Index pitch, const BandJob& job, con
     for (Index c = 0; c < channels; ++c, ++channel) {
         const Floats bias = splat(bias_of(finish, channel));
         Floats filter[side * side];
-        UNROLL for (int tap = 0; tap < side * side; ++tap) filter[tap] = splat(weights[channel * side * side + tap]);
+        UNROLL for (int tap = 0; tap < side * side; ++tap) filter[tap] =
+            splat(weights[channel * side * side + tap]);
         for (Index i = last; i >= 0; i -= lanes) {
             const Index left = (band.left + i) * stride - band.planes.x.pad_begin;
             if (c == 0 || last > 0) {
@@ -77,18 +78,24 @@ NO_INLINE void filter_in_place(float* sums, Index pitch, const BandJob& job, con
                 float* to = sums + c * pitch + image * band.all.image_pitch + i;
                 Floats partial[open] = {};
                 NO_UNROLL for (Index step = 0, row = top; step < steps; ++step) {
-                    UNROLL for (int j = open - 1; j >= 0; --j) partial[j] = j > 0 ? partial[j - 1] : bias;
+                    UNROLL for (int j = open - 1; j >= 0; --j) partial[j] =
+                        j > 0 ? partial[j - 1] : bias;
                     UNROLL for (int phase = 0; phase < stride; ++phase, ++row, from += width) {
-                        if (static_cast<std::size_t>(row) >= static_cast<std::size_t>(height)) continue;
+                        if (static_cast<std::size_t>(row) >= static_cast<std::size_t>(height))
+                            continue;
                         Floats loaded[loads];
-                        UNROLL for (int k = 0; k < loads; ++k) loaded[k] = in_row[k](from + offset(k), safe);
-                        UNROLL for (int k = 0; k < stride * lanes; k += 16) __builtin_prefetch(from + ahead + k);
+                        UNROLL for (int k = 0; k < loads; ++k) loaded[k] =
+                            in_row[k](from + offset(k), safe);
+                        UNROLL for (int k = 0; k < stride * lanes; k += 16)
+                            __builtin_prefetch(from + ahead + k);
                         UNROLL for (int k = 0; k < side; ++k) {
-                            const Floats seen = stride == 1 ? loaded[k]
+                            const Floats seen =
+                                stride == 1  ? loaded[k]
                                 : k % 2 == 0 ? every_other<0>(loaded[k], loaded[k + stride - 1])
                                              : every_other<1>(loaded[k - 1], loaded[k]);
                             UNROLL for (int ky = phase; ky < side; ky += stride)
-                                partial[ky / stride] = multiply_add(filter[ky * side + k], seen, partial[ky / stride]);
+                                partial[ky / stride] =
+                                    multiply_add(filter[ky * side + k], seen, partial[ky / stride]);
                         }
                     }
                     if (step < open - 1) continue;
@@ -102,14 +109,15 @@ NO_INLINE void filter_in_place(float* sums, Index pitch, const BandJob& job, con
 }
 
 /// The channels' sums are `pitch` apart. `finish` has no residual.
-inline void filter_band(float* sums, Index pitch, float* stage, const BandJob& job, const BandAt& band,
-                        const float* weights, const Finish& finish, Index first_channel,
-                        Index channels, bool fresh) {
+inline void filter_band(float* sums, Index pitch, float* stage, const BandJob& job,
+                        const BandAt& band, const float* weights, const Finish& finish,
+                        Index first_channel, Index channels, bool fresh) {
     const Index taps = band.planes.y.kernel * band.planes.x.kernel;
     if (job.filters_in_place) {
         const bool halves = band.planes.y.stride == 2;
         const auto filter = taps == 9 ? halves ? filter_in_place<3, 2> : filter_in_place<3, 1>
-                            : halves ? filter_in_place<5, 2> : filter_in_place<5, 1>;
+                            : halves ? filter_in_place<5, 2>
+                                      : filter_in_place<5, 1>;
         return filter(sums, pitch, job, band, weights, finish, first_channel, channels);
     }
     const auto filter = taps == 9 ? filter_channels<9> : filter_channels<0>;
@@ -136,8 +144,8 @@ inline void depthwise_band(const BandJob& job, Index item, float* scratch) {
                            -infinity,         infinity, {shared::COPY}};
     for (Index channel = first; channel < end; channel += band.all.slab) {
         const Index channels = least(band.all.slab, end - channel);
-        filter_band(scratch, band.all.sum_pitch, scratch + band.all.slab * band.all.sum_pitch, job, band, layer.weights,
-                    only_bias, channel, channels, channel == first);
+        filter_band(scratch, band.all.sum_pitch, scratch + band.all.slab * band.all.sum_pitch, job,
+                    band, layer.weights, only_bias, channel, channels, channel == first);
         store_band<1>(scratch, layer, band, channel, channels);
     }
 }

@@ -36,7 +36,7 @@ const Kernels ESPALIER_KERNELS{// NOLINT(readability-identifier-naming)
                                .make_keys = make_keys,
                                .median_by_steps = median_by_steps,
                                .median_of_squares = median_of_squares,
- .median_by_ranks = median_by_ranks,
+                               .median_by_ranks = median_by_ranks,
                                .map = map,
                                .scale_shift = scale_shift,
                                .add_scaled = add_scaled,

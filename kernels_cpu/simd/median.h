@@ -146,7 +146,8 @@ NO_INLINE void median_of(const MedianRows& job) {
                 Ints own[side];
                 sort<1, side>(keys + second * side * pitch + i, pitch, own);
                 if (second == 0 || both)
-                    store_median(median_with<side>(common, own), to + second * columns + i, columns - i);
+                    store_median(median_with<side>(common, own), to + second * columns + i,
+                                 columns - i);
             }
         }
     }
@@ -165,10 +166,12 @@ NO_INLINE void median_down(const MedianRows& job) {
     Step steps[pairs + 1] = {};
     for (Index i = 0; i < job.columns; i += lanes) {
         NO_UNROLL for (Index j = -1, row = -2 * pairs; row < job.rows; ++j, row += 2) {
-            const auto back = [&](int count) -> Step& { return steps[(j + pairs + 2 - count) % (pairs + 1)]; };
+            const auto back = [&](int count) -> Step& {
+                return steps[(j + pairs + 2 - count) % (pairs + 1)];
+            };
             Step& now = back(0);
-            NO_UNROLL for (int k = 0; k < 2; ++k)
-                sort<1, side>(job.keys + (2 * j + 2 + k) * pitch + i, 0, k == 0 ? now.second : now.next);
+            NO_UNROLL for (int k = 0; k < 2; ++k) sort<1, side>(
+                job.keys + (2 * j + 2 + k) * pitch + i, 0, k == 0 ? now.second : now.next);
             if (j >= 0) merge<side, side>(back(1).next, now.second, now.pair);
             if (j >= 1) merge<2 * side, 2 * side>(back(1).pair, now.pair, now.four);
             if (row < 0) continue;
@@ -178,7 +181,8 @@ NO_INLINE void median_down(const MedianRows& job) {
             float* to = job.y + row * job.columns + i;
             store_median(median_with<side>(common, back(pairs).second), to, job.columns - i);
             if (row + 1 < job.rows)
-                store_median(median_with<side>(common, now.next), to + job.columns, job.columns - i);
+                store_median(median_with<side>(common, now.next), to + job.columns,
+                             job.columns - i);
         }
     }
 }

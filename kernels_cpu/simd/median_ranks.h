@@ -21,8 +21,8 @@ NO_INLINE void sort_tile(const RankJob& job) {
     const Index columns = job.columns;
     const auto* keys = reinterpret_cast<const std::uint32_t*>(job.spare);
     for (Index i = 0; i < rows * columns; ++i) {
-        UNROLL for (int digit = 0; digit < 3; ++digit)
-            ++starts[digit][(keys[i] ^ sign) >> rank_digit_bits * digit & mask];
+        UNROLL for (int digit = 0; digit < 3;
+                    ++digit)++ starts[digit][(keys[i] ^ sign) >> rank_digit_bits * digit & mask];
     }
     std::uint32_t totals[3] = {};
     for (std::uint32_t value = 0; value <= mask; ++value) {
@@ -56,10 +56,10 @@ INLINE void find_reach(Reach* reach, Index count, const Axis& axis, Index first_
                        const auto& place) {
     for (std::uint32_t i = 0, stride = axis.stride; static_cast<Index>(i) < count; ++i) {
         const std::uint32_t before = most(Index{1} + i - axis.kernel, 0) + stride - 1;
-        reach[i] = {
-            static_cast<std::int32_t>(word_group * (first_line + before / stride)),
-            static_cast<std::int32_t>(word_group * (first_line + least(i / stride + 1, axis.output))),
-            static_cast<std::int32_t>(place(i, stride))};
+        reach[i] = {static_cast<std::int32_t>(word_group * (first_line + before / stride)),
+                    static_cast<std::int32_t>(word_group *
+                                              (first_line + least(i / stride + 1, axis.output))),
+                    static_cast<std::int32_t>(place(i, stride))};
     }
 }
 
@@ -110,8 +110,8 @@ INLINE int nth_bit(Word word, int below) {
     return __builtin_ctzll(_pdep_u64(Word{1} << below, word));
 #else
     int place = 0;
-    UNROLL for (int step = 32; step > 0; step /= 2)
-        place += step & -static_cast<int>(__builtin_popcountll(word << (64 - step - place)) <= below);
+    UNROLL for (int step = 32; step > 0; step /= 2) place +=
+        step & -static_cast<int>(__builtin_popcountll(word << (64 - step - place)) <= below);
     return place;
 #endif
 }

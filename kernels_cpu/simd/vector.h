@@ -113,7 +113,8 @@ struct InRow {
 #elif defined(__AVX2__)
         return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, mask));
 #else
-        return safe ? __builtin_bit_cast(Floats, load<Ints>(from) & mask) : load_between(from, first, end);
+        return safe ? __builtin_bit_cast(Floats, load<Ints>(from) & mask)
+                    : load_between(from, first, end);
 #endif
     }
 

@@ -26,15 +26,16 @@ struct Blender {
         if (tap == end) return std::fill(to, to + lines.inner, fill);
         // A copy keeps every bit, which a median after it relies on.
         cpu->kernels().map(tap->weight == 1 ? Function::copy() : Function::scale(tap->weight),
-                     from + tap->source * lines.inner, nullptr, nullptr, to, lines.inner);
+                           from + tap->source * lines.inner, nullptr, nullptr, to, lines.inner);
         while (++tap < end)
-            cpu->kernels().add_scaled(from + tap->source * lines.inner, tap->weight, to, lines.inner);
+            cpu->kernels().add_scaled(from + tap->source * lines.inner, tap->weight, to,
+                                      lines.inner);
     }
 
     void operator()(std::int64_t first, std::int64_t end, float*) const {
         const std::int64_t outputs = std::ssize(starts) - 1;
         float* to = cpu->now(y);
-const float* from = cpu->now(x) + first / outputs * lines.length * lines.inner;
+        const float* from = cpu->now(x) + first / outputs * lines.length * lines.inner;
         for (std::int64_t row = first, i = first % outputs; row < end; ++row) {
             const Tap* own = taps.data() + starts[i];
             const Tap* next = taps.data() + starts[i + 1];

@@ -67,7 +67,7 @@ struct Walk {
             float* gathered = scratch + i * stretch;
             if (steps[i] == 0) {
                 cpu->kernels().map(Function::constant(*at[i]), nullptr, nullptr, nullptr, gathered,
-                             count);
+                                   count);
             } else {
                 copy_spaced(at[i], steps[i], gathered, 1, count);
             }
@@ -125,8 +125,8 @@ Launch scale_shift_rows(Cpu& cpu, Rows rows, const Buffer& x, const Buffer& scal
             for (std::int64_t row = first / rows.length; first < end; ++row) {
                 const std::int64_t count = std::min(end, (row + 1) * rows.length) - first;
                 kernel(cpu.now(from) + first, scales != nullptr ? scales[row] : 1,
-                       shifts != nullptr ? shifts[row] : 0, relu ? 0 : -INFINITY, cpu.now(to) + first,
-                       count);
+                       shifts != nullptr ? shifts[row] : 0, relu ? 0 : -INFINITY,
+                       cpu.now(to) + first, count);
                 first += count;
             }
         });

@@ -13,19 +13,19 @@ Launch bind_bundles(Cpu& cpu, std::string name, Lines lines, std::vector<Buffer>
     const std::int64_t abreast = are_rows ? lines.outer : lines.inner;
     const std::int64_t bundles = divide_up(abreast, lanes);
     const float* x = data_of(held[0]);
-    return cpu.bind_pieces(std::move(name), bundles * (are_rows ? 1 : lines.outer),
-                           lanes * lines.length, 0, std::move(held),
-                           [=, &cpu](std::int64_t first, std::int64_t end, float*) {
-                               for (std::int64_t number = first; number < end; ++number) {
-                                   const std::int64_t outer = number / bundles;
-                                   const std::int64_t line = number % bundles * lanes;
-                                   const std::int64_t line_step = are_rows ? lines.length : 1;
-                                   work({cpu.now(x) + outer * lines.length * lines.inner + line * line_step,
-                                         narrow(std::min(lanes, abreast - line)), narrow(line_step),
-                                         narrow(lines.length), narrow(lines.inner)},
-                                        outer * lines.inner + line);
-                               }
-                           });
+    return cpu.bind_pieces(
+        std::move(name), bundles * (are_rows ? 1 : lines.outer), lanes * lines.length, 0,
+        std::move(held), [=, &cpu](std::int64_t first, std::int64_t end, float*) {
+            for (std::int64_t number = first; number < end; ++number) {
+                const std::int64_t outer = number / bundles;
+                const std::int64_t line = number % bundles * lanes;
+                const std::int64_t line_step = are_rows ? lines.length : 1;
+                work({cpu.now(x) + outer * lines.length * lines.inner + line * line_step,
+                      narrow(std::min(lanes, abreast - line)), narrow(line_step),
+                      narrow(lines.length), narrow(lines.inner)},
+                     outer * lines.inner + line);
+            }
+        });
 }
 
 float* place_in(float* results, std::int64_t line) {
@@ -54,8 +54,8 @@ Launch find_maxima(Cpu& cpu, Lines lines, const Buffer& x, bool last, const Buff
 
 Launch softmax_lines(Cpu& cpu, Lines lines, bool log, const Buffer& x, const Buffer& y) {
     return bind_bundles(cpu, "softmax", lines, {x, y},
-                        [=, &cpu, kernel = cpu.kernels().softmax, from = data_of(x), to = data_of(y)](
-                            const simd::LineBundle& bundle, std::int64_t) {
+                        [=, &cpu, kernel = cpu.kernels().softmax, from = data_of(x),
+                         to = data_of(y)](const simd::LineBundle& bundle, std::int64_t) {
                             kernel(bundle, log, cpu.now(to) + (bundle.x - cpu.now(from)));
                         });
 }
@@ -65,8 +65,8 @@ Launch standardize_rows(Cpu& cpu, Rows rows, float epsilon, const Buffer& x, con
                            [=, &cpu, kernel = cpu.kernels().standardize, from = data_of(x),
                             to = data_of(y)](std::int64_t first, std::int64_t end, float*) {
                                for (std::int64_t row = first; row < end; ++row)
-                                   kernel(cpu.now(from) + row * rows.length, epsilon, cpu.now(to) + row * rows.length,
-                                          rows.length);
+                                   kernel(cpu.now(from) + row * rows.length, epsilon,
+                                          cpu.now(to) + row * rows.length, rows.length);
                            });
 }
 

@@ -35,8 +35,7 @@ std::shared_ptr<Engine> engine_to_time(const EngineChoice& choice, Engine* open)
     const DeviceInfo& has = open->info();
     const auto borrowed = [&] { return std::shared_ptr<Engine>(open, [](Engine*) {}); };
     if (!completed(choice).engine) {
-        const bool is_driven_cpu = !is_native(has) && has.type == DeviceType::cpu && !has.wide();
-        return is_driven_cpu ? open_engine({EngineKind::native}) : borrowed();
+        return is_cpu_with_driver(has) ? open_engine({EngineKind::native}) : borrowed();
     }
     const DeviceInfo wanted = chosen_device(choice);
     return has.index == wanted.index && has.compute_units == wanted.compute_units

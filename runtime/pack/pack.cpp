@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <future>
 #include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/large_pages.h"
 #include "graph/ports.h"
 #include "graph/summary.h"
 #include "runtime/pack/operators.h"
@@ -62,20 +64,28 @@ private:
 
     Offset<stored::Tensor> part(const Tensor& tensor) {
         std::vector<std::uint8_t> mask((tensor.values.size() + 7) / 8);
+        std::vector<std::uint8_t> negative;
         std::vector<float> kept;
         for (std::size_t i = 0; i < tensor.values.size(); ++i) {
-            if (std::bit_cast<std::uint32_t>(tensor.values[i]) == 0) continue;
-            mask[i / 8] |= 1 << i % 8;
-            kept.push_back(tensor.values[i]);
+            const auto bits = std::bit_cast<std::uint32_t>(tensor.values[i]);
+            if (bits << 1 != 0) {
+                mask[i / 8] |= 1 << i % 8;
+                kept.push_back(tensor.values[i]);
+            } else if (bits != 0) {
+                negative.resize(mask.size());
+                negative[i / 8] |= 1 << i % 8;
+            }
         }
-        const bool masked = mask.size() < (tensor.values.size() - kept.size()) * sizeof(float);
+        const std::size_t mask_bytes = mask.size() + negative.size();
+        const bool masked = mask_bytes < (tensor.values.size() - kept.size()) * sizeof(float);
         const std::vector<float>& values = masked ? kept : tensor.values;
         constexpr std::uint64_t room_for_the_rest = 64 << 20;
-        if (file_.GetSize() + mask.size() + values.size() * std::uint64_t{sizeof(float)} >
+        if (file_.GetSize() + mask_bytes + values.size() * std::uint64_t{sizeof(float)} >
             max_file_bytes - room_for_the_rest)
             throw InputError("a pack holds at most {}\n  use fewer or smaller shapes",
                              format_bytes(max_file_bytes));
-        return stored::CreateTensorDirect(file_, &tensor.shape, &values, masked ? &mask : nullptr);
+        return stored::CreateTensorDirect(file_, &tensor.shape, &values, masked ? &mask : nullptr,
+                                          masked && !negative.empty() ? &negative : nullptr);
     }
 
     Offset<stored::Input> part(const Input& input) {
@@ -152,7 +162,8 @@ PackWriter::Offset<stored::TestCase> PackWriter::part(const TestCase& whole) {
 
 template <class Number>
 std::vector<Number> numbers_of(const flatbuffers::Vector<Number>* list) {
-    std::vector<Number> numbers(list->size());
+    std::vector<Number> numbers;
+    fill_on_large_pages(numbers, list->size());
     std::copy_n(list->Data(), numbers.size() * sizeof(Number),
                 reinterpret_cast<std::uint8_t*>(numbers.data()));
     return numbers;
@@ -169,30 +180,50 @@ std::string restore_text(const flatbuffers::String& text) {
     return text.str();
 }
 
-Tensor restore_tensor(const stored::Tensor& saved) {
-    Tensor tensor{numbers_of(saved.shape()), numbers_of(saved.values())};
-    const auto count = static_cast<std::size_t>(element_count(tensor.shape));
-    const auto misfit = [&] {
-        return InputError("a tensor of shape {} has the wrong number of values",
-                          format_shape(tensor.shape));
-    };
-    const auto* mask = saved.mask();
-    if (mask == nullptr ? tensor.values.size() != count : mask->size() != (count + 7) / 8)
-        throw misfit();
-    if (mask == nullptr) return tensor;
-    const std::vector<float> kept = std::exchange(tensor.values, std::vector<float>(count));
-    auto next = kept.begin();
+/// Calls `visit` with the place of each of the first `count` bits that is set.
+void for_each_bit(const flatbuffers::Vector<std::uint8_t>& mask, std::size_t count,
+                  const auto& visit) {
     for (std::size_t first = 0; first < count; first += 64) {
         std::uint64_t bits = 0;
-        std::memcpy(&bits, mask->Data() + first / 8,
-                    std::min<std::size_t>(8, mask->size() - first / 8));
-        if (count - first < 64) bits &= (std::uint64_t{1} << (count - first)) - 1;
-        for (; bits != 0; bits &= bits - 1) {
-            if (next == kept.end()) throw misfit();
-            tensor.values[first + std::countr_zero(bits)] = *next++;
+        if (count - first >= 64) {
+            std::memcpy(&bits, mask.Data() + first / 8, 8);
+        } else {
+            std::memcpy(&bits, mask.Data() + first / 8, mask.size() - first / 8);
+            bits &= (std::uint64_t{1} << (count - first)) - 1;
         }
+        for (; bits != 0; bits &= bits - 1) visit(first + __builtin_ctzll(bits));
     }
-    if (next != kept.end()) throw misfit();
+}
+
+Tensor restore_tensor(const stored::Tensor& saved) {
+    Tensor tensor{numbers_of(saved.shape())};
+    const auto count = static_cast<std::size_t>(element_count(tensor.shape));
+    const auto require = [&](bool fits) {
+        if (fits) return;
+        throw InputError("a tensor of shape {} has the wrong number of values",
+                         format_shape(tensor.shape));
+    };
+    const auto* mask = saved.mask();
+    if (mask == nullptr) {
+        tensor.values = numbers_of(saved.values());
+        require(tensor.values.size() == count);
+        return tensor;
+    }
+    const auto* negative = saved.negative();
+    require(mask->size() == (count + 7) / 8 &&
+            (negative == nullptr || negative->size() == mask->size()));
+    fill_on_large_pages(tensor.values, count);
+    float* values = tensor.values.data();
+    if (negative != nullptr)
+        for_each_bit(*negative, count, [=](std::size_t i) { values[i] = -0.0F; });
+    const std::uint8_t* next = saved.values()->Data();
+    const std::uint8_t* end = next + sizeof(float) * saved.values()->size();
+    for_each_bit(*mask, count, [&](std::size_t i) {
+        if (next == end) require(false);
+        std::memcpy(values + i, next, sizeof(float));
+        next += sizeof(float);
+    });
+    require(next == end);
     return tensor;
 }
 
@@ -254,6 +285,25 @@ TunedKernel restore_tuned(const stored::TunedKernel& saved) {
     return {saved.device()->str(), saved.layer()->str(), numbers_of(saved.input()), schedule};
 }
 
+Pack restore_pack(std::string_view body) {
+    flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(body.data()), body.size());
+    if (!stored::VerifyPackBuffer(verifier))
+        throw InputError("the pack is damaged: its parts do not fit together\n  make it again");
+    const stored::Pack& saved = *stored::GetPack(body.data());
+    if (saved.version() < 1 || saved.version() > pack_version) {
+        throw InputError(
+            "the pack has version {}, and this release reads 1 to {}\n  use the runtime of the "
+            "release that made it",
+            saved.version(), pack_version);
+    }
+    Pack pack{restore_graph(saved), restore_each(saved.tests(), restore_test),
+              restore_each(saved.tuning(), restore_tuned), saved.model_bytes()};
+    if (pack.tests.empty() || pack.graph.inputs.empty() || pack.graph.outputs.empty())
+        throw InputError("the pack has no test, no input or no output\n  make it again");
+    for (const TestCase& test : pack.tests) check_fit(pack.graph, test);
+    return pack;
+}
+
 }  // namespace
 
 std::string serialize_pack(const Pack& pack) {
@@ -279,30 +329,28 @@ bool is_pack(std::string_view bytes) {
 Pack parse_pack(std::string_view bytes) {
     if (!is_pack(bytes))
         throw InputError("it is not a pack\n  make one with `espalier pack MODEL -o OUT.pack`");
+    // FlatBuffers reads in place, and a caller's bytes may lie anywhere.
+    if (bytes.size() <= max_file_bytes &&
+        reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::int64_t) != 0)
+        return parse_pack(std::string(bytes));
     const std::string_view body = bytes.substr(0, bytes.size() - checksum_bytes);
-    if (bytes.size() > max_file_bytes || !bytes.ends_with(checksum_of(body))) {
+    const auto require = [](bool whole) {
+        if (whole) return;
         throw InputError(
             "the pack is damaged: it was cut short or altered, and its checksum is wrong\n"
             "  copy it again, in binary mode");
+    };
+    require(bytes.size() <= max_file_bytes);
+    // The checksum takes as long as the rest, so they run side by side. Its verdict comes first.
+    std::future<std::string> checksum = std::async(checksum_of, body);
+    Pack pack;
+    try {
+        pack = restore_pack(body);
+    } catch (const std::exception&) {
+        require(bytes.ends_with(checksum.get()));
+        throw;
     }
-    // FlatBuffers reads in place, and a caller's bytes may lie anywhere.
-    if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::int64_t) != 0)
-        return parse_pack(std::string(bytes));
-    flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(body.data()), body.size());
-    if (!stored::VerifyPackBuffer(verifier))
-        throw InputError("the pack is damaged: its parts do not fit together\n  make it again");
-    const stored::Pack& saved = *stored::GetPack(body.data());
-    if (saved.version() < 1 || saved.version() > pack_version) {
-        throw InputError(
-            "the pack has version {}, and this release reads 1 to {}\n  use the runtime of the "
-            "release that made it",
-            saved.version(), pack_version);
-    }
-    Pack pack{restore_graph(saved), restore_each(saved.tests(), restore_test),
-              restore_each(saved.tuning(), restore_tuned), saved.model_bytes()};
-    if (pack.tests.empty() || pack.graph.inputs.empty() || pack.graph.outputs.empty())
-        throw InputError("the pack has no test, no input or no output\n  make it again");
-    for (const TestCase& test : pack.tests) check_fit(pack.graph, test);
+    require(bytes.ends_with(checksum.get()));
     return pack;
 }
 

@@ -220,7 +220,8 @@ std::vector<std::int64_t> channels_left(const PruningPlan& plan, const Cuts& cut
 void mask_filters(const PruningPlan& plan, double factor, Graph& graph, Masks& masks,
                   const BundleWorths& worths) {
     const MaskedBundles masked(plan, masks);
-    const std::vector<Margins> squares = relative_squares(plan, graph);
+    const std::vector<Margins> squares =
+        worths.empty() ? relative_squares(plan, graph) : std::vector<Margins>{};
     std::vector<std::vector<Ranked>> ranked;
     ranked.reserve(plan.families.size());
     for (const Family& family : plan.families)

@@ -1,6 +1,6 @@
 // What is worked out on the host, with no device.
 #include "engine/conv/kernel_choice.h"
-#include "engine/conv/packed_weights.h"
+#include "engine/conv/paired_rows.h"
 #include "engine/fastest.h"
 #include "tests/support/expect.h"
 
@@ -28,6 +28,19 @@ TEST(WeightLists, LeaveOutBlocksOfZerosAndFillTheLastBlock) {
     EXPECT_THAT(starts, ElementsAre(0, 1, 1, 2, 3));
     EXPECT_THAT(positions, ElementsAre(0, 1, 0));
     EXPECT_THAT(values, ElementsAre(1, 3, 2, 0, 4, 0));
+}
+
+TEST(PairedRows, MatchLikeFiltersAndShareTheirPositions) {
+    const std::vector<float> weights{1, 2, 0, 3, 0,  //
+                                     0, 0, 4, 0, 0,  //
+                                     5, 0, 0, 0, 6,  //
+                                     0, 0, 7, 0, 0,  //
+                                     0, 0, 0, 0, 8};
+    const auto [starts, positions, values] = list_pairs(linear_shape({1, 5}, {5, 5}), weights, 5);
+    const auto both = [](int first, int second) { return first | second << 16; };
+    EXPECT_THAT(starts, ElementsAre(0, 2, both(0, 2), 3, 4, both(1, 3), 4, 5, both(4, 5), 5));
+    EXPECT_THAT(positions, ElementsAre(both(0, 0), both(1, 1), both(3, 4), both(2, 2), both(4, 4)));
+    EXPECT_THAT(values, ElementsAre(1, 5, 2, 0, 3, 6, 4, 7, 8, 0));
 }
 
 TEST(ClearWinner, KeepsTheUsualChoiceWithinTheMargin) {

@@ -128,6 +128,39 @@ TEST_P(NativeKernels, ConvolveDenseSparseAndDepthwise) {
     }
 }
 
+TEST_P(NativeKernels, ConvolveInPairsOfRowsOverSeveralSetsAndChunks) {
+    for (int trial = 0; trial < 24; ++trial) {
+        const Conv conv{
+            uniform_window(2, trial % 2 == 0 ? 1 : 3, trial % 3 == 2 ? 2 : 1, trial % 2)};
+        expect_convolution(conv, input_for(conv.window, from(1, trial % 2 == 0 ? 400 : 50)),
+                           from(17, 70), ConvKernel::sparse);
+    }
+    const Conv huge{uniform_window(2, 182)};
+    expect_convolution(huge, {1, 1, 183, 184}, 3, ConvKernel::sparse);
+}
+
+TEST_P(NativeKernels, FilterInPlaceAloneAndBeforeAPointwiseLayer) {
+    for (int trial = 0; trial < 64; ++trial) {
+        const std::int64_t side = trial % 2 == 0 ? 3 : 5;
+        Conv conv{uniform_window(2, side, 1 + trial / 2 % 2), from(2, trial % 3 == 0 ? 150 : 9)};
+        conv.window.pad_begin = {from(0, side), from(0, side)};
+        conv.window.pad_end = {from(0, side), from(0, side)};
+        const Shape input = input_for(conv.window, conv.groups);
+        expect_convolution(conv, input, conv.groups, ConvKernel::dense);
+        Graph graph =
+            GraphBuilder(input, trial)
+                .conv("filter", conv.groups, conv)
+                .add("swish", trial % 8 < 4 ? Unary{Unary::hard_swish} : Unary{Unary::clip, 0, 1})
+                .conv("mix", from(1, 40), {uniform_window(2, 1)})
+                .finish();
+        zero_at_random(graph.constants.at("mix.weight"), trial % 5 < 2 ? 0 : 0.9, random);
+        const std::vector inputs{noise(input, random)};
+        const Tensor y = Session(alone, graph).run(inputs)[0];
+        EXPECT_TRUE(close_to(y, run_reference(graph, inputs)[0])) << trial;
+        EXPECT_EQ(y.values, Session(several, graph).run(inputs)[0].values) << trial;
+    }
+}
+
 TEST_P(NativeKernels, ConvolveByWinogradsMethodAtBothSides) {
     std::set<std::int64_t> sides;
     for (int trial = 0; trial < 60; ++trial) {

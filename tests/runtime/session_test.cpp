@@ -81,6 +81,32 @@ TEST_P(Runtime, ReusesMemoryWithoutSpoilingBranchesOrOutputs) {
     expect_reference_outputs(session, graph, {4, 3, 6, 6});
 }
 
+TEST_P(Runtime, LaterRunsHeedTheTensorsThatTheyAreGiven) {
+    Graph graph = GraphBuilder({1, 4, 9, 9}, 1)
+                      .conv("early", 4, {uniform_window(2, 3, 1, 1)})
+                      .add("spent", Unary{Unary::sigmoid})
+                      .conv("late", 4, {uniform_window(2, 1)})
+                      .join("sum", Binary{}, {"late", "input"})
+                      .add("flat", Flatten{})
+                      .from("input")
+                      .add("same", Identity{})
+                      .from("sum")
+                      .add("pool", MaxPool{uniform_window(2, 2)})
+                      .finish();
+    graph.outputs = {"flat", "same", "sum", "output"};
+    Session session(engine, graph);
+    std::array<std::vector<Tensor>, 2> outputs;
+    for (int run = 0; run < 9; ++run) {
+        const std::vector inputs{noise({run == 5 ? 2 : 1, 4, 9, 9}, random)};
+        const std::vector<Tensor> others = outputs[1 - run % 2];
+        const std::vector<Tensor> expected = run_reference(graph, inputs);
+        session.run(inputs, outputs[run % 2]);
+        for (std::size_t i = 0; i < expected.size(); ++i)
+            EXPECT_TRUE(close_to(outputs[run % 2][i], expected[i])) << run << graph.outputs[i];
+        EXPECT_EQ(outputs[1 - run % 2], others);
+    }
+}
+
 TEST_P(Runtime, SkipsZerosInTransposedAndThreeDimensionalConvolutions) {
     Graph graph = GraphBuilder({1, 6, 3, 9, 9}, 1)
                       .conv("conv", 8, {uniform_window(3, 3, 1, 1)})

@@ -100,6 +100,15 @@ TEST(Pack, EveryOperatorComesBackFromAnyAddress) {
     EXPECT_EQ(kinds.size(), std::variant_size_v<Operator>);
 }
 
+TEST(Pack, ZerosOfEitherSignTakeLittleRoomAndKeepIt) {
+    Graph graph = GraphBuilder({1, 333}, 1).linear("linear", 99).finish();
+    std::vector<float>& weights = graph.constants.at("linear.weight").values;
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] *= i % 10 == 0 ? 1 : 0;
+    const std::string bytes = serialize_pack({graph, {make_test_case(graph, {{1, 333}})}});
+    EXPECT_LT(bytes.size(), weights.size() * sizeof(float) / 5);
+    EXPECT_EQ(model_identity(parse_pack(bytes).graph), model_identity(graph));
+}
+
 TEST(Pack, Version1OpensWhole) {
     const Pack stored = parse_pack(version_1());
     const Pack expected = every_operator();
