@@ -16,7 +16,7 @@ CORES = ["cortex-a53", "cortex-a55", "cortex-a76"]
 LOOPS = {
     "dense": "multiply_stripILi8ELi3E",
     "`sparse_block4`": "multiply_stripILi4ELi5E",
-    "`sparse`": "multiply_stripILi1ELi10E",
+    "`sparse`": "multiply_pairsILi8E",
     "`dense_winograd`": "multiply_tilesILi8E",
 }
 # The cross build's own object, so the compiler and the flags are those that ship.
