@@ -1,6 +1,7 @@
 #include "graph/quantization.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
 
@@ -23,17 +24,34 @@ Bounds bounds_after(const Node& node, const Bounds& input) {
     return {};
 }
 
-bool fit_bytes(std::span<const float> levels) {
-    const auto [least, most] = std::ranges::minmax(levels);
-    return std::max(most, 0.0F) - std::min(least, 0.0F) <= ByteGrid::highest_byte;
-}
-
-bool fit_a_bias(std::span<const float> levels) {
-    return std::ranges::all_of(levels,
-                               [](float level) { return std::abs(level) <= largest_bias_level; });
+/// Divides by `scale`, and returns whether all were whole multiples of it, within what `is_weight`
+/// allows. It has no branches, since it goes over every weight as a model opens.
+bool make_levels(std::span<float> values, float scale, bool is_weight) {
+    constexpr float rounder = 0x1.8p23F;  // A sum this large has no fraction.
+    constexpr float most = largest_bias_level;
+    std::int32_t lowest = 0;
+    std::int32_t highest = 0;
+    std::int32_t misfits = 0;
+    for (float& value : values) {
+        const float shifted = value / scale + rounder;
+        const float level = shifted - rounder;
+        misfits +=
+            static_cast<int>(level * scale != value) | static_cast<int>(std::abs(level) > most);
+        const std::int32_t whole = (std::bit_cast<std::int32_t>(shifted) & 0xFFFFFF) - 0x400000;
+        lowest = std::min(lowest, whole);
+        highest = std::max(highest, whole);
+        value = level;
+    }
+    return misfits == 0 && (!is_weight || highest - lowest <= ByteGrid::highest_byte);
 }
 
 }  // namespace
+
+std::uint8_t ByteGrid::byte_of(float value) const {
+    const float byte =
+        (std::isnan(value) ? 0 : std::nearbyint(value / scale)) + static_cast<float>(zero_point);
+    return static_cast<std::uint8_t>(std::clamp<float>(byte, 0, highest_byte));
+}
 
 bool ByteGrid::implies(const Bounds& clamp) const {
     return std::nearbyint(clamp.low / scale) <= static_cast<float>(-zero_point) &&
@@ -90,15 +108,9 @@ std::optional<Tensor> levels_of(const Graph& graph, const Node& layer, std::size
         return std::nullopt;
 
     const std::size_t run = levels.values.size() / scales.size();
-    for (std::size_t i = 0; i < levels.values.size(); ++i) {
-        float& value = levels.values[i];
-        const float level = std::nearbyint(value / scales[i / run]);
-        if (level * scales[i / run] != value) return std::nullopt;
-        value = level;
-    }
-    for (std::size_t first = 0; first < levels.values.size(); first += run) {
-        const std::span<const float> channel(&levels.values[first], run);
-        if (!(input == 1 ? fit_bytes(channel) : fit_a_bias(channel))) return std::nullopt;
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+        if (!make_levels({&levels.values[i * run], run}, scales[i], input == 1))
+            return std::nullopt;
     }
     return levels;
 }

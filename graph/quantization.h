@@ -1,4 +1,4 @@
-// Models whose values are whole multiples of a scale. They are held and run as floats.
+// Models whose values are whole multiples of a scale. A graph holds them as floats.
 #pragma once
 
 #include <limits>
@@ -39,6 +39,10 @@ struct ByteGrid {
         return {scale * static_cast<float>(-zero_point),
                 scale * static_cast<float>(highest_byte - zero_point)};
     }
+
+    /// The nearest, and the zero point for NaN.
+    std::uint8_t byte_of(float value) const;
+    float value_of(int byte) const { return scale * static_cast<float>(byte - zero_point); }
 
     /// Whether clamping to `clamp` before rounding would change nothing.
     bool implies(const Bounds& clamp) const;

@@ -8,6 +8,7 @@
 #include "graph/operators/axes.h"
 #include "graph/reference/conv.h"
 #include "graph/reference/functions.h"
+#include "graph/reference/integers.h"
 #include "graph/shapes.h"
 
 namespace espalier {
@@ -366,13 +367,23 @@ std::vector<Tensor> run_reference(const Graph& graph, const std::vector<Tensor>&
     std::map<std::string, Tensor> activations;
     for (std::size_t i = 0; i < inputs.size(); ++i) activations[graph.inputs[i].name] = inputs[i];
     std::map<std::string, int> readings = count_readings(graph);
+    const IntegerLayers integers = find_integer_layers(graph);
+    std::map<const Node*, const IntegerLayer*> within;
+    for (const auto& [tensor, layer] : integers.layers) {
+        within[layer.node] = &layer;
+        for (const Node* node : layer.ending) within[node] = &layer;
+    }
     for (const Node& node : graph.nodes) {
         std::vector<const Tensor*> operands;
         for (const std::string& name : node.inputs) {
             operands.push_back(graph.constants.contains(name) ? &graph.constants.at(name)
                                                               : &activations.at(name));
         }
-        activations[node.outputs[0]] = run_reference(node.op, operands);
+        const IntegerLayer* layer = within[&node];
+        activations[node.outputs[0]] = layer == nullptr ? run_reference(node.op, operands)
+                                       : layer->node == &node
+                                           ? run_reference(graph, *layer, operands)
+                                           : *operands[0];
         for (const std::string& name : node.inputs) {
             if (--readings[name] == 0) activations.erase(name);
         }
