@@ -14,6 +14,8 @@
 
 namespace espalier {
 
+class IntegerEngine;
+
 class Engine {
 public:
     explicit Engine(DeviceInfo info) : info_(std::move(info)) {}
@@ -84,6 +86,9 @@ public:
     virtual void wait() = 0;
     /// Runs the launches, and times each on the device.
     virtual std::vector<Interval> profile(std::span<const Launch> launches) = 0;
+
+    /// Null if it has only the operators below.
+    virtual IntegerEngine* integers() { return nullptr; }
 
     // Operators. Their activations and weights are float32.
 

@@ -12,12 +12,8 @@ namespace espalier {
 template <class Weight>
 PackedWeights pack_weights(Engine& engine, const ConvShape& shape,
                            const std::vector<Weight>& weights, const WeightForm& form) {
-    const WeightLists<Weight> lists = [&] {
-        if constexpr (std::same_as<Weight, float>) {
-            if (form.paired) return list_pairs(shape, weights, form.chunk);
-        }
-        return list_entries(shape, weights, form);
-    }();
+    const WeightLists<Weight> lists =
+        form.paired ? list_pairs(shape, weights, form.chunk) : list_entries(shape, weights, form);
     return {form, engine.upload(lists.starts), engine.upload(lists.positions),
             engine.upload(lists.values)};
 }

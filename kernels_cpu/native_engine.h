@@ -1,13 +1,15 @@
 // The native engine: the processor, with the kernels of the rooms below as its operators.
 #pragma once
 
-#include "kernels_cpu/device/cpu.h"
+#include "kernels_cpu/integers/native_integers.h"
 
 namespace espalier {
 
 class NativeEngine final : public Cpu {
 public:
     using Cpu::Cpu;
+
+    IntegerEngine* integers() override { return &integers_; }
 
     Launch elementwise(Function function, const std::vector<Operand>& inputs,
                        const Operand& y) override;
@@ -26,6 +28,9 @@ public:
     Launch from_columns(const ConvShape& shape, const Buffer& columns, const Buffer& y) override;
     Launch transposed_depthwise(const ConvShape& shape, const Buffer& x, const Buffer& weights,
                                 const Epilogue& epilogue, const Buffer& y) override;
+
+private:
+    NativeIntegers integers_{*this};
 };
 
 }  // namespace espalier

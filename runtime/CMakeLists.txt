@@ -6,19 +6,22 @@ add_custom_command(OUTPUT pack_generated.h
 espalier_library(runtime
     SOURCES arena.cpp buffer_pool.cpp forward.cpp frames.cpp open_engine.cpp layer_weights.cpp session.cpp
             steps.cpp timing.cpp tuning.cpp
+            integers/byte_binder.cpp integers/byte_steps.cpp integers/byte_ways.cpp
+            integers/random_network.cpp
             pack/checked_session.cpp pack/digest.cpp pack/operators.cpp pack/pack.cpp
-            pack/reference_walk.cpp pack/test_case.cpp
+            pack/reference_walk.cpp pack/tensors.cpp pack/test_case.cpp
     PUBLIC espalier_kernels espalier_native)
 espalier_generated(runtime pack_generated.h)
 
 espalier_portable(loops graph engine native)
 target_compile_options(espalier_portable_loops PRIVATE
-    $<$<CXX_COMPILER_ID:GNU>:-falign-functions=4 -falign-jumps=1>)
+    $<$<CXX_COMPILER_ID:GNU>:-falign-functions=4 -falign-jumps=1 -fno-inline-functions
+                           -fno-reorder-blocks-and-partition -freorder-blocks-algorithm=simple>)
 # These spend little time in their own code, so on a board they had better be small.
 espalier_portable(core base kernels runtime)
 target_compile_options(espalier_portable_core PRIVATE $<$<CONFIG:Release>:-Os>)
 
-add_library(espalier_c_api SHARED c_api/espalier.cpp)
+add_library(espalier_c_api SHARED c_api/espalier.cpp c_api/terminate.cpp)
 add_library(Espalier::runtime ALIAS espalier_c_api)
 espalier_self_contained(espalier_c_api core loops)
 target_include_directories(espalier_c_api INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/c_api>)

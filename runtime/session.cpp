@@ -15,8 +15,16 @@ namespace {
 /// Enough for an image pyramid.
 constexpr std::size_t most_plans = 24;
 
+Graph ready_to_run(Graph graph) {
+    separate_constants(graph);  // Each layer packs its own weights, so it may fold its own norm.
+    fold_batch_norm(graph);
+    flush_denormal_weights(graph);
+    return graph;
+}
+
 bool needs_no_launch(const Step& step, const Shapes& shapes) {
-    return shares_buffer(step.node->op, shapes.at(step.node->inputs[0]), shapes.at(step.output));
+    return step.bytes == nullptr &&
+           shares_buffer(step.node->op, shapes.at(step.node->inputs[0]), shapes.at(step.output));
 }
 
 struct Activations {
@@ -48,7 +56,14 @@ Activations trace_lives(const Graph& graph, const Shapes& shapes, const std::vec
         }
         for (const std::string& input : step.inputs) read(input, time);
         read(step.ending.residual, time);
-        create(step.output, time, time);
+        if (step.bytes != nullptr && step.bytes->grid) {
+            traced.life_of[step.output] = traced.lives.size();
+            const Shape words = word_shape(shapes.at(step.bytes->tensor));
+            traced.lives.push_back(
+                {channels_a_word * element_count(words), time, time, Element::int8});
+        } else {
+            create(step.output, time, time);
+        }
     }
     for (const std::string& output : graph.outputs) read(output, end);
     return traced;
@@ -180,11 +195,11 @@ struct Session::Binder {
 };
 
 Session::Session(Engine& engine, Graph graph, SessionOptions options)
-    : engine_(engine), graph_(std::move(graph)), options_(std::move(options)), arena_(engine) {
-    separate_constants(graph_);  // Each layer packs its own weights, so it may fold its own norm.
-    fold_batch_norm(graph_);
-    flush_denormal_weights(graph_);
-}
+    : engine_(engine),
+      graph_(ready_to_run(std::move(graph))),
+      options_(std::move(options)),
+      bytes_(engine, graph_, options_.skip_zeros),
+      arena_(engine) {}
 
 Operand Session::constant_operand(const std::string& name) {
     const Tensor& constant = graph_.constants.at(name);
@@ -211,12 +226,15 @@ void Session::prepare(const std::vector<Shape>& inputs) {
 
 void Session::reserve(const std::vector<Shape>& inputs) {
     const Shapes shapes = infer_shapes(graph_, inputs);
-    arena_.place(trace_lives(graph_, shapes, inference_steps(engine_.info(), graph_, shapes)).lives,
-                 [&] { plans_.clear(); });
+    const ByteSteps bytes = bytes_.plan(shapes);
+    arena_.place(
+        trace_lives(graph_, shapes, inference_steps(engine_.info(), graph_, shapes, bytes)).lives,
+        [&] { plans_.clear(); });
 }
 
 Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes& shapes) {
-    const std::vector<Step> steps = inference_steps(engine_.info(), graph_, shapes);
+    const ByteSteps bytes = bytes_.plan(shapes);
+    const std::vector<Step> steps = inference_steps(engine_.info(), graph_, shapes, bytes);
     const Activations activations = trace_lives(graph_, shapes, steps);
     const std::vector<Buffer> buffers = arena_.place(activations.lives, [&] { plans_.clear(); });
     const auto operand = [&](const std::string& tensor) {
@@ -227,35 +245,50 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
     for (const std::string& output : graph_.outputs) plan.outputs.push_back(operand(output));
 
     BufferPool pool(engine_);
+    const auto bind_floats = [&](const Step& step, LayerTime& layer) {
+        const Node& node = *step.node;
+        Call call{engine_, pool, {}, operand(step.output)};
+        // A weighted layer or a batch norm takes its constants in a form of its own.
+        const bool reworked = has_weights(node) || node.is<BatchNorm>();
+        for (const std::string& name : step.inputs) {
+            if (!graph_.constants.contains(name)) {
+                call.inputs.push_back(operand(name));
+            } else if (!reworked) {
+                call.inputs.push_back(constant_operand(name));
+            }
+        }
+        const std::string& added = step.ending.residual;
+        const Buffer residual = added.empty() ? Buffer{} : operand(added).buffer;
+        if (bytes.floats_because.contains(node.name))
+            layer.floats_because = bytes.floats_because.at(node.name);
+        plan.results.push_back({step.output, call.y});
+        return std::visit(
+            Binder{*this, step, call, residual, layer, engine_, shapes.at(node.inputs[0])},
+            node.op);
+    };
+    const auto bind_bytes = [&](const ByteStep& step, LayerTime& layer) {
+        std::vector<Buffer> read;
+        read.reserve(step.inputs.size());
+        for (const std::string& name : step.inputs)
+            read.push_back(buffers[activations.life_of.at(name)]);
+        const Buffer& y = buffers[activations.life_of.at(step.output)];
+        plan.results.push_back(
+            {step.tensor, activation(y, shapes.at(step.tensor)), step.grid, true});
+        return bytes_.bind(step, shapes, read, y, pool, layer);
+    };
     for (const Step& step : steps) {
         if (needs_no_launch(step, shapes)) continue;
-        const Node& node = *step.node;
-        at_place(place_of(node), [&] {
-            Call call{engine_, pool, {}, operand(step.output)};
-            // A weighted layer or a batch norm takes its constants in a form of its own.
-            const bool reworked = has_weights(node) || node.is<BatchNorm>();
-            for (const std::string& name : step.inputs) {
-                if (!graph_.constants.contains(name)) {
-                    call.inputs.push_back(operand(name));
-                } else if (!reworked) {
-                    call.inputs.push_back(constant_operand(name));
-                }
-            }
-            const std::string& added = step.ending.residual;
-            const Buffer residual = added.empty() ? Buffer{} : operand(added).buffer;
-            LayerTime& layer =
-                plan.layers.emplace_back(LayerTime{.name = node.name, .fused = step.fused});
-            plan.launches.push_back(std::visit(
-                Binder{*this, step, call, residual, layer, engine_, shapes.at(node.inputs[0])},
-                node.op));
-            layer.kernel = plan.launches.back().name;
-            plan.results.emplace_back(step.output, call.y);
-            for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
-                if (activations.life_of.at(graph_.outputs[i]) ==
-                    activations.life_of.at(step.output))
-                    plan.output_of_launch.emplace(plan.launches.size() - 1, i);
-            }
-        });
+        for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+            if (activations.life_of.at(graph_.outputs[i]) == activations.life_of.at(step.output))
+                plan.output_of_launch.emplace(plan.launches.size(), i);
+        }
+        LayerTime& layer =
+            plan.layers.emplace_back(LayerTime{.name = step.node->name, .fused = step.fused});
+        plan.launches.push_back(at_place(place_of(*step.node), [&] {
+            return step.bytes != nullptr ? bind_bytes(*step.bytes, layer)
+                                         : bind_floats(step, layer);
+        }));
+        layer.kernel = plan.launches.back().name;
     }
     return plan;
 }
@@ -308,10 +341,15 @@ std::vector<Tensor> Session::run_in_steps(const std::vector<Tensor>& inputs,
         write_activation(engine_, plan.inputs[i].buffer, inputs[i]);
     for (std::size_t i = 0; i < plan.launches.size(); ++i) {
         plan.launches[i].enqueue();
-        const auto& [tensor, place] = plan.results[i];
-        Tensor made = read_activation(engine_, place.buffer, place.shape());
-        visit(plan.layers[i].name, tensor, made);
-        write_activation(engine_, place.buffer, made);
+        const auto& [tensor, place, grid, exact] = plan.results[i];
+        Tensor made = grid ? read_bytes(engine_, place.buffer, place.shape(), *grid)
+                           : read_activation(engine_, place.buffer, place.shape());
+        visit(plan.layers[i].name, tensor, exact, made);
+        if (grid) {
+            write_bytes(engine_, place.buffer, made, *grid);
+        } else {
+            write_activation(engine_, place.buffer, made);
+        }
     }
     std::vector<Tensor> outputs;
     outputs.reserve(plan.outputs.size());

@@ -7,6 +7,7 @@
 #include "engine/tensor/view.h"
 #include "graph/shapes.h"
 #include "runtime/arena.h"
+#include "runtime/integers/byte_binder.h"
 #include "runtime/layer_weights.h"
 #include "runtime/tuning.h"
 
@@ -19,26 +20,6 @@ struct SessionOptions {
     Tuning tuning;
     /// Measures them now, at each size that is run.
     bool tune = false;
-};
-
-struct LayerTime {
-    std::string name;
-    std::string kernel;
-    double ms = 0;
-    /// From the start of the first layer.
-    double start_ms = 0;
-    /// For a layer with weights: its share of zeros, and its multiply-adds with the zeros counted.
-    std::optional<double> zeros;
-    std::int64_t macs = 0;
-    /// Why a layer with zeros does not skip them.
-    std::string dense_because;
-    /// The other nodes that its kernel runs.
-    std::vector<std::string> fused;
-    /// Whether its kernel was chosen by measurement.
-    bool tuned = false;
-
-    /// With the zeros counted, so a sparse layer can pass the device's peak.
-    double gflops() const { return ms > 0 ? 2e-6 * static_cast<double>(macs) / ms : 0; }
 };
 
 struct ActivationMemory {
@@ -63,9 +44,10 @@ public:
     /// engine then reads and writes the tensors where they are.
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
-    /// Sees the tensor that a layer's kernel has made, and may change its values.
-    using StepVisitor =
-        std::function<void(const std::string& layer, const std::string& tensor, Tensor& made)>;
+    /// Sees the tensor that a layer's kernel has made, and may change its values. The kernel is
+    /// `exact` if it is one on bytes.
+    using StepVisitor = std::function<void(const std::string& layer, const std::string& tensor,
+                                           bool exact, Tensor& made)>;
 
     /// A slow run, which stops after each kernel. Later ones read what `visit` leaves.
     std::vector<Tensor> run_in_steps(const std::vector<Tensor>& inputs, const StepVisitor& visit);
@@ -75,6 +57,8 @@ public:
 
     /// Allocates the activations only: a quick way to learn that they do not fit.
     void reserve(const std::vector<Shape>& inputs);
+
+    bool has_integer_layers() const { return bytes_.is_used(); }
 
     /// With batch norm folded.
     const Graph& graph() const { return graph_; }
@@ -94,6 +78,15 @@ public:
 private:
     struct Binder;
 
+    /// What a launch makes.
+    struct Result {
+        std::string tensor;
+        Operand place;
+        /// If it is bytes.
+        std::optional<ByteGrid> grid;
+        bool exact = false;
+    };
+
     struct Plan {
         std::vector<Shape> input_shapes;
         std::vector<Operand> inputs;
@@ -101,8 +94,7 @@ private:
         std::vector<Launch> launches;
         /// One for each launch, with no times.
         std::vector<LayerTime> layers;
-        /// For each launch, the tensor that it makes, and its place.
-        std::vector<std::pair<std::string, Operand>> results;
+        std::vector<Result> results;
         /// For each launch that makes an output of the graph, that output's number.
         std::map<std::size_t, std::size_t> output_of_launch;
         ActivationMemory memory;
@@ -115,6 +107,7 @@ private:
     Graph graph_;
     SessionOptions options_;
 
+    ByteBinder bytes_;
     std::map<std::string, LayerWeights> weights_;
     /// The constants that are used as they are, by name.
     std::map<std::string, Buffer> operands_;

@@ -20,28 +20,56 @@ const std::string& other_input(const Node& node, const std::string& tensor) {
 class Planner {
 public:
     /// With no `device`, it plans for training.
-    Planner(const DeviceInfo* device, const Graph& graph, const Shapes& shapes)
-        : device_(device), graph_(graph), shapes_(shapes), readings_(count_readings(graph)) {
+    Planner(const DeviceInfo* device, const Graph& graph, const Shapes& shapes,
+            const ByteSteps& bytes)
+        : device_(device),
+          graph_(graph),
+          shapes_(shapes),
+          bytes_(bytes),
+          readings_(count_readings(graph)) {
+        for (const auto& [node, steps] : bytes.after) {
+            for (const ByteStep& step : steps) {
+                if (step.kind == ByteStep::to_bytes) ++readings_[step.inputs[0]];
+            }
+        }
         for (const Input& input : graph.inputs) ready_.insert(input.name);
     }
 
     std::vector<Step> plan() {
         std::vector<Step> steps;
         for (const Node& node : graph_.nodes) {
-            if (absorbed_.contains(&node)) continue;
-            Step step{&node, node.inputs, node.outputs[0]};
-            if (device_ == nullptr) {
-                absorb_for_training(step);
-            } else {
-                absorb_for_inference(step, steps);
+            if (!absorbed_.contains(&node) && !bytes_.taken.contains(&node)) add_step(node, steps);
+            if (!bytes_.after.contains(&node)) continue;
+            for (const ByteStep& step : bytes_.after.at(&node)) {
+                steps.push_back({.node = step.node,
+                                 .inputs = step.inputs,
+                                 .output = step.output,
+                                 .fused = step.fused,
+                                 .bytes = &step});
+                ready_.insert(step.output);
             }
-            ready_.insert(step.output);
-            steps.push_back(std::move(step));
         }
         return steps;
     }
 
 private:
+    void add_step(const Node& node, std::vector<Step>& steps) {
+        Step step{&node, node.inputs, node.outputs[0]};
+        if (device_ == nullptr) {
+            absorb_for_training(step);
+        } else {
+            absorb_for_inference(step, steps);
+        }
+        ready_.insert(step.output);
+        steps.push_back(std::move(step));
+    }
+
+    /// The node that alone reads `tensor`, if it runs in floats.
+    const Node* next_after(const std::string& tensor) {
+        const Node* next = sole_reader(graph_, tensor);
+        return readings_[tensor] == 1 && !bytes_.taken.contains(next) ? next : nullptr;
+    }
+
     void absorb_for_training(Step& step) {
         const Node& node = *step.node;
         if (node.is<BatchNorm>()) absorb_residual(step);
@@ -85,8 +113,8 @@ private:
         const ConvShape shape = shape_of(*step.node);
         const auto source = std::ranges::find(earlier, step.inputs[0], &Step::output);
         if (!shape.planes.pointwise() || shape.groups != 1 || source == earlier.end() ||
-            readings_[source->output] != 1 || !source->node->is<Conv>() ||
-            !runs_depthwise(*device_, shape_of(*source->node)) ||
+            readings_[source->output] != 1 || source->bytes != nullptr ||
+            !source->node->is<Conv>() || !runs_depthwise(*device_, shape_of(*source->node)) ||
             !source->ending.residual.empty() || !source->ending.slopes.empty())
             return;
         step.depthwise = source->node;
@@ -99,7 +127,7 @@ private:
 
     /// The pool is taken before the bias and the ReLU, which keep the order of values.
     void absorb_max_pool(Step& step) {
-        const Node* next = sole_reader(graph_, step.output);
+        const Node* next = next_after(step.output);
         if (next == nullptr || !next->is<MaxPool>() || !step.ending.residual.empty() ||
             step.ending.activation)
             return;
@@ -112,7 +140,7 @@ private:
     }
 
     void absorb_residual(Step& step) {
-        const Node* add = sole_reader(graph_, step.output);
+        const Node* add = next_after(step.output);
         if (!is_binary(add, Binary::add)) return;
         const std::string& other = other_input(*add, step.output);
         if (!ready_.contains(other) || shapes_.at(other) != shapes_.at(step.output)) return;
@@ -121,13 +149,13 @@ private:
     }
 
     void absorb_relu(Step& step) {
-        const Node* next = sole_reader(graph_, step.output);
+        const Node* next = next_after(step.output);
         step.ending.relu = next != nullptr && next->is<Relu>();
         if (step.ending.relu) absorb(step, *next);
     }
 
     void absorb_activation(Step& step) {
-        const Node* next = sole_reader(graph_, step.output);
+        const Node* next = next_after(step.output);
         if (next == nullptr) return absorb_silu(step);
         if (const auto* unary = std::get_if<Unary>(&next->op)) {
             step.ending.activation = *unary;
@@ -145,7 +173,7 @@ private:
     /// An int8 model rounds again after the ReLU, which changes nothing.
     void absorb_rounded_relu(Step& step, const Node& rounding) {
         absorb_relu(step);
-        const Node* next = sole_reader(graph_, step.output);
+        const Node* next = next_after(step.output);
         if (next != nullptr && next->op == rounding.op) absorb(step, *next);
     }
 
@@ -158,7 +186,7 @@ private:
                    node.inputs[0] == step.output;
         });
         if (sigmoid == graph_.nodes.end()) return;
-        const Node* product = sole_reader(graph_, sigmoid->outputs[0]);
+        const Node* product = next_after(sigmoid->outputs[0]);
         if (!is_binary(product, Binary::mul) ||
             other_input(*product, sigmoid->outputs[0]) != step.output)
             return;
@@ -178,6 +206,7 @@ private:
     const DeviceInfo* device_;
     const Graph& graph_;
     const Shapes& shapes_;
+    const ByteSteps& bytes_;
     std::map<std::string, int> readings_;
     std::set<std::string> ready_;
     std::set<const Node*> absorbed_;
@@ -186,12 +215,12 @@ private:
 }  // namespace
 
 std::vector<Step> inference_steps(const DeviceInfo& device, const Graph& graph,
-                                  const Shapes& shapes) {
-    return Planner(&device, graph, shapes).plan();
+                                  const Shapes& shapes, const ByteSteps& bytes) {
+    return Planner(&device, graph, shapes, bytes).plan();
 }
 
 std::vector<Step> training_steps(const Graph& graph, const Shapes& shapes) {
-    return Planner(nullptr, graph, shapes).plan();
+    return Planner(nullptr, graph, shapes, {}).plan();
 }
 
 }  // namespace espalier

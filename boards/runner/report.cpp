@@ -50,7 +50,8 @@ STORED_BY_NAME(KernelShape, kernel_shape_names)
 STORED(DeviceInfo, index, name, platform, driver, type, compute_units, memory_bytes,
        max_buffer_bytes, local_bytes, max_work_group, shape, vector_width)
 STORED(Sensors, celsius, cpu_mhz, gpu_mhz)
-STORED(LayerTime, name, kernel, ms, start_ms, zeros, macs, dense_because, fused, tuned)
+STORED(LayerTime, name, kernel, ms, start_ms, zeros, macs, dense_because, fused, tuned,
+       floats_because)
 STORED(ActivationMemory, arena_bytes, live_bytes)
 STORED(Latency, runs, p50_ms, p95_ms, p99_ms, max_ms, drift, drifted)
 STORED(Timing, first_ms, compile_ms, latency, layers, trace, memory, error, error_layer, tolerance)

@@ -61,8 +61,10 @@ void run_case(Engine& engine, const SelftestCase& test, SelftestResult& result,
     std::vector<Tensor> outputs = session.run(zeros);
     session.run(test.inputs, outputs);
     for (const LayerTime& layer : session.profile()) result.kernels.push_back(layer.kernel);
-    result.failure = describe_difference(
-        outputs[0], test.known ? *test.known : run_reference(test.graph, test.inputs)[0]);
+    const Tensor expected = test.known ? *test.known : run_reference(test.graph, test.inputs)[0];
+    result.failure = describe_difference(outputs[0], expected);
+    if (test.exact && result.failure.empty() && outputs[0] != expected)
+        result.failure = "its outputs are close to the reference's, and should be equal";
 }
 
 /// The least of many runs, since other work on the machine can only add to a time.
@@ -99,6 +101,10 @@ void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
     send(format_report({.selftest = Selftest{engine.info()}}));
     for (std::size_t i = first; i <= cases.size(); ++i) {
         Selftest part;
+        if (i < cases.size() && cases[i].exact && engine.integers() == nullptr) {
+            send(format_report({.selftest = part}));
+            continue;
+        }
         SelftestResult result = begin_result(cases, i);
         try {
             if (i < cases.size()) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "graph/builder.h"
+#include "runtime/integers/random_network.h"
 
 namespace espalier {
 namespace {
@@ -17,6 +18,7 @@ public:
         add_fused_layers();
         add_pools();
         add_other_operators();
+        add_int8_networks();
         return std::move(cases_);
     }
 
@@ -176,6 +178,16 @@ private:
                     .add("root", Unary{Unary::sqrt})
                     .add("mean", GlobalAveragePool{})
                     .join("layer", Binary{function}, {"exp", "mean"}));
+        }
+    }
+
+    void add_int8_networks() {
+        for (int seed = 0; seed < 60; ++seed) {
+            auto [graph, input] = random_int8_network(seed);
+            cases_.push_back({.name = fmt::format("int8 network {}", seed),
+                              .graph = std::move(graph),
+                              .inputs = {std::move(input)},
+                              .exact = true});
         }
     }
 

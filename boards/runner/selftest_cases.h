@@ -17,6 +17,8 @@ struct SelftestCase {
     std::optional<Tensor> known;
     /// For the layer "conv", whatever the device would choose.
     std::optional<ConvSchedule> schedule;
+    /// It is only for an engine with integers, which must give the very same values.
+    bool exact = false;
 };
 
 std::vector<SelftestCase> selftest_cases();

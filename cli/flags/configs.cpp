@@ -50,7 +50,7 @@ void add_eval(CommandLine& line) {
         line.add("eval", "Score a model on a config's test data", eval_command);
     add_sized_model(flags, request.model);
     add_data_config(flags, request.config);
-    add_engine(flags, request.engine);
+    add_engine(flags, request.engine, false);
 }
 
 void add_sensitivity(CommandLine& line) {

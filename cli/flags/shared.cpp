@@ -53,10 +53,12 @@ void add_device(CLI::App& flags, std::string& device) {
         ->type_name("DEVICE");
 }
 
-void add_engine(CLI::App& flags, EngineRequest& engine) {
+void add_engine(CLI::App& flags, EngineRequest& engine, bool takes_reference) {
     flags
         .add_option("--engine", engine.name,
-                    "native (the default on a CPU), opencl, or reference, which is slow")
+                    takes_reference
+                        ? "native (the default on a CPU), opencl, or reference, which is slow"
+                        : "native (the default on a CPU) or opencl")
         ->type_name("NAME");
     add_device(flags, engine.device);
     flags

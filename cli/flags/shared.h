@@ -17,7 +17,7 @@ void add_test_shapes(CLI::App& flags, std::vector<std::string>& shapes);
 void add_overrides(CLI::App& flags, ConfigRequest& config);
 void add_device(CLI::App& flags, std::string& device);
 /// With --device and --threads.
-void add_engine(CLI::App& flags, EngineRequest& engine);
+void add_engine(CLI::App& flags, EngineRequest& engine, bool takes_reference = true);
 void add_board(CLI::App& flags, std::optional<std::string>& board, const std::string& purpose);
 void add_host(CLI::App& flags, std::string& host);
 

@@ -24,6 +24,7 @@ std::string layer_times_text(const Timing& timing) {
             notes.push_back(fmt::format("with {}", fmt::join(layer.fused, ", ")));
         if (layer.tuned) notes.emplace_back("tuned");
         if (!layer.dense_because.empty()) notes.push_back("dense: " + layer.dense_because);
+        if (layer.floats_because) notes.push_back("in floats: " + *layer.floats_because);
         if (notes.empty()) continue;
         row.resize(rows[0].size());
         row.push_back(fmt::format("{}", fmt::join(notes, "; ")));

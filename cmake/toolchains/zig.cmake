@@ -5,6 +5,7 @@ set(CMAKE_SYSTEM_NAME Linux)
 if(ESPALIER_ARCHITECTURE STREQUAL aarch64)
     set(CMAKE_SYSTEM_PROCESSOR aarch64)
     set(CMAKE_CXX_COMPILER ${ESPALIER_ZIG} c++ -target aarch64-linux-gnu.2.27)
+    set(ESPALIER_DOT_FLAGS -mcpu=generic+v8_2a+dotprod)
 else()
     set(CMAKE_SYSTEM_PROCESSOR arm)
     # As Debian's armhf, which need not have NEON.

@@ -15,9 +15,10 @@ namespace {
 using Word = std::uint64_t;
 
 /// One filter's part of a chunk.
-struct Row {
+template <class Weight>
+struct ChunkRow {
     std::int32_t number = 0;
-    const float* weights = nullptr;
+    const Weight* weights = nullptr;
     /// A bit for each that is not zero.
     Word* live = nullptr;
     int count = 0;
@@ -30,7 +31,7 @@ constexpr int bits_in(Word word) {
     return static_cast<int>(((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
 }
 
-Word live_bits(const float* weights, std::int64_t count) {
+Word live_bits(const auto* weights, std::int64_t count) {
     std::array<std::uint8_t, 64> live{};
     for (std::int64_t i = 0; i < count; ++i) live[i] = weights[i] != 0 ? 1 : 0;
     Word bits = 0;
@@ -42,7 +43,10 @@ Word live_bits(const float* weights, std::int64_t count) {
     return bits;
 }
 
+template <class Weight>
 class PairLister {
+    using Row = ChunkRow<Weight>;
+
 public:
     PairLister(std::int64_t positions, std::int64_t entries)
         : words_(divide_up(positions, 64)),
@@ -53,7 +57,7 @@ public:
     }
 
     /// `count` weights of each of `filters`, which are `pitch` apart.
-    void add_set(const float* weights, std::int64_t filters, std::int64_t pitch,
+    void add_set(const Weight* weights, std::int64_t filters, std::int64_t pitch,
                  std::int64_t count) {
         std::array<Row, shared::paired_set> rows;
         const std::int64_t even = round_up(filters, 2);
@@ -85,7 +89,7 @@ public:
         }
     }
 
-    WeightLists<float> finish() {
+    WeightLists<Weight> finish() {
         lists_.starts.push_back(static_cast<std::int32_t>(lists_.positions.size()));
         return std::move(lists_);
     }
@@ -122,17 +126,18 @@ private:
     std::int64_t words_;
     std::vector<Word> bits_;
     std::vector<std::int32_t> entries_;
-    WeightLists<float> lists_;
+    WeightLists<Weight> lists_;
 };
 
 }  // namespace
 
-WeightLists<float> list_pairs(const ConvShape& shape, const std::vector<float>& weights,
-                              std::int64_t chunk) {
+template <class Weight>
+WeightLists<Weight> list_pairs(const ConvShape& shape, const std::vector<Weight>& weights,
+                               std::int64_t chunk) {
     const std::int64_t size = shape.filter_size();
     const std::int64_t positions = chunk * shape.planes.taps();
     // Room that is never touched costs nothing, and growing would.
-    PairLister lister(positions, std::ssize(weights) / 2);
+    PairLister<Weight> lister(positions, std::ssize(weights) / 2);
     for (std::int64_t group = 0; group < shape.groups; ++group) {
         for (std::int64_t begin = 0; begin < size; begin += positions) {
             for (std::int64_t m = 0; m < shape.outputs; m += shared::paired_set) {
@@ -144,5 +149,9 @@ WeightLists<float> list_pairs(const ConvShape& shape, const std::vector<float>& 
     }
     return lister.finish();
 }
+
+template WeightLists<float> list_pairs(const ConvShape&, const std::vector<float>&, std::int64_t);
+template WeightLists<std::int32_t> list_pairs(const ConvShape&, const std::vector<std::int32_t>&,
+                                              std::int64_t);
 
 }  // namespace espalier

@@ -17,7 +17,8 @@ namespace espalier {
 inline constexpr std::int64_t most_paired_positions = 1 << 15;
 
 /// `weights` is in ONNX's order. The pairs come by group, then by chunk.
-WeightLists<float> list_pairs(const ConvShape& shape, const std::vector<float>& weights,
-                              std::int64_t chunk);
+template <class Weight>
+WeightLists<Weight> list_pairs(const ConvShape& shape, const std::vector<Weight>& weights,
+                               std::int64_t chunk);
 
 }  // namespace espalier

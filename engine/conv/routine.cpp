@@ -35,6 +35,10 @@ bool runs_as_dot_products(const ConvShape& shape) {
            shape.planes.output_pixels() == 1;
 }
 
+bool has_few_pixels(const DeviceInfo& device, const ConvShape& shape) {
+    return is_native(device) && shape.planes.output_pixels() <= 4 * device.lanes();
+}
+
 Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule) {
     if (schedule.tile) return *schedule.tile;
     const bool roomy = device.vector_registers >= 32;
@@ -47,8 +51,7 @@ Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedu
     // Three quarters of the registers hold sums, and the rest the inputs and a weight. A lone
     // weight is shared among as many vectors as there are registers to spare.
     if (schedule.kernel == ConvKernel::dense) return {rows, 3};
-    // With few pixels, a narrow tile leaves room in the cache for longer lists.
-    const bool few = is_native(device) && shape.planes.output_pixels() <= 4 * device.lanes();
+    const bool few = has_few_pixels(device, shape);
     if (rows == 1 && is_native(device)) return {rows, few ? 4 : !roomy ? 6 : 8};
     if (rows == 1) return {rows, 10};
     return {rows, !roomy ? 3 : is_native(device) && !few ? 5 : 4};

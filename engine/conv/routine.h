@@ -28,6 +28,9 @@ bool runs_depthwise(const DeviceInfo& device, const ConvShape& shape);
 /// Whether it is a linear layer on one sample.
 bool runs_as_dot_products(const ConvShape& shape);
 
+/// With so few, a narrow tile leaves room in the cache for longer lists.
+bool has_few_pixels(const DeviceInfo& device, const ConvShape& shape);
+
 Tile tile_for(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule = {});
 WorkGroup work_group_for(const DeviceInfo& device, const ConvShape& shape,
                          const ConvSchedule& schedule = {});

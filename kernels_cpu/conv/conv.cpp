@@ -1,10 +1,11 @@
 #include "kernels_cpu/conv/conv.h"
 
-#include <numeric>
+#include <algorithm>
 
 #include "engine/conv/bands.h"
 #include "engine/conv/routine.h"
 #include "engine/unfolding.h"
+#include "kernels_cpu/conv/band_launch.h"
 #include "kernels_cpu/conv/layer.h"
 #include "kernels_cpu/conv/winograd.h"
 
@@ -18,54 +19,23 @@ bool filters_in_place(const Planes& planes) {
            x.stride == y.stride && y.dilation == 1 && x.dilation == 1;
 }
 
-/// The layer as if its window had been applied already.
-ConvShape on_outputs(ConvShape shape) {
-    for (WindowAxis* axis : {&shape.planes.y, &shape.planes.x})
-        *axis = {axis->output, axis->output};
-    return shape;
-}
-
-Launch in_bands(Cpu& cpu, ConvCall call, const Buffer& x) {
-    const DeviceInfo& device = cpu.info();
+Launch in_bands(Cpu& cpu, const ConvCall& call, const Buffer& x) {
     const auto& [depthwise, pooled] = call.neighbours;
-    const WeightForm& form = call.weights.form;
-    const Tile tile{form.rows, tile_for(device, call.shape, call.schedule).vectors};
-    Planes& planes = call.shape.planes;
-    if (!form.sparse) {
-        std::vector<std::int32_t> all(form.chunk * planes.taps());
-        std::iota(all.begin(), all.end(), 0);
-        call.weights.positions = cpu.upload(all);
-    }
+    const bool in_place = depthwise && filters_in_place(depthwise->planes);
+    BandLaunch launch = plan_bands(
+        cpu, call.shape, call.weights, tile_for(cpu.info(), call.shape, call.schedule).vectors,
+        {depthwise ? std::optional(depthwise->planes) : std::nullopt, in_place, pooled});
+    const simd::Geometry planes = launch.job.layer.planes;
+    launch.job.layer = layer_of(call, x);
+    launch.job.layer.planes = planes;
     if (depthwise) {
-        planes = depthwise->planes;
-    } else if (planes.pointwise() && !pooled) {
-        planes = planes.as_one_row();
+        launch.job.filters = data_of(depthwise->weights);
+        launch.job.filter_finish = finish_of(depthwise->epilogue);
     }
-    const bool staged = depthwise && !filters_in_place(planes);
-    const Bands bands =
-        divide_into_bands(device, depthwise && !staged ? on_outputs(call.shape) : call.shape,
-                          {tile, form.chunk, call.weights.entries(),
-                           staged ? filtered_at_once(device, planes) : 0, pooled, form.paired});
-    std::vector<Buffer> held = buffers_of(call, x);
-    const simd::BandJob job{layer_of(call, x),
-                            bands.sizes,
-                            data_of<std::int32_t>(held.emplace_back(cpu.upload(bands.table))),
-                            narrow(bands.counts.slabs),
-                            narrow(form.chunk),
-                            narrow(tile.rows),
-                            narrow(tile.vectors),
-                            data_of<std::int32_t>(call.weights.starts),
-                            data_of<std::int32_t>(call.weights.positions),
-                            form.paired   ? simd::Lists::pairs
-                            : form.sparse ? simd::Lists::sparse
-                                          : simd::Lists::dense,
-                            depthwise && !staged,
-                            depthwise ? data_of(depthwise->weights) : nullptr,
-                            finish_of(depthwise ? depthwise->epilogue : Epilogue{})};
-    return cpu.bind(std::string(kernel_name(call.schedule.kernel)),
-                    bands.counts.slabs * bands.counts.groups * bands.counts.bands,
-                    bands.local_floats + 2 * device.lanes(), std::move(held),
-                    items_of(cpu, cpu.kernels().conv_band, job));
+    std::ranges::copy(buffers_of(call, x), std::back_inserter(launch.held));
+    return cpu.bind(std::string(kernel_name(call.schedule.kernel)), launch.items,
+                    launch.scratch_floats, std::move(launch.held),
+                    items_of(cpu, cpu.kernels().conv_band, launch.job));
 }
 
 /// It is divided as a convolution with a group for each slab would be. An item then takes several

@@ -28,7 +28,7 @@ std::vector<int> cores_for(std::int64_t threads) {
 
 Cpu::Cpu(int threads, InstructionSet set)
     : Engine(describe_processor(threads, set)),
-      kernels_(*set.kernels),
+      set_(set),
       pool_(static_cast<int>(info().compute_units), cores_for(info().compute_units)),
       scratch_(info().compute_units) {}
 
@@ -74,7 +74,7 @@ double Cpu::measure_peak_gflops() {
     const std::int64_t items = 16 * info().compute_units;
     std::atomic<simd::Index> each = 0;
     const Launch chains = bind("peak", items, 256, {}, [&](std::int64_t, float* scratch) {
-        each = kernels_.peak(steps, scratch);
+        each = kernels().peak(steps, scratch);
     });
     const double ms = least_ms(*this, {&chains, 1}, 20)[0];
     return 2e-6 * static_cast<double>(items * each) / ms;

@@ -18,12 +18,18 @@ Value* data_of(const Buffer& buffer) {
     return static_cast<Value*>(buffer.memory.get());
 }
 
+/// Words of four bytes, or integers, as the kernels take them.
+inline float* words_of(const Buffer& buffer) {
+    return static_cast<float*>(buffer.memory.get());
+}
+
 class Cpu : public Engine {
 public:
     /// As `describe_processor` takes them.
     explicit Cpu(int threads = 0, InstructionSet set = default_instruction_set());
 
-    const simd::Kernels& kernels() const { return kernels_; }
+    const simd::Kernels& kernels() const { return *set_.kernels; }
+    const simd::IntegerKernels& integer_kernels() const { return *set_.integers; }
 
     /// A launch that calls `work(item, scratch)` for each item, and keeps the buffers that are
     /// `held`. The scratch memory is the thread's own, and has room for that many floats.
@@ -86,7 +92,7 @@ private:
     void copy_bytes(std::span<const std::byte> from, void* to);
     void reserve_scratch(std::int64_t floats);
 
-    const simd::Kernels& kernels_;
+    InstructionSet set_;
     ThreadPool pool_;
     std::vector<Buffer> scratch_;
     std::array<Loan, 8> loans_{};

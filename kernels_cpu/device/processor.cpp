@@ -4,8 +4,12 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <unistd.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <limits>
 
@@ -45,17 +49,29 @@ std::vector<InstructionSet> instruction_sets() {
     std::vector<InstructionSet> sets;
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("bmi2"))
-        sets.push_back({"avx512", &simd::avx512_kernels});
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        sets.push_back({"avx2", &simd::avx2_kernels});
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("bmi2")) {
+        if (__builtin_cpu_supports("avx512vnni"))
+            sets.push_back({"avx512_vnni", &simd::avx512_kernels, &simd::avx512_vnni_integers});
+        sets.push_back({"avx512", &simd::avx512_kernels, &simd::avx512_integers});
+    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        std::array<unsigned, 4> words{};
+        __get_cpuid_count(7, 1, words.data(), &words[1], &words[2], &words[3]);
+        if ((words[0] & bit_AVXVNNI) != 0)
+            sets.push_back({"avx2_vnni", &simd::avx2_kernels, &simd::avx2_vnni_integers});
+        sets.push_back({"avx2", &simd::avx2_kernels, &simd::avx2_integers});
+    }
 #elif defined(__arm__)
-    if ((getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0) sets.push_back({"neon", &simd::neon_kernels});
+    if ((getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0)
+        sets.push_back({"neon", &simd::neon_kernels, &simd::neon_integers});
 #endif
 #if defined(__aarch64__)
-    sets.push_back({"neon", &simd::neon_kernels});
+    constexpr unsigned long has_dot_product = 1 << 20;  // Older C libraries have no name for it.
+    if ((getauxval(AT_HWCAP) & has_dot_product) != 0)
+        sets.push_back({"neon_dot", &simd::neon_kernels, &simd::neon_dot_integers});
+    sets.push_back({"neon", &simd::neon_kernels, &simd::neon_integers});
 #else
-    sets.push_back({"plain", &simd::plain_kernels});
+    sets.push_back({"plain", &simd::plain_kernels, &simd::plain_integers});
 #endif
     return sets;
 }

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "engine/device/device_info.h"
-#include "kernels_cpu/simd/kernels.h"
+#include "kernels_cpu/simd/integers/kernels.h"
 
 namespace espalier {
 
 struct InstructionSet {
     std::string_view name;
     const simd::Kernels* kernels;
+    const simd::IntegerKernels* integers;
 };
 
 /// Those that this build has and this processor runs, the best first.

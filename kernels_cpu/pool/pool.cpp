@@ -27,7 +27,10 @@ Buffer shares_along(Cpu& cpu, const WindowAxis& axis, bool with_padding) {
     return cpu.upload(shares);
 }
 
-Launch separable_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y) {
+}  // namespace
+
+Launch separable_pool(Cpu& cpu, std::string name, PoolKernel kernel, const PoolShape& shape,
+                      const Buffer& x, const Buffer& y) {
     const auto& [count, down, across] = shape.planes;
     const std::int64_t lanes = cpu.info().lanes();
     const std::int64_t pitch = round_up(
@@ -40,33 +43,28 @@ Launch separable_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const B
     const bool averages = shape.kind != PoolKind::maximum;
     const Buffer row_shares = averages ? shares_along(cpu, down, padded) : Buffer{};
     const Buffer column_shares = averages ? shares_along(cpu, across, padded) : Buffer{};
-    const simd::PoolJob job{geometry_of(shape.planes),
-                            data_of(x),
-                            data_of(y),
-                            narrow(rows),
-                            narrow(pitch),
-                            data_of(row_shares),
-                            data_of(column_shares)};
-    return cpu.bind_pieces(averages ? "average_pool" : "max_pool",
-                           count * divide_up(down.output, rows), rows * across.input * down.kernel,
-                           rows * pitch, {x, y, row_shares, column_shares},
-                           [&cpu, job](std::int64_t first, std::int64_t end, float* scratch) {
-                               simd::PoolJob current = job;
-                               current.x = cpu.now(job.x);
-                               current.y = cpu.now(job.y);
-                               for (std::int64_t item = first; item < end; ++item)
-                                   cpu.kernels().pool(current, item, scratch);
-                           });
+    const simd::PoolJob job{
+        geometry_of(shape.planes), words_of(x),           words_of(y), narrow(rows), narrow(pitch),
+        data_of(row_shares),       data_of(column_shares)};
+    return cpu.bind_pieces(
+        std::move(name), count * divide_up(down.output, rows), rows * across.input * down.kernel,
+        rows * pitch, {x, y, row_shares, column_shares},
+        [&cpu, kernel, job](std::int64_t first, std::int64_t end, float* scratch) {
+            simd::PoolJob current = job;
+            current.x = cpu.now(job.x);
+            current.y = cpu.now(job.y);
+            for (std::int64_t item = first; item < end; ++item) kernel(current, item, scratch);
+        });
 }
-
-}  // namespace
 
 Launch pool_planes(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y) {
     const bool is_median =
         shape.kind == PoolKind::picked_median || shape.kind == PoolKind::spread_median;
     return reading_unfolded(cpu, shape.unfolding, x, [&](const Buffer& planes) {
         return is_median ? median_pool(cpu, shape, planes, y)
-                         : separable_pool(cpu, shape, planes, y);
+                         : separable_pool(
+                               cpu, shape.kind == PoolKind::maximum ? "max_pool" : "average_pool",
+                               cpu.kernels().pool, shape, planes, y);
     });
 }
 

@@ -46,13 +46,16 @@ struct Runs {
     Index from_channel, from_row, to_channel, to_row;
 };
 
-/// Rows are written in order, in whole vectors that end in zeros. What one overhangs is either
-/// padding, or is mended by the next.
-template <int known_stride>
-NO_INLINE void copy_runs(const float* from, float* to, Runs runs, Index any_stride) {
+/// Rows are written in order, in whole vectors that end in `padding`. What one overhangs is either
+/// padding, or is mended by the next. The bits of `flip` are flipped on the way.
+template <int known_stride, std::int32_t flip>
+NO_INLINE void copy_runs(const float* from, float* to, Runs runs, Index any_stride,
+                         std::int32_t padding) {
     const Index stride = known_stride > 0 ? known_stride : any_stride;
     const Index whole = (runs.length - 1) / lanes * lanes;
     const Index rest = runs.length - whole;
+    const Ints ending =
+        lane_numbers() < static_cast<int>(rest) ? Ints{} + flip : Ints{} + (padding ^ flip);
     for (Index c = 0; c < runs.channels; ++c, from += runs.from_channel, to += runs.to_channel) {
         const float* source = from;
         float* target = to;
@@ -60,19 +63,22 @@ NO_INLINE void copy_runs(const float* from, float* to, Runs runs, Index any_stri
             // A core follows a few long streams by itself, and not one for each channel.
             NO_UNROLL for (Index i = 0; i < whole; i += lanes) {
                 __builtin_prefetch(source + i * stride + 2 * runs.from_channel);
-                store(load_spaced(source + i * stride, stride, lanes + 1), target + i);
+                store(bits_of(load_spaced(source + i * stride, stride, lanes + 1)) ^ flip,
+                      target + i);
             }
             __builtin_prefetch(source + whole * stride + 2 * runs.from_channel);
-            store(load_spaced(source + whole * stride, stride, rest), target + whole);
+            store(bits_of(load_spaced(source + whole * stride, stride, rest)) ^ ending,
+                  target + whole);
             source += runs.from_row;
             target += runs.to_row;
         }
     }
 }
 
-/// The padding is cleared only where the stage is `fresh`: later channels leave it as it is.
-inline void stage_band(float* stage, const BandJob& job, const BandAt& band, Index first_channel,
-                       Index channels, bool fresh) {
+/// The padding is written only where the stage is `fresh`: later channels leave it as it is.
+template <std::int32_t flip = 0>
+void stage_band(float* stage, const BandJob& job, const BandAt& band, Index first_channel,
+                Index channels, bool fresh) {
     const shared::Bands& all = band.all;
     const Axis& y = band.planes.y;
     const Axis& x = band.planes.x;
@@ -89,7 +95,8 @@ inline void stage_band(float* stage, const BandJob& job, const BandAt& band, Ind
         const Index length = count_before(x.input, left, x.stride, width) - before;
         if (fresh && (rows < height || length < width)) {
             for (Index c = 0; c < channels; ++c)
-                fill(0, stage + c * pitch, band.places + all.halo_y * all.row_pitch + all.halo_x);
+                fill(__builtin_bit_cast(float, job.padding ^ flip), stage + c * pitch,
+                     band.places + all.halo_y * all.row_pitch + all.halo_x);
         }
         if (rows <= 0 || length <= 0) continue;
         Runs runs{channels,           rows,  length,       band.planes.count * plane,
@@ -103,9 +110,9 @@ inline void stage_band(float* stage, const BandJob& job, const BandAt& band, Ind
                                 (band.image + image) * plane + (top + above * y.stride) * x.input +
                                 left + before * x.stride;
             float* to = stage + image * all.image_pitch + above * all.row_pitch + before;
-            (x.stride == 1   ? copy_runs<1>
-             : x.stride == 2 ? copy_runs<2>
-                             : copy_runs<0>)(from, to, runs, x.stride);
+            (x.stride == 1   ? copy_runs<1, flip>
+             : x.stride == 2 ? copy_runs<2, flip>
+                             : copy_runs<0, flip>)(from, to, runs, x.stride, job.padding);
         }
     }
 }

@@ -27,7 +27,7 @@ Index peak(Index steps, float* scratch) {
 const Kernels ESPALIER_KERNELS{// NOLINT(readability-identifier-naming)
                                .lanes = lanes,
                                .registers = registers,
-                               .conv_band = conv_band,
+                               .conv_band = convolve_band<FloatSums>,
                                .depthwise_band = depthwise_band,
                                .winograd = winograd,
                                .spread = spread,

@@ -68,6 +68,8 @@ struct BandJob {
     /// Of a depthwise convolution that the input first passes through; or null.
     const float* filters;
     Finish filter_finish;
+    /// The bits of what lies round the input.
+    std::int32_t padding;
 };
 
 /// Items: patches, then groups, then slabs. See engine/conv/winograd.h.

@@ -7,7 +7,16 @@
 namespace espalier::simd {
 namespace {
 
-template <bool maximum, int known_stride>
+struct Maximum {
+    static constexpr float nothing = -infinity;
+    static INLINE Floats join(Floats a, Floats b) { return larger(a, b); }
+};
+struct Average {
+    static constexpr float nothing = 0;
+    static INLINE Floats join(Floats a, Floats b) { return a + b; }
+};
+
+template <class Kind, int known_stride>
 NO_INLINE void pool_rows(const PoolJob& job, Index item, float* scratch) {
     const Axis y = job.planes.y;
     const Axis x = job.planes.x;
@@ -16,8 +25,7 @@ NO_INLINE void pool_rows(const PoolJob& job, Index item, float* scratch) {
     const Index first = item % pieces * job.rows;
     const Index rows = least(job.rows, y.output - first);
     const float* plane = job.x + item / pieces * y.input * x.input;
-    constexpr float nothing = maximum ? -infinity : 0;
-    const auto join = [](Floats a, Floats b) { return maximum ? larger(a, b) : a + b; };
+    constexpr float nothing = Kind::nothing;
 
     for (Index row = 0; row < rows; ++row) {
         float* line = scratch + row * job.pitch;
@@ -30,7 +38,7 @@ NO_INLINE void pool_rows(const PoolJob& job, Index item, float* scratch) {
         NO_UNROLL for (Index i = 0; i < x.input; i += lanes) {
             Floats joined = splat(nothing);
             NO_UNROLL for (Index at = begin; at < end; at += y.dilation) joined =
-                join(joined, load_up_to(plane + at * x.input + i, x.input - i));
+                Kind::join(joined, load_up_to(plane + at * x.input + i, x.input - i));
             store(joined, line + i);
         }
         fill(nothing, line + x.input, x.pad_end + stride);
@@ -42,8 +50,8 @@ NO_INLINE void pool_rows(const PoolJob& job, Index item, float* scratch) {
             const Index count = known_stride > 0 ? lanes + 1 : x.output - i;
             Floats joined = load_spaced(seen, stride, count);
             NO_UNROLL for (Index tap = 1; tap < x.kernel; ++tap) joined =
-                join(joined, load_spaced(seen + tap * x.dilation, stride, count));
-            if constexpr (!maximum)
+                Kind::join(joined, load_spaced(seen + tap * x.dilation, stride, count));
+            if constexpr (std::is_same_v<Kind, Average>)
                 joined *=
                     job.row_shares[first + row] * load_up_to(job.column_shares + i, x.output - i);
             store_up_to(joined, to + i, x.output - i);
@@ -51,17 +59,17 @@ NO_INLINE void pool_rows(const PoolJob& job, Index item, float* scratch) {
     }
 }
 
-template <bool maximum>
+template <class Kind>
 void pool_at_any_stride(const PoolJob& job, Index item, float* scratch) {
     const Index stride = job.planes.x.stride;
-    (stride == 1   ? pool_rows<maximum, 1>
-     : stride == 2 ? pool_rows<maximum, 2>
-                   : pool_rows<maximum, 0>)(job, item, scratch);
+    (stride == 1   ? pool_rows<Kind, 1>
+     : stride == 2 ? pool_rows<Kind, 2>
+                   : pool_rows<Kind, 0>)(job, item, scratch);
 }
 
 inline void pool(const PoolJob& job, Index item, float* scratch) {
-    (job.row_shares == nullptr ? pool_at_any_stride<true> : pool_at_any_stride<false>)(job, item,
-                                                                                       scratch);
+    (job.row_shares == nullptr ? pool_at_any_stride<Maximum>
+                               : pool_at_any_stride<Average>)(job, item, scratch);
 }
 
 }  // namespace

@@ -17,6 +17,13 @@
 #define UNROLL _Pragma("GCC unroll 64")
 #define NO_UNROLL _Pragma("GCC unroll 1")
 
+// For the ends of rows. The plain set is seldom run, and had better be small.
+#if defined(__AVX2__) || defined(__ARM_NEON)
+#define AT_ENDS INLINE
+#else
+#define AT_ENDS NO_INLINE
+#endif
+
 namespace espalier::simd {
 namespace {
 
@@ -65,6 +72,18 @@ INLINE Floats splat(float value) {
     return splat(value, LaneNumbers{});
 }
 
+template <int... lane>
+INLINE Ints lane_numbers(std::integer_sequence<int, lane...>) {
+    return Ints{lane...};
+}
+INLINE Ints lane_numbers() {
+    return lane_numbers(LaneNumbers{});
+}
+
+INLINE Ints bits_of(Floats vector) {
+    return __builtin_bit_cast(Ints, vector);
+}
+
 template <class Vector = Floats>
 INLINE Vector load(const void* from) {
     Vector vector;
@@ -77,11 +96,11 @@ INLINE void store(auto vector, void* to) {
 }
 
 /// Lanes [first, end) of the vector at `from`, and zeros. It touches no other memory.
-INLINE Floats load_between(const float* from, Index first, Index end) {
+AT_ENDS Floats load_between(const float* from, Index first, Index end) {
 #if defined(__AVX512F__)
     return _mm512_maskz_loadu_ps((1U << end) - (1U << first), from);
 #elif defined(__AVX2__)
-    const Ints lane{0, 1, 2, 3, 4, 5, 6, 7};
+    const Ints lane = lane_numbers();
     const Ints wanted = (lane >= static_cast<int>(first)) & (lane < static_cast<int>(end));
     return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, wanted));
 #else
@@ -101,8 +120,8 @@ struct InRow {
 #if defined(__AVX512F__)
         mask = (1U << end) - (1U << first);
 #else
-        UNROLL for (int i = 0; i < lanes; ++i) mask[i] = i;
-        mask = (mask >= static_cast<int>(first)) & (mask < static_cast<int>(end));
+        mask =
+            (lane_numbers() >= static_cast<int>(first)) & (lane_numbers() < static_cast<int>(end));
 #endif
     }
 
@@ -131,9 +150,7 @@ INLINE Floats load_up_to(const float* from, Index count) {
     return count >= lanes ? load(from) : load_between(from, 0, most(count, 0));
 }
 
-/// For a `count` of 1 or more.
-INLINE void store_up_to(Floats vector, float* to, Index count) {
-    if (count >= lanes) return store(vector, to);
+AT_ENDS void store_part(Floats vector, float* to, Index count) {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, (1U << count) - 1, vector);
 #else
@@ -147,6 +164,11 @@ INLINE void store_up_to(Floats vector, float* to, Index count) {
         done += run;
     }
 #endif
+}
+
+/// For a `count` of 1 or more.
+INLINE void store_up_to(Floats vector, float* to, Index count) {
+    count >= lanes ? store(vector, to) : store_part(vector, to, count);
 }
 
 /// a * b + c. The compiler is told not to fuse others, so a sum has the same bits wherever it is

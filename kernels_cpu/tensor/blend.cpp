@@ -17,6 +17,10 @@ struct Blender {
     std::vector<std::int32_t> starts{0};
 
     void blend_element(const Tap* tap, const Tap* end, const float* from, float* to) const {
+        if (tap + 1 == end && tap->weight == 1) {
+            *to = from[tap->source];
+            return;
+        }
         float sum = tap == end ? fill : tap->weight * from[tap->source];
         for (; tap + 1 < end; ++tap) sum += tap[1].weight * from[tap[1].source];
         *to = sum;
@@ -24,7 +28,7 @@ struct Blender {
 
     void blend_row(const Tap* tap, const Tap* end, const float* from, float* to) const {
         if (tap == end) return std::fill(to, to + lines.inner, fill);
-        // A copy keeps every bit, which a median after it relies on.
+        // A copy keeps every bit, which medians and words of bytes rely on.
         cpu->kernels().map(tap->weight == 1 ? Function::copy() : Function::scale(tap->weight),
                            from + tap->source * lines.inner, nullptr, nullptr, to, lines.inner);
         while (++tap < end)

@@ -11,6 +11,8 @@ Json layer_object(const LayerTime& layer) {
             {"ms", layer.ms},
             {"zeros", or_null(layer.zeros)},
             {"gflops", layer.zeros ? Json(layer.gflops()) : Json()},
+            {"type", layer.is_int8() ? "int8" : "float32"},
+            {"floats_because", layer.floats_because ? Json(*layer.floats_because) : Json()},
             {"dense_because", layer.dense_because.empty() ? Json() : Json(layer.dense_because)}};
 }
 

@@ -187,7 +187,9 @@ LayerTimes::LayerTimes(const Trials& trials, const std::vector<double>& targets,
             const auto left = work[i].find(layer.name);
             if (left == work[i].end()) continue;  // Quantizing added it.
             samples[layer.name].ms[left->second].push_back(layer.ms);
-            if (layer.kernel.starts_with("dense") && trials.pattern() != Pattern::filters)
+            const bool dense_kernel =
+                layer.kernel.starts_with("dense") || layer.kernel == "int8_dense";
+            if (dense_kernel && trials.pattern() != Pattern::filters)
                 samples[layer.name].as_unpruned.insert(left->second);
         }
     }

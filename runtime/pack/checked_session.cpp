@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "graph/quantization.h"
+#include "graph/reference/reference.h"
 #include "runtime/pack/reference_walk.h"
 
 namespace espalier {
@@ -37,6 +38,10 @@ Discrepancy CheckedSession::check(const TestCase& test,
                                   const Notify& notify) {
     if (std::ranges::none_of(source().nodes, rounds))
         return {settled_error(source(), test, runs, notify)};
+    if (session_.has_integer_layers()) {
+        const double error = settled_error(source(), test, runs, notify);
+        if (error <= reference_tolerance) return {error};
+    }
     Discrepancy worst = check_each_layer(test, notify);
     const std::vector<Tensor> together =
         session_.run_in_steps(test_inputs(test), [](const auto&...) {});
@@ -53,8 +58,10 @@ Discrepancy CheckedSession::check_each_layer(const TestCase& test, const Notify&
     ReferenceWalk walk(source(), distinct_inputs(test), notify);
     Discrepancy worst;
     const std::vector<Tensor> outputs = session_.run_in_steps(
-        test_inputs(test), [&](const std::string& layer, const std::string& tensor, Tensor& made) {
-            auto [low, high] = walk.leeway(tensor);
+        test_inputs(test),
+        [&](const std::string& layer, const std::string& tensor, bool exact, Tensor& made) {
+            auto [low, high] =
+                exact ? Leeway{walk.value(tensor), walk.value(tensor)} : walk.leeway(tensor);
             const double error = error_beyond(made, {for_whole_batch(test, std::move(low)),
                                                      for_whole_batch(test, std::move(high))});
             if (error > worst.error) worst = {error, layer};

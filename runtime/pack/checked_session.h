@@ -22,9 +22,10 @@ public:
 
     /// The worst in any of `runs`, which the session gave for the inputs of `test`.
     ///
-    /// In a model that rounds, a sum that is a hair off can go to the next level, and later layers
-    /// spread that, so no limit on the outputs tells right from wrong. There each kernel is given
-    /// the reference's inputs instead, and `runs` need only be what those kernels make together.
+    /// Integer kernels give the reference's very bytes. But where a model rounds a sum of floats,
+    /// one that is a hair off can go to the next level, and later layers spread that. If the
+    /// outputs differ, each kernel is then given the reference's inputs instead, and `runs` need
+    /// only be what those kernels make together.
     Discrepancy check(const TestCase& test, const std::vector<std::vector<Tensor>>& runs,
                       const Notify& notify = quietly);
 

@@ -4,18 +4,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <future>
 #include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
-#include "base/large_pages.h"
 #include "graph/ports.h"
 #include "graph/summary.h"
 #include "runtime/pack/operators.h"
-#include "runtime/pack_generated.h"
+#include "runtime/pack/tensors.h"
 
 namespace espalier {
 namespace {
@@ -23,7 +21,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little,
               "lists of numbers are copied as they lie");
 
-constexpr std::uint32_t pack_version = 2;
+constexpr std::uint32_t pack_version = 3;
 constexpr std::size_t checksum_bytes = 8;
 
 std::string checksum_of(std::string_view bytes) {
@@ -37,6 +35,7 @@ class PackWriter {
 public:
     std::string write(const Pack& pack) {
         const Graph& graph = pack.graph;
+        graph_ = &graph;
         const auto inputs = each(graph.inputs);
         const auto outputs = each(graph.outputs);
         const auto nodes = each(graph.nodes);
@@ -62,31 +61,7 @@ private:
 
     Offset<flatbuffers::String> part(const std::string& text) { return file_.CreateString(text); }
 
-    Offset<stored::Tensor> part(const Tensor& tensor) {
-        std::vector<std::uint8_t> mask((tensor.values.size() + 7) / 8);
-        std::vector<std::uint8_t> negative;
-        std::vector<float> kept;
-        for (std::size_t i = 0; i < tensor.values.size(); ++i) {
-            const auto bits = std::bit_cast<std::uint32_t>(tensor.values[i]);
-            if (bits << 1 != 0) {
-                mask[i / 8] |= 1 << i % 8;
-                kept.push_back(tensor.values[i]);
-            } else if (bits != 0) {
-                negative.resize(mask.size());
-                negative[i / 8] |= 1 << i % 8;
-            }
-        }
-        const std::size_t mask_bytes = mask.size() + negative.size();
-        const bool masked = mask_bytes < (tensor.values.size() - kept.size()) * sizeof(float);
-        const std::vector<float>& values = masked ? kept : tensor.values;
-        constexpr std::uint64_t room_for_the_rest = 64 << 20;
-        if (file_.GetSize() + mask_bytes + values.size() * std::uint64_t{sizeof(float)} >
-            max_file_bytes - room_for_the_rest)
-            throw InputError("a pack holds at most {}\n  use fewer or smaller shapes",
-                             format_bytes(max_file_bytes));
-        return stored::CreateTensorDirect(file_, &tensor.shape, &values, masked ? &mask : nullptr,
-                                          masked && !negative.empty() ? &negative : nullptr);
-    }
+    Offset<stored::Tensor> part(const Tensor& tensor) { return store_tensor(file_, tensor); }
 
     Offset<stored::Input> part(const Input& input) {
         const auto name = part(input.name);
@@ -94,8 +69,9 @@ private:
     }
 
     Offset<stored::Constant> part(const Named<Tensor>& constant) {
-        const auto name = part(constant.first);
-        return stored::CreateConstant(file_, name, part(constant.second));
+        const auto scales = graph_->scales.find(constant.first);
+        return store_constant(file_, constant.first, constant.second,
+                              scales != graph_->scales.end() ? &scales->second : nullptr);
     }
 
     Offset<stored::Entry> part(const Named<std::string>& entry) {
@@ -137,6 +113,7 @@ private:
         return file_.CreateVector(parts);
     }
 
+    const Graph* graph_ = nullptr;
     flatbuffers::FlatBufferBuilder file_;
 };
 
@@ -160,15 +137,6 @@ PackWriter::Offset<stored::TestCase> PackWriter::part(const TestCase& whole) {
                                   file_.CreateVector(test.index_outputs), digests);
 }
 
-template <class Number>
-std::vector<Number> numbers_of(const flatbuffers::Vector<Number>* list) {
-    std::vector<Number> numbers;
-    fill_on_large_pages(numbers, list->size());
-    std::copy_n(list->Data(), numbers.size() * sizeof(Number),
-                reinterpret_cast<std::uint8_t*>(numbers.data()));
-    return numbers;
-}
-
 template <class List, class Restore>
 auto restore_each(const List* list, Restore restore) {
     std::vector<decltype(restore(*list->Get(0)))> items;
@@ -178,53 +146,6 @@ auto restore_each(const List* list, Restore restore) {
 
 std::string restore_text(const flatbuffers::String& text) {
     return text.str();
-}
-
-/// Calls `visit` with the place of each of the first `count` bits that is set.
-void for_each_bit(const flatbuffers::Vector<std::uint8_t>& mask, std::size_t count,
-                  const auto& visit) {
-    for (std::size_t first = 0; first < count; first += 64) {
-        std::uint64_t bits = 0;
-        if (count - first >= 64) {
-            std::memcpy(&bits, mask.Data() + first / 8, 8);
-        } else {
-            std::memcpy(&bits, mask.Data() + first / 8, mask.size() - first / 8);
-            bits &= (std::uint64_t{1} << (count - first)) - 1;
-        }
-        for (; bits != 0; bits &= bits - 1) visit(first + __builtin_ctzll(bits));
-    }
-}
-
-Tensor restore_tensor(const stored::Tensor& saved) {
-    Tensor tensor{numbers_of(saved.shape())};
-    const auto count = static_cast<std::size_t>(element_count(tensor.shape));
-    const auto require = [&](bool fits) {
-        if (fits) return;
-        throw InputError("a tensor of shape {} has the wrong number of values",
-                         format_shape(tensor.shape));
-    };
-    const auto* mask = saved.mask();
-    if (mask == nullptr) {
-        tensor.values = numbers_of(saved.values());
-        require(tensor.values.size() == count);
-        return tensor;
-    }
-    const auto* negative = saved.negative();
-    require(mask->size() == (count + 7) / 8 &&
-            (negative == nullptr || negative->size() == mask->size()));
-    fill_on_large_pages(tensor.values, count);
-    float* values = tensor.values.data();
-    if (negative != nullptr)
-        for_each_bit(*negative, count, [=](std::size_t i) { values[i] = -0.0F; });
-    const std::uint8_t* next = saved.values()->Data();
-    const std::uint8_t* end = next + sizeof(float) * saved.values()->size();
-    for_each_bit(*mask, count, [&](std::size_t i) {
-        if (next == end) require(false);
-        std::memcpy(values + i, next, sizeof(float));
-        next += sizeof(float);
-    });
-    require(next == end);
-    return tensor;
 }
 
 Node restore_node(const stored::Node& saved) {
@@ -247,8 +168,11 @@ Graph restore_graph(const stored::Pack& saved) {
                              }),
                 restore_each(saved.outputs(), restore_text),
                 restore_each(saved.nodes(), restore_node)};
-    for (const stored::Constant* constant : *saved.constants())
-        graph.constants[constant->name()->str()] = restore_tensor(*constant->tensor());
+    for (const stored::Constant* constant : *saved.constants()) {
+        const std::string name = constant->name()->str();
+        graph.constants[name] = restore_constant(*constant);
+        if (constant->scales() != nullptr) graph.scales[name] = numbers_of(constant->scales());
+    }
     for (const stored::Entry* entry : *saved.metadata())
         graph.metadata[entry->key()->str()] = entry->value()->str();
     std::set<std::string> names;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/quantization.h"
+#include "graph/reference/integers.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"
 
@@ -43,7 +43,10 @@ Leeway through_weights(const Operator& op, const Leeway& x, Tensor weight, const
 }  // namespace
 
 ReferenceWalk::ReferenceWalk(const Graph& graph, std::vector<Tensor> inputs, const Notify& notify)
-    : graph_(graph), notify_(notify), readings_(count_readings(graph)) {
+    : graph_(graph),
+      notify_(notify),
+      integers_(find_integer_layers(graph)),
+      readings_(count_readings(graph)) {
     infer_shapes(graph, shapes_of(inputs));
     size_ = format_shape(inputs[0].shape);
     for (std::size_t i = 0; i < inputs.size(); ++i)
@@ -55,6 +58,13 @@ const Tensor& ReferenceWalk::value(const std::string& tensor) {
     return graph_.constants.contains(tensor) ? graph_.constants.at(tensor) : values_.at(tensor);
 }
 
+bool ReferenceWalk::is_within_a_layer(const std::string& tensor) const {
+    return std::ranges::any_of(integers_.layers, [&](const auto& entry) {
+        return std::ranges::any_of(entry.second.ending,
+                                   [&](const Node* node) { return node->inputs[0] == tensor; });
+    });
+}
+
 Leeway ReferenceWalk::leeway(const std::string& tensor) {
     reach(tensor, reference_tolerance);
     auto found = leeways_.extract(tensor);
@@ -64,6 +74,9 @@ Leeway ReferenceWalk::leeway(const std::string& tensor) {
 
 void ReferenceWalk::reach(const std::string& tensor, double margin) {
     if (values_.contains(tensor) || graph_.constants.contains(tensor)) return;
+    const auto whole = integers_.layers.find(tensor);
+    if (margin == 0 && whole != integers_.layers.end() && !exact_.contains(tensor))
+        return run_in_integers(tensor, whole->second);
     const Node& node = *maker_of(graph_, tensor);
     std::vector<const Tensor*> operands;
     for (const std::string& name : node.inputs) {
@@ -74,6 +87,25 @@ void ReferenceWalk::reach(const std::string& tensor, double margin) {
                         graph_.nodes.size()));
     values_[tensor] = run_reference(node.op, operands);
     if (margin > 0) keep_leeway(node, operands, margin);
+    for (const auto& [made, layer] : integers_.layers) {
+        if (layer.node == &node) exact_[made] = run_reference(graph_, layer, operands);
+    }
+    if (auto exact = exact_.extract(tensor)) values_[tensor] = std::move(exact.mapped());
+    forget_inputs(node);
+}
+
+void ReferenceWalk::run_in_integers(const std::string& tensor, const IntegerLayer& layer) {
+    std::vector<const Tensor*> operands;
+    operands.reserve(layer.node->inputs.size());
+    for (const std::string& name : layer.node->inputs) operands.push_back(&value(name));
+    layers_run_ += 1 + layer.ending.size();
+    notify_(fmt::format("the reference at {}: layer {} of {}", size_, layers_run_,
+                        graph_.nodes.size()));
+    values_[tensor] = run_reference(graph_, layer, operands);
+    forget_inputs(*layer.node);
+}
+
+void ReferenceWalk::forget_inputs(const Node& node) {
     for (const std::string& name : node.inputs) {
         if (--readings_[name] == 0) values_.erase(name);
     }

@@ -83,7 +83,7 @@ TestCase worked_out(const Graph& graph, TestCase test, const Notify& notify) {
         } else if (indices.contains(made)) {
             marked[made] = run_reference(node.op, {&marked.at(node.inputs[0])});
         }
-        walk.value(made);
+        if (!walk.is_within_a_layer(made)) walk.value(made);
     }
     for (const std::string& name : graph.outputs) {
         if (indices.contains(name)) test.index_outputs.push_back(std::ssize(test.expected));

@@ -81,7 +81,8 @@ def test_arm_gives_the_right_outputs_and_meets_no_budget(
 
 
 @pytest.mark.parametrize(
-    ("architecture", "instructions"), [("aarch64", "neon"), ("armhf", "neon"), ("armhf", "plain")]
+    ("architecture", "instructions"),
+    [("aarch64", "neon_dot"), ("aarch64", "neon"), ("armhf", "neon"), ("armhf", "plain")],
 )
 def test_every_arm_kernel_passes(espalier, release_build, architecture, instructions):
     env = {"ESPALIER_INSTRUCTIONS": instructions}
@@ -89,6 +90,7 @@ def test_every_arm_kernel_passes(espalier, release_build, architecture, instruct
     result = json.loads(process.communicate()[0])
     assert instructions in result["driver"] and len(result["cases"]) > 100
     assert all(case["passed"] for case in result["cases"]), result["failures"]
+    assert sum("int8_sparse_1x4" in case["kernels"] for case in result["cases"]) > 5
 
 
 def test_all_but_training_works_with_no_opencl(espalier, finished, tmp_path):

@@ -41,7 +41,8 @@ def test_every_kernel_passes_on_a_small_device_with_opencl_c_1_1(espalier, shape
     )
 
     natives = {"dense_winograd", "median_selection"}
-    assert untested(result) == natives | ({"depthwise"} if shape == "wide" else set())
+    in_floats = {kernel for kernel in untested(result) if "int8" not in kernel} - {"to_floats"}
+    assert in_floats == natives | ({"depthwise"} if shape == "wide" else set())
 
 
 def test_every_native_kernel_passes_with_no_opencl(espalier, tmp_path):

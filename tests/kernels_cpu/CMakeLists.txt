@@ -1,4 +1,4 @@
-espalier_test(native SOURCES kernels_test.cpp threads_test.cpp LINK espalier_runtime)
+espalier_test(native SOURCES integers_test.cpp kernels_test.cpp threads_test.cpp LINK espalier_runtime)
 add_executable(native_allocations allocations.cpp)
 target_link_libraries(native_allocations PRIVATE espalier_runtime)
 add_test(NAME native_allocations COMMAND native_allocations)

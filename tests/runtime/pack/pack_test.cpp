@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "graph/builder.h"
+#include "graph/integer_layers.h"
 #include "graph/reference/reference.h"
 #include "runtime/pack/operators.h"
 #include "tests/support/expect.h"
@@ -127,6 +128,24 @@ TEST(Pack, Version2OpensWithItsNoiseAndItsDigest) {
     EXPECT_LT(reference_error(stored.graph, test), 1e-6);
 }
 
+TEST(Pack, Version3OpensWithItsBytes) {
+    const Pack stored = parse_pack(pinned("version_3.pack"));
+    EXPECT_EQ(find_integer_layers(stored.graph).layers.size(), 3);
+    EXPECT_EQ(reference_error(stored.graph, stored.tests.at(0)), 0);
+}
+
+TEST(Pack, Int8WeightsTakeAByteEachAndTheirBlocksOfZerosABit) {
+    Graph graph =
+        GraphBuilder({1, 64, 3, 3}, 1).conv("conv", 64, {uniform_window(2, 3)}, false).finish();
+    std::vector<float>& weights = graph.constants.at("conv.weight").values;
+    for (std::size_t i = 0; i < weights.size(); ++i)
+        weights[i] = (i / 36 + i % 9) % 5 == 0 ? 0.3F * static_cast<float>(1 + i % 100) : 0;
+    graph.scales["conv.weight"] = {0.3F};
+    const std::string bytes = serialize_pack({graph, {make_test_case(graph, {{1, 64, 3, 3}})}});
+    EXPECT_LT(bytes.size(), weights.size() / 5 + weights.size() / 32 + 1500);
+    EXPECT_TRUE(parse_pack(bytes).graph == graph);
+}
+
 TEST(Pack, AModelIsKnownByItsLayersAsWellAsItsWeights) {
     const auto identity = [](const Operator& op) {
         return model_identity(GraphBuilder({1, 7}, 1).linear("linear", 2).add("last", op).finish());
@@ -162,10 +181,11 @@ TEST(Pack, AnyTruncationOrAlteredByteIsRefused) {
 }
 
 TEST(Pack, DamageUnderARightChecksumIsRefusedOrHarmless) {
-    const std::string whole = version_1();
+    const std::array versions{version_1(), pinned("version_3.pack")};
     Random random(2);
     int refused = 0;
-    for (int trial = 0; trial < 3000; ++trial) {
+    for (int trial = 0; trial < 6000; ++trial) {
+        const std::string& whole = versions[trial % 2];
         std::string altered = whole;
         altered[random.below(std::ssize(whole))] = static_cast<char>(random.next());
         try {
@@ -174,7 +194,7 @@ TEST(Pack, DamageUnderARightChecksumIsRefusedOrHarmless) {
             ++refused;
         }
     }
-    EXPECT_GT(refused, 1000);
+    EXPECT_GT(refused, 2000);
 }
 
 TEST(Pack, WhatALaterReleaseAddsIsRefusedByName) {

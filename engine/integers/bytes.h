@@ -1,0 +1,27 @@
+// An int8 activation on a device.
+//
+// Four channels lie side by side in each word of 32 bits, and the words lie as the floats of an
+// activation with a quarter of the channels would. So a kernel that only moves floats moves these
+// too, and one instruction multiplies four channels and adds them up. The channels that fill the
+// last word hold anything.
+#pragma once
+
+#include <array>
+
+#include "engine/engine.h"
+#include "graph/quantization.h"
+
+namespace espalier {
+
+inline constexpr std::int64_t channels_a_word = 4;
+
+/// What each byte becomes.
+using ByteTable = std::array<std::uint8_t, 256>;
+
+/// Of the words of an activation with two axes or more.
+Shape word_shape(Shape shape);
+
+Tensor read_bytes(Engine& engine, const Buffer& buffer, const Shape& shape, const ByteGrid& grid);
+void write_bytes(Engine& engine, const Buffer& buffer, const Tensor& tensor, const ByteGrid& grid);
+
+}  // namespace espalier

@@ -1,0 +1,70 @@
+// The operators of an engine that computes in integers. Each gives exactly the bytes of
+// graph/reference/integers.h. Activations lie as bytes.h says, in buffers of int8.
+#pragma once
+
+#include "engine/integers/integer_weights.h"
+
+namespace espalier {
+
+/// A float goes to the nearest level within the limits, and so to a byte.
+struct Rounding {
+    Bounds limits;
+    int zero_point = 0;
+};
+
+/// The levels of a layer, and those of `other`, are each multiplied by their factor and added.
+struct Addition {
+    float factor = 1;
+    Buffer other;
+    int other_zero_point = 0;
+    float other_factor = 1;
+    Rounding rounding;
+};
+
+/// A convolution or linear layer, and what follows it in the same launch, in that order.
+struct IntegerConv {
+    Planes planes;
+    /// Of its output.
+    std::int64_t channels = 0;
+    IntegerWeights weights;
+    int input_zero_point = 0;
+    /// With none it makes floats, and nothing follows.
+    std::optional<Rounding> rounding;
+    std::optional<Addition> addition;
+    std::optional<ByteTable> table;
+};
+
+class IntegerEngine {
+public:
+    virtual ~IntegerEngine() = default;
+
+    virtual ByteProducts byte_products() const = 0;
+
+    /// From an activation of floats, and back. A NaN becomes the zero point.
+    virtual Launch to_bytes(Rows channels, const ByteGrid& grid, const Buffer& x,
+                            const Buffer& y) = 0;
+    virtual Launch to_floats(Rows channels, const ByteGrid& grid, const Buffer& x,
+                             const Buffer& y) = 0;
+
+    /// If there is a `filter`, `x` first passes through that, and `layer` is pointwise with one
+    /// group. A layer whose weights are a filter has a rounding, and no addition.
+    virtual Launch integer_conv(const IntegerConv& layer, const std::optional<IntegerConv>& filter,
+                                const Buffer& x, const Buffer& y) = 0;
+
+    virtual Launch add_bytes(int zero_point, const Addition& addition, const Buffer& x,
+                             const Buffer& y) = 0;
+
+    /// `count` bytes, each from its own offset on. With no table they are copied.
+    virtual Launch look_up(const std::optional<ByteTable>& table, std::int64_t count,
+                           const Buffer& x, std::int64_t x_offset, const Buffer& y,
+                           std::int64_t y_offset) = 0;
+
+    /// `planes` are of words.
+    virtual Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) = 0;
+
+    /// For each plane of words, the sums of its four channels' levels, times `factor`.
+    virtual Launch average_bytes(Rows planes, int zero_point, float factor,
+                                 const Rounding& rounding, const Buffer& x, const Buffer& y) = 0;
+};
+
+}  // namespace espalier

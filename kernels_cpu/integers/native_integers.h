@@ -1,0 +1,31 @@
+// The native engine's operators on bytes.
+#pragma once
+
+#include "engine/integers/integer_engine.h"
+#include "kernels_cpu/device/cpu.h"
+
+namespace espalier {
+
+class NativeIntegers final : public IntegerEngine {
+public:
+    explicit NativeIntegers(Cpu& cpu) : cpu_(cpu) {}
+
+    ByteProducts byte_products() const override;
+    Launch to_bytes(Rows channels, const ByteGrid& grid, const Buffer& x, const Buffer& y) override;
+    Launch to_floats(Rows channels, const ByteGrid& grid, const Buffer& x,
+                     const Buffer& y) override;
+    Launch integer_conv(const IntegerConv& layer, const std::optional<IntegerConv>& filter,
+                        const Buffer& x, const Buffer& y) override;
+    Launch add_bytes(int zero_point, const Addition& addition, const Buffer& x,
+                     const Buffer& y) override;
+    Launch look_up(const std::optional<ByteTable>& table, std::int64_t count, const Buffer& x,
+                   std::int64_t x_offset, const Buffer& y, std::int64_t y_offset) override;
+    Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) override;
+    Launch average_bytes(Rows planes, int zero_point, float factor, const Rounding& rounding,
+                         const Buffer& x, const Buffer& y) override;
+
+private:
+    Cpu& cpu_;
+};
+
+}  // namespace espalier

@@ -1,0 +1,46 @@
+// Binds the steps of an int8 model that run in bytes, and keeps their weights.
+#pragma once
+
+#include "engine/integers/integer_engine.h"
+#include "runtime/buffer_pool.h"
+#include "runtime/integers/byte_steps.h"
+#include "runtime/layer_time.h"
+
+namespace espalier {
+
+class ByteBinder {
+public:
+    /// `graph` must outlive this. An engine that has no integers gets no steps.
+    ByteBinder(Engine& engine, const Graph& graph, bool skip_zeros);
+
+    /// Whether any layer runs in integers.
+    bool is_used() const { return !integers_.layers.empty(); }
+
+    ByteSteps plan(const Shapes& shapes);
+
+    /// It notes in `time` what it knows of the layer.
+    Launch bind(const ByteStep& step, const Shapes& shapes, const std::vector<Buffer>& inputs,
+                const Buffer& y, BufferPool& pool, LayerTime& time);
+
+private:
+    /// One for each phase, if it is transposed.
+    struct Part {
+        IntegerConv conv;
+        std::int64_t top = 0, left = 0;
+    };
+
+    std::vector<Part> parts_of(const IntegerLayer& layer, const Shapes& shapes);
+    Launch bind_conv(const ByteStep& step, const Shapes& shapes, const std::vector<Buffer>& inputs,
+                     const Buffer& y, BufferPool& pool, LayerTime& time);
+    Launch bind_phases(const std::vector<Part>& parts, const Planes& whole, const Buffer& x,
+                       const Buffer& y, BufferPool& pool);
+
+    Engine& engine_;
+    const Graph& graph_;
+    bool skip_zeros_;
+    IntegerLayers integers_;
+    /// By layer, whether it has few pixels, and the first output of its phase.
+    std::map<std::tuple<const Node*, bool, std::int64_t, std::int64_t>, IntegerWeights> weights_;
+};
+
+}  // namespace espalier

@@ -1,0 +1,111 @@
+// The integer kernels of each instruction set give the reference's very bytes.
+#include <set>
+
+#include "graph/builder.h"
+#include "graph/reference/reference.h"
+#include "kernels_cpu/native_engine.h"
+#include "runtime/integers/random_network.h"
+#include "runtime/pack/checked_session.h"
+#include "tests/support/expect.h"
+
+namespace espalier {
+namespace {
+
+TEST(IntegerKernels, RandomNetworksAreExactOnEverySetAndNumberOfThreads) {
+    std::vector<std::unique_ptr<NativeEngine>> engines;
+    for (const InstructionSet& set : instruction_sets()) {
+        for (const int threads : {1, 3})
+            engines.push_back(std::make_unique<NativeEngine>(threads, set));
+    }
+    std::set<std::string> kernels;
+    for (int seed = 0; seed < 300; ++seed) {
+        const auto [graph, input] = random_int8_network(seed);
+        const std::vector<Tensor> expected = run_reference(graph, {input});
+        for (const auto& engine : engines) {
+            Session session(*engine, graph, {.skip_zeros = seed % 7 != 0});
+            std::vector<Tensor> outputs = session.run({filled(input.shape, 0)});
+            session.run({input}, outputs);
+            std::string ran;
+            for (const LayerTime& layer : session.profile()) {
+                ran += ' ' + *kernels.insert(layer.kernel).first;
+                EXPECT_EQ(layer.floats_because, std::nullopt) << seed;
+            }
+            ASSERT_TRUE(outputs == expected)
+                << "seed " << seed << ", " << engine->info().driver << ':' << ran << ", off by "
+                << relative_error(outputs[0], expected[0]);
+        }
+    }
+    EXPECT_THAT(kernels,
+                ::testing::IsSupersetOf({"int8_dense", "int8_sparse_1x4", "int8_sparse_4x4",
+                                         "int8_depthwise", "int8_add", "int8_table", "int8_copy",
+                                         "int8_max_pool", "int8_average", "to_int8", "to_floats"}));
+}
+
+/// A linear layer between two grids, with a scale of 1/2 for its weights.
+Graph rounded_linear(std::int64_t inputs, const std::vector<float>& levels,
+                     const ByteGrid& output) {
+    GraphBuilder builder({1, inputs}, 1);
+    builder.add("in", ByteGrid{1, 0}.rounding())
+        .linear("linear", std::ssize(levels) / inputs, false);
+    std::ranges::transform(levels, builder.constant(0).values.begin(),
+                           [](float level) { return level / 2; });
+    Graph graph = builder.add("out", output.rounding()).finish();
+    graph.scales["linear.weight"] = {0.5F};
+    return graph;
+}
+
+void expect_everywhere(const Graph& graph, const Tensor& input,
+                       const std::vector<float>& expected) {
+    EXPECT_EQ(run_reference(graph, {input})[0].values, expected);
+    for (const InstructionSet& set : instruction_sets()) {
+        NativeEngine engine(1, set);
+        EXPECT_EQ(Session(engine, graph).run({input})[0].values, expected) << set.name;
+    }
+}
+
+TEST(IntegerKernels, ATieGoesToTheEvenLevelWhateverTheZeroPoint) {
+    expect_everywhere(rounded_linear(1, {1, 3, 5, -1, -3}, {1, 7}), {{1, 1}, {1}},
+                      {0, 2, 2, 0, -2});
+}
+
+TEST(IntegerKernels, ANanCountsAsZero) {
+    expect_everywhere(rounded_linear(2, {2, 2}, {1, 0}), {{1, 2}, {NAN, 5}}, {5});
+}
+
+TEST(IntegerKernels, TheLargestProductsDoNotSaturate) {
+    // 64 * 255 * 127 / 2 is 126.5 times 8,192 and a little more, and with -128 it is 127.5 times.
+    std::vector<float> levels(64, 127);
+    levels.resize(128, -128);
+    expect_everywhere(rounded_linear(64, levels, {8192, 128}), filled({1, 64}, 255),
+                      {127 * 8192, -128 * 8192});
+}
+
+TEST(IntegerKernels, ALayerWhoseSumsCouldOverflowStaysInFloats) {
+    constexpr std::int64_t inputs = 67'000;
+    NativeEngine engine(1);
+    Session session(engine, rounded_linear(inputs, std::vector<float>(inputs, 127), {0x1p24F, 0}));
+    EXPECT_THAT(session.run({filled({1, inputs}, 255)})[0].values, ElementsAre(65 * 0x1p24F));
+    EXPECT_THAT(session.profile(), ::testing::Contains(::testing::Field(
+                                       &LayerTime::floats_because, "its sums could pass 32 bits")));
+}
+
+TEST(IntegerKernels, APackComesBackWholeAndPassesItsCheckByEquality) {
+    NativeEngine engine(2);
+    for (int seed = 0; seed < 40; ++seed) {
+        const auto [graph, input] = random_int8_network(seed);
+        const Pack pack =
+            parse_pack(serialize_pack({graph, {make_test_case(graph, {input.shape})}}));
+        ASSERT_TRUE(pack.graph == graph) << seed;
+        CheckedSession checked(engine, pack);
+        const TestCase& test = checked.tests()[0];
+        std::vector<Tensor> outputs = checked.session().run(test_inputs(test));
+        EXPECT_LE(checked.check(test, {outputs}).error, test.digests.empty() ? 0 : 1e-6) << seed;
+        outputs[0].values[0] +=
+            0.01F * std::max(1.0F, std::abs(std::ranges::max(outputs[0].values, {},
+                                                             [](float v) { return std::abs(v); })));
+        EXPECT_GT(checked.check(test, {outputs}).error, 0.005) << seed;
+    }
+}
+
+}  // namespace
+}  // namespace espalier
