@@ -2,7 +2,8 @@
 
     scripts/bench int8 make FOLDER PICTURES     the float model, and both int8 files
     scripts/bench int8 score FOLDER LABELLED    their top-1, in Espalier and in ONNX Runtime
-    scripts/bench int8 time FOLDER              their speed in ONNX Runtime, in turns
+    scripts/bench int8 time FOLDER              their speed in each runtime, in turns
+    scripts/bench int8 race                     seeded networks with zeros, against dense int8
 
 PICTURES is a folder of unlabelled photographs. LABELLED is the NIPS 2017 set, with images.csv and
 images/. With --write, a table goes into docs/reference/int8.md.
@@ -10,19 +11,20 @@ images/. With --write, a table goes into docs/reference/int8.md.
 
 import argparse
 import os
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import onnxruntime
-from onnxruntime import quantization
 
 from bench.imagenet import SIDE, labelled_batches, normalized, photographs, trained
-from bench.loaded import LoadedPeer
+from bench.inference import peers_turn
+from bench.int8_race import in_espalier, quantize_static, race_table
+from bench.loaded import LoadedModel, LoadedPeer
 from bench.page import table, write_section
+from bench.peers import in_openvino
 from bench.racing import ROOT, espalier, median_ratio, race
 
 CONFIG = ROOT / "configs/int8.yaml"
@@ -34,17 +36,6 @@ FLOATS, OURS, THEIRS = "floats", "Espalier's int8", "`quantize_static`'s int8"
 FILES = {FLOATS: "resnet18.onnx", OURS: "run/model.onnx", THEIRS: "quantize_static.onnx"}
 
 
-class PeerSamples(quantization.CalibrationDataReader):
-    def __init__(self, pictures: Path) -> None:
-        paths = photographs(pictures)
-        step = max(1, len(paths) // PEER_PICTURES)
-        self.left: Iterator[Path] = iter(paths[::step][:PEER_PICTURES])
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        path = next(self.left, None)
-        return None if path is None else {"input": normalized([path])}
-
-
 def make(folder: Path, pictures: Path) -> None:
     """Keeps whichever of the files are there."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -53,22 +44,9 @@ def make(folder: Path, pictures: Path) -> None:
         changes = [f"--set=model.from={source}", f"--set=data.path={pictures}"]
         espalier("run", CONFIG, *changes, "--out", ours.parent)
     if not theirs.exists():
-        quantization.quantize_static(
-            source,
-            theirs,
-            PeerSamples(pictures),
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            reduce_range=True,
-        )
-
-
-def classes_in_espalier(model: Path, x: np.ndarray) -> np.ndarray:
-    with tempfile.TemporaryDirectory() as name:
-        inputs, outputs = Path(name, "x.npy"), Path(name, "y.npy")
-        np.save(inputs, x)
-        espalier("infer", model, "--input", inputs, "--output", outputs)
-        return np.load(outputs).argmax(1)
+        paths = photographs(pictures)
+        chosen = paths[:: max(1, len(paths) // PEER_PICTURES)][:PEER_PICTURES]
+        quantize_static(source, theirs, (normalized([path]) for path in chosen))
 
 
 def score(folder: Path, labelled: Path) -> str:
@@ -81,7 +59,7 @@ def score(folder: Path, labelled: Path) -> str:
             classes = session.run(None, {"input": x})[0].argmax(1)
             parts.setdefault((key, "ONNX Runtime"), []).append(classes)
             if key == OURS:
-                classes = classes_in_espalier(folder / FILES[key], x)
+                classes = in_espalier(folder / FILES[key], x).argmax(1)
                 parts.setdefault((key, "Espalier"), []).append(classes)
     found = {key: np.concatenate(classes) for key, classes in parts.items()}
     floats, labels = found[FLOATS, "ONNX Runtime"], np.concatenate(answers)
@@ -94,33 +72,46 @@ def score(folder: Path, labelled: Path) -> str:
 
 def time(folder: Path, threads: int, rounds: int) -> str:
     x = np.random.default_rng(1).standard_normal((1, 3, SIDE, SIDE), dtype=np.float32)
-    peers = {key: LoadedPeer(folder / name, x, threads) for key, name in FILES.items()}
-    ms = race({key: partial(peer.median_ms, RUNS) for key, peer in peers.items()}, rounds)
+    with LoadedModel(folder / FILES[OURS], "native", threads) as ours:
+        turns: dict[str, Callable[[], float]] = {f"{OURS}|Espalier": partial(ours.median_ms, RUNS)}
+        for key, name in FILES.items():
+            turns[f"{key}|ONNX Runtime"] = partial(
+                peers_turn, LoadedPeer(folder / name, x, threads).run
+            )
+        turns[f"{THEIRS}|OpenVINO"] = partial(
+            peers_turn, in_openvino(folder / FILES[THEIRS], x, threads)
+        )
+        ms = race(turns, rounds)
     lines = [
         [
-            key,
-            f"{(folder / name).stat().st_size:,}",
-            f"{median(ms[key]):.2f}",
-            f"{median_ratio(ms[THEIRS], ms[key]):.2f}×",
+            *key.split("|"),
+            f"{median(times):.2f}",
+            f"{median_ratio(ms[f'{THEIRS}|ONNX Runtime'], times):.2f}×",
         ]
-        for key, name in FILES.items()
+        for key, times in ms.items()
     ]
-    return table(["file", "bytes", f"ms on {threads} threads", "speed"], lines)
+    return table(["file", "run by", f"ms on {threads} threads", "speed"], lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("step", choices=["make", "score", "time"])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "step", choices=["make", "score", "time", "race"], nargs="?", default="race"
+    )
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
-    if arguments.step == "time":
+    folder = arguments.folder and arguments.folder.resolve()
+    if arguments.step == "race":
+        text = race_table(arguments.threads, arguments.rounds)
+    elif folder is None:
+        parser.error(f"{arguments.step} needs a folder for the models")
+    elif arguments.step == "time":
         text = time(folder, arguments.threads, arguments.rounds)
     elif arguments.data is None:
         parser.error(f"{arguments.step} needs a folder of photographs")

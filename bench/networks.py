@@ -16,8 +16,12 @@ from onnx import helper, numpy_helper
 class Zeros:
     share: float = 0
     block: int = 1
+    # Input channels in a block, as `block` is of output channels.
+    depth: int = 1
 
     def __str__(self) -> str:
+        if self.depth > 1 and self.share:
+            return f"{self.share:.0%} in `{self.block}x{self.depth}`"
         pattern = "`block4`" if self.block == 4 else "unstructured"
         return f"{self.share:.0%} {pattern}" if self.share else "none"
 
@@ -48,14 +52,15 @@ class Builder:
 
     def parameters(self, shape: tuple[int, ...], pruned: bool) -> list[str]:
         """Scaled so that the signal neither fades nor grows, whatever the share of zeros."""
-        size = int(np.prod(shape[1:]))
         zeros = self.zeros if pruned else Zeros()
+        size = int(np.prod(shape[1:])) // zeros.depth
         dropped = min(int(np.ceil(zeros.share * size)), size - 1)
         live = self.random.random((shape[0] // zeros.block, size)).argsort(axis=1) >= dropped
-        weight = self.random.normal(0, np.sqrt(2 / (size - dropped)), (shape[0], size))
-        weight *= live.repeat(zeros.block, axis=0)
+        live = live.reshape(len(live), -1, *shape[2:])
+        weight = self.random.normal(0, np.sqrt(2 / (size - dropped) / zeros.depth), shape)
+        weight *= live.repeat(zeros.block, axis=0).repeat(zeros.depth, axis=1)
         bias = self.random.normal(0, 0.1, shape[0])
-        return [self.constant(weight.reshape(shape)), self.constant(bias)]
+        return [self.constant(weight), self.constant(bias)]
 
     def conv(
         self,
@@ -110,6 +115,18 @@ def resnet18(net: Builder, x: Tensor) -> Tensor:
         stride = 1 if channels == x.channels else 2
         y = net.conv(net.conv(x, channels, 3, stride), channels, relu=False)
         x = net.relu(net.add(y, x if stride == 1 else net.conv(x, channels, 1, 2, relu=False)))
+    return net.classify(x)
+
+
+def resnet50(net: Builder, x: Tensor) -> Tensor:
+    x = net.max_pool(net.conv(x, 64, 7, 2), 3, 1)
+    for channels, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
+        for block in range(blocks):
+            stride = 2 if block == 0 and channels > 64 else 1
+            y = net.conv(net.conv(x, channels, 1), channels, 3, stride)
+            y = net.conv(y, 4 * channels, 1, relu=False)
+            shortcut = x if block else net.conv(x, 4 * channels, 1, stride, relu=False)
+            x = net.relu(net.add(y, shortcut))
     return net.classify(x)
 
 
@@ -172,10 +189,12 @@ NETWORKS: dict[str, tuple[Callable[[Builder, Tensor], Tensor], list[int]]] = {
     "MobileNetV1": (mobilenet_v1, [1, 3, 224, 224]),
     "MobileNetV2": (mobilenet_v2, [1, 3, 224, 224]),
 }
+# For the benchmarks that ask for it by name.
+ALL_NETWORKS = {**NETWORKS, "ResNet-50": (resnet50, [1, 3, 224, 224])}
 
 
 def build(name: str, zeros: Zeros) -> onnx.ModelProto:
-    layers, shape = NETWORKS[name]
+    layers, shape = ALL_NETWORKS[name]
     net = Builder(zeros)
     output = layers(net, Tensor("input", shape[1]))
     graph = helper.make_graph(
