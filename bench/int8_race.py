@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 from onnxruntime import quantization
 
+from bench.imagenet import SIDE
 from bench.inference import RUNS, peers_turn
 from bench.loaded import LoadedModel, LoadedPeer
 from bench.networks import ALL_NETWORKS, NETWORKS, Zeros, build
@@ -69,36 +70,51 @@ def make_checked(name: str, zeros: Zeros, x: np.ndarray, out: Path, threads: int
             raise SystemExit(f"{runtime} gives wrong outputs for {name} with zeros: {zeros}")
 
 
+def race_files(
+    files: dict[str, Path], dense: Path, x: np.ndarray, threads: int, rounds: int
+) -> dict[str, list[float]]:
+    """The peers get `dense`. The faster one's times also go by the name "peer"."""
+    runs = [LoadedPeer(dense, x, threads).run, in_openvino(dense, x, threads)]
+    turns: dict[str, Callable[[], float]] = {
+        peer: partial(peers_turn, run) for peer, run in zip(PEERS, runs, strict=True)
+    }
+    with ExitStack() as stack:
+        for name, model in files.items():
+            ours = stack.enter_context(LoadedModel(model, "native", threads))
+            turns[name] = partial(ours.median_ms, RUNS)
+        ms = race(turns, rounds)
+    return ms | {"peer": min((ms[peer] for peer in PEERS), key=median)}
+
+
+def cell(ms: dict[str, list[float]], name: str) -> str:
+    return f"**{median_ratio(ms['peer'], ms[name]):.2f}×** {median(ms[name]):.2f}"
+
+
+def against_dense(files: dict[str, Path], dense: Path) -> dict[str, str]:
+    """For classifiers of photographs, on all cores."""
+    x = np.random.default_rng(2).standard_normal((1, 3, SIDE, SIDE), np.float32)
+    ms = race_files(files, dense, x, default_device("native")[1], 15)
+    return {name: cell(ms, name) for name in files}
+
+
 def measure(name: str, threads: int, rounds: int) -> dict[str, list[float]]:
     x = np.random.default_rng(2).uniform(-1, 1, ALL_NETWORKS[name][1]).astype(np.float32)
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        models = {zeros: Path(folder, f"model{i}.onnx") for i, zeros in enumerate(AIMS)}
-        for zeros, model in models.items():
-            make_checked(name, zeros, x, model, threads)
-        dense = models[Zeros()]
-        runs = [LoadedPeer(dense, x, threads).run, in_openvino(dense, x, threads)]
-        turns: dict[str, Callable[[], float]] = {
-            peer: partial(peers_turn, run) for peer, run in zip(PEERS, runs, strict=True)
-        }
-        for zeros, model in models.items():
-            ours = stack.enter_context(LoadedModel(model, "native", threads))
-            turns[str(zeros)] = partial(ours.median_ms, RUNS)
-        return race(turns, rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        files = {str(zeros): Path(folder, f"model{i}.onnx") for i, zeros in enumerate(AIMS)}
+        for zeros in AIMS:
+            make_checked(name, zeros, x, files[str(zeros)], threads)
+        return race_files(files, files[str(Zeros())], x, threads, rounds)
 
 
 def race_table(threads: int, rounds: int) -> str:
     results = {name: measure(name, threads, rounds) for name in ALL_NETWORKS}
-    fastest = {
-        name: min((median(ms[peer]), peer) for peer in PEERS)[1] for name, ms in results.items()
-    }
     rows = [
         [peer, *(f"{median(ms[peer]):.2f}" for ms in results.values()), "", ""] for peer in PEERS
     ]
     for zeros, aim in AIMS.items():
-        ours = str(zeros)
-        ratios = {name: median_ratio(ms[fastest[name]], ms[ours]) for name, ms in results.items()}
-        cells = [f"**{ratios[name]:.2f}×** {median(ms[ours]):.2f}" for name, ms in results.items()]
-        mean = geometric_mean(ratios[name] for name in NETWORKS)
+        cells = [cell(ms, str(zeros)) for ms in results.values()]
+        five = [results[name] for name in NETWORKS]
+        mean = geometric_mean(median_ratio(ms["peer"], ms[str(zeros)]) for ms in five)
         rows.append([f"zeros: {zeros}", *cells, f"**{mean:.2f}×**", aim])
     vnni = "with" if "vnni" in Path("/proc/cpuinfo").read_text() else "without"
     versions = ", ".join(f"{name} {version(package)}" for name, package in PEERS.items())

@@ -1,6 +1,7 @@
 """What trained models lose when they are pruned by refitting.
 
     scripts/bench refit classifiers FOLDER PICTURES LABELLED   timm's ResNet-18 and ResNet-50
+    scripts/bench refit blocks FOLDER PICTURES LABELLED        ResNet-18 in int8, and its speed
     scripts/bench refit ingredients FOLDER MODELS CIFAR        what each part of the method gains
     scripts/bench refit filters FOLDER PICTURES LABELLED       against Torch-Pruning
     scripts/bench refit detectors FOLDER PICTURES MODELS COCO CROWDS   face-slim and FastestDet
@@ -34,6 +35,7 @@ CLASSIFIERS = [
     ("resnet18", "int8", "", 0.5),
     ("resnet50", "70%", "target: 0.7", 2),
 ]
+BLOCKS = [(0.5, "1x2"), (0.5, "1x4"), (0.5, "2x4"), (0.5, "4x4"), (0.7, "1x4"), (0.8, "1x4")]
 INGREDIENTS = [
     "variation",
     "reordering",
@@ -90,15 +92,43 @@ def classifiers(folder: Path, pictures: Path, labelled: Path) -> str:
     return table(heading, rows)
 
 
+def blocks(folder: Path, pictures: Path, labelled: Path) -> str:
+    from bench.int8_race import against_dense
+
+    files = {"none": classifier_run(folder, pictures, "resnet18", "int8").model}
+    for share, pattern in BLOCKS:
+        name = f"{share:.0%} in {pattern}"
+        stage = refitting(f"target: {share}, pattern: {pattern}")
+        pruned = classifier_run(folder, pictures, "resnet18", name, stage)
+        files[name] = finished(
+            folder / file_name(f"resnet18 {name} int8"),
+            REFIT,
+            f"model.from={pruned.model}",
+            f"data={{format: images, path: {split_pictures(folder, pictures)}, {NORMALISED}}}",
+            "stages=[]",
+            "export={quantize: int8, encoding: dense}",
+        ).model
+    speeds = against_dense(files, files["none"])
+    rows = [
+        [name, f"{top1(file, labelled):.1%}", speeds[name], f"{pack_bytes(file) / 1e6:.1f}"]
+        for name, file in files.items()
+    ]
+    return table(["zeros", "top-1", "speed", "MB of pack"], rows)
+
+
+def pack_bytes(model: Path) -> int:
+    return espalier("pack", model, "-o", model.with_suffix(".pack"))["bytes"]
+
+
 def ingredients(folder: Path, models: Path, cifar: Path) -> str:
     paths = photographs(cifar / "train")
     data = gathered(folder / "cifar-pictures", paths[::250], paths[1::10])
-    blocks = "target: 0.6, pattern: 1x4"
+    asked = "target: 0.6, pattern: 1x4"
     cases = {
-        "all": [refitting(blocks)],
-        "one share for all layers": [refitting(f"{blocks}, scope: layer")],
-        **{f"without `{part}`": [refitting(blocks, part)] for part in INGREDIENTS},
-        "all, and then `match`": [refitting(blocks), MATCH],
+        "all": [refitting(asked)],
+        "one share for all layers": [refitting(f"{asked}, scope: layer")],
+        **{f"without `{part}`": [refitting(asked, part)] for part in INGREDIENTS},
+        "all, and then `match`": [refitting(asked), MATCH],
     }
     rows = []
     for name, stages in cases.items():
@@ -193,7 +223,7 @@ def cifar(folder: Path, models: Path, pictures: Path) -> str:
 
 
 def main() -> None:
-    steps: list[Callable[..., str]] = [classifiers, ingredients, filters, detectors, cifar]
+    steps: list[Callable[..., str]] = [classifiers, blocks, ingredients, filters, detectors, cifar]
     by_name = {step.__name__: step for step in steps}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -17,7 +17,7 @@ constexpr std::size_t most_plans = 24;
 
 Graph ready_to_run(Graph graph) {
     separate_constants(graph);  // Each layer packs its own weights, so it may fold its own norm.
-    fold_batch_norm(graph);
+    if (graph.scales.empty()) fold_batch_norm(graph);  // Bytes would not stay bytes.
     flush_denormal_weights(graph);
     return graph;
 }
@@ -272,8 +272,8 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
         for (const std::string& name : step.inputs)
             read.push_back(buffers[activations.life_of.at(name)]);
         const Buffer& y = buffers[activations.life_of.at(step.output)];
-        plan.results.push_back(
-            {step.tensor, activation(y, shapes.at(step.tensor)), step.grid, true});
+        plan.results.push_back({step.tensor, activation(y, shapes.at(step.tensor)), step.grid,
+                                step.kind != ByteStep::to_bytes});
         return bytes_.bind(step, shapes, read, y, pool, layer);
     };
     for (const Step& step : steps) {
@@ -299,7 +299,7 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
         prepare(shapes_of(inputs));
     const Plan& plan = plans_.front();
     const auto lend = [&](const Operand& place, const Tensor& tensor) {
-        return holds_inputs_ && lies_in_graph_order(place.shape()) &&
+        return holds_inputs_ && &inputs != &outputs && lies_in_graph_order(place.shape()) &&
                std::ssize(tensor.values) == place.buffer.size() &&
                engine_.borrow(place.buffer, tensor.values.data());
     };

@@ -8,7 +8,7 @@
 namespace espalier {
 namespace {
 
-simd::ToLevels levels_of(const Rounding& rounding) {
+simd::ToLevels to_levels(const Rounding& rounding) {
     return {rounding.limits.low, rounding.limits.high, rounding.zero_point};
 }
 
@@ -19,7 +19,7 @@ simd::Rescale rescale_of(Cpu& cpu, const IntegerConv& layer, int flip, std::vect
                 {weights.lists.values, weights.biases, weights.scales, weights.offsets});
     simd::Rescale rescale{data_of(weights.scales), data_of(weights.offsets),
                           narrow(layer.rounding ? 0 : layer.channels)};
-    if (layer.rounding) rescale.rounding = levels_of(*layer.rounding);
+    if (layer.rounding) rescale.rounding = to_levels(*layer.rounding);
     if (layer.addition) {
         rescale.sum = sum_of(*layer.addition);
         held.push_back(layer.addition->other);
@@ -42,7 +42,7 @@ std::int32_t padding_of(const IntegerConv& layer) {
 
 simd::LevelSum sum_of(const Addition& addition) {
     return {addition.factor, words_of(addition.other), addition.other_zero_point,
-            addition.other_factor, levels_of(addition.rounding)};
+            addition.other_factor, to_levels(addition.rounding)};
 }
 
 Launch convolve_bytes(Cpu& cpu, const IntegerConv& layer, const std::optional<IntegerConv>& filter,

@@ -29,6 +29,16 @@ void weigh_patterns_on(RunPlan& plan, const Profile& profile) {
         if (!plan.stages[i].pruning) continue;
         const Pattern& pattern = plan.stages[i].pruning->settings.pattern;
         const Payoff payoff = payoff_of(profile, pattern);
+        const bool in_words = pattern.kind == Pattern::filters || pattern.inputs % 4 == 0;
+        if (payoff == Payoff::pays && !in_words && plan.config.exported.quantizes() &&
+            profile.vendor.empty()) {
+            plan.warnings.push_back(about_pruning(
+                plan, i,
+                fmt::format(
+                    "prunes with pattern {}, which gains little in int8 on the CPU of board '{}'\n"
+                    "  integer kernels skip blocks of four inputs: for speed, use pattern 1x4",
+                    name_of(pattern), profile.name)));
+        }
         if (payoff == Payoff::pays) continue;
         const bool known = payoff == Payoff::does_not_pay;
         plan.warnings.push_back(about_pruning(

@@ -165,7 +165,10 @@ private:
         }
         if (from[0] != to[0] || from[1] != to[1]) return;
         const auto* pad = std::get_if<Pad>(&node.op);
-        if (node.is<MaxPool>() && from.size() <= 4) add_as(ByteStep::max_pool);
+        // A dilated window may see only padding, and no byte holds what that gives.
+        const auto* pool = std::get_if<MaxPool>(&node.op);
+        if (pool != nullptr && from.size() <= 4 && std::ranges::max(pool->window.dilation) == 1)
+            add_as(ByteStep::max_pool);
         const auto* resize = std::get_if<Resize>(&node.op);
         if ((resize != nullptr && (resize->scales.empty() || resize->scales[1] == 1)) ||
             (pad != nullptr && pad->begin[1] == 0))

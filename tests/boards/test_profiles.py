@@ -121,8 +121,8 @@ def test_an_older_opset_is_written_where_the_layers_allow(espalier, finished):
 
 
 def test_a_run_warns_of_a_pattern_that_will_not_pay(espalier):
-    def warnings(board, pattern="unstructured"):
-        flags = [f"--set=boards={board}", f"--set=stages.prune.sparsity.pattern={pattern}"]
+    def warnings(board, pattern="unstructured", *more):
+        flags = [f"--set=boards={board}", f"--set=stages.prune.sparsity.pattern={pattern}", *more]
         return espalier.json("run", "run.yaml", "--dry-run", *flags)["warnings"]
 
     (warning,) = warnings("jetson-orin")
@@ -130,6 +130,9 @@ def test_a_run_warns_of_a_pattern_that_will_not_pay(espalier):
     assert "not known to pay" in warnings("rk3588")[0]
     assert "will not make the model faster" in warnings("jetson-orin", "1x4")[0]
     assert warnings("host") == warnings("host", "1x4") == []
+    int8 = "--set=export.quantize=int8"
+    assert "use pattern 1x4" in warnings("host", "block4", int8)[0]
+    assert warnings("host", "2x4", int8) == []
 
 
 @pytest.mark.parametrize("board", VENDORS)

@@ -89,6 +89,35 @@ TEST(IntegerKernels, ALayerWhoseSumsCouldOverflowStaysInFloats) {
                                        &LayerTime::floats_because, "its sums could pass 32 bits")));
 }
 
+TEST(IntegerKernels, LayersInFloatsAmongThemPassTheCheckWhateverTheirTiesDo) {
+    const auto on = [](float scale) { return ByteGrid{scale, 128}.rounding(); };
+    Graph graph = GraphBuilder({1, 8, 24, 24}, 1)
+                      .add("a", on(0.05F))
+                      .conv("first", 8, {uniform_window(2, 1)}, false)
+                      .batch_norm("norm", {0})
+                      .add("b", on(0.05F))
+                      .add("most", GlobalMaxPool{})
+                      .join("broadcast", Binary{}, {"b", "most"})
+                      .add("c", on(0.1F))
+                      .conv("second", 8, {uniform_window(2, 1)}, false)
+                      .add("d", on(0.2F))
+                      .add("average", AveragePool{uniform_window(2, 2)})
+                      .add("e", on(0.2F))
+                      .finish();
+    Random random(3);
+    for (const char* weight : {"first.weight", "second.weight"}) {
+        for (float& value : graph.constants.at(weight).values)
+            value = 0.1F * static_cast<float>(random.below(21) - 10);
+        graph.scales[weight] = {0.1F};
+    }
+    NativeEngine engine(1);
+    CheckedSession checked(engine, {graph, {make_test_case(graph, {{1, 8, 24, 24}})}});
+    const TestCase& test = checked.tests()[0];
+    EXPECT_LE(checked.check(test, {checked.session().run(test_inputs(test))}).error,
+              reference_tolerance);
+    EXPECT_EQ(std::ranges::count(checked.session().profile(), "int8_dense", &LayerTime::kernel), 2);
+}
+
 TEST(IntegerKernels, APackComesBackWholeAndPassesItsCheckByEquality) {
     NativeEngine engine(2);
     for (int seed = 0; seed < 40; ++seed) {

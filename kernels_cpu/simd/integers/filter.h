@@ -50,10 +50,9 @@ NO_INLINE void filter_word(const IntegerJob& job, const BandAt& band, Index word
         UNROLL for (int k = 0; k < loads; ++k) {
             in_row[k] = {left + offset(k), width};
             const Ints lane = lane_numbers();
-            flips[k] = (lane >= static_cast<int>(in_row[k].first)) &
-                               (lane < static_cast<int>(in_row[k].end))
-                           ? Ints{} + sign_flip
-                           : padding;
+            const Ints inside = (lane >= static_cast<int>(in_row[k].first)) &
+                                (lane < static_cast<int>(in_row[k].end));
+            flips[k] = inside ? Ints{} + sign_flip : padding;
         }
         for (Index image = 0; image < band.images; ++image) {
             const Index plane = (word * band.planes.count + band.image + image) * height;
