@@ -4,9 +4,9 @@ add_custom_command(OUTPUT pack_generated.h
     DEPENDS pack/pack.fbs)
 
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp forward.cpp frames.cpp open_engine.cpp layer_weights.cpp session.cpp
-            steps.cpp timing.cpp tuning.cpp
-            integers/byte_binder.cpp integers/byte_steps.cpp integers/byte_ways.cpp
+    SOURCES arena.cpp buffer_pool.cpp byte_binder.cpp forward.cpp frames.cpp layer_weights.cpp lives.cpp
+            open_engine.cpp session.cpp steps.cpp timing.cpp tuning.cpp
+            integers/byte_steps.cpp integers/byte_ways.cpp
             integers/random_network.cpp
             pack/checked_session.cpp pack/digest.cpp pack/operators.cpp pack/pack.cpp
             pack/reference_walk.cpp pack/tensors.cpp pack/test_case.cpp

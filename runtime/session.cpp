@@ -7,7 +7,7 @@
 #include "graph/rewrite.h"
 #include "graph/sharing.h"
 #include "runtime/forward.h"
-#include "runtime/steps.h"
+#include "runtime/lives.h"
 
 namespace espalier {
 namespace {
@@ -20,53 +20,6 @@ Graph ready_to_run(Graph graph) {
     if (graph.scales.empty()) fold_batch_norm(graph);  // Bytes would not stay bytes.
     flush_denormal_weights(graph);
     return graph;
-}
-
-bool needs_no_launch(const Step& step, const Shapes& shapes) {
-    return step.bytes == nullptr &&
-           shares_buffer(step.node->op, shapes.at(step.node->inputs[0]), shapes.at(step.output));
-}
-
-struct Activations {
-    std::vector<Life> lives;
-    /// A tensor shares the life of the one that it is a mere reshape of.
-    std::map<std::string, std::size_t> life_of;
-};
-
-Activations trace_lives(const Graph& graph, const Shapes& shapes, const std::vector<Step>& steps) {
-    Activations traced;
-    const auto create = [&](const std::string& tensor, std::int64_t first, std::int64_t last) {
-        traced.life_of[tensor] = traced.lives.size();
-        traced.lives.push_back({element_count(shapes.at(tensor)), first, last});
-    };
-    const auto read = [&](const std::string& tensor, std::int64_t time) {
-        const auto found = traced.life_of.find(tensor);
-        if (found == traced.life_of.end()) return;
-        std::int64_t& last = traced.lives[found->second].last;
-        last = std::max(last, time);
-    };
-    const std::int64_t end = std::ssize(steps);
-    // Inputs stay whole, so that a run can be repeated.
-    for (const Input& input : graph.inputs) create(input.name, 0, end);
-    for (std::int64_t time = 0; time < end; ++time) {
-        const Step& step = steps[time];
-        if (needs_no_launch(step, shapes)) {
-            traced.life_of[step.output] = traced.life_of.at(step.node->inputs[0]);
-            continue;
-        }
-        for (const std::string& input : step.inputs) read(input, time);
-        read(step.ending.residual, time);
-        if (step.bytes != nullptr && step.bytes->grid) {
-            traced.life_of[step.output] = traced.lives.size();
-            const Shape words = word_shape(shapes.at(step.bytes->tensor));
-            traced.lives.push_back(
-                {channels_a_word * element_count(words), time, time, Element::int8});
-        } else {
-            create(step.output, time, time);
-        }
-    }
-    for (const std::string& output : graph.outputs) read(output, end);
-    return traced;
 }
 
 }  // namespace
@@ -273,7 +226,7 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
             read.push_back(buffers[activations.life_of.at(name)]);
         const Buffer& y = buffers[activations.life_of.at(step.output)];
         plan.results.push_back({step.tensor, activation(y, shapes.at(step.tensor)), step.grid,
-                                step.kind != ByteStep::to_bytes});
+                                step.kind != ByteStep::encode});
         return bytes_.bind(step, shapes, read, y, pool, layer);
     };
     for (const Step& step : steps) {

@@ -7,7 +7,7 @@
 #include "engine/tensor/view.h"
 #include "graph/shapes.h"
 #include "runtime/arena.h"
-#include "runtime/integers/byte_binder.h"
+#include "runtime/byte_binder.h"
 #include "runtime/layer_weights.h"
 #include "runtime/tuning.h"
 
@@ -45,7 +45,7 @@ public:
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
     /// Sees the tensor that a layer's kernel has made, and may change its values. The kernel is
-    /// `exact` if it is one on bytes.
+    /// `exact` if it reads bytes.
     using StepVisitor = std::function<void(const std::string& layer, const std::string& tensor,
                                            bool exact, Tensor& made)>;
 

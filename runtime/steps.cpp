@@ -29,7 +29,7 @@ public:
           readings_(count_readings(graph)) {
         for (const auto& [node, steps] : bytes.after) {
             for (const ByteStep& step : steps) {
-                if (step.kind == ByteStep::to_bytes) ++readings_[step.inputs[0]];
+                if (step.kind == ByteStep::encode) ++readings_[step.inputs[0]];
             }
         }
         for (const Input& input : graph.inputs) ready_.insert(input.name);

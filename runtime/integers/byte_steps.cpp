@@ -40,7 +40,7 @@ private:
         bool wants_floats = in_floats_.contains(made);
         if (!ways_.contains(made) && in_bytes_.contains(made)) {
             const std::string& source = rounds(node) ? node.inputs[0] : made;
-            steps.push_front({{ByteStep::to_bytes,
+            steps.push_front({{ByteStep::encode,
                                &node,
                                {source},
                                bytes_name(made),
@@ -58,7 +58,7 @@ private:
         ByteStep step = ways_.at(made);
         step.output = step.grid ? bytes_name(made) : made;
         if (wants_floats && step.grid)
-            steps.push_front({{ByteStep::to_floats, &node, {step.output}, made, made}, &node});
+            steps.push_front({{ByteStep::decode, &node, {step.output}, made, made}, &node});
         for (std::string& input : step.inputs) input = bytes_name(*in_bytes_.insert(input).first);
         if (step.kind == ByteStep::copy && step.parts.empty()) {
             same_bytes_[step.output] = step.inputs[0];

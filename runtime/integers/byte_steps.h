@@ -11,7 +11,8 @@
 namespace espalier {
 
 struct ByteStep {
-    enum Kind { to_bytes, to_floats, conv, add, average, max_pool, resample, copy };
+    /// The first two go from floats to bytes, and back.
+    enum Kind { encode, decode, conv, add, average, max_pool, resample, copy };
 
     /// Of a `copy`: bytes from one of the inputs, through a table if there is one.
     struct Part {

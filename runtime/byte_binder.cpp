@@ -1,4 +1,4 @@
-#include "runtime/integers/byte_binder.h"
+#include "runtime/byte_binder.h"
 
 #include <bit>
 
@@ -145,9 +145,9 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
     const Shape& input = shapes.at(step.node->inputs[0]);
     const Shape& output = shapes.at(step.tensor);
     switch (step.kind) {
-        case ByteStep::to_bytes:
+        case ByteStep::encode:
             return engine.to_bytes(channel_rows(output), step.grid.value(), x, y);
-        case ByteStep::to_floats:
+        case ByteStep::decode:
             return engine.to_floats(channel_rows(output), integers_.grids.at(step.tensor), x, y);
         case ByteStep::conv:
             return bind_conv(step, shapes, inputs, y, pool, time);
