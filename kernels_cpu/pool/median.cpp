@@ -74,7 +74,9 @@ public:
         };
         square_ = is_plain(down) && is_plain(across) && down.kernel % 2 == 1 && down.kernel > 1 &&
                   down.kernel <= 9;
-        if (down.dilation == 1 && down.kernel > down.stride)
+        const std::int64_t taps = planes_.taps();
+        const bool compiled = !square_ && (taps == 4 || taps == 9 || taps == 16 || taps == 25);
+        if (!compiled && down.dilation == 1 && down.kernel > down.stride)
             tile_ = !square_ && down.kernel > 3 * down.stride ? 4 : 2;
         length_ = across.output + (across.span() - 1) / across.stride;
         phase_pitch_ = round_up(length_ + (square_ ? 1 : simd::vectors_a_wire) * lanes, lanes);
@@ -85,7 +87,7 @@ public:
         rows_ = round_up(divide_up(down.output, divide_up(down.output, most_rows)), tile_);
         key_count_ = input_rows(rows_) * pitch;
         if (square_) return;
-        program_ = assign_wires(tile_network(planes_, tile_));
+        if (!compiled) program_ = assign_wires(tile_network(planes_, tile_));
         for (std::int64_t row = 0; row < (tile_ - 1) * down.stride + down.kernel; ++row) {
             for (std::int64_t reach = 0; reach < across.span(); reach += across.dilation)
                 offsets_.push_back(static_cast<std::int32_t>(row * down.dilation * pitch +
@@ -131,7 +133,7 @@ private:
                                    std::ssize(offsets_),
                                    program_.steps.data(),
                                    std::ssize(program_.steps),
-                                   program_.results.data(),
+                                   program_.results.empty() ? nullptr : program_.results.data(),
                                    keys + key_count_};
         if (square_) {
             cpu_->kernels().median_of_squares(job, y.kernel);

@@ -40,7 +40,7 @@ INLINE Ints higher(Ints a, Ints b) {
     return a > b ? a : b;
 }
 
-inline void median_by_steps(const MedianRows& job) {
+inline void run_steps(const MedianRows& job) {
     struct Wire {
         Ints vectors[vectors_a_wire];
     };
@@ -185,6 +185,41 @@ NO_INLINE void median_down(const MedianRows& job) {
                              job.columns - i);
         }
     }
+}
+
+template <int count>
+INLINE void sort_taps(const std::int32_t* keys, const std::int32_t* offsets, Ints* sorted) {
+    if constexpr (count == 1) {
+        sorted[0] = load<Ints>(keys + *offsets);
+    } else {
+        constexpr int first = count / 2;
+        Ints halves[count];
+        sort_taps<first>(keys, offsets, halves);
+        sort_taps<count - first>(keys, offsets + first, halves + first);
+        merge<first, count - first>(halves, halves + first, sorted);
+    }
+}
+
+/// One window at a time, wherever its taps are.
+template <int taps>
+NO_INLINE void median_of_taps(const MedianRows& given) {
+    const MedianRows job = given;
+    for (Index row = 0; row < job.rows; ++row) {
+        NO_UNROLL for (Index i = 0; i < job.columns; i += lanes) {
+            Ints sorted[taps];
+            sort_taps<taps>(job.keys + row * job.tile_pitch + i, job.offsets, sorted);
+            store_median(sorted[(taps - 1) / 2], job.y + row * job.columns + i, job.columns - i);
+        }
+    }
+}
+
+/// A job with no `results` has a tile of 1, and 4, 9, 16 or 25 inputs.
+inline void median_by_steps(const MedianRows& job) {
+    (job.results != nullptr ? run_steps
+     : job.inputs == 4      ? median_of_taps<4>
+     : job.inputs == 9      ? median_of_taps<9>
+     : job.inputs == 16     ? median_of_taps<16>
+                            : median_of_taps<25>)(job);
 }
 
 inline void median_of_squares(const MedianRows& job, Index side) {

@@ -203,6 +203,14 @@ TEST_P(NativeKernels, FindMediansOfAnyWindowWithTiesAndNan) {
     }
 }
 
+TEST_P(NativeKernels, FindMediansOfSmallSquaresAtAnyStride) {
+    for (int trial = 0; trial < 24; ++trial) {
+        const Window window =
+            uniform_window(2, 2 + trial % 4, 1 + trial / 4 % 3, 1, 1 + trial / 12);
+        expect_pool(MedianPool{window}, noise(input_for(window, 2), random));
+    }
+}
+
 TEST_P(NativeKernels, AWidelyDilatedMedianNeedsLittleMemory) {
     alone.take_peak_bytes();
     expect_pool(MedianPool{uniform_window(2, 3, 1, 4000, 4000)}, noise({1, 1, 8, 8}, random));
