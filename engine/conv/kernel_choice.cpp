@@ -18,7 +18,7 @@ double native_cost(ConvKernel kernel, const ConvShape& shape, std::int64_t vecto
     if (kernel == ConvKernel::sparse_block4) return vectors < 2 ? 2.0 : 1.15;
     if (vectors < 4) return vectors < 2 ? 7.0 : 3.0;
     return 1.85 + 10 / real(shape.filter_size()) + (vectors == 4 ? 0.3 : 0) +
-           (shape.planes.taps() > 1 ? 0.4 : 0);
+           (shape.planes.taps() > 1 ? 0.4 + 12 / real(shape.outputs) : 0);
 }
 
 /// What one stored weight costs. A lone weight needs a load for each multiply-add, and a block
