@@ -12,37 +12,36 @@ namespace {
 /// the values that could still be a median. Then each half of the group adds the rows that it has.
 class TileNetworkWriter {
 public:
-    TileNetworkWriter(const Planes& planes, std::int64_t tile)
+    TileNetworkWriter(const Planes& planes, std::int64_t tile, std::int64_t longest)
         : y_(planes.y),
           width_(planes.x.kernel),
-          inputs_(((tile - 1) * y_.stride + y_.kernel) * width_) {
+          longest_(longest),
+          inputs_(((tile - 1) * y_.stride + y_.kernel) * width_),
+          wires_(inputs_) {
         solve(0, tile, {.rank = (planes.taps() - 1) / 2, .unseen = planes.taps()});
     }
 
     /// Without the steps that no median depends on.
     TileNetwork write() const {
-        std::vector<bool> live(inputs_ + steps_.size());
+        TileNetwork network{inputs_, {}, medians_};
+        std::vector<bool> live(wires_);
         for (const Wire median : medians_) live[median] = true;
-        for (Wire wire = std::ssize(live) - 1; wire >= inputs_; --wire) {
-            if (live[wire]) live[steps_[wire - inputs_].a] = live[steps_[wire - inputs_].b] = true;
+        for (auto each = steps_.rbegin(); each != steps_.rend(); ++each) {
+            Step step = *each;
+            for (Wire& wire : step.made) wire = live[wire] ? wire : TileNetwork::unread;
+            if (std::ranges::max(step.made) == TileNetwork::unread) continue;
+            for (const Wire wire : step.a) live[wire] = true;
+            for (const Wire wire : step.b) live[wire] = true;
+            network.steps.push_back(std::move(step));
         }
-        TileNetwork network{inputs_};
-        std::vector<Wire> renumbered(live.size());
-        std::iota(renumbered.begin(), renumbered.end(), 0);
-        for (Wire wire = inputs_; wire < std::ssize(live); ++wire) {
-            if (!live[wire]) continue;
-            const Step& step = steps_[wire - inputs_];
-            renumbered[wire] = inputs_ + std::ssize(network.steps);
-            network.steps.push_back({step.larger, renumbered[step.a], renumbered[step.b]});
-        }
-        for (const Wire median : medians_) network.medians.push_back(renumbered[median]);
+        std::ranges::reverse(network.steps);
         return network;
     }
 
 private:
-    /// An input, or past those, the result of a step.
+    /// An input, or past those, a result of a step.
     using Wire = std::int64_t;
-    using Sorted = std::vector<Wire>;
+    using Sorted = TileNetwork::Wires;
     using Step = TileNetwork::Step;
 
     /// What is left of the input rows [top, bottom). The median has `rank` among these values and
@@ -55,11 +54,17 @@ private:
         std::int64_t unseen = 0;
     };
 
-    void append_in_order(Sorted& list, Wire a, Wire b) {
-        for (const bool larger : {false, true}) {
-            list.push_back(inputs_ + std::ssize(steps_));
-            steps_.push_back({larger, a, b});
-        }
+    static Sorted run_of(Wire first, Wire last) {
+        Sorted wires(last - first);
+        std::iota(wires.begin(), wires.end(), first);
+        return wires;
+    }
+
+    Sorted add_step(Step::Kind kind, const Sorted& a, const Sorted& b) {
+        const Wire first = wires_;
+        wires_ += kind == Step::select ? 1 : std::ssize(a) + std::ssize(b);
+        steps_.push_back({kind, a, b, run_of(first, wires_)});
+        return steps_.back().made;
     }
 
     static Sorted every_other(const Sorted& list, std::size_t first) {
@@ -71,43 +76,69 @@ private:
     /// Batcher's odd-even merge, for any two lengths.
     Sorted merge(const Sorted& a, const Sorted& b) {
         if (a.empty() || b.empty()) return a.empty() ? b : a;
-        Sorted merged;
-        if (a.size() + b.size() == 2) {
-            append_in_order(merged, a[0], b[0]);
-            return merged;
-        }
+        if (std::max(std::ssize(a), std::ssize(b)) <= longest_)
+            return a.size() < b.size() ? add_step(Step::merge, b, a) : add_step(Step::merge, a, b);
         const Sorted even = merge(every_other(a, 0), every_other(b, 0));
         const Sorted odd = merge(every_other(a, 1), every_other(b, 1));
-        merged.push_back(even[0]);
+        Sorted merged{even[0]};
         for (std::size_t i = 0; i < odd.size() || i + 1 < even.size(); ++i) {
-            if (i < odd.size() && i + 1 < even.size())
-                append_in_order(merged, odd[i], even[i + 1]);
-            else
+            if (i < odd.size() && i + 1 < even.size()) {
+                for (const Wire wire : merge({odd[i]}, {even[i + 1]})) merged.push_back(wire);
+            } else {
                 merged.push_back(i < odd.size() ? odd[i] : even[i + 1]);
+            }
         }
         return merged;
     }
 
-    /// The inputs [first, last), split between rows while there are several.
-    Sorted sort(Wire first, Wire last) {
-        if (last - first <= 1) return Sorted(last - first, first);
-        if (const auto known = sorted_.find({first, last}); known != sorted_.end())
-            return known->second;
-        const std::int64_t unit = last - first > width_ ? width_ : 1;
-        const Wire middle = first + (last - first) / unit / 2 * unit;
-        const Sorted before = sort(first, middle);
-        return sorted_[{first, last}] = merge(before, sort(middle, last));
+    /// The value of that rank among both. It is the least, over the ways to take rank + 1 values
+    /// from their starts, of the largest taken.
+    Wire select(const Sorted& a, const Sorted& b, std::int64_t rank) {
+        Sorted from_a, from_b;
+        for (std::int64_t i = std::max<std::int64_t>(-1, rank - std::ssize(b));
+             i <= rank && i < std::ssize(a); ++i) {
+            from_a.push_back(i < 0 ? b[rank] : a[i]);
+            from_b.push_back(i == rank ? a[i] : b[rank - 1 - i]);
+        }
+        return add_step(Step::select, from_a, from_b)[0];
     }
 
-    void add_rows(Candidates& so_far, std::int64_t top, std::int64_t bottom) {
-        const Sorted more = sort(top * width_, bottom * width_);
-        const Sorted all = merge(so_far.values, more);
-        so_far.unseen -= std::ssize(more);
+    /// Between rows, while there are several.
+    Wire middle_of(Wire first, Wire last) const {
+        const std::int64_t unit = last - first > width_ ? width_ : 1;
+        return first + (last - first) / unit / 2 * unit;
+    }
+
+    /// The inputs [first, last).
+    Sorted sort(Wire first, Wire last) {
+        if (last == first || (last - first == 1 && longest_ == 1)) return run_of(first, last);
+        if (const auto known = sorted_.find({first, last}); known != sorted_.end())
+            return known->second;
+        if (last - first <= longest_)
+            return sorted_[{first, last}] = add_step(Step::sort, run_of(first, last), {});
+        const Sorted before = sort(first, middle_of(first, last));
+        return sorted_[{first, last}] = merge(before, sort(middle_of(first, last), last));
+    }
+
+    void add_inputs(Candidates& so_far, Wire first, Wire last) {
+        if (first == last) return;
+        if (longest_ > 1 && last - first == so_far.unseen) {
+            const Wire middle = so_far.values.empty() ? middle_of(first, last) : first;
+            add_inputs(so_far, first, middle);
+            so_far.values = {select(so_far.values, sort(middle, last), so_far.rank)};
+            return;
+        }
+        const Sorted all = merge(so_far.values, sort(first, last));
+        so_far.unseen -= last - first;
         const std::int64_t too_small = std::max<std::int64_t>(0, so_far.rank - so_far.unseen);
         so_far.values.assign(
             all.begin() + too_small,
             all.begin() + std::min<std::int64_t>(std::ssize(all), so_far.rank + 1));
         so_far.rank -= too_small;
+    }
+
+    void add_rows(Candidates& so_far, std::int64_t top, std::int64_t bottom) {
+        add_inputs(so_far, top * width_, bottom * width_);
     }
 
     /// Finds the medians of the windows [first, last).
@@ -131,7 +162,9 @@ private:
 
     WindowAxis y_;
     std::int64_t width_;
+    std::int64_t longest_;
     std::int64_t inputs_;
+    std::int64_t wires_;
     std::vector<Step> steps_;
     std::map<std::pair<Wire, Wire>, Sorted> sorted_;
     std::vector<Wire> medians_;
@@ -139,8 +172,8 @@ private:
 
 }  // namespace
 
-TileNetwork tile_network(const Planes& planes, std::int64_t tile) {
-    return TileNetworkWriter(planes, tile).write();
+TileNetwork tile_network(const Planes& planes, std::int64_t tile, std::int64_t longest) {
+    return TileNetworkWriter(planes, tile, longest).write();
 }
 
 }  // namespace espalier

@@ -24,9 +24,12 @@ std::string statements_of(const TileNetwork& network) {
         return wire < network.inputs ? fmt::format("keys[{}]", wire) : fmt::format("w{}", wire);
     };
     std::string source;
-    for (std::int64_t wire = network.inputs; const TileNetwork::Step& step : network.steps) {
-        source += fmt::format("const intv {}={}({},{});", name(wire++), step.larger ? "max" : "min",
-                              name(step.a), name(step.b));
+    for (const TileNetwork::Step& step : network.steps) {
+        for (const int larger : {0, 1}) {
+            if (step.made[larger] == TileNetwork::unread) continue;
+            source += fmt::format("const intv {}={}({},{});", name(step.made[larger]),
+                                  larger == 1 ? "max" : "min", name(step.a[0]), name(step.b[0]));
+        }
     }
     for (std::size_t row = 0; row < network.medians.size(); ++row)
         source += fmt::format("medians[{}]={};", row, name(network.medians[row]));
@@ -47,7 +50,7 @@ Launch median_pool(Device& device, const PoolShape& shape, const MedianPlan& pla
 
     if (plan.method == MedianMethod::network) {
         defines.set("TILE", plan.tile)
-            .set("NETWORK", statements_of(tile_network(planes, plan.tile)));
+            .set("NETWORK", statements_of(tile_network(planes, plan.tile, 1)));
         const Segments segments = divide_into_segments(device, planes, plan.tile);
         return device.bind(median_network_cl, "median_network", defines, {segments.work_items},
                            {x, y, trace, planes_argument(planes), segments.piece});

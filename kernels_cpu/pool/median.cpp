@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/tensor/tile_network.h"
 #include "kernels_cpu/device/arguments.h"
+#include "kernels_cpu/pool/median_program.h"
 #include "kernels_cpu/pool/median_ranks.h"
 #include "kernels_cpu/pool/padded_plane.h"
 
@@ -16,43 +16,6 @@ constexpr std::int64_t most_keys = 6144;
 /// Past this, ranks are quicker.
 std::int64_t most_network_taps(const DeviceInfo& device) {
     return device.lanes() >= 16 ? 100 : 81;
-}
-
-struct Program {
-    std::vector<simd::WireStep> steps;
-    std::vector<std::int32_t> results;
-    std::int32_t wires = 0;
-};
-
-/// A wire is used again once its last reader has run, so that all fit a first-level cache.
-Program assign_wires(const TileNetwork& network) {
-    std::vector<int> readers(network.inputs + network.steps.size());
-    for (const TileNetwork::Step& step : network.steps) {
-        ++readers[step.a];
-        ++readers[step.b];
-    }
-    for (const std::int64_t median : network.medians) ++readers[median];
-    Program program;
-    std::vector<std::int32_t> places;
-    while (program.wires < network.inputs) places.push_back(program.wires++);
-    std::vector<std::int32_t> unused;
-    const std::int32_t unread = program.wires++;
-    const TileNetwork::Step* last = nullptr;
-    for (const TileNetwork::Step& step : network.steps) {
-        for (const std::int64_t read : {step.a, step.b}) {
-            if (--readers[read] == 0) unused.push_back(places[read]);
-        }
-        if (last == nullptr || last->larger || !step.larger || last->a != step.a ||
-            last->b != step.b)
-            program.steps.push_back({places[step.a], places[step.b], unread, unread});
-        if (unused.empty()) unused.push_back(program.wires++);
-        (step.larger ? program.steps.back().high : program.steps.back().low) = unused.back();
-        places.push_back(unused.back());
-        unused.pop_back();
-        last = &step;
-    }
-    for (const std::int64_t median : network.medians) program.results.push_back(places[median]);
-    return program;
 }
 
 /// An item makes the keys of some rows, with the padding written out and the phases of the stride
@@ -77,7 +40,9 @@ public:
         const std::int64_t taps = planes_.taps();
         const bool compiled = !square_ && (taps == 4 || taps == 9 || taps == 16 || taps == 25);
         if (!compiled && down.dilation == 1 && down.kernel > down.stride)
-            tile_ = !square_ && down.kernel > 3 * down.stride ? 4 : 2;
+            tile_ = square_ || down.kernel <= 3 * down.stride ? 2
+                    : down.kernel < 7 * down.stride           ? 4
+                                                              : 8;
         length_ = across.output + (across.span() - 1) / across.stride;
         phase_pitch_ = round_up(length_ + (square_ ? 1 : simd::vectors_a_wire) * lanes, lanes);
         const std::int64_t pitch = phases_ * phase_pitch_;
@@ -87,20 +52,21 @@ public:
         rows_ = round_up(divide_up(down.output, divide_up(down.output, most_rows)), tile_);
         key_count_ = input_rows(rows_) * pitch;
         if (square_) return;
-        if (!compiled) program_ = assign_wires(tile_network(planes_, tile_));
+        if (phases_ > 2 && across.stride <= 2 * phases_)
+            row_keys_ =
+                round_up(length_, lanes) * across.stride + round_up(phases_, lanes) + 2 * lanes;
         for (std::int64_t row = 0; row < (tile_ - 1) * down.stride + down.kernel; ++row) {
             for (std::int64_t reach = 0; reach < across.span(); reach += across.dilation)
-                offsets_.push_back(static_cast<std::int32_t>(row * down.dilation * pitch +
-                                                             reach % across.stride * phase_pitch_ +
-                                                             reach / across.stride));
+                program_.steps.push_back(static_cast<std::int32_t>(
+                    row * down.dilation * pitch + reach % across.stride * phase_pitch_ +
+                    reach / across.stride));
         }
+        if (!compiled) program_ = median_program(planes_, tile_, program_.steps, lanes);
     }
 
     std::int64_t pieces() const { return divide_up(planes_.y.output, rows_); }
     std::int64_t piece_work() const { return rows_ * planes_.x.output * planes_.taps(); }
-    std::int64_t scratch_floats() const {
-        return key_count_ + program_.wires * simd::vectors_a_wire * cpu_->kernels().lanes;
-    }
+    std::int64_t scratch_floats() const { return key_count_ + program_.words + row_keys_; }
 
     void operator()(std::int64_t first, std::int64_t end, float* scratch) const {
         for (std::int64_t item = first; item < end; ++item)
@@ -119,6 +85,15 @@ private:
         const std::int64_t pitch = phases_ * phase_pitch_;
         bool has_nan = false;
         for (std::int64_t row = 0; row < input_rows(rows); ++row) {
+            if (row_keys_ > 0) {
+                std::int32_t* whole = keys + key_count_ + program_.words;
+                has_nan |= input.make_keys(cpu_->kernels(), top * y.stride + row, 0, 1,
+                                           (x.output - 1) * x.stride + x.span(), whole);
+                cpu_->kernels().split_phases(whole, narrow(x.stride), narrow(phases_),
+                                             narrow(length_), keys + row * pitch,
+                                             narrow(phase_pitch_));
+                continue;
+            }
             for (std::int64_t phase = 0; phase < phases_; ++phase)
                 has_nan |= input.make_keys(cpu_->kernels(), top * y.stride + row, phase, x.stride,
                                            length_, keys + row * pitch + phase * phase_pitch_);
@@ -129,8 +104,6 @@ private:
                                    narrow(x.output),
                                    narrow(tile_),
                                    cpu_->now(y_) + (plane * y.output + top) * x.output,
-                                   offsets_.data(),
-                                   std::ssize(offsets_),
                                    program_.steps.data(),
                                    std::ssize(program_.steps),
                                    program_.results.empty() ? nullptr : program_.results.data(),
@@ -157,8 +130,9 @@ private:
     /// Of an item.
     std::int64_t rows_ = 0;
     std::int64_t key_count_ = 0;
-    Program program_;
-    std::vector<std::int32_t> offsets_;
+    /// Where there are many phases, the keys of a whole row are made first, in this much room.
+    std::int64_t row_keys_ = 0;
+    MedianProgram program_;
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ const Kernels ESPALIER_KERNELS{// NOLINT(readability-identifier-naming)
                                .dot_products = dot_products,
                                .pool = pool,
                                .make_keys = make_keys,
+                               .split_phases = split_phases,
                                .median_by_steps = median_by_steps,
                                .median_of_squares = median_of_squares,
                                .median_by_ranks = median_by_ranks,

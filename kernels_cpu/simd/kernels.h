@@ -101,10 +101,14 @@ struct SpreadJob {
     Index tap_pitch, rows;
 };
 
-/// The wires `low` and `high` get the min and the max of `a` and `b`.
-struct WireStep {
-    std::int32_t a, b, low, high;
-};
+/// A program runs the steps of engine/tensor/tile_network.h. Each is a code, and then the places of
+/// what it reads and of what it makes: taps among the keys, and wires among the `wires`.
+///
+/// A code below `first_sort` is a merge of lists with those of the `merge_lengths`. From there on
+/// come the sorts of 1 to `longest_list` taps, and then the selections among 1, 2 or more pairs.
+inline constexpr int merge_lengths[][2] = {{1, 1}, {2, 2}, {4, 2}, {4, 4}, {6, 3},
+                                           {5, 5}, {8, 4}, {7, 7}, {8, 8}, {9, 9}};
+inline constexpr int longest_list = 9, first_sort = 10, first_select = first_sort + longest_list;
 
 /// Medians of `tile` rows at a time, from keys that are padded already.
 struct MedianRows {
@@ -113,14 +117,12 @@ struct MedianRows {
     Index tile_pitch;
     Index rows, columns, tile;
     float* y;
-    /// Where each of a tile's inputs is among its keys. They are the first wires.
-    const std::int32_t* offsets;
-    Index inputs;
-    const WireStep* steps;
-    Index step_count;
-    /// The wire of each row's median.
+    /// With no `results`, it is only the places of one window's 4, 9, 16 or 25 taps.
+    const std::int32_t* program;
+    Index program_length;
+    /// The place of each row's median.
     const std::int32_t* results;
-    /// Room for `vectors_a_wire` vectors for each.
+    /// Each has `vectors_a_wire` vectors. The first is for the largest key, which fills up lists.
     std::int32_t* wires;
 };
 inline constexpr Index vectors_a_wire = 4;
@@ -172,6 +174,9 @@ struct Kernels {
     void (*pool)(const PoolJob& job, Index item, float* scratch);
     /// Integers in the order of the floats. Returns whether any is NaN.
     bool (*make_keys)(const float* x, Index step, std::int32_t* keys, Index count);
+    /// Every `stride`th key of a row, `count` of them, from each of its first `phases` on.
+    void (*split_phases)(const std::int32_t* row, Index stride, Index phases, Index count,
+                         std::int32_t* to, Index pitch);
     void (*median_by_steps)(const MedianRows& job);
     /// For a square window of 3, 5, 7 or 9 at stride 1, with a tile of 2. It needs no wires.
     void (*median_of_squares)(const MedianRows& job, Index side);

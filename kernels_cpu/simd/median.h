@@ -33,42 +33,34 @@ inline bool make_keys(const float* x, Index step, std::int32_t* keys, Index coun
     return total(nan ? splat(1) : splat(0)) > 0;
 }
 
+/// It reads and writes whole vectors.
+inline void split_phases(const std::int32_t* row, Index stride, Index phases, Index count,
+                         std::int32_t* to, Index pitch) {
+    for (Index phase = 0; phase < phases; ++phase, ++row, to += pitch) {
+        NO_UNROLL for (Index i = 0; i < count; i += lanes) {
+            const std::int32_t* from = row + i * stride;
+            Ints found{};
+#if defined(__AVX512F__)
+            Ints places = lane_numbers() * static_cast<int>(stride);
+            NO_UNROLL for (Index k = 0; k < lanes * stride; k += 2 * lanes, places -= 2 * lanes) {
+                const __m512i picked = _mm512_permutex2var_epi32(
+                    load<__m512i>(from + k), __builtin_bit_cast(__m512i, places),
+                    load<__m512i>(from + k + lanes));
+                found = places >= 0 ? __builtin_bit_cast(Ints, picked) : found;
+            }
+#else
+            UNROLL for (int lane = 0; lane < lanes; ++lane) found[lane] = from[lane * stride];
+#endif
+            store(found, to + i);
+        }
+    }
+}
+
 INLINE Ints lower(Ints a, Ints b) {
     return a < b ? a : b;
 }
 INLINE Ints higher(Ints a, Ints b) {
     return a > b ? a : b;
-}
-
-inline void run_steps(const MedianRows& job) {
-    struct Wire {
-        Ints vectors[vectors_a_wire];
-    };
-    auto* wires = reinterpret_cast<Wire*>(job.wires);
-    const WireStep* end = job.steps + job.step_count;
-    const std::int32_t* keys = job.keys;
-    for (Index row = 0; row < job.rows; row += job.tile, keys += job.tile_pitch) {
-        for (Index i = 0; i < job.columns; i += vectors_a_wire * lanes) {
-            for (Index input = 0; input < job.inputs; ++input) {
-                UNROLL for (int v = 0; v < vectors_a_wire; ++v) wires[input].vectors[v] =
-                    load<Ints>(keys + job.offsets[input] + i + v * lanes);
-            }
-            NO_UNROLL for (const WireStep* next = job.steps; next < end; ++next) {
-                const WireStep step = *next;
-                UNROLL for (int v = 0; v < vectors_a_wire; ++v) {
-                    const Ints a = wires[step.a].vectors[v];
-                    const Ints b = wires[step.b].vectors[v];
-                    wires[step.low].vectors[v] = lower(a, b);
-                    wires[step.high].vectors[v] = higher(a, b);
-                }
-            }
-            for (Index r = 0; r < least(job.tile, job.rows - row); ++r) {
-                for (Index v = 0, at = i; v < vectors_a_wire && at < job.columns; ++v, at += lanes)
-                    store_median(wires[job.results[r]].vectors[v],
-                                 job.y + (row + r) * job.columns + at, job.columns - at);
-            }
-        }
-    }
 }
 
 /// Batcher's odd-even merge, for any two lengths. The elements of each are `step` apart. The
@@ -207,19 +199,102 @@ NO_INLINE void median_of_taps(const MedianRows& given) {
     for (Index row = 0; row < job.rows; ++row) {
         NO_UNROLL for (Index i = 0; i < job.columns; i += lanes) {
             Ints sorted[taps];
-            sort_taps<taps>(job.keys + row * job.tile_pitch + i, job.offsets, sorted);
+            sort_taps<taps>(job.keys + row * job.tile_pitch + i, job.program, sorted);
             store_median(sorted[(taps - 1) / 2], job.y + row * job.columns + i, job.columns - i);
         }
     }
 }
 
-/// A job with no `results` has a tile of 1, and 4, 9, 16 or 25 inputs.
+// The steps of a program. Each returns where the next begins. Stores set the pace, so a step keeps
+// whole lists in registers.
+
+template <int a_count, int b_count>
+INLINE const std::int32_t* merge_wires(const std::int32_t* places, std::int32_t* wires,
+                                       Index vectors) {
+    constexpr int count = a_count + b_count;
+    std::int32_t known[2 * count];
+    if constexpr (count <= 4) __builtin_memcpy(known, places, sizeof(known));
+    const std::int32_t* at = count <= 4 ? known : places;
+    NO_UNROLL for (Index v = 0; v < vectors; ++v, wires += lanes) {
+        Ints lists[count], merged[count];
+        UNROLL for (int i = 0; i < count; ++i) lists[i] = load<Ints>(wires + at[i]);
+        merge<a_count, b_count>(lists, lists + a_count, merged);
+        UNROLL for (int i = 0; i < count; ++i) store(merged[i], wires + at[count + i]);
+    }
+    return places + 2 * count;
+}
+
+template <int count>
+INLINE const std::int32_t* sort_to_wires(const std::int32_t* places, const std::int32_t* keys,
+                                         std::int32_t* wires, Index vectors) {
+    NO_UNROLL for (Index v = 0; v < vectors; ++v, wires += lanes, keys += lanes) {
+        Ints sorted[count];
+        sort_taps<count>(keys, places, sorted);
+        UNROLL for (int i = 0; i < count; ++i) store(sorted[i], wires + places[count + i]);
+    }
+    return places + 2 * count;
+}
+
+INLINE const std::int32_t* select_among(Index pairs, const std::int32_t* places,
+                                        std::int32_t* wires) {
+    Ints found[vectors_a_wire];
+    UNROLL for (Ints& each : found) each = load<Ints>(wires);
+    NO_UNROLL for (Index i = 0; i < pairs; ++i) {
+        UNROLL for (int v = 0; v < vectors_a_wire; ++v) found[v] =
+            lower(found[v], higher(load<Ints>(wires + places[i] + v * lanes),
+                                   load<Ints>(wires + places[pairs + i] + v * lanes)));
+    }
+    UNROLL for (int v = 0; v < vectors_a_wire; ++v)
+        store(found[v], wires + places[2 * pairs] + v * lanes);
+    return places + 2 * pairs + 1;
+}
+
+NO_INLINE void run_program(const std::int32_t* next, const std::int32_t* end,
+                           const std::int32_t* keys, std::int32_t* wires, Index vectors) {
+    while (next < end) {
+        const std::int32_t code = *next++;
+        if (code == 0) {
+            next = merge_wires<1, 1>(next, wires, vectors);
+        } else if (code >= first_select) {
+            next = select_among(code - first_select + 1, next, wires);
+        } else {
+            with_constant<first_select - 1>(code, [&](auto known) {
+                if constexpr (known.value >= first_sort) {
+                    next = sort_to_wires<known.value - first_sort + 1>(next, keys, wires, vectors);
+                } else {
+                    next =
+                        merge_wires<merge_lengths[known.value][0], merge_lengths[known.value][1]>(
+                            next, wires, vectors);
+                }
+            });
+        }
+    }
+}
+
+inline void run_steps(const MedianRows& job) {
+    UNROLL for (int v = 0; v < vectors_a_wire; ++v)
+        store(Ints{} + 0x7FFFFFFF, job.wires + v * lanes);
+    const std::int32_t* keys = job.keys;
+    for (Index row = 0; row < job.rows; row += job.tile, keys += job.tile_pitch) {
+        for (Index i = 0; i < job.columns; i += vectors_a_wire * lanes) {
+            const Index count = least(vectors_a_wire * lanes, job.columns - i);
+            run_program(job.program, job.program + job.program_length, keys + i, job.wires,
+                        parts(count, lanes));
+            for (Index r = 0; r < least(job.tile, job.rows - row); ++r) {
+                for (Index at = i; at < i + count; at += lanes)
+                    store_median(load<Ints>(job.wires + job.results[r] + at - i),
+                                 job.y + (row + r) * job.columns + at, job.columns - at);
+            }
+        }
+    }
+}
+
 inline void median_by_steps(const MedianRows& job) {
-    (job.results != nullptr ? run_steps
-     : job.inputs == 4      ? median_of_taps<4>
-     : job.inputs == 9      ? median_of_taps<9>
-     : job.inputs == 16     ? median_of_taps<16>
-                            : median_of_taps<25>)(job);
+    (job.results != nullptr     ? run_steps
+     : job.program_length == 4  ? median_of_taps<4>
+     : job.program_length == 9  ? median_of_taps<9>
+     : job.program_length == 16 ? median_of_taps<16>
+                                : median_of_taps<25>)(job);
 }
 
 inline void median_of_squares(const MedianRows& job, Index side) {

@@ -211,6 +211,16 @@ TEST_P(NativeKernels, FindMediansOfSmallSquaresAtAnyStride) {
     }
 }
 
+TEST_P(NativeKernels, FindMediansOfWindowsThatHardlyOverlap) {
+    for (int trial = 0; trial < 40; ++trial) {
+        Window window = any_window(9);
+        window.stride = {from(1, 9), from(3, 12)};
+        Shape input = input_for(window, 1);
+        input[3] *= from(1, 12);
+        expect_pool(MedianPool{window, static_cast<Border>(trial % 3)}, noise(input, random));
+    }
+}
+
 TEST_P(NativeKernels, AWidelyDilatedMedianNeedsLittleMemory) {
     alone.take_peak_bytes();
     expect_pool(MedianPool{uniform_window(2, 3, 1, 4000, 4000)}, noise({1, 1, 8, 8}, random));
