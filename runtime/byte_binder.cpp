@@ -4,7 +4,6 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "engine/conv/routine.h"
 #include "engine/integers/phases.h"
 #include "runtime/forward.h"
 
@@ -72,7 +71,7 @@ std::vector<ByteBinder::Part> ByteBinder::parts_of(const IntegerLayer& layer,
     for (StridePhase& phase : node.is<ConvTranspose>() ? stride_phases(whole, levels())
                                                        : std::vector<StridePhase>{{whole}}) {
         const ConvShape& shape = phase.shape;
-        const std::tuple key{&node, has_few_pixels(engine_.info(), shape), phase.top, phase.left};
+        const std::tuple key{&node, size_class(engine_.info(), shape), phase.top, phase.left};
         if (!weights_.contains(key)) {
             if (phase.weights.empty()) phase.weights = levels();
             weights_[key] =

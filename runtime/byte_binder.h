@@ -40,7 +40,7 @@ private:
     bool skip_zeros_;
     IntegerLayers integers_;
     /// By layer, whether it has few pixels, and the first output of its phase.
-    std::map<std::tuple<const Node*, bool, std::int64_t, std::int64_t>, IntegerWeights> weights_;
+    std::map<std::tuple<const Node*, int, std::int64_t, std::int64_t>, IntegerWeights> weights_;
 };
 
 }  // namespace espalier

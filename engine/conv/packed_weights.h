@@ -17,6 +17,10 @@ struct WeightForm {
     std::int64_t multiple = 1;
     /// The lists are those of paired_rows.h, and `rows` is 2.
     bool paired = false;
+    /// They are those of quartets.h, and `rows` is 4.
+    bool in_quartets = false;
+    /// The weights of an entry are two vectors, which meet one pixel.
+    bool along_outputs = false;
 };
 
 /// The weights are floats or, for training, integers that say where to find them.

@@ -1,14 +1,11 @@
 #include "engine/integers/integer_weights.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "base/arithmetic.h"
-#include "engine/conv/bands.h"
 #include "engine/conv/paired_rows.h"
-#include "engine/conv/routine.h"
+#include "engine/conv/quartets.h"
 
 namespace espalier {
 namespace {
@@ -66,12 +63,6 @@ std::int64_t groups_to_join(const ConvShape& shape) {
     return shape.groups % joined == 0 || shape.inputs * shape.outputs == 1 ? joined : shape.groups;
 }
 
-/// The words of each filter. Where some must be split, each word's taps come `parts` times over.
-struct WordFilters {
-    std::vector<std::int32_t> words;
-    std::int64_t parts = 1;
-};
-
 WordFilters make_words(const ConvShape& shape, const ConvShape& wide,
                        const std::vector<float>& levels, int pair_limit, std::int64_t parts) {
     const std::int64_t taps = shape.planes.taps();
@@ -99,66 +90,13 @@ WordFilters make_words(const ConvShape& shape, const ConvShape& wide,
     return made;
 }
 
-/// What one stored word costs beside the dense kernel's. With one instruction for a word's products
-/// the loads set the pace, as in floats. With several, the arithmetic does.
-double word_cost(ConvKernel kernel, const ByteProducts& products, const ConvShape& shape) {
-    if (kernel == ConvKernel::dense) return 1;
-    if (kernel == ConvKernel::sparse_block4) return 1.15;
-    return (products.is_one_instruction ? 1.6 : 1.25) + 10 / real(shape.filter_size());
-}
-
-KernelChoice choose_for_words(const ByteProducts& products, const ConvShape& shape,
-                              const std::vector<std::int32_t>& words, std::int64_t dense_rows) {
-    KernelChoice best;
-    double least = real(dense_rows * count_entries(shape, words, dense_rows));
-    for (const ConvKernel kernel : {ConvKernel::sparse_block4, ConvKernel::sparse}) {
-        const std::int64_t rows = block_rows(kernel);
-        const double cost =
-            real(rows * count_entries(shape, words, rows)) * word_cost(kernel, products, shape);
-        if (cost >= least) continue;
-        least = cost;
-        best.kernel = kernel;
-    }
-    if (best.kernel != ConvKernel::dense) return best;
-    const auto percent = [](double live) { return std::max(0.0, 100 - 100 * live); };
-    best.dense_because = fmt::format(
-        "in integers, sparse pays above {:.0f}% zeros in blocks of 1x4, of which it has {:.0f}%",
-        percent(1 / word_cost(ConvKernel::sparse, products, shape)),
-        percent(real(count_entries(shape, words, 1)) / real(shape.weights())));
-    return best;
-}
-
-void list_words(Engine& engine, const ByteProducts& products, const ConvShape& wide,
-                const WordFilters& filters, bool skip_zeros, IntegerWeights& packed) {
-    const DeviceInfo& device = engine.info();
-    ConvShape listed = wide;
-    listed.planes.y.kernel *= filters.parts;
-    const bool roomy = device.vector_registers >= 32;
-    const std::int64_t dense_rows = roomy && wide.outputs > 4 ? 8 : 4;
-    if (skip_zeros) packed.choice = choose_for_words(products, listed, filters.words, dense_rows);
-    const ConvKernel kernel = packed.choice.kernel;
-    WeightForm form{
-        .rows = kernel == ConvKernel::dense ? dense_rows : 4,
-        .sparse = skip_zeros || filters.parts > 1,
-        .paired = kernel == ConvKernel::sparse && listed.planes.taps() <= most_paired_positions};
-    // Products of several instructions need some registers of their own.
-    const bool few = has_few_pixels(device, wide);
-    if (form.paired) {
-        form.rows = 2;
-        packed.tile_vectors = few ? 4 : roomy ? 8 : 5;
-        form.chunk = paired_chunk(device, wide, {2, packed.tile_vectors});
-    } else {
-        packed.tile_vectors = form.rows == 8                ? 3
-                              : roomy                       ? (few ? 4 : 5)
-                              : products.is_one_instruction ? 3
-                                                            : 2;
-        const double live = real(form.rows * count_entries(listed, filters.words, form.rows)) /
-                            real(wide.weights());
-        form.chunk = band_chunk(device, wide, {form.rows, packed.tile_vectors}, live);
-        form.sparse = form.sparse && (filters.parts > 1 || live < 1);
-    }
-    WeightLists<std::int32_t> lists = form.paired ? list_pairs(listed, filters.words, form.chunk)
-                                                  : list_entries(listed, filters.words, form);
+PackedWeights list_words(Engine& engine, const ConvShape& wide, const WordFilters& filters,
+                         const WeightForm& form) {
+    const ConvShape listed = filters.listed(wide);
+    WeightLists<std::int32_t> lists = form.in_quartets
+                                          ? list_quartets(listed, filters.words, form.chunk)
+                                      : form.paired ? list_pairs(listed, filters.words, form.chunk)
+                                                    : list_entries(listed, filters.words, form);
     if (filters.parts > 1) {
         const auto taps = static_cast<std::int32_t>(wide.planes.taps());
         const auto all = static_cast<std::int32_t>(listed.planes.taps());
@@ -168,8 +106,8 @@ void list_words(Engine& engine, const ByteProducts& products, const ConvShape& w
         for (std::int32_t& both : lists.positions)
             both = form.paired ? own(both & 0xFFFF) | own(both >> 16) << 16 : own(both);
     }
-    packed.lists = {form, engine.upload(lists.starts), engine.upload(lists.positions),
-                    engine.upload(lists.values)};
+    return {form, engine.upload(lists.starts), engine.upload(lists.positions),
+            engine.upload(lists.values)};
 }
 
 }  // namespace
@@ -184,8 +122,12 @@ IntegerWeights pack_integers(Engine& engine, const ByteProducts& products, const
         packed.groups = divide_up(shape.groups, channels_a_word);
         packed.lists.values = engine.upload(words);
     } else {
-        list_words(engine, products, wide, make_words(shape, wide, levels, products.pair_limit, 1),
-                   use.skip_zeros, packed);
+        const WordFilters filters = make_words(shape, wide, levels, products.pair_limit, 1);
+        const WordKernel kernel =
+            choose_word_kernel(engine.info(), products, wide, filters, use.skip_zeros);
+        packed.choice = kernel.choice;
+        packed.tile_vectors = kernel.tile_vectors;
+        packed.lists = list_words(engine, wide, filters, kernel.form);
     }
 
     // Sums wrap round on the way, and are right in the end.

@@ -4,22 +4,11 @@
 // words, with the lists and the bands of one in floats, and a block of 1x4 zeros is one zero.
 #pragma once
 
-#include "engine/conv/kernel_choice.h"
 #include "engine/integers/bytes.h"
+#include "engine/integers/word_kernel.h"
 #include "graph/integer_layers.h"
 
 namespace espalier {
-
-/// How a device multiplies bytes.
-struct ByteProducts {
-    /// Some add two neighbouring products in 16 bits. The positive weights of such a pair may sum
-    /// to this at most, and so may the negative ones. Larger weights are split among several words.
-    int pair_limit = 256;
-    /// The kernel takes 128 from each byte of the input.
-    bool is_signed = false;
-    /// Whether four products and their sum take one instruction.
-    bool is_one_instruction = false;
-};
 
 struct IntegerWeights {
     /// A group has whole words of inputs, which `inputs` counts, and of outputs.

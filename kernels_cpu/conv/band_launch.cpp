@@ -12,7 +12,7 @@ BandLaunch plan_bands(Cpu& cpu, ConvShape shape, PackedWeights weights, std::int
     const auto& [filter, in_place, pooled] = neighbours;
     const WeightForm& form = weights.form;
     Planes& planes = shape.planes;
-    if (!form.sparse && !form.paired) {
+    if (!form.sparse) {
         std::vector<std::int32_t> all(form.chunk * planes.taps());
         std::iota(all.begin(), all.end(), 0);
         weights.positions = cpu.upload(all);
@@ -29,7 +29,7 @@ BandLaunch plan_bands(Cpu& cpu, ConvShape shape, PackedWeights weights, std::int
                            weights.entries(),
                            filter && !in_place ? filtered_at_once(cpu.info(), planes) : 0,
                            pooled,
-                           form.paired});
+                           form.paired || form.in_quartets});
     const Buffer table = cpu.upload(bands.table);
     return {{.layer = {.planes = geometry_of(planes),
                        .groups = narrow(shape.groups),
@@ -44,9 +44,10 @@ BandLaunch plan_bands(Cpu& cpu, ConvShape shape, PackedWeights weights, std::int
              .tile_vectors = narrow(tile_vectors),
              .starts = data_of<std::int32_t>(weights.starts),
              .positions = data_of<std::int32_t>(weights.positions),
-             .lists = form.paired   ? simd::Lists::pairs
-                      : form.sparse ? simd::Lists::sparse
-                                    : simd::Lists::dense,
+             .lists = form.paired        ? simd::Lists::pairs
+                      : form.in_quartets ? simd::Lists::quartets
+                      : form.sparse      ? simd::Lists::sparse
+                                         : simd::Lists::dense,
              .filters_in_place = in_place},
             bands.counts.slabs * bands.counts.groups * bands.counts.bands,
             bands.local_floats + 2 * cpu.info().lanes(),

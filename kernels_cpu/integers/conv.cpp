@@ -69,7 +69,10 @@ Launch convolve_bytes(Cpu& cpu, const IntegerConv& layer, const std::optional<In
                     : kernel == ConvKernel::sparse ? "int8_sparse_1x4"
                                                    : "int8_sparse_4x4",
                     launch.items, launch.scratch_floats, std::move(launch.held),
-                    items_of(cpu, cpu.integer_kernels().conv_band, job));
+                    items_of(cpu,
+                             weights.lists.form.along_outputs ? cpu.integer_kernels().conv_pixel
+                                                              : cpu.integer_kernels().conv_band,
+                             job));
 }
 
 /// A band is whole rows of one image.

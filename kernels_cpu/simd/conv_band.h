@@ -9,7 +9,7 @@ namespace {
 
 /// A `Kind` for strips.h. Channels are counted from the start of the strip's slab.
 struct FloatSums {
-    static constexpr bool puts_lone_rows = true;
+    static constexpr bool puts_lone_rows = true, takes_quartets = false;
 
     static INLINE Floats multiply_add(Floats weight, Floats x, Floats sum) {
         return simd::multiply_add(weight, x, sum);

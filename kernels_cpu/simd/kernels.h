@@ -49,7 +49,7 @@ struct Layer {
     float* y;
 };
 
-enum class Lists { dense, sparse, pairs };
+enum class Lists { dense, sparse, pairs, quartets };
 
 /// Items: bands, then groups, then slabs. See engine/conv/bands.h and packed_weights.h.
 struct BandJob {

@@ -22,7 +22,7 @@ struct Strip {
     const std::int32_t* starts;
     /// In the stage, of each position.
     const std::int32_t* offsets;
-    const float* stage;
+    float* stage;
     float* sums;
     Index first_channel, channels;
     /// The sums start from the bias.
@@ -60,13 +60,48 @@ INLINE void add_entries(Floats (&tile)[rows][width], const Strip& strip, const f
     }
 }
 
-template <class Kind, int rows, int width>
+/// Keeps a value in a register, where the compiler would sooner load it again.
+INLINE Floats loaded_once(const float* from) {
+    Floats vector = load(from);
+#if defined(__x86_64__)
+    asm("" : "+v"(vector));
+#endif
+    return vector;
+}
+
+/// A quartet's lists, from that of `set` on. See engine/conv/quartets.h.
+template <class Kind, int set = 1, int width>
+INLINE void add_quartet(Floats (&tile)[4][width], const Strip& strip, const float* weights,
+                        const std::int32_t* position, const std::int32_t* start) {
+    NO_UNROLL for (const auto* end = strip.job->positions + start[set < 15 ? set + 1 : 17];
+                   position < end; ++position) {
+        const float* from = run_at(strip.stage, strip.offsets[*position]);
+        if constexpr (width <= 4 && (set & (set - 1)) != 0)
+            __builtin_prefetch(weights + weights_ahead);
+        Floats factors[4];
+        UNROLL for (int r = 0; r < 4; ++r) {
+            if ((set >> r & 1) != 0) factors[r] = splat(*weights++);
+        }
+        UNROLL for (int t = 0; t < width; ++t) {
+            const Floats seen = loaded_once(from + t * lanes);
+            UNROLL for (int r = 0; r < 4; ++r) {
+                if ((set >> r & 1) != 0)
+                    tile[r][t] = Kind::multiply_add(factors[r], seen, tile[r][t]);
+            }
+        }
+    }
+    __builtin_prefetch(weights + weights_ahead);
+    __builtin_prefetch(position + weights_ahead);
+    if constexpr (set < 15) add_quartet<Kind, set + 1>(tile, strip, weights, position, start);
+}
+
+template <class Kind, int rows, int width, bool in_quartets>
 NO_INLINE void multiply_strip(const Strip& strip) {
     const BandJob& job = *strip.job;
     const Finish& finish = job.layer.finish;
     const Index pitch = job.sizes.sum_pitch;
     const std::int32_t* start = strip.starts;
-    for (Index m = 0; m < strip.channels; m += rows, ++start) {
+    for (Index m = 0; m < strip.channels; m += rows, start += in_quartets ? 16 : 1) {
         float* sums = strip.sums + m * pitch;
         const Index present = least(rows, strip.channels - m);
         Floats tile[rows][width];
@@ -82,9 +117,14 @@ NO_INLINE void multiply_strip(const Strip& strip) {
             }
         }
         if (strip.last) Kind::template prefetch<width>(strip, m, present);
-        add_entries<Kind>(tile, strip, job.layer.weights + Index{start[0]} * rows,
-                          job.positions + (job.lists == Lists::sparse ? start[0] : 0),
-                          start[1] - start[0]);
+        if constexpr (in_quartets) {
+            add_quartet<Kind>(tile, strip, job.layer.weights + start[0], job.positions + start[1],
+                              start);
+        } else {
+            add_entries<Kind>(tile, strip, job.layer.weights + Index{start[0]} * rows,
+                              job.positions + (job.lists == Lists::sparse ? start[0] : 0),
+                              start[1] - start[0]);
+        }
         if (!strip.last) {
             UNROLL for (int r = 0; r < rows; ++r) {
                 UNROLL for (int t = 0; t < width; ++t)
@@ -94,15 +134,6 @@ NO_INLINE void multiply_strip(const Strip& strip) {
         }
         Kind::put(tile, strip, m, present);
     }
-}
-
-/// Keeps a value in a register, where the compiler would sooner load it again.
-INLINE Floats loaded_once(const float* from) {
-    Floats vector = load(from);
-#if defined(__x86_64__)
-    asm("" : "+v"(vector));
-#endif
-    return vector;
 }
 
 /// See engine/conv/paired_rows.h.
@@ -158,8 +189,11 @@ NO_INLINE void multiply_pairs(const Strip& given) {
         }
         NO_UNROLL for (const Half* end = positions + 2 * Index{start[3]}; position < end;
                        position += 2, weight += 2) {
+            const auto both = load<std::uint32_t>(position);
+            if constexpr (width <= 4) __builtin_prefetch(weight + weights_ahead);
             UNROLL for (int r = 0; r < 2; ++r) {
-                const float* from = run_at(strip.stage, strip.offsets[position[r]]);
+                const float* from =
+                    run_at(strip.stage, strip.offsets[r == 0 ? both & 0xFFFF : both >> 16]);
                 UNROLL for (int t = 0; t < width; ++t) tile[r][t] =
                     Kind::multiply_add(splat(weight[r]), load(from + t * lanes), tile[r][t]);
             }
@@ -181,8 +215,9 @@ NO_INLINE void multiply_pairs(const Strip& given) {
 }
 
 /// Tiles are of even width, since a narrow one waits on its own sums.
-template <class Kind, int rows, bool paired = false>
+template <class Kind, int rows, Lists lists = Lists::sparse>
 inline void multiply_band(Strip strip, Index vectors) {
+    constexpr bool paired = lists == Lists::pairs;
     // Three quarters of the registers hold sums, and the rest the inputs and a weight.
     constexpr int widest = rows <= 2 && !paired ? 3 : least(8, registers * 3 / 4 / rows);
     for (Index tiles = parts(vectors, least(widest, strip.job->tile_vectors)); tiles > 0; --tiles) {
@@ -191,7 +226,7 @@ inline void multiply_band(Strip strip, Index vectors) {
             if constexpr (paired) {
                 multiply_pairs<Kind, known.value>(strip);
             } else {
-                multiply_strip<Kind, rows, known.value>(strip);
+                multiply_strip<Kind, rows, known.value, lists == Lists::quartets>(strip);
             }
         });
         vectors -= width;
@@ -202,43 +237,58 @@ inline void multiply_band(Strip strip, Index vectors) {
     }
 }
 
+INLINE Index starts_a_block(const BandJob& job) {
+    return job.lists == Lists::pairs ? 3 : job.lists == Lists::quartets ? 16 : 1;
+}
+INLINE Index starts_a_chunk(const BandJob& job) {
+    return starts_a_block(job) * parts(job.layer.outputs, job.tile_rows);
+}
+
+/// The whole of an item's band, and its first chunk.
+INLINE Strip first_strip(const BandJob& job, const BandAt& band, Index item, float* scratch) {
+    const Layer& layer = job.layer;
+    const Geometry& planes = layer.planes;
+    const Index group = item / job.slabs % layer.groups;
+    const Index first_output = item % job.slabs * band.all.slab;
+    const bool staged = job.filters != nullptr && !job.filters_in_place;
+    const Index taps = staged ? planes.y.kernel * planes.x.kernel : 0;
+    return {.job = &job,
+            .starts = job.starts + group * parts(layer.inputs, job.chunk) * starts_a_chunk(job) +
+                      starts_a_block(job) * first_output / job.tile_rows,
+            .offsets = job.table + 2 * band.all.copies + taps,
+            .stage = scratch + band.all.slab * band.all.sum_pitch,
+            .sums = scratch,
+            .first_channel = group * layer.outputs + first_output,
+            .channels = least(band.all.slab, layer.outputs - first_output),
+            .at = (band.image * planes.y.output + band.top) * planes.x.output + band.left,
+            .count = band.places,
+            .pixels = planes.count * planes.y.output * planes.x.output};
+}
+
 template <class Kind>
 void convolve_band(const BandJob& job, Index item, float* scratch) {
     const Layer& layer = job.layer;
-    const Geometry& planes = layer.planes;
     const BandAt band(job, item / (job.slabs * layer.groups));
     const Index group = item / job.slabs % layer.groups;
-    const Index first_output = item % job.slabs * band.all.slab;
     const bool paired = job.lists == Lists::pairs;
-    const Index starts_a_block = paired ? 3 : 1;
-    const Index blocks = starts_a_block * parts(layer.outputs, job.tile_rows);
-    const bool staged = job.filters != nullptr && !job.filters_in_place;
-    const Index taps = staged ? planes.y.kernel * planes.x.kernel : 0;
+    const bool in_quartets = job.lists == Lists::quartets;
     const bool direct = Kind::can_put(job) && band.is_flat();
-    float* stage = scratch + band.all.slab * band.all.sum_pitch;
-
-    Strip strip{.job = &job,
-                .starts = job.starts + group * parts(layer.inputs, job.chunk) * blocks +
-                          starts_a_block * first_output / job.tile_rows,
-                .offsets = job.table + 2 * band.all.copies + taps,
-                .stage = stage,
-                .sums = scratch,
-                .first_channel = group * layer.outputs + first_output,
-                .channels = least(band.all.slab, layer.outputs - first_output),
-                .count = band.places,
-                .pixels = planes.count * planes.y.output * planes.x.output};
-    strip.at = (band.image * planes.y.output + band.top) * planes.x.output + band.left;
-    for (Index done = 0; done < layer.inputs; done += job.chunk, strip.starts += blocks) {
+    Strip strip = first_strip(job, band, item, scratch);
+    for (Index done = 0; done < layer.inputs;
+         done += job.chunk, strip.starts += starts_a_chunk(job)) {
         const Index inputs = least(job.chunk, layer.inputs - done);
         strip.first = done == 0;
         strip.last = direct && done + inputs == layer.inputs;
-        Kind::fill_stage(stage, job, band, group * layer.inputs + done, inputs, strip.first);
-        if (paired) multiply_band<Kind, 2, true>(strip, band.vectors);
+        Kind::fill_stage(strip.stage, job, band, group * layer.inputs + done, inputs, strip.first);
+        if (paired) multiply_band<Kind, 2, Lists::pairs>(strip, band.vectors);
         if constexpr (Kind::puts_lone_rows) {
             if (job.tile_rows == 1) multiply_band<Kind, 1>(strip, band.vectors);
             if (job.tile_rows == 2 && !paired) multiply_band<Kind, 2>(strip, band.vectors);
         }
-        if (job.tile_rows == 4) multiply_band<Kind, 4>(strip, band.vectors);
+        if constexpr (Kind::takes_quartets) {
+            if (in_quartets) multiply_band<Kind, 4, Lists::quartets>(strip, band.vectors);
+        }
+        if (job.tile_rows == 4 && !in_quartets) multiply_band<Kind, 4>(strip, band.vectors);
         if constexpr (Kind::puts_lone_rows || registers >= 32) {
             if (job.tile_rows == 8) multiply_band<Kind, 8>(strip, band.vectors);
         }

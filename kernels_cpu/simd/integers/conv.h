@@ -55,6 +55,7 @@ NO_INLINE void put_rows(const IntegerJob& job, Index channel, Index pixels, SumR
 /// A `Kind` for strips.h. Channels are counted from the start of the strip's slab.
 struct IntegerSums {
     static constexpr bool puts_lone_rows = false;
+    static constexpr bool takes_quartets = has_dot_product && registers >= 32;
 
     static INLINE const IntegerJob& whole(const BandJob& job) {
         return static_cast<const IntegerJob&>(job);
@@ -148,6 +149,46 @@ struct IntegerSums {
         }
     }
 };
+
+/// The same for one pixel, as of a linear layer on one sample. The lanes are output channels.
+inline void convolve_pixel(const IntegerJob& job, Index item, float* scratch) {
+    const Layer& layer = job.layer;
+    const BandAt band(job, 0);
+    Strip strip = first_strip(job, band, item, scratch);
+    const Index pitch = band.all.sum_pitch;
+    for (Index m = 0; m < strip.channels; ++m)
+        __builtin_memcpy(strip.sums + m * pitch, layer.finish.bias + strip.first_channel + m,
+                         sizeof(float));
+    for (Index done = 0; done < layer.inputs; done += job.chunk) {
+        IntegerSums::fill_stage(strip.stage, job, band, item / job.slabs * layer.inputs + done,
+                                least(job.chunk, layer.inputs - done), done == 0);
+        const std::int32_t* start = strip.starts;
+        for (Index m = 0; m < strip.channels; m += 2 * lanes, ++start) {
+            const float* weights = layer.weights + Index{start[0]} * 2 * lanes;
+            const std::int32_t* position =
+                job.positions + (job.lists == Lists::sparse ? start[0] : 0);
+            Floats sums[2] = {};
+            NO_UNROLL for (Index i = 0; i < start[1] - start[0]; ++i) {
+                const Floats x = splat(strip.stage[strip.offsets[position[i]]]);
+                UNROLL for (int v = 0; v < 2; ++v, weights += lanes) {
+                    __builtin_prefetch(weights + weights_ahead);
+                    // Where both are signed they may change places, and ARMv7 needs the first alike
+                    // in all lanes.
+                    sums[v] = sign_flip != 0 ? add_products(x, load(weights), sums[v])
+                                             : add_products(load(weights), x, sums[v]);
+                }
+            }
+            std::uint32_t each[2 * lanes];
+            __builtin_memcpy(each, sums, sizeof(each));
+            for (Index r = 0; r < least(2 * lanes, strip.channels - m); ++r) {
+                float* sum = strip.sums + (m + r) * pitch;
+                store(load<std::uint32_t>(sum) + each[r], sum);
+            }
+        }
+        strip.starts += starts_a_chunk(job);
+    }
+    IntegerSums::end_band(strip, band);
+}
 
 }  // namespace
 }  // namespace espalier::simd

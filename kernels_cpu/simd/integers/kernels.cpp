@@ -26,6 +26,7 @@ const IntegerKernels ESPALIER_KERNELS{// NOLINT(readability-identifier-naming)
                                       .is_signed = sign_flip != 0,
                                       .is_one_instruction = has_dot_product,
                                       .conv_band = convolve,
+                                      .conv_pixel = convolve_pixel,
                                       .filter_band = filter_to_output,
                                       .max_pool = pool_at_any_stride<MaximumOfBytes>,
                                       .to_bytes = to_bytes,

@@ -43,6 +43,8 @@ struct IntegerKernels {
     bool is_signed, is_one_instruction;
 
     void (*conv_band)(const IntegerJob& job, Index item, float* scratch);
+    /// For one pixel, where a tile has two vectors of rows.
+    void (*conv_pixel)(const IntegerJob& job, Index item, float* scratch);
     /// Items: bands, then slabs of `chunk` words of channels.
     void (*filter_band)(const IntegerJob& job, Index item, float* scratch);
     void (*max_pool)(const PoolJob& job, Index item, float* scratch);
