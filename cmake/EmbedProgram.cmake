@@ -6,6 +6,8 @@ cmake_minimum_required(VERSION 3.25)
 
 file(READ ${INPUT} text)
 set(seen "")
+# Each file is a literal of its own, which the linker then keeps once for all programs.
+set(cut ")opencl\", R\"opencl(")
 while(text MATCHES "#include \"([^\"]+)\"")
     set(line "${CMAKE_MATCH_0}")
     set(path "${CMAKE_MATCH_1}")
@@ -20,7 +22,7 @@ while(text MATCHES "#include \"([^\"]+)\"")
     math(EXPR end "${start} + ${length}")
     string(SUBSTRING "${text}" 0 ${start} before)
     string(SUBSTRING "${text}" ${end} -1 after)
-    set(text "${before}${included}${after}")
+    set(text "${before}${cut}${included}${cut}${after}")
 endwhile()
 
 # Comments and indents are a third of the text, and a board's library holds it all.
@@ -31,4 +33,5 @@ cmake_path(GET INPUT STEM name)
 file(WRITE ${OUTPUT}
     "#pragma once\n#include \"kernels_cl/device/program.h\"\n"
     "namespace espalier {\n"
-    "inline constexpr Program ${name}_cl{\"${name}.cl\", R\"opencl(${text})opencl\"};\n}\n")
+    "inline constexpr const char* ${name}_cl_parts[]{R\"opencl(${text})opencl\"};\n"
+    "inline constexpr Program ${name}_cl{\"${name}.cl\", ${name}_cl_parts};\n}\n")

@@ -67,7 +67,7 @@ IntegerLayers find_integer_layers(const Graph& graph) {
     for (const Node& node : graph.nodes) {
         if (const auto grid = grid_after(node, found.grids)) found.grids[node.outputs[0]] = *grid;
         const bool adds = node.op == Operator{Binary{Binary::add}};
-        if (!adds && !has_weights(node) && !node.is<GlobalAveragePool>()) continue;
+        if (!adds && !has_weights(node) && !node.is<GlobalAveragePool>() && !blends(node)) continue;
         IntegerLayer layer{&node};
         const std::size_t operands = adds ? 2 : 1;
         for (std::size_t i = 0; i < operands; ++i) {
@@ -111,6 +111,18 @@ Rescaling rescaling_of(const Graph& graph, const IntegerLayer& layer) {
                                         : (bias - nearest) / output_scale);
     }
     return rescaling;
+}
+
+bool blends(const Node& node) {
+    // A dilated window may see only padding, and no byte holds what that gives.
+    if (const auto* pool = std::get_if<AveragePool>(&node.op))
+        return std::ranges::max(pool->window.dilation) == 1;
+    return node.is<Resize>() && !keeps_values(node);
+}
+
+AxisTaps blend_taps(const Node& node, std::size_t axis, const Shape& input) {
+    if (const auto* pool = std::get_if<AveragePool>(&node.op)) return axis_taps(*pool, axis, input);
+    return axis_taps(std::get<Resize>(node.op), axis, input[axis]);
 }
 
 float level_factor(const IntegerLayer& layer, std::size_t input, std::int64_t count) {

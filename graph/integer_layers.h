@@ -4,12 +4,13 @@
 // other picks among its inputs or is a function of one, and means the same in bytes as in floats.
 #pragma once
 
+#include "graph/operators/axes.h"
 #include "graph/quantization.h"
 
 namespace espalier {
 
-/// A layer with weights, an addition or a global average; with the clamps and the rounding that
-/// follow it.
+/// A layer with weights, an addition, a global average or a blend; with the clamps and the rounding
+/// that follow it.
 struct IntegerLayer {
     const Node* node = nullptr;
     std::vector<const Node*> ending;
@@ -51,7 +52,14 @@ struct Rescaling {
 
 Rescaling rescaling_of(const Graph& graph, const IntegerLayer& layer);
 
-/// For an addition or an average of `count` values: what the levels of one input are multiplied by.
+/// Whether it is an average pool or a linear resize.
+bool blends(const Node& node);
+
+/// What such a node does along one axis of its input.
+AxisTaps blend_taps(const Node& node, std::size_t axis, const Shape& input);
+
+/// For an addition, a blend, or a global average of `count` values: what the levels of one input
+/// are multiplied by.
 float level_factor(const IntegerLayer& layer, std::size_t input, std::int64_t count = 1);
 
 }  // namespace espalier

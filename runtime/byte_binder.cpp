@@ -25,6 +25,25 @@ ConvShape shape_of(const Node& node, const Shapes& shapes) {
     });
 }
 
+ByteBlend blend_of(const IntegerLayer& layer, const Shape& input) {
+    const bool is_row = input.size() == 3;
+    return {plane_rows(word_shape(input)).count,
+            is_row ? 1 : input[2],
+            input.back(),
+            is_row ? AxisTaps{{{0, 1}}} : blend_taps(*layer.node, 2, input),
+            blend_taps(*layer.node, input.size() - 1, input),
+            layer.inputs[0].zero_point,
+            level_factor(layer, 0),
+            rounding_of(layer)};
+}
+
+MaxPool max_pool_of(const Node& node, const Shape& input) {
+    if (node.is<MaxPool>()) return std::get<MaxPool>(node.op);
+    MaxPool whole{uniform_window(input.size() - 2, 1)};
+    whole.window.kernel.assign(input.begin() + 2, input.end());
+    return whole;
+}
+
 /// For the kernels that only move floats.
 Operand as_words(const Buffer& bytes, const Shape& shape) {
     return activation(bytes.as(bytes.size() / channels_a_word, Element::float32),
@@ -34,7 +53,7 @@ Operand as_words(const Buffer& bytes, const Shape& shape) {
 Launch resample_words(const Call& call, const Operator& op, const ByteGrid& grid) {
     if (const auto* given = std::get_if<Pad>(&op)) {
         Pad pad = *given;
-        pad.value = std::bit_cast<float>(0x01010101U * grid.zero_point);
+        pad.value = std::bit_cast<float>(word_of_bytes(grid.zero_point));
         return bind_forward(call, pad);
     }
     Resize resize = std::get<Resize>(op);
@@ -157,9 +176,15 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
             return engine.average_bytes(
                 plane_rows(word_shape(input)), step.layer->inputs[0].zero_point,
                 level_factor(*step.layer, 0, plane_size(input)), rounding_of(*step.layer), x, y);
+        case ByteStep::blend:
+            return engine.blend_bytes(blend_of(*step.layer, input), x, y);
         case ByteStep::max_pool:
             return engine.max_pool_bytes(
-                pool_shape(std::get<MaxPool>(step.node->op), word_shape(input)).planes, x, y);
+                pool_shape(max_pool_of(*step.node, input), word_shape(input)).planes, x, y);
+        case ByteStep::median:
+            return engine.median_bytes(
+                pool_shape(std::get<MedianPool>(step.node->op), word_shape(input)),
+                step.grid.value().zero_point, x, y);
         case ByteStep::resample:
             return {"int8_copy",
                     resample_words({engine_, pool, {as_words(x, input)}, as_words(y, output)},

@@ -39,7 +39,7 @@ private:
     const Graph& graph_;
     bool skip_zeros_;
     IntegerLayers integers_;
-    /// By layer, whether it has few pixels, and the first output of its phase.
+    /// By layer, `size_class`, and the first output of its phase.
     std::map<std::tuple<const Node*, int, std::int64_t, std::int64_t>, IntegerWeights> weights_;
 };
 

@@ -241,6 +241,7 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
             return step.bytes != nullptr ? bind_bytes(*step.bytes, layer)
                                          : bind_floats(step, layer);
         }));
+        plan.exact = plan.exact && step.bytes != nullptr;
         layer.kernel = plan.launches.back().name;
     }
     return plan;

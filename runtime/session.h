@@ -60,6 +60,9 @@ public:
 
     bool has_integer_layers() const { return bytes_.is_used(); }
 
+    /// Whether, at the last shapes, every kernel works on bytes.
+    bool is_exact() const { return !plans_.empty() && plans_.front().exact; }
+
     /// With batch norm folded.
     const Graph& graph() const { return graph_; }
 
@@ -98,6 +101,7 @@ private:
         /// For each launch that makes an output of the graph, that output's number.
         std::map<std::size_t, std::size_t> output_of_launch;
         ActivationMemory memory;
+        bool exact = true;
     };
 
     Plan make_plan(const std::vector<Shape>& inputs, const Shapes& shapes);

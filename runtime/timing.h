@@ -36,8 +36,7 @@ struct Timing {
     /// The `Discrepancy` of the first run or the last, whichever is worse.
     double error = 0;
     std::optional<std::string> error_layer;
-    /// Only in a saved report whose int8 model was checked at its outputs alone, against a limit of
-    /// its own.
+    /// Its limit. A saved report may have none.
     std::optional<double> tolerance;
 
     double allowed_error() const { return tolerance.value_or(reference_tolerance); }

@@ -68,6 +68,7 @@ public:
             model_.tests()[shape], {std::move(first_outputs_[shape]), last_outputs_}, notify);
         timing.error = found.error;
         timing.error_layer = found.layer;
+        timing.tolerance = found.limit;
     }
 
     Measurement result;

@@ -32,10 +32,10 @@ std::string_view untimed_because(const BoardResult& board) {
 Check check_outputs(const ShapeResult& result) {
     const Timing& timing = result.timing;
     const bool right = timing.error <= timing.allowed_error();
-    return {"outputs at " + format_shape(result.shape), right,
-            describe_discrepancy(result.shape,
-                                 {timing.error, right ? std::nullopt : timing.error_layer},
-                                 timing.allowed_error())};
+    return {
+        "outputs at " + format_shape(result.shape), right,
+        describe_discrepancy(result.shape, {timing.error, right ? std::nullopt : timing.error_layer,
+                                            timing.allowed_error()})};
 }
 
 Check check_budget(const ShapeResult& result, const BoardResult& board, double budget_ms) {

@@ -15,8 +15,16 @@ namespace espalier {
 
 inline constexpr std::int64_t channels_a_word = 4;
 
+/// A larger median runs in floats.
+inline constexpr std::int64_t most_byte_median_taps = 225;
+
 /// What each byte becomes.
 using ByteTable = std::array<std::uint8_t, 256>;
+
+/// With that byte in each place.
+constexpr std::int32_t word_of_bytes(int byte) {
+    return static_cast<std::int32_t>(0x01010101U * byte);
+}
 
 /// Of the words of an activation with two axes or more.
 Shape word_shape(Shape shape);

@@ -34,6 +34,15 @@ struct IntegerConv {
     std::optional<ByteTable> table;
 };
 
+/// The levels of `planes` of words are blended down and then across, and multiplied by `factor`.
+struct ByteBlend {
+    std::int64_t planes = 1, height = 1, width = 1;
+    AxisTaps down, across;
+    int zero_point = 0;
+    float factor = 1;
+    Rounding rounding;
+};
+
 class IntegerEngine {
 public:
     virtual ~IntegerEngine() = default;
@@ -61,6 +70,12 @@ public:
 
     /// `planes` are of words.
     virtual Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) = 0;
+
+    /// So are those of `shape`. Its window has at most `most_byte_median_taps`, and no dilation.
+    virtual Launch median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
+                                const Buffer& y) = 0;
+
+    virtual Launch blend_bytes(const ByteBlend& blend, const Buffer& x, const Buffer& y) = 0;
 
     /// For each plane of words, the sums of its four channels' levels, times `factor`.
     virtual Launch average_bytes(Rows planes, int zero_point, float factor,

@@ -16,6 +16,9 @@ namespace {
 /// where this share of the words is kept, and a filter has this many.
 constexpr double least_quartet_share = 0.36, least_quartet_words = 56;
 
+/// On one pixel, lists fill one lane. They still win where they spare this much of the fetching.
+constexpr double most_pixel_share = 0.3;
+
 class WordChooser {
 public:
     WordChooser(const DeviceInfo& device, const ByteProducts& products, const ConvShape& shape,
@@ -28,10 +31,11 @@ public:
           few_(has_few_pixels(device, shape)) {}
 
     WordKernel choose(bool skip_zeros) const {
-        if (shape_.planes.output_pixels() == 1) return for_one_pixel();
+        const double live = share_kept(1);
+        if (shape_.planes.output_pixels() == 1 && (!skip_zeros || live > most_pixel_share))
+            return for_one_pixel();
         const std::int64_t dense_rows = roomy_ && shape_.outputs > 4 ? 8 : 4;
         if (!skip_zeros) return in_blocks({}, dense_rows, filters_.parts > 1);
-        const double live = share_kept(1);
         const bool quartets = roomy_ && products_.is_one_instruction &&
                               live >= least_quartet_share &&
                               live * real(shape_.filter_size()) >= least_quartet_words;
@@ -70,7 +74,7 @@ private:
 
     /// The lanes are then output channels.
     WordKernel for_one_pixel() const {
-        return {{ConvKernel::dense, "it has one pixel, so each weight is used only once"},
+        return {{ConvKernel::dense, "on one pixel, sparse pays above 70% zeros in blocks of 1x4"},
                 {.rows = 2 * device_.lanes(),
                  .chunk = even_chunk(256 / shape_.planes.taps()),
                  .sparse = filters_.parts > 1,

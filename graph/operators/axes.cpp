@@ -216,4 +216,19 @@ AxisTaps axis_taps(const Resize& resize, std::size_t axis, std::int64_t inputs) 
     return taps;
 }
 
+AxisTaps axis_taps(const AveragePool& pool, std::size_t axis, const Shape& input) {
+    const WindowAxis window = axis < 2 ? WindowAxis{input[axis], input[axis]}
+                                       : place_window(pool.window, input)[axis - 2];
+    AxisTaps all(window.output);
+    for (std::int64_t output = 0; output < window.output; ++output) {
+        float counted = 0;
+        for (const std::int64_t source : window_sources({window}, output)) {
+            if (source >= 0) all[output].push_back({source, 1});
+            if (source >= 0 || (source == in_padding && pool.count_padding)) ++counted;
+        }
+        for (Tap& tap : all[output]) tap.weight /= counted;
+    }
+    return all;
+}
+
 }  // namespace espalier

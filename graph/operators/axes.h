@@ -60,6 +60,9 @@ AxisTaps axis_taps(const Resize& resize, std::size_t axis, std::int64_t inputs);
 AxisTaps axis_taps(const Gather& gather, std::size_t axis, std::int64_t inputs);
 AxisTaps axis_taps(const Expand& expand, std::size_t axis, std::int64_t inputs);
 
+/// For an input of that shape.
+AxisTaps axis_taps(const AveragePool& pool, std::size_t axis, const Shape& input);
+
 /// What an output that has no taps holds.
 float padding_of(const Resampling auto& op) {
     if constexpr (requires { op.value; }) return op.value;

@@ -40,6 +40,28 @@ Tensor averages(const IntegerLayer& layer, const Tensor& x) {
     return y;
 }
 
+/// Along each axis in turn, from the first.
+Tensor blended(const IntegerLayer& layer, Tensor x) {
+    const Shape input = x.shape;
+    std::int64_t inner = std::ssize(x.values);
+    for (std::size_t axis = 0; axis < input.size(); ++axis) {
+        const AxisTaps taps = blend_taps(*layer.node, axis, input);
+        inner /= input[axis];
+        Tensor y{x.shape};
+        y.shape[axis] = std::ssize(taps);
+        y.values.resize(element_count(y.shape));
+        for (std::int64_t i = 0; i < std::ssize(y.values); ++i) {
+            const float* line =
+                &x.values[i / inner / y.shape[axis] * input[axis] * inner + i % inner];
+            for (const Tap& tap : taps[i / inner % y.shape[axis]])
+                y.values[i] += rounded_product(tap.weight, line[tap.source * inner]);
+        }
+        x = std::move(y);
+    }
+    for (float& value : x.values) value *= level_factor(layer, 0);
+    return x;
+}
+
 Tensor sums(const IntegerLayer& layer, std::vector<Tensor> terms) {
     for (std::size_t i = 0; i < terms.size(); ++i) {
         const float factor = level_factor(layer, i);
@@ -57,6 +79,7 @@ Tensor run_reference(const Graph& graph, const IntegerLayer& layer,
     for (const ByteGrid& grid : layer.inputs)
         levels.push_back(levels_in(*inputs[levels.size()], grid));
     Tensor y = has_weights(*layer.node) ? weighted_sums(graph, layer, levels[0])
+               : blends(*layer.node)    ? blended(layer, std::move(levels[0]))
                : levels.size() == 1     ? averages(layer, levels[0])
                                         : sums(layer, std::move(levels));
     if (!layer.grid) return y;

@@ -79,12 +79,13 @@ cl_program ProgramCache::get(const Program& program, const Defines& defines) {
     if (built) return built.get();
 
     const Building building(program);
-    const fs::path file =
-        folder_ / fmt::format("{}-{:016x}.bin", program.name,
-                              hash_bytes(program.source, hash_bytes(identity_ + key)));
+    std::string source;
+    for (const char* part : program.parts) source += part;
+    const fs::path file = folder_ / fmt::format("{}-{:016x}.bin", program.name,
+                                                hash_bytes(source, hash_bytes(identity_ + key)));
     if (!folder_.empty()) built = load(file, options.c_str());
     if (!built) {
-        built = compile(program.name, defines.text + std::string(program.source), options.c_str());
+        built = compile(program.name, defines.text + source, options.c_str());
         ++compiled_;
         if (!folder_.empty()) store(built.get(), file);
     }

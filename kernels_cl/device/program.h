@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 
 #include "base/cache_folder.h"
@@ -13,7 +14,8 @@ namespace espalier {
 /// The build embeds NAME.cl as the constant NAME_cl, in the header NAME.cl.h.
 struct Program {
     std::string_view name;
-    std::string_view source;
+    /// One after another, they are its source.
+    std::span<const char* const> parts;
 };
 
 /// The constants that one build of a program is specialised for.

@@ -8,10 +8,6 @@
 namespace espalier {
 namespace {
 
-simd::ToLevels to_levels(const Rounding& rounding) {
-    return {rounding.limits.low, rounding.limits.high, rounding.zero_point};
-}
-
 /// Adds what it points into to `held`. The bytes of its table have the bits of `flip` flipped.
 simd::Rescale rescale_of(Cpu& cpu, const IntegerConv& layer, int flip, std::vector<Buffer>& held) {
     const IntegerWeights& weights = layer.weights;
@@ -34,11 +30,11 @@ simd::Rescale rescale_of(Cpu& cpu, const IntegerConv& layer, int flip, std::vect
     return rescale;
 }
 
-std::int32_t padding_of(const IntegerConv& layer) {
-    return static_cast<std::int32_t>(0x01010101U * layer.input_zero_point);
-}
-
 }  // namespace
+
+simd::ToLevels to_levels(const Rounding& rounding) {
+    return {rounding.limits.low, rounding.limits.high, rounding.zero_point};
+}
 
 simd::LevelSum sum_of(const Addition& addition) {
     return {addition.factor, words_of(addition.other), addition.other_zero_point,
@@ -56,7 +52,7 @@ Launch convolve_bytes(Cpu& cpu, const IntegerConv& layer, const std::optional<In
     job.layer.x = words_of(x);
     job.layer.y = words_of(y);
     job.layer.finish.bias = words_of(weights.biases);
-    job.padding = padding_of(filter ? *filter : layer);
+    job.padding = word_of_bytes((filter ? *filter : layer).input_zero_point);
     if (filter) {
         job.filters = words_of(filter->weights.lists.values);
         job.filter_finish.bias = words_of(filter->weights.biases);
@@ -96,7 +92,7 @@ Launch filter_bytes(Cpu& cpu, const IntegerConv& layer, const Buffer& x, const B
                           .chunk = narrow(chunk),
                           .filters = words_of(layer.weights.lists.values),
                           .filter_finish = {.bias = words_of(layer.weights.biases)},
-                          .padding = padding_of(layer)},
+                          .padding = word_of_bytes(layer.input_zero_point)},
                          rescale_of(cpu, layer, 0, held)};
     job.filter_rescale = job.rescale;
     return cpu.bind("int8_depthwise", job.slabs * images * divide_up(down.output, rows), 0,

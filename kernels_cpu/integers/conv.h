@@ -6,6 +6,7 @@
 
 namespace espalier {
 
+simd::ToLevels to_levels(const Rounding& rounding);
 simd::LevelSum sum_of(const Addition& addition);
 
 /// As `IntegerEngine::integer_conv`, for weights that are lists.

@@ -6,6 +6,7 @@
 
 #include "kernels_cpu/device/arguments.h"
 #include "kernels_cpu/integers/conv.h"
+#include "kernels_cpu/pool/median.h"
 #include "kernels_cpu/pool/pool.h"
 
 namespace espalier {
@@ -27,6 +28,21 @@ Launch bind_word_runs(Cpu& cpu, std::string name, Rows channels, std::vector<Buf
             }
         });
 }
+
+struct FlatTaps {
+    explicit FlatTaps(const AxisTaps& all) {
+        for (const std::vector<Tap>& own : all) {
+            for (const Tap& tap : own)
+                taps.push_back({static_cast<std::int32_t>(tap.source), tap.weight});
+            starts.push_back(static_cast<std::int32_t>(taps.size()));
+        }
+    }
+
+    simd::TapLists lists() const { return {taps.data(), starts.data(), std::ssize(starts) - 1}; }
+
+    std::vector<simd::TapLists::Tap> taps;
+    std::vector<std::int32_t> starts{0};
+};
 
 }  // namespace
 
@@ -93,6 +109,28 @@ Launch NativeIntegers::look_up(const std::optional<ByteTable>& table, std::int64
 
 Launch NativeIntegers::max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) {
     return separable_pool(cpu_, "int8_max_pool", cpu_.integer_kernels().max_pool, {planes}, x, y);
+}
+
+Launch NativeIntegers::median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
+                                    const Buffer& y) {
+    return median_of_bytes(cpu_, shape, word_of_bytes(zero_point), x, y);
+}
+
+Launch NativeIntegers::blend_bytes(const ByteBlend& blend, const Buffer& x, const Buffer& y) {
+    const std::int64_t lanes = cpu_.info().lanes();
+    const std::int64_t columns = std::ssize(blend.across);
+    return cpu_.bind_pieces(
+        "int8_blend", blend.planes * std::ssize(blend.down),
+        channels_a_word * (blend.width + columns),
+        channels_a_word * (round_up(blend.width, lanes) + round_up(columns, lanes)), {x, y},
+        [kernel = cpu_.integer_kernels().blend, down = FlatTaps(blend.down),
+         across = FlatTaps(blend.across),
+         bound = simd::BlendJob{words_of(x), words_of(y), narrow(blend.height), narrow(blend.width),
+                                blend.zero_point, blend.factor, to_levels(blend.rounding)}](
+            std::int64_t first, std::int64_t end, float* scratch) {
+            for (std::int64_t row = first; row < end; ++row)
+                kernel(bound, down.lists(), across.lists(), narrow(row), scratch);
+        });
 }
 
 Launch NativeIntegers::average_bytes(Rows planes, int zero_point, float factor,

@@ -21,6 +21,9 @@ public:
     Launch look_up(const std::optional<ByteTable>& table, std::int64_t count, const Buffer& x,
                    std::int64_t x_offset, const Buffer& y, std::int64_t y_offset) override;
     Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) override;
+    Launch median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
+                        const Buffer& y) override;
+    Launch blend_bytes(const ByteBlend& blend, const Buffer& x, const Buffer& y) override;
     Launch average_bytes(Rows planes, int zero_point, float factor, const Rounding& rounding,
                          const Buffer& x, const Buffer& y) override;
 

@@ -22,12 +22,14 @@ std::int64_t most_network_taps(const DeviceInfo& device) {
 /// taken apart, and runs the network along them.
 class NetworkMedian {
 public:
-    NetworkMedian(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y)
+    NetworkMedian(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y,
+                  std::optional<std::int32_t> zero_word = {})
         : cpu_(&cpu),
           planes_(shape.planes),
           border_(shape.border),
-          x_(data_of(x)),
-          y_(data_of(y)),
+          zero_word_(zero_word),
+          x_(words_of(x)),
+          y_(words_of(y)),
           phases_(std::min(planes_.x.stride, planes_.x.span())) {
         const WindowAxis& down = planes_.y;
         const WindowAxis& across = planes_.x;
@@ -35,10 +37,11 @@ public:
         const auto is_plain = [&](const WindowAxis& axis) {
             return axis.stride == 1 && axis.dilation == 1 && axis.kernel == down.kernel;
         };
-        square_ = is_plain(down) && is_plain(across) && down.kernel % 2 == 1 && down.kernel > 1 &&
-                  down.kernel <= 9;
+        square_ = !zero_word && is_plain(down) && is_plain(across) && down.kernel % 2 == 1 &&
+                  down.kernel > 1 && down.kernel <= 9;
         const std::int64_t taps = planes_.taps();
-        const bool compiled = !square_ && (taps == 4 || taps == 9 || taps == 16 || taps == 25);
+        const bool compiled =
+            !zero_word && !square_ && (taps == 4 || taps == 9 || taps == 16 || taps == 25);
         if (!compiled && down.dilation == 1 && down.kernel > down.stride)
             tile_ = square_ || down.kernel <= 3 * down.stride ? 2
                     : down.kernel < 7 * down.stride           ? 4
@@ -52,7 +55,7 @@ public:
         rows_ = round_up(divide_up(down.output, divide_up(down.output, most_rows)), tile_);
         key_count_ = input_rows(rows_) * pitch;
         if (square_) return;
-        if (phases_ > 2 && across.stride <= 2 * phases_)
+        if (phases_ > (zero_word ? 1 : 2) && across.stride <= 2 * phases_)
             row_keys_ =
                 round_up(length_, lanes) * across.stride + round_up(phases_, lanes) + 2 * lanes;
         for (std::int64_t row = 0; row < (tile_ - 1) * down.stride + down.kernel; ++row) {
@@ -64,9 +67,11 @@ public:
         if (!compiled) program_ = median_program(planes_, tile_, program_.steps, lanes);
     }
 
-    std::int64_t pieces() const { return divide_up(planes_.y.output, rows_); }
-    std::int64_t piece_work() const { return rows_ * planes_.x.output * planes_.taps(); }
-    std::int64_t scratch_floats() const { return key_count_ + program_.words + row_keys_; }
+    Launch bind(Cpu& cpu, std::string name, std::vector<Buffer> held) const {
+        return cpu.bind_pieces(std::move(name), planes_.count * pieces(),
+                               rows_ * planes_.x.output * planes_.taps(),
+                               key_count_ + program_.words + row_keys_, std::move(held), *this);
+    }
 
     void operator()(std::int64_t first, std::int64_t end, float* scratch) const {
         for (std::int64_t item = first; item < end; ++item)
@@ -74,13 +79,16 @@ public:
     }
 
 private:
+    std::int64_t pieces() const { return divide_up(planes_.y.output, rows_); }
+
     std::int64_t input_rows(std::int64_t rows) const {
         return (rows - 1) * planes_.y.stride + planes_.y.span();
     }
 
     void run(std::int64_t plane, std::int64_t top, std::int32_t* keys) const {
         const auto& [count, y, x] = planes_;
-        const PaddedPlane input{planes_, border_, cpu_->now(x_) + plane * y.input * x.input};
+        const PaddedPlane input{planes_, border_, cpu_->now(x_) + plane * y.input * x.input,
+                                zero_word_};
         const std::int64_t rows = std::min(rows_, y.output - top);
         const std::int64_t pitch = phases_ * phase_pitch_;
         bool has_nan = false;
@@ -108,7 +116,9 @@ private:
                                    std::ssize(program_.steps),
                                    program_.results.empty() ? nullptr : program_.results.data(),
                                    keys + key_count_};
-        if (square_) {
+        if (zero_word_) {
+            cpu_->integer_kernels().median(job);
+        } else if (square_) {
             cpu_->kernels().median_of_squares(job, y.kernel);
         } else {
             cpu_->kernels().median_by_steps(job);
@@ -119,6 +129,8 @@ private:
     const Cpu* cpu_;
     Planes planes_;
     Border border_;
+    /// As in `PaddedPlane`.
+    std::optional<std::int32_t> zero_word_;
     const float* x_;
     float* y_;
     std::int64_t phases_;
@@ -146,9 +158,12 @@ Launch median_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buff
     if (planes.taps() > most_network_taps(cpu.info()) || planes.x.output == 1 ||
         under_a_row > 16 * planes.taps() * planes.x.output + most_keys)
         return large_median(cpu, shape, x, y);
-    const NetworkMedian median(cpu, shape, x, y);
-    return cpu.bind_pieces("median_network", planes.count * median.pieces(), median.piece_work(),
-                           median.scratch_floats(), {x, y}, median);
+    return NetworkMedian(cpu, shape, x, y).bind(cpu, "median_network", {x, y});
+}
+
+Launch median_of_bytes(Cpu& cpu, const PoolShape& shape, std::int32_t zero_word, const Buffer& x,
+                       const Buffer& y) {
+    return NetworkMedian(cpu, shape, x, y, zero_word).bind(cpu, "int8_median", {x, y});
 }
 
 }  // namespace espalier

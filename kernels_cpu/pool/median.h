@@ -8,4 +8,8 @@ namespace espalier {
 /// `x` is unfolded already.
 Launch median_pool(Cpu& cpu, const PoolShape& shape, const Buffer& x, const Buffer& y);
 
+/// Of each byte of some planes of words.
+Launch median_of_bytes(Cpu& cpu, const PoolShape& shape, std::int32_t zero_word, const Buffer& x,
+                       const Buffer& y);
+
 }  // namespace espalier

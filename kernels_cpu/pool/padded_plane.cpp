@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "base/arithmetic.h"
 #include "kernels_cpu/device/arguments.h"
@@ -38,6 +39,20 @@ bool PaddedPlane::make_keys(const simd::Kernels& kernels, std::int64_t row, std:
     };
     const std::int64_t begin = keys_before(0);
     const std::int64_t end = keys_before(planes.x.input);
+    if (zero_word) {
+        const auto pad = [&](std::int64_t i) {
+            const std::int64_t source =
+                line != nullptr ? source_of(planes.x, first + i * step, border) : -1;
+            std::memcpy(keys + i,
+                        source < 0 ? static_cast<const void*>(&*zero_word) : line + source,
+                        sizeof(float));
+        };
+        for (std::int64_t i = 0; i < begin; ++i) pad(i);
+        if (step == 1 && begin < end)
+            std::memcpy(keys + begin, line + start + begin, (end - begin) * sizeof(float));
+        for (std::int64_t i = step == 1 ? end : begin; i < count; ++i) pad(i);
+        return false;
+    }
     bool has_nan = begin < end && kernels.make_keys(line + start + begin * step, narrow(step),
                                                     keys + begin, narrow(end - begin));
     const auto pad = [&](std::int64_t i) {

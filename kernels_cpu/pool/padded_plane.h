@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 
 #include "engine/tensor/planes.h"
 #include "kernels_cpu/simd/kernels.h"
@@ -26,6 +27,8 @@ struct PaddedPlane {
     const Planes& planes;
     Border border;
     const float* values;
+    /// If the values are words of bytes, the word that stands for zeros. Words are their own keys.
+    std::optional<std::int32_t> zero_word;
 
     /// Rows and columns are counted from the start of the padding. Null is a row of zeros.
     const float* row(std::int64_t number) const;

@@ -133,10 +133,9 @@ public:
             const Discrepancy found =
                 checked_ ? checked_->check(test, {checked_->session().run(test_inputs(test))})
                          : Discrepancy{reference_error(reference_.graph, test)};
-            if (found.error <= reference_tolerance) continue;
-            throw CheckFailure(
-                "{}: {}\n  run `espalier-runner selftest` to find the kernel", device_name(),
-                describe_discrepancy(test.inputs[0].shape, found, reference_tolerance));
+            if (found.passes()) continue;
+            throw CheckFailure("{}: {}\n  run `espalier-runner selftest` to find the kernel",
+                               device_name(), describe_discrepancy(test.inputs[0].shape, found));
         }
     }
 

@@ -12,7 +12,7 @@ namespace espalier {
 
 struct ByteStep {
     /// The first two go from floats to bytes, and back.
-    enum Kind { encode, decode, conv, add, average, max_pool, resample, copy };
+    enum Kind { encode, decode, conv, add, average, blend, max_pool, median, resample, copy };
 
     /// Of a `copy`: bytes from one of the inputs, through a table if there is one.
     struct Part {

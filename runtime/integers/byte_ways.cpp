@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/operators/axes.h"
+#include "engine/tensor/blend.h"
 #include "graph/reference/reference.h"
 
 namespace espalier {
@@ -33,6 +33,17 @@ std::optional<ByteTable> table_of(const Tensor& values, const ByteGrid& grid) {
 
 std::int64_t bytes_in(const Shape& shape) {
     return channels_a_word * element_count(word_shape(shape));
+}
+
+bool blends_planes(const Node& node, const Shape& input) {
+    return (input.size() == 3 || input.size() == 4) &&
+           changes_nothing(blend_taps(node, 0, input), input[0]) &&
+           changes_nothing(blend_taps(node, 1, input), input[1]);
+}
+
+/// A dilated window may see only padding, and no byte holds what that gives.
+bool is_plain(const Window& window) {
+    return window.kernel.size() <= 2 && std::ranges::max(window.dilation) == 1;
 }
 
 class WayFinder {
@@ -76,9 +87,11 @@ private:
         const Shape& input = shapes_.at(node.inputs[0]);
         const std::vector activations = inputs_with(graph_, node, Role::activation);
         const auto kind = has_weights(node)         ? ByteStep::conv
+                          : blends(node)            ? ByteStep::blend
                           : activations.size() == 2 ? ByteStep::add
                                                     : ByteStep::average;
         if (input.size() < 2 || (kind == ByteStep::conv && input.size() > 4) ||
+            (kind == ByteStep::blend && !blends_planes(node, input)) ||
             (node.is<ConvTranspose>() && !layer.grid) ||
             (kind == ByteStep::add && shapes_.at(node.inputs[1]) != input))
             return;
@@ -165,10 +178,14 @@ private:
         }
         if (from[0] != to[0] || from[1] != to[1]) return;
         const auto* pad = std::get_if<Pad>(&node.op);
-        // A dilated window may see only padding, and no byte holds what that gives.
         const auto* pool = std::get_if<MaxPool>(&node.op);
-        if (pool != nullptr && from.size() <= 4 && std::ranges::max(pool->window.dilation) == 1)
+        if ((pool != nullptr && is_plain(pool->window)) ||
+            (node.is<GlobalMaxPool>() && (from.size() == 3 || from.size() == 4)))
             add_as(ByteStep::max_pool);
+        const auto* median = std::get_if<MedianPool>(&node.op);
+        if (median != nullptr && is_plain(median->window) &&
+            element_count(median->window.kernel) <= most_byte_median_taps)
+            add_as(ByteStep::median);
         const auto* resize = std::get_if<Resize>(&node.op);
         if ((resize != nullptr && (resize->scales.empty() || resize->scales[1] == 1)) ||
             (pad != nullptr && pad->begin[1] == 0))

@@ -22,6 +22,7 @@ public:
             from(0, 1) == 0 ? add_weighted() : add_other();
         const std::int64_t ending = from(0, 7);
         if (ending == 0) net_.add(name(), GlobalAveragePool{});
+        if (ending == 1 && from(0, 1) == 0) net_.add(name(), GlobalMaxPool{});
         if (ending <= 1) net_.linear(name(), from(1, 40));
         if (ending == 2) conv(from(1, 9), {window(3), 1});
         made.graph = rounded(net_.finish(), made.input, ending > 2);
@@ -99,7 +100,16 @@ private:
 
     void add_other() {
         const std::string before = net_.source();
-        const std::int64_t way = from(0, 6);
+        const std::int64_t way = from(-3, 6);
+        if (way == -3) net_.add(name(), AveragePool{window(4), from(0, 1) == 0});
+        if (way == -2)
+            net_.add(name(), Resize{{1, 1, random_.uniform(1, 2), random_.uniform(1, 2)},
+                                    {},
+                                    Resize::linear,
+                                    static_cast<Resize::Coordinates>(from(0, 3))});
+        if (way == -1)
+            net_.add(name(),
+                     MedianPool{window(7), from(0, 1) == 0 ? Border::zero : Border::replicate});
         if (way == 0) net_.add(name(), MaxPool{window(3)});
         if (way == 1) net_.add(name(), MedianPool{uniform_window(2, 3, 1, 1)});
         if (way == 2) net_.add(name(), Resize{{1, 1, 1, 2}});
@@ -116,7 +126,7 @@ private:
         Tensor& weight = graph.constants.at(weight_name(layer));
         const std::int64_t style = from(0, 5);
         const std::int64_t block = std::array{1, 2, 4}[from(0, 2)];
-        const std::int64_t live_tenths = std::array{10, 10, 3, 1}[from(0, 3)];
+        const std::int64_t live_tenths = std::array{10, 10, 5, 3, 1}[from(0, 4)];
         const std::int64_t size = std::ssize(weight.values) / weight.shape[0];
         const std::int64_t taps = plane_size(weight.shape);
         const auto* transposed = std::get_if<ConvTranspose>(&layer.op);

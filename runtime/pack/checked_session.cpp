@@ -26,6 +26,10 @@ double error_beyond(const Tensor& actual, Leeway allowed) {
     return relative_error(actual, nearest);
 }
 
+Discrepancy worse(const Discrepancy& a, const Discrepancy& b) {
+    return std::pair(!b.passes(), b.error) > std::pair(!a.passes(), a.error) ? b : a;
+}
+
 }  // namespace
 
 CheckedSession::CheckedSession(Engine& engine, Pack pack, bool skip_zeros)
@@ -38,18 +42,19 @@ Discrepancy CheckedSession::check(const TestCase& test,
                                   const Notify& notify) {
     if (std::ranges::none_of(source().nodes, rounds))
         return {settled_error(source(), test, runs, notify)};
+    const double limit = session_.is_exact() ? 0 : reference_tolerance;
     if (session_.has_integer_layers()) {
-        const double error = settled_error(source(), test, runs, notify);
-        if (error <= reference_tolerance) return {error};
+        const Discrepancy found{settled_error(source(), test, runs, notify),
+                                {},
+                                test.digests.empty() ? limit : reference_tolerance};
+        if (found.passes()) return found;
     }
     Discrepancy worst = check_each_layer(test, notify);
     const std::vector<Tensor> together =
         session_.run_in_steps(test_inputs(test), [](const auto&...) {});
     for (const std::vector<Tensor>& outputs : runs) {
-        for (std::size_t i = 0; i < together.size(); ++i) {
-            const double error = relative_error(outputs.at(i), together[i]);
-            if (error > worst.error) worst = {error};
-        }
+        for (std::size_t i = 0; i < together.size(); ++i)
+            worst = worse(worst, {relative_error(outputs.at(i), together[i]), {}, limit});
     }
     return worst;
 }
@@ -64,19 +69,19 @@ Discrepancy CheckedSession::check_each_layer(const TestCase& test, const Notify&
                 exact ? Leeway{walk.value(tensor), walk.value(tensor)} : walk.leeway(tensor);
             const double error = error_beyond(made, {for_whole_batch(test, std::move(low)),
                                                      for_whole_batch(test, std::move(high))});
-            if (error > worst.error) worst = {error, layer};
+            worst = worse(worst, {error, layer, exact ? 0 : reference_tolerance});
             made = for_whole_batch(test, walk.value(tensor));
         });
     // These are this machine's reference's, and the pack has those of the machine that made it.
-    const double error = output_error(test, outputs);
-    return error > worst.error ? Discrepancy{error} : worst;
+    return worse(worst, {output_error(test, outputs)});
 }
 
-std::string describe_discrepancy(const Shape& input, const Discrepancy& found, double limit) {
-    return fmt::format(
-        "at {} the outputs{} differ from the reference by {:.2g}, and the limit is {:.0e}",
-        format_shape(input), found.layer ? fmt::format(" of layer '{}'", *found.layer) : "",
-        found.error, limit);
+std::string describe_discrepancy(const Shape& input, const Discrepancy& found) {
+    return fmt::format("at {} the outputs{} differ from the reference by {:.2g}, and {}",
+                       format_shape(input),
+                       found.layer ? fmt::format(" of layer '{}'", *found.layer) : "", found.error,
+                       found.limit > 0 ? fmt::format("the limit is {:.0e}", found.limit)
+                                       : "integers must be equal");
 }
 
 }  // namespace espalier

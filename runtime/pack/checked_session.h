@@ -1,16 +1,21 @@
 // A pack that is open on a device, and can prove its outputs there.
 #pragma once
 
+#include "graph/reference/reference.h"
 #include "runtime/pack/pack.h"
 #include "runtime/session.h"
 
 namespace espalier {
 
 struct Discrepancy {
-    /// A `relative_error`; up to `reference_tolerance` is right.
+    /// A `relative_error`.
     double error = 0;
     /// Where it is, unless that is in the model's outputs.
     std::optional<std::string> layer;
+    /// For integer kernels it is 0.
+    double limit = reference_tolerance;
+
+    bool passes() const { return error <= limit; }
 };
 
 class CheckedSession {
@@ -40,6 +45,6 @@ private:
 };
 
 /// "at 1x3x8x8 the outputs of layer 'conv' differ from the reference by ...".
-std::string describe_discrepancy(const Shape& input, const Discrepancy& found, double limit);
+std::string describe_discrepancy(const Shape& input, const Discrepancy& found);
 
 }  // namespace espalier

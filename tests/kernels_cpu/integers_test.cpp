@@ -38,7 +38,8 @@ TEST(IntegerKernels, RandomNetworksAreExactOnEverySetAndNumberOfThreads) {
     EXPECT_THAT(kernels,
                 ::testing::IsSupersetOf({"int8_dense", "int8_sparse_1x4", "int8_sparse_4x4",
                                          "int8_depthwise", "int8_add", "int8_table", "int8_copy",
-                                         "int8_max_pool", "int8_average", "to_int8", "to_floats"}));
+                                         "int8_max_pool", "int8_average", "int8_median",
+                                         "int8_blend", "to_int8", "to_floats"}));
 }
 
 /// A linear layer between two grids, with a scale of 1/2 for its weights.
@@ -101,7 +102,7 @@ TEST(IntegerKernels, LayersInFloatsAmongThemPassTheCheckWhateverTheirTiesDo) {
                       .add("c", on(0.1F))
                       .conv("second", 8, {uniform_window(2, 1)}, false)
                       .add("d", on(0.2F))
-                      .add("average", AveragePool{uniform_window(2, 2)})
+                      .add("average", AveragePool{uniform_window(2, 2, 1, 0, 2)})
                       .add("e", on(0.2F))
                       .finish();
     Random random(3);

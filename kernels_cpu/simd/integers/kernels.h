@@ -37,6 +37,27 @@ struct IntegerJob : BandJob {
     Rescale rescale, filter_rescale;
 };
 
+/// As `AxisTaps`: those of all `outputs`, and where each one's begin.
+struct TapLists {
+    struct Tap {
+        std::int32_t source;
+        float weight;
+    };
+    const Tap* taps;
+    const std::int32_t* starts;
+    Index outputs;
+};
+
+/// As `ByteBlend`.
+struct BlendJob {
+    const float* x;
+    float* y;
+    Index height, width;
+    std::int32_t zero_point;
+    float factor;
+    ToLevels rounding;
+};
+
 struct IntegerKernels {
     /// As in `ByteProducts`.
     int pair_limit;
@@ -48,6 +69,10 @@ struct IntegerKernels {
     /// Items: bands, then slabs of `chunk` words of channels.
     void (*filter_band)(const IntegerJob& job, Index item, float* scratch);
     void (*max_pool)(const PoolJob& job, Index item, float* scratch);
+    /// Words are their own keys. The job has `results`.
+    void (*median)(const MedianRows& job);
+    /// One row of one plane.
+    void (*blend)(const BlendJob& job, TapLists down, TapLists across, Index row, float* scratch);
 
     /// The rest take `count` words. Their `channels` rows of floats are `pitch` apart.
     void (*to_bytes)(const float* x, Index pitch, Index channels, float scale,

@@ -68,8 +68,12 @@ std::string embedded(const std::filesystem::path& file) {
     const std::string header =
         read_file(BUILD_FOLDER / file.lexically_relative(SOURCE_FOLDER) += ".h");
     constexpr std::string_view opening = "R\"opencl(";
-    const std::size_t begin = header.find(opening) + opening.size();
-    return header.substr(begin, header.rfind(")opencl") - begin);
+    std::string source;
+    for (auto at = header.find(opening); at != std::string::npos; at = header.find(opening, at)) {
+        at += opening.size();
+        source += header.substr(at, header.find(")opencl", at) - at);
+    }
+    return source;
 }
 
 const auto only_numbers = ::testing::Each(::testing::MatchesRegex("(u?int|float)(2|4|8|16)?"));
