@@ -55,6 +55,8 @@ struct OpenClProfile {
 struct Patterns {
     std::vector<Pattern> pay;
     std::vector<Pattern> do_not_pay;
+    /// Besides whole filters, where Espalier runs an int8 model.
+    std::vector<Pattern> pay_in_int8;
 };
 
 struct ProfileTiming {

@@ -151,6 +151,8 @@ struct StageSettings {
     std::map<std::string, double> rate_scales;
     /// Such a stage has `sparsity`, and no settings of training.
     std::optional<RefitSettings> refit;
+    /// It makes the model int8, and trains that. So do all later stages, and none of them prunes.
+    bool quantizes = false;
 
     /// At `lr: 0` a stage only prunes.
     bool trains() const { return optimizer.lr > 0; }

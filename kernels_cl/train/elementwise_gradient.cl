@@ -20,6 +20,9 @@ INLINE floatv derivative(Function f, floatv a, floatv b, int by_b) {
             return a > ZERO ? ONE : (floatv)f.alpha;
         case CLIP:
             return between(a, f.alpha, f.beta, ONE);
+        // Within its range, rounding counts as changing nothing.
+        case QUANTIZE:
+            return between(a, f.alpha * f.beta, f.alpha * (f.beta + 255.0f), ONE);
         case SIGMOID: {
             const floatv y = logistic(a);
             return y * (1.0f - y);

@@ -38,3 +38,21 @@ __kernel void update(__global float* weights, const __global float* gradients,
         STORE(live ? weight : ZERO, weights + i);
     }
 }
+
+// Puts each weight that has a scale on the nearest of its levels, and copies the others. A weight
+// past the last level is brought back, or it could drift where no gradient would return it.
+__kernel void round_weights(__global float* weights, const __global float* scales,
+                            const __global float* highest_levels, __global float* rounded, int size,
+                            int piece) {
+    FOR_PIECE(i, size, piece, VEC) {
+        const floatv scale = LOAD(scales + i);
+        const floatv highest = LOAD(highest_levels + i);
+        const floatv given = LOAD(weights + i);
+        const intv rounds = scale > ZERO;
+        const floatv weight =
+            rounds & (fabs(given) > highest * scale) ? copysign(highest * scale, given) : given;
+        const floatv level = rint(weight / scale);
+        STORE(weight, weights + i);
+        STORE(rounds ? (level == ZERO ? ZERO : level * scale) : weight, rounded + i);
+    }
+}

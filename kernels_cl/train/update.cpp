@@ -16,4 +16,12 @@ Launch update_weights(Device& device, const UpdateBuffers& buffers, const Update
          buffers.second_moments, buffers.multipliers, buffers.squared_length, update, size, piece});
 }
 
+Launch round_weights(Device& device, const Buffer& weights, const RoundingBuffers& rounding) {
+    const std::int64_t piece = piece_size(device, weights.size(), device.lanes());
+    return device.bind(update_cl, "round_weights", Defines{}.set("ADAM", 0),
+                       {divide_up(weights.size(), piece)},
+                       {weights, rounding.scales, rounding.highest_levels, rounding.rounded,
+                        weights.size(), piece});
+}
+
 }  // namespace espalier

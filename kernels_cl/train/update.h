@@ -25,4 +25,14 @@ struct UpdateBuffers {
 
 Launch update_weights(Device& device, const UpdateBuffers& buffers, const Update& update);
 
+/// For training with the rounding. Each is as large as the weights.
+struct RoundingBuffers {
+    /// 0 for a weight that stays a float.
+    Buffer scales;
+    Buffer highest_levels;
+    Buffer rounded;
+};
+
+Launch round_weights(Device& device, const Buffer& weights, const RoundingBuffers& rounding);
+
 }  // namespace espalier

@@ -21,7 +21,8 @@ Json profile_object(const Profile& profile) {
                                    [](Encoding value) { return encoding_names.of(value); })},
             {"patterns",
              {{"pay", array_of(profile.patterns.pay, name_of)},
-              {"do_not_pay", array_of(profile.patterns.do_not_pay, name_of)}}},
+              {"do_not_pay", array_of(profile.patterns.do_not_pay, name_of)},
+              {"pay_in_int8", array_of(profile.patterns.pay_in_int8, name_of)}}},
             {"vector_width", profile.vector_width}};
 }
 

@@ -227,6 +227,14 @@ Config parse_config(std::string_view bytes, const std::filesystem::path& path,
     }
     Config config = section(config_keys).read(root);
     config.places = find_places(root);
+    if (!config.stages.empty() && config.stages.back().quantizes && !config.exported.quantizes()) {
+        const Yaml* exported = root.find("export");
+        if (const Yaml* given = exported != nullptr ? exported->find("quantize") : nullptr;
+            given != nullptr && given->kind != Yaml::Kind::null)
+            throw given->error(
+                "a stage makes the model int8, so the export is too\n  remove this key");
+        config.exported.quantization.precision = Precision::int8;
+    }
     if (config.score && !config.score->folder) {
         config.score->folder =
             file_path().read({.kind = Yaml::Kind::scalar, .text = ".", .source = root.source});

@@ -60,6 +60,7 @@ void patterns_keys(Fields& fields, Patterns& patterns) {
     const auto list = list_of(pattern_name());
     fields.optional("pay", patterns.pay, list);
     fields.optional("do_not_pay", patterns.do_not_pay, list);
+    fields.if_any("pay_in_int8", patterns.pay_in_int8, list);
 }
 
 void limits_keys(Fields& fields, Limits& limits) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "export/int8/quantize.h"
 #include "pipeline/config/fields.h"
 #include "pipeline/config/sections.h"
 #include "pipeline/config/text.h"
@@ -125,6 +126,9 @@ void training_keys(Fields& fields, StageSettings& stage) {
     fields.optional("accumulate", stage.accumulate, whole_number(1));
     fields.optional("loss", stage.loss, one_of(loss_names));
     fields.if_any("freeze", stage.freeze, list_of(name_text()));
+    Precision precision = stage.quantizes ? Precision::int8 : Precision::none;
+    fields.optional("quantize", precision, one_of(precision_names));
+    stage.quantizes = precision == Precision::int8;
     fields.optional("test_every", stage.test_every, whole_number(0));
     fields.optional("display_sparsity", stage.display_sparsity, whole_number(0));
     fields.required("optimizer", stage.optimizer, section(optimizer_keys));
@@ -144,6 +148,9 @@ void stage_keys(Fields& fields, StageSettings& stage) {
     fields.optional("display", stage.display, whole_number(0));
     if (stage.refit) return fields.required("sparsity", stage.sparsity, sparsity_section(true));
     fields.optional("sparsity", stage.sparsity, sparsity_section(false));
+    fields.check(!stage.quantizes || !stage.sparsity, "quantize",
+                 "a stage that quantizes keeps the zeros that it finds, and cannot prune\n"
+                 "  give `sparsity` to a stage before it");
 }
 
 std::vector<StageSettings> read_stages(const Yaml& list) {
@@ -165,6 +172,12 @@ std::vector<StageSettings> read_stages(const Yaml& list) {
                 ->error(
                     "two stages have a budget_ms or a speedup\n  give the earlier one a target in "
                     "its place");
+        }
+        if (!stage.quantizes && !stages.empty() && stages.back().quantizes) {
+            throw item->error(
+                "stage {} is in floats, and comes after one in int8\n"
+                "  move it before that one, or give it `quantize: int8` too",
+                excerpt(stage.name));
         }
         stages.push_back(std::move(stage));
     }

@@ -93,9 +93,14 @@ Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& 
     return quantize_what_bears_it(engine, graph, data, seen, settings, observer);
 }
 
-Graph quantize_for_timing(Graph graph, const Quantization& settings) {
+Graph ready_for_int8(Graph graph) {
     graph = bypassing(std::move(graph), [](const Node& node) { return node.is<Dropout>(); });
     fold_batch_norm(graph);
+    return graph;
+}
+
+Graph quantize_for_timing(Graph graph, const Quantization& settings) {
+    graph = ready_for_int8(std::move(graph));
     const Observations nothing(graph, 1);
     return quantize(std::move(graph), nothing, settings);
 }

@@ -12,6 +12,9 @@ namespace espalier {
 Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& data,
                              const Quantization& settings, Observer& observer);
 
+/// With its batch norms folded, and no dropout.
+Graph ready_for_int8(Graph graph);
+
 /// The same layers with made-up scales, which take the same time to run.
 Graph quantize_for_timing(Graph graph, const Quantization& settings);
 

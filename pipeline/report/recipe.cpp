@@ -47,8 +47,8 @@ std::string describe_stage(const StageSettings& stage,
                        : "no pruning";
     if (stage.refit) return pruning + "; refitted";
     if (!stage.trains()) return pruning + "; no training";
-    return fmt::format("{}; loss {}{}", pruning, loss_names.of(stage.loss),
-                       stage.distill ? ", distilled" : "");
+    return fmt::format("{}; loss {}{}{}", pruning, loss_names.of(stage.loss),
+                       stage.distill ? ", distilled" : "", stage.quantizes ? ", in int8" : "");
 }
 
 std::string describe_export(const ExportSettings& settings) {

@@ -28,10 +28,14 @@ void weigh_patterns_on(RunPlan& plan, const Profile& profile) {
     for (std::size_t i = 0; i < plan.stages.size(); ++i) {
         if (!plan.stages[i].pruning) continue;
         const Pattern& pattern = plan.stages[i].pruning->settings.pattern;
-        const Payoff payoff = payoff_of(profile, pattern);
-        const bool in_words = pattern.kind == Pattern::filters || pattern.inputs % 4 == 0;
-        if (payoff == Payoff::pays && !in_words && plan.config.exported.quantizes() &&
-            profile.vendor.empty()) {
+        Payoff payoff = payoff_of(profile, pattern);
+        const bool in_integers = plan.config.exported.quantizes() && profile.vendor.empty() &&
+                                 pattern != Pattern::filters;
+        if (in_integers && pattern.inputs % 4 == 0) {
+            payoff = std::ranges::count(profile.patterns.pay_in_int8, pattern) > 0
+                         ? Payoff::pays
+                         : Payoff::unknown;
+        } else if (in_integers && payoff == Payoff::pays) {
             plan.warnings.push_back(about_pruning(
                 plan, i,
                 fmt::format(

@@ -66,10 +66,12 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     constexpr std::uint64_t small_files = 32 << 10;
     std::uint64_t values = 0;
     for (const auto& constant : plan.graph.constants) values += constant.second.values.size();
+    const auto any_stage = [&](const auto& does) {
+        return std::ranges::any_of(plan.config.stages, does);
+    };
     const std::uint64_t weights =
-        plan.config.score || std::ranges::any_of(plan.config.stages, &StageSettings::needs_unpruned)
-            ? 9
-            : 5;
+        5 + (plan.config.score || any_stage(&StageSettings::needs_unpruned) ? 4 : 0) +
+        (any_stage(&StageSettings::quantizes) ? 5 : 0);
     const std::uint64_t checkpoints =
         plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
@@ -82,7 +84,7 @@ bool belongs_to(const RunPlan& plan, const TrainingState& state) {
         return record.stage >= 0 && record.stage < std::ssize(plan.stages);
     };
     const Graph& whole =
-        removes_filters(plan, stage) && state.unpruned ? *state.unpruned : state.graph;
+        removes_filters(plan, stage) && state.unpruned ? *state.unpruned : state.float_graph();
     // Reading a checkpoint respells a few layers.
     const Graph as_saved = parse_onnx(serialize_onnx(plan.graph), "the starting model");
     const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
@@ -151,6 +153,11 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
             targets_for_budget(plan, now, device, folder.path(), observer);
         observer.set_training(true);
         return targets;
+    };
+    job.quantize = [&](const Graph& floats) {
+        const Graph prepared = prepare_export(floats, {Encoding::dense}).graph;
+        return prepare_export(int8_model(plan, device, prepared, observer), {Encoding::dense})
+            .graph;
     };
     if (profiles != nullptr) {
         job.take_profile = [&](std::int64_t stage, StepProfile profile) {
@@ -244,7 +251,8 @@ RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem
 
     // From here on, what is measured is the file.
     const Graph exported = read_onnx(report.model);
-    report.layers = compare_layers(exported, state.graph, dense, plan.config.exported.encoding);
+    report.layers =
+        compare_layers(exported, state.float_graph(), dense, plan.config.exported.encoding);
     report.model_sparsity = weight_sparsity(exported);
     if (plan.stages.empty()) report.sparsity = report.model_sparsity;
     compare_with_users_file(plan, report, observer);

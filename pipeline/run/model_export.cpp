@@ -25,18 +25,23 @@ void refuse_another_model(const std::filesystem::path& model, std::string_view f
 
 }  // namespace
 
+Graph int8_model(const RunPlan& plan, Engine& engine, const Graph& prepared, Observer& observer) {
+    return at_place(plan.config.places.exported, [&] {
+        return calibrate_and_quantize(engine, prepared, *plan.train,
+                                      plan.config.exported.quantization, observer);
+    });
+}
+
 Graph write_model(const RunPlan& plan, Engine* engine, const TrainingState& state,
                   RunReport& report, Observer& observer) {
     const ExportSettings& settings = plan.config.exported;
-    PreparedExport prepared = prepare_export(state.graph, {settings.encoding});
+    PreparedExport prepared = prepare_export(state.float_graph(), {settings.encoding});
     Graph dense = without_quantization(std::move(prepared.graph));
     if (settings.quantizes()) {
         const ExportResult floats = prepared.result;
-        const Graph int8 = at_place(plan.config.places.exported, [&] {
-            return calibrate_and_quantize(*engine, dense, *plan.train, settings.quantization,
-                                          observer);
-        });
-        prepared = prepare_export(int8, {settings.encoding});
+        prepared = prepare_export(
+            state.before_int8 ? state.graph : int8_model(plan, *engine, dense, observer),
+            {settings.encoding});
         prepared.result = {prepared.result.bytes, floats.dense_bytes, floats.error};
     }
     if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);

@@ -6,6 +6,9 @@
 
 namespace espalier {
 
+/// `prepared` is a float model as `prepare_export` leaves it.
+Graph int8_model(const RunPlan& plan, Engine& engine, const Graph& prepared, Observer& observer);
+
 /// Writes `report.model`. Returns the graph that it is set beside, folded as that is. `engine` is
 /// needed for int8.
 Graph write_model(const RunPlan& plan, Engine* engine, const TrainingState& state,

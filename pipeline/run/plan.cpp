@@ -11,6 +11,7 @@
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "pipeline/deploy/board_export.h"
+#include "pipeline/deploy/calibration.h"
 #include "pipeline/deploy/timing.h"
 #include "pipeline/model/model_and_data.h"
 #include "pipeline/model/model_classes.h"
@@ -227,6 +228,11 @@ void plan_stages(RunPlan& plan) {
         StageSettings settings = plan.config.stages[i];
         settings.softness = softness_in_stage(plan.config, i);
         if (settings.sparsity) settings.sparsity->vector_width = widest_vectors(plan.boards);
+        if (settings.quantizes) {
+            graph = ready_for_int8(std::move(graph));
+            shapes = std::make_shared<Graph>(
+                without_values(quantize_for_timing(graph, plan.config.exported.quantization)));
+        }
         const Stage& stage = plan.stages.emplace_back(at_place(
             place_of_stage(plan.config, i), [&] { return plan_stage(settings, graph, samples); }));
         if (!shapes) shapes = std::make_shared<Graph>(without_values(graph));

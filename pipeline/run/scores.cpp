@@ -18,7 +18,7 @@ namespace {
 /// it from targets before pruning began. Null if the run has kept none.
 const Graph* model_to_follow(const RunPlan& plan, const TrainingState& state) {
     const auto begins_to_follow = [](const StageSettings& stage) {
-        return stage.sparsity || stage.has_teacher();
+        return stage.sparsity || stage.has_teacher() || stage.quantizes;
     };
     const std::vector<StageSettings>& stages = plan.config.stages;
     if (std::none_of(stages.begin(), std::ranges::find_if(stages, begins_to_follow),
@@ -92,7 +92,7 @@ void score_run(const RunPlan& plan, Engine& engine, const TrainingState& state,
     report.detector = plan.detector;
     report.metric = leading_metric(report.scores);
     if (plan.config.exported.quantizes())
-        report.float_scores = assess(engine, state.graph, test, followed, observer).scores;
+        report.float_scores = assess(engine, state.float_graph(), test, followed, observer).scores;
     if (is_reworked && !starts_untrained(plan.config))
         report.source_scores = evaluate(engine, plan.source(), test, plan.detector, observer);
 }
@@ -107,7 +107,7 @@ void score_run_by_command(const RunPlan& plan, const TrainingState& state, const
     report.scores.command = score(exported, "the export");
     if (!starts_untrained(plan.config)) report.source_scores.command = as_loaded;
     if (report.float_scores)
-        report.float_scores->command = score(state.graph, "the model before int8");
+        report.float_scores->command = score(state.float_graph(), "the model before int8");
     if (!report.dense) return;
     std::optional<Score>& dense = report.dense->scores.command;
     const auto pruning = plan.config.first_pruning_stage();

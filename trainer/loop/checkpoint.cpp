@@ -186,6 +186,8 @@ stored::Checkpoint to_message(const TrainingState& state) {
     message.set_pruning_finished(progress.pruning.finished);
     store(progress.moments.first, *message.mutable_first_moments());
     store(progress.moments.second, *message.mutable_second_moments());
+    store(progress.moments.unrounded, *message.mutable_unrounded_weights());
+    if (state.before_int8) message.set_float_model(serialize_onnx(*state.before_int8));
     message.set_loss_sum(progress.loss_sum);
     message.set_seconds(progress.seconds);
     if (state.unpruned) message.set_unpruned_model(serialize_onnx(*state.unpruned));
@@ -237,7 +239,8 @@ TrainingState from_message(const stored::Checkpoint& message, Graph graph) {
     state.progress = {message.iteration(),
                       {message.pruning_steps(), message.pruning_finished()},
                       {restore(message.first_moments(), state.graph),
-                       restore(message.second_moments(), state.graph)},
+                       restore(message.second_moments(), state.graph),
+                       restore(message.unrounded_weights(), state.graph)},
                       message.loss_sum(),
                       message.seconds()};
     if (message.has_found_rate()) {
@@ -287,6 +290,8 @@ TrainingState parse_checkpoint(std::string_view bytes, const std::filesystem::pa
         at_place(source.string(), [&] { return from_message(message, std::move(graph)); });
     if (!message.unpruned_model().empty())
         state.unpruned = parse_onnx(message.unpruned_model(), source);
+    if (!message.float_model().empty())
+        state.before_int8 = parse_onnx(message.float_model(), source);
     if (!message.refit_source().empty())
         state.progress.refit = {parse_onnx(message.refit_source(), source),
                                 restore(message.refit_shares())};

@@ -39,7 +39,7 @@ bool due(std::int64_t iteration, std::int64_t every) {
 
 void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, TrainingState& state) {
     const auto needs_it = [](const Stage& any) { return any.settings.needs_unpruned(); };
-    const bool from_now = stage.pruning || stage.settings.has_teacher();
+    const bool from_now = stage.pruning || stage.settings.has_teacher() || stage.settings.quantizes;
     if (!state.unpruned &&
         (job.test.target_kind() == TargetKind::none ||
          (from_now && (job.keeps_unpruned || std::ranges::any_of(job.stages, needs_it)))))
@@ -57,14 +57,28 @@ void keep_comparable_inner(const Dataset& data, const TrainingState& state,
     });
 }
 
+void make_int8(const TrainingJob& job, TrainingState& state) {
+    Graph int8 = job.quantize(state.graph);
+    Masks masks;
+    for (const Node& node : int8.nodes) {
+        const auto before = std::ranges::find(state.graph.nodes, node.name, &Node::name);
+        if (has_weights(node) && before != state.graph.nodes.end() && has_weights(*before) &&
+            state.masks.contains(weight_name(*before)))
+            masks[weight_name(node)] = state.masks.at(weight_name(*before));
+    }
+    state.masks = std::move(masks);
+    state.before_int8 = std::exchange(state.graph, std::move(int8));
+}
+
 /// With all settled that depends on the weights, or on the filters that earlier stages removed.
 Stage current_stage(const TrainingJob& job, TrainingState& state, Random random,
                     Observer& observer) {
     Stage stage = job.stages[state.results.size()];
     StageSettings& settings = stage.settings;
     keep_unpruned_if_needed(job, stage, state);
-    keep_comparable_inner(job.train, state, settings);
     try {
+        if (settings.quantizes && !state.before_int8) make_int8(job, state);
+        keep_comparable_inner(job.train, state, settings);
         if (settings.has_budget() && !state.chosen_targets)
             state.chosen_targets = job.choose_targets(state);
         if (stage.pruning)

@@ -49,6 +49,8 @@ struct TrainingJob {
     bool keeps_unpruned = false;
     /// Asked as the stage that has a budget begins.
     std::function<std::vector<LayerTarget>(const TrainingState&)> choose_targets;
+    /// Asked as the first stage that `quantizes` begins. Its layers with weights keep their names.
+    std::function<Graph(const Graph&)> quantize;
     /// If set, it is given the profile of each stage that trains, by index, as the stage ends.
     std::function<void(std::int64_t, StepProfile)> take_profile;
 };

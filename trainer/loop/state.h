@@ -90,6 +90,10 @@ struct TrainingState {
     std::optional<std::vector<LayerTarget>> chosen_targets;
     /// As it was when the run began, so that tuning again does not change a run that resumes.
     TrainingTuning tuning;
+    /// Once a stage has made `graph` int8: the model as that stage found it.
+    std::optional<Graph> before_int8;
+
+    const Graph& float_graph() const { return before_int8 ? *before_int8 : graph; }
 };
 
 }  // namespace espalier

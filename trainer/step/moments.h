@@ -14,6 +14,9 @@ using NamedValues = std::map<std::string, std::vector<float>>;
 struct Moments {
     NamedValues first;
     NamedValues second;
+    /// In an int8 model: the weights as the optimiser moves them, between the levels. Empty means
+    /// on them.
+    NamedValues unrounded;
 
     bool operator==(const Moments&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "graph/quantization.h"
 #include "kernels_cl/tensor/pointwise.h"
 
 namespace espalier {
@@ -46,8 +47,11 @@ Parameters::Parameters(Device& device, const Graph& graph, const Selection& sele
                 all_alike ? Buffer{} : device.upload(multipliers),
                 device.allocate(optimizer.clip_norm ? 1 : 0)};
     scratch_ = device.allocate(settings.accumulate > 1 || optimizer.clip_norm ? total : 0);
+    if (!graph.scales.empty())
+        rounding_ = {device.allocate(total), device.allocate(total), device.allocate(total)};
     for (auto& [name, slot] : slots_) {
-        values_[name] = device.slice(buffers_.weights, slot.offset, slot.size);
+        values_[name] = device.slice(rounding_.rounded ? rounding_.rounded : buffers_.weights,
+                                     slot.offset, slot.size);
         slot.gradient = device.slice(buffers_.gradients, slot.offset, slot.size);
     }
 }
@@ -75,6 +79,35 @@ void Parameters::update(const Update& step, bool with_held) {
         row_sums(device_, {1, scratch_.size()}, scratch_, 1, buffers_.squared_length).enqueue();
     }
     update_weights(device_, buffers_, step).enqueue();
+    round();
+}
+
+void Parameters::round() {
+    if (rounding_.rounded) round_weights(device_, buffers_.weights, rounding_).enqueue();
+}
+
+/// A weight that is safe for processors without VNNI stays so.
+void Parameters::write_levels(const Graph& graph) {
+    NamedValues scales, highest;
+    for (const Node& node : graph.nodes) {
+        for (std::size_t i = 1; i < node.inputs.size(); ++i) {
+            const std::optional<Tensor> levels = levels_of(graph, node, i);
+            if (!levels) continue;
+            const std::string& name = node.inputs[i];
+            const std::size_t size = levels->values.size();
+            const auto [least, most] = std::ranges::minmax(levels->values);
+            const bool safe = std::max(-least, most) <= largest_safe_weight_level;
+            highest[name].assign(size, i > 1  ? largest_bias_level
+                                       : safe ? largest_safe_weight_level
+                                              : ByteGrid::centre - 1);
+            const std::vector<float>& each = graph.scales.at(name);
+            scales[name].clear();
+            for (const float scale : each)
+                scales[name].insert(scales[name].end(), size / each.size(), scale);
+        }
+    }
+    write_flat(rounding_.scales, scales, 0);
+    write_flat(rounding_.highest_levels, highest, 0);
 }
 
 PassLaunch Parameters::idle_update() const {
@@ -98,6 +131,8 @@ void Parameters::write(const Graph& graph, const Masks& masks) {
     NamedValues live;
     for (const auto& [name, mask] : masks) live[name].assign(mask.begin(), mask.end());
     write_flat(buffers_.mask, live, 1);
+    write_levels(graph);
+    round();
 }
 
 void Parameters::read(Graph& graph) const {
@@ -108,10 +143,14 @@ void Parameters::read(Graph& graph) const {
 void Parameters::write_moments(const Moments& moments) {
     write_flat(buffers_.first_moments, moments.first, 0);
     write_flat(buffers_.second_moments, moments.second, 0);
+    if (moments.unrounded.empty()) return;
+    write_flat(buffers_.weights, moments.unrounded, 0);
+    round();
 }
 
 Moments Parameters::read_moments() const {
-    return {read_flat(buffers_.first_moments), read_flat(buffers_.second_moments)};
+    return {read_flat(buffers_.first_moments), read_flat(buffers_.second_moments),
+            rounding_.rounded ? read_flat(buffers_.weights) : NamedValues{}};
 }
 
 void Parameters::write_flat(const Buffer& buffer, const NamedValues& values, float otherwise) {

@@ -1,5 +1,6 @@
 // A graph's constants on the device. Those that train are slices of one buffer, so that a single
-// launch updates them all.
+// launch updates them all. In an int8 model the layers read a copy that is rounded after each
+// update.
 #pragma once
 
 #include "graph/graph.h"
@@ -45,11 +46,15 @@ private:
         Buffer gradient;
     };
 
+    void write_levels(const Graph& graph);
+    void round();
     void write_flat(const Buffer& buffer, const NamedValues& values, float otherwise);
     NamedValues read_flat(const Buffer& buffer) const;
 
     Device& device_;
     UpdateBuffers buffers_;
+    /// Empty unless the model is int8.
+    RoundingBuffers rounding_;
     /// Under `accumulate` or `clip_norm`: the gradients of earlier batches, and then their squares.
     Buffer scratch_;
     /// The constants that train.
