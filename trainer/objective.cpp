@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "graph/operators/axes.h"
-#include "graph/quantization.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 
@@ -165,13 +164,7 @@ std::vector<std::string> inner_tensors(const Graph& graph) {
 
 Graph graph_for_stage(Graph graph, const StageSettings& settings) {
     graph = graph_for_loss(std::move(graph), settings.loss);
-    for (const std::string& tensor : settings.inner) {
-        // In an int8 model, the rounding may do a ReLU's work too.
-        const auto rounding = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-            return rounds(node) && node.inputs[0] == tensor;
-        });
-        graph.outputs.push_back(rounding != graph.nodes.end() ? rounding->outputs[0] : tensor);
-    }
+    graph.outputs.insert(graph.outputs.end(), settings.inner.begin(), settings.inner.end());
     return graph;
 }
 

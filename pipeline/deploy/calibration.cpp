@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
+#include "export/int8/balance.h"
 #include "export/int8/observations.h"
 #include "export/int8/rounded_tensors.h"
 #include "graph/rewrite.h"
@@ -73,23 +76,39 @@ Graph quantize_what_bears_it(Engine& engine, const Graph& graph, const Dataset& 
     return mixed;
 }
 
-}  // namespace
-
-Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& data,
-                             const Quantization& settings, Observer& observer) {
-    const Dataset samples = data.drawn(settings.calibration_samples);
-    Observations seen(graph, samples.size());
-    Graph probed = graph;
-    probed.outputs = seen.tensors();
-    if (probed.outputs.empty()) return graph;
-    Session session(engine, probed);
+/// `see` takes each tensor's name, a batch of it, and how many of its values are real samples.
+void watch(Engine& engine, Graph graph, const std::vector<std::string>& tensors,
+           const Dataset& samples, Observer& observer,
+           const std::function<void(const std::string&, const Tensor&, std::int64_t)>& see) {
+    if (tensors.empty()) return;
+    graph.outputs = tensors;
+    Session session(engine, graph);
     std::vector<Tensor> values;
     const auto add = [&](const Batch& batch, BatchShare share) {
         session.run(batch.inputs, values);
         for (std::size_t i = 0; i < values.size(); ++i)
-            seen.add(probed.outputs[i], values[i], share(values[i].values.size()));
+            see(tensors[i], values[i], share(values[i].values.size()));
     };
-    for_each_batch(probed, samples, add, observer);
+    for_each_batch(graph, samples, add, observer);
+}
+
+}  // namespace
+
+Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset& data,
+                             const Quantization& settings, Observer& observer) {
+    const Dataset samples = data.drawn(settings.calibration_samples);
+    Reaches reaches;
+    if (settings.per_channel) {
+        watch(engine, source, tensors_to_balance(source), samples, observer,
+              [&](const std::string& tensor, const Tensor& batch, std::int64_t) {
+                  widen_reaches(reaches[tensor], batch);
+              });
+    }
+    const Graph graph = balanced(source, reaches);
+    Observations seen(graph, samples.size());
+    if (seen.tensors().empty()) return source;
+    watch(engine, graph, seen.tensors(), samples, observer,
+          std::bind_front(&Observations::add, &seen));
     return quantize_what_bears_it(engine, graph, data, seen, settings, observer);
 }
 

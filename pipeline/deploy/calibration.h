@@ -8,8 +8,8 @@
 
 namespace espalier {
 
-/// `graph` has its batch norms folded. Throws InputError if an activation is not finite.
-Graph calibrate_and_quantize(Engine& engine, const Graph& graph, const Dataset& data,
+/// `source` has its batch norms folded. Throws InputError if an activation is not finite.
+Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset& data,
                              const Quantization& settings, Observer& observer);
 
 /// With its batch norms folded, and no dropout.

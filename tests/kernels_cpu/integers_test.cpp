@@ -69,6 +69,22 @@ TEST(IntegerKernels, ATieGoesToTheEvenLevelWhateverTheZeroPoint) {
                       {0, 2, 2, 0, -2});
 }
 
+TEST(IntegerKernels, AnAveragePoolRoundsTheMeanOfWhatItCounts) {
+    for (const bool count_padding : {false, true}) {
+        Graph graph = GraphBuilder({1, 1, 3}, 1)
+                          .add("a", ByteGrid{1, 9}.rounding())
+                          .conv("same", 1, {uniform_window(1, 1)}, false)
+                          .add("b", ByteGrid{1, 20}.rounding())
+                          .add("pool", AveragePool{uniform_window(1, 2, 1, 1), count_padding})
+                          .add("c", ByteGrid{1, 30}.rounding())
+                          .finish();
+        graph.constants.at("same.weight").values = graph.scales["same.weight"] = {1};
+        expect_everywhere(
+            graph, {{1, 1, 3}, {-6, 11, 20}},
+            count_padding ? std::vector<float>{-3, 2, 16, 10} : std::vector<float>{-6, 2, 16, 20});
+    }
+}
+
 TEST(IntegerKernels, ANanCountsAsZero) {
     expect_everywhere(rounded_linear(2, {2, 2}, {1, 0}), {{1, 2}, {NAN, 5}}, {5});
 }
@@ -79,6 +95,27 @@ TEST(IntegerKernels, TheLargestProductsDoNotSaturate) {
     levels.resize(128, -128);
     expect_everywhere(rounded_linear(64, levels, {8192, 128}), filled({1, 64}, 255),
                       {127 * 8192, -128 * 8192});
+}
+
+TEST(IntegerKernels, QuartetsAreExactOverSeveralChunksAndWithSplitWords) {
+    Random random(4);
+    for (const std::int64_t side : {7, 19}) {
+        Graph graph = GraphBuilder({1, 200, side, side}, 1)
+                          .add("in", ByteGrid{0.02F, 100}.rounding())
+                          .conv("conv", 22, {uniform_window(2, 3, 1, 1)}, false)
+                          .add("out", ByteGrid{0.5F, 128}.rounding())
+                          .finish();
+        std::vector<float>& weights = graph.constants.at("conv.weight").values;
+        for (std::size_t i = 0; i < weights.size(); ++i) {
+            const bool live = Random(i / 36 * 9 + i % 9).below(2) == 0;
+            weights[i] = 0x1p-7F * static_cast<float>(live ? random.below(side == 7 ? 255 : 132) -
+                                                                 (side == 7 ? 127 : 3)
+                                                           : 0);
+        }
+        graph.scales["conv.weight"] = {0x1p-7F};
+        const Tensor x = noise(graph.inputs[0].shape, random);
+        expect_everywhere(graph, x, run_reference(graph, {x})[0].values);
+    }
 }
 
 TEST(IntegerKernels, ALayerWhoseSumsCouldOverflowStaysInFloats) {
@@ -130,6 +167,10 @@ TEST(IntegerKernels, APackComesBackWholeAndPassesItsCheckByEquality) {
         const TestCase& test = checked.tests()[0];
         std::vector<Tensor> outputs = checked.session().run(test_inputs(test));
         EXPECT_LE(checked.check(test, {outputs}).error, test.digests.empty() ? 0 : 1e-6) << seed;
+        if (checked.session().is_exact() && test.digests.empty()) {
+            outputs[0].values[0] += 1e-6F * std::abs(outputs[0].values[0]) + 1e-9F;
+            EXPECT_FALSE(checked.check(test, {outputs}).passes()) << seed;
+        }
         outputs[0].values[0] +=
             0.01F * std::max(1.0F, std::abs(std::ranges::max(outputs[0].values, {},
                                                              [](float v) { return std::abs(v); })));

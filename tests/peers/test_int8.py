@@ -105,7 +105,7 @@ def test_it_agrees_on_our_files(espalier, finished, export):
     espalier("export", model, "-o", "again.onnx", "--encoding", export.split(",")[0].split()[1])
     assert (espalier.folder / "again.onnx").read_bytes() == model.read_bytes()
     espalier("pack", model, "-o", "model.pack")
-    assert espalier.json("time", "model.pack", "--runs", 1)["shapes"][0]["allowed_error"] == 1e-4
+    assert espalier.json("time", "model.pack", "--runs", 1)["shapes"][0]["allowed_error"] == 0
 
 
 @pytest.mark.parametrize("kind", [SIGNED, UNSIGNED])

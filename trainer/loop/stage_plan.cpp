@@ -73,7 +73,8 @@ Stage plan_stage(const StageSettings& settings, const Graph& graph,
         check_something_trains(trained, selection, settings);
         if (settings.batch == 1) check_batch_of_one(trained, selection);
     }
-    if (settings.loss == Loss::match && !settings.removes_filters())
+    // Removing filters and balancing channels both change what inner tensors mean.
+    if (settings.loss == Loss::match && !settings.removes_filters() && !settings.quantizes)
         stage.settings.inner = inner_tensors(graph);
     if (settings.sparsity) stage.pruning = plan_stage_pruning(stage, graph);
     return stage;

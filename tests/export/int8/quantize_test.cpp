@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "export/export.h"
+#include "export/int8/balance.h"
 #include "export/int8/observations.h"
 #include "export/int8/round_weights.h"
 #include "export/int8/ties.h"
@@ -33,6 +34,35 @@ std::vector<std::string> layer_names(const Graph& graph) {
     std::vector<std::string> names;
     std::ranges::transform(graph.nodes, std::back_inserter(names), &Node::name);
     return names;
+}
+
+TEST(Balancing, KeepsTheOutputsAndSavesTheNarrowChannels) {
+    Random random(1);
+    const Tensor x = noise({8, 4, 12, 12}, random);
+    Graph graph = GraphBuilder(x.shape, 1)
+                      .conv("widen", 6, {uniform_window(2, 1)}, false)
+                      .add("relu", Relu{})
+                      .conv("filter", 6, {uniform_window(2, 3), 6})
+                      .add("relu6", Unary{Unary::clip, 0, 6})
+                      .conv("mix", 4, {uniform_window(2, 1), 2})
+                      .finish();
+    for (float& weight : std::span(graph.constants.at("widen.weight").values).first(4))
+        weight *= 30;
+    for (float& weight : std::span(graph.constants.at("filter.weight").values).first(9))
+        weight /= 30;
+    ASSERT_THAT(tensors_to_balance(graph), ElementsAre("relu", "relu6"));
+    Reaches reaches;
+    for (const std::string& tensor : tensors_to_balance(graph)) {
+        Graph part = graph;
+        part.outputs = {tensor};
+        widen_reaches(reaches[tensor], run_reference(part, {x})[0]);
+    }
+    const Tensor exact = run_reference(graph, {x})[0];
+    EXPECT_TRUE(close_to(run_reference(balanced(graph, reaches), {x})[0], exact));
+    const auto error_of_int8 = [&](const Graph& floats) {
+        return relative_error(run_reference(calibrated(floats, x), {x})[0], exact);
+    };
+    EXPECT_LT(error_of_int8(balanced(graph, reaches)), error_of_int8(graph) / 2);
 }
 
 TEST(Rounding, GoesToTheEvenLevelAndSaturates) {

@@ -1,0 +1,24 @@
+// Evens out the channels of activations, before they are rounded.
+//
+// An activation has one grid, so a channel with a narrow range gets few of its levels. Where only a
+// ReLU lies between two convolutions, the first can multiply a channel and the second divide it
+// again. The first has a scale for each filter, so that costs it nothing.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace espalier {
+
+/// By tensor: the largest magnitude in each channel.
+using Reaches = std::map<std::string, std::vector<float>>;
+
+/// The activations whose channels can be multiplied so, before or after a depthwise layer.
+/// Elsewhere the channels differ less, and ResNet-18 loses by it.
+std::vector<std::string> tensors_to_balance(const Graph& graph);
+
+void widen_reaches(std::vector<float>& reaches, const Tensor& batch);
+
+/// The outputs are the same for any input that stays within the reaches. A zero stays zero.
+Graph balanced(Graph graph, const Reaches& reaches);
+
+}  // namespace espalier
