@@ -11,6 +11,7 @@ from PIL import Image
 SIDE = 224
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 BATCH = 50
+RECIPES = {"resnet18": "a1_in1k", "resnet50": "a1_in1k", "mobilenetv2_100": "ra_in1k"}
 
 
 def photographs(folder: Path) -> list[Path]:
@@ -69,5 +70,5 @@ def trained(name: str, folder: Path) -> Path:
     if not path.exists():
         import timm
 
-        save_classifier(timm.create_model(f"{name}.a1_in1k", pretrained=True).eval(), path)
+        save_classifier(timm.create_model(f"{name}.{RECIPES[name]}", pretrained=True).eval(), path)
     return path

@@ -1,11 +1,15 @@
-"""OpenVINO and ncnn on an ONNX file, in floats. Each gives a function that runs it once."""
+"""OpenVINO and ncnn on an ONNX file. Each gives a function that runs it on what `x` holds."""
 
 import importlib.util
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import ncnn
 
 Run = Callable[[], np.ndarray]
 
@@ -32,7 +36,7 @@ def convert_for_ncnn(model: Path, shape: tuple[int, ...]) -> None:
     subprocess.run(command, check=True, capture_output=True, cwd=model.parent)
 
 
-def in_ncnn(model: Path, x: np.ndarray, threads: int) -> Run:
+def load_in_ncnn(model: Path, threads: int) -> "ncnn.Net":
     """After `convert_for_ncnn`."""
     import ncnn
 
@@ -42,6 +46,13 @@ def in_ncnn(model: Path, x: np.ndarray, threads: int) -> Run:
         setattr(net.opt, f"use_{half}", False)
     net.load_param(str(model.with_suffix(".ncnn.param")))
     net.load_model(str(model.with_suffix(".ncnn.bin")))
+    return net
+
+
+def in_ncnn(model: Path, x: np.ndarray, threads: int) -> Run:
+    import ncnn
+
+    net = load_in_ncnn(model, threads)
     names = sorted(net.output_names())
 
     def run() -> np.ndarray:

@@ -35,7 +35,7 @@ CLASSIFIERS = [
     ("resnet18", "int8", "", 0.5),
     ("resnet50", "70%", "target: 0.7", 2),
 ]
-BLOCKS = [(0.5, "1x2"), (0.5, "1x4"), (0.5, "2x4"), (0.5, "4x4"), (0.7, "1x4"), (0.8, "1x4")]
+BLOCKS = [(0.5, "1x2"), (0.5, "1x4"), (0.5, "2x4"), (0.5, "4x4"), (0.8, "1x4")]
 INGREDIENTS = [
     "variation",
     "reordering",
@@ -92,22 +92,28 @@ def classifiers(folder: Path, pictures: Path, labelled: Path) -> str:
     return table(heading, rows)
 
 
+def int8_file(folder: Path, pictures: Path, model: str, share: float, pattern: str = "1x4") -> Path:
+    """Refitted to that share of zeros, if any, and then made int8."""
+    if not share:
+        return classifier_run(folder, pictures, model, "int8").model
+    name = f"{share:.0%} in {pattern}"
+    stage = refitting(f"target: {share}, pattern: {pattern}")
+    return finished(
+        folder / file_name(f"{model} {name} int8"),
+        REFIT,
+        f"model.from={classifier_run(folder, pictures, model, name, stage).model}",
+        f"data={{format: images, path: {split_pictures(folder, pictures)}, {NORMALISED}}}",
+        "stages=[]",
+        "export={quantize: int8, encoding: dense}",
+    ).model
+
+
 def blocks(folder: Path, pictures: Path, labelled: Path) -> str:
     from bench.int8_race import against_dense
 
-    files = {"none": classifier_run(folder, pictures, "resnet18", "int8").model}
+    files = {"none": int8_file(folder, pictures, "resnet18", 0)}
     for share, pattern in BLOCKS:
-        name = f"{share:.0%} in {pattern}"
-        stage = refitting(f"target: {share}, pattern: {pattern}")
-        pruned = classifier_run(folder, pictures, "resnet18", name, stage)
-        files[name] = finished(
-            folder / file_name(f"resnet18 {name} int8"),
-            REFIT,
-            f"model.from={pruned.model}",
-            f"data={{format: images, path: {split_pictures(folder, pictures)}, {NORMALISED}}}",
-            "stages=[]",
-            "export={quantize: int8, encoding: dense}",
-        ).model
+        files[f"{share:.0%} in {pattern}"] = int8_file(folder, pictures, "resnet18", share, pattern)
     speeds = against_dense(files, files["none"])
     rows = [
         [name, f"{top1(file, labelled):.1%}", speeds[name], f"{pack_bytes(file) / 1e6:.1f}"]

@@ -15,9 +15,11 @@ from statistics import median
 import numpy as np
 import onnx
 
+from bench.int8_race import quantize_static
+from bench.ncnn_int8 import quantize_for_ncnn
 from bench.networks import NETWORKS, Zeros, build
 from bench.page import table, write_section
-from bench.peers import convert_for_ncnn, in_ncnn
+from bench.peers import in_ncnn
 from bench.racing import ROOT, default_device, espalier
 
 NETWORK = "ResNet-18"
@@ -64,9 +66,16 @@ def main() -> None:
                 rows.append(
                     row("the same, with no device named", [ours(pack, "") for _ in range(7)])
                 )
-        convert_for_ncnn(model, SHAPE)
+        x = np.random.default_rng(2).uniform(-1, 1, SHAPE).astype(np.float32)
+        int8 = Path(folder, "int8.onnx")
+        quantize_for_ncnn(model, int8, [x])
+        onnx.save(build(NETWORK, Zeros(0.8, 1, 4)), model)
+        quantize_static(model, int8, iter([x]))
+        espalier("pack", int8, "-o", pack)
+        rows.append(row("int8, 80% in `1x4`", [ours(pack, "native") for _ in range(7)]))
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            rows.append(row("ncnn", [pool.apply(ncnns, (model, threads)) for _ in range(3)]))
+            for name, file in {"ncnn": model, "ncnn in int8": int8}.items():
+                rows.append(row(name, [pool.apply(ncnns, (file, threads)) for _ in range(3)]))
     size = (ROOT / "build/lib/libespalier_runtime.so").stat().st_size / 1e6
     heading = f"On {processor}, {threads} threads. The library is {size:.2f} MB.\n\n"
     text = heading + table([NETWORK, "ms to the first result", "peak MB"], rows)
