@@ -241,7 +241,8 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
             return step.bytes != nullptr ? bind_bytes(*step.bytes, layer)
                                          : bind_floats(step, layer);
         }));
-        plan.exact = plan.exact && step.bytes != nullptr;
+        plan.exact = plan.exact && bytes_.is_used() &&
+                     (step.bytes != nullptr || keeps_values(*step.node) || rounds(*step.node));
         layer.kernel = plan.launches.back().name;
     }
     return plan;

@@ -60,7 +60,7 @@ public:
 
     bool has_integer_layers() const { return bytes_.is_used(); }
 
-    /// Whether, at the last shapes, every kernel works on bytes.
+    /// Whether, at the last shapes, every kernel works on bytes or only moves values.
     bool is_exact() const { return !plans_.empty() && plans_.front().exact; }
 
     /// With batch norm folded.

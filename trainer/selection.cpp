@@ -18,8 +18,11 @@ std::set<std::string> layers_named(const Graph& graph, std::string_view key,
     for (const std::string& pattern : patterns) {
         const std::vector<std::string> found = layers_matching(pattern, nodes);
         if (found.empty()) {
-            throw InputError("{}: '{}' matches no layer\n  the nearest is '{}'", key, pattern,
-                             nearest_word(pattern, names));
+            throw InputError("{}: '{}' matches no layer\n  the nearest is '{}'{}", key, pattern,
+                             nearest_word(pattern, names),
+                             graph.scales.empty()
+                                 ? ""
+                                 : "; in int8, batch norms and ReLUs are part of other layers");
         }
         layers.insert(found.begin(), found.end());
     }

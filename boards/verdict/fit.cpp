@@ -53,4 +53,16 @@ Payoff payoff_of(const Profile& profile, const Pattern& pattern) {
                                            : Payoff::unknown;
 }
 
+Payoff payoff_in_int8(const Profile& profile, const Pattern& pattern) {
+    const Patterns& known = profile.patterns;
+    const auto is_part = [&](const Pattern& listed) {
+        return pattern.outputs % listed.outputs == 0 && pattern.inputs % listed.inputs == 0;
+    };
+    if (std::ranges::count(known.do_not_pay, pattern) > 0) return Payoff::does_not_pay;
+    return std::ranges::count(known.pay, pattern) > 0 ||
+                   std::ranges::any_of(known.pay_in_int8, is_part)
+               ? Payoff::pays
+               : Payoff::unknown;
+}
+
 }  // namespace espalier

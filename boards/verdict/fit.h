@@ -21,4 +21,8 @@ enum class Payoff { pays, unknown, does_not_pay };
 
 Payoff payoff_of(const Profile& profile, const Pattern& pattern);
 
+/// For blocks of whole words, in Espalier's own runtime. One that is made of listed blocks pays
+/// too.
+Payoff payoff_in_int8(const Profile& profile, const Pattern& pattern);
+
 }  // namespace espalier

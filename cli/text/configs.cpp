@@ -106,9 +106,10 @@ std::string forecast_text(const DryRun& run) {
             text += refit_text(stage, *run.forecasts[i]);
             continue;
         }
-        text += printable(fmt::format("stage '{}': {} iterations at batch {}{}\n",
+        text += printable(fmt::format("stage '{}': {} iterations at batch {}{}{}\n",
                                       stage.settings.name, stage.iterations, stage.settings.batch,
-                                      stage.pruning ? "" : ", no pruning"));
+                                      stage.pruning ? "" : ", no pruning",
+                                      stage.settings.quantizes ? ", in int8" : ""));
         if (stage.pruning) text += pruning_text(*stage.pruning, *run.forecasts[i]);
     }
     return text;

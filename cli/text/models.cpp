@@ -91,8 +91,11 @@ std::string text_of(const ExportOutcome& outcome) {
                                      outcome.caffe->model.path.string()));
     }
     return printable(fmt::format(
-        "{} ({} dense, and {} as you gave it); outputs differ from the source's by {:.1e}\n", file,
-        format_count(written.dense_bytes), format_count(outcome.source_bytes), written.error));
+        "{} ({} dense, and {} as you gave it); {}\n", file, format_count(written.dense_bytes),
+        format_count(outcome.source_bytes),
+        outcome.rounded_again
+            ? "its outputs differ from the source's by the new rounding"
+            : fmt::format("outputs differ from the source's by {:.1e}", written.error)));
 }
 
 std::string text_of(const InferOutcome& outcome) {

@@ -36,8 +36,7 @@ public:
             return for_one_pixel();
         const std::int64_t dense_rows = roomy_ && shape_.outputs > 4 ? 8 : 4;
         if (!skip_zeros) return in_blocks({}, dense_rows, filters_.parts > 1);
-        const bool quartets = roomy_ && products_.is_one_instruction &&
-                              live >= least_quartet_share &&
+        const bool quartets = products_.takes_quartets && live >= least_quartet_share &&
                               live * real(shape_.filter_size()) >= least_quartet_words;
         // With one instruction for a word's products the loads set the pace, as in floats. With
         // several, the arithmetic does.

@@ -15,6 +15,8 @@ struct ByteProducts {
     bool is_signed = false;
     /// Whether four products and their sum take one instruction.
     bool is_one_instruction = false;
+    /// Whether it has a kernel for the lists of engine/conv/quartets.h.
+    bool takes_quartets = false;
 };
 
 /// The words of each filter. Where some must be split, each word's taps come `parts` times over.

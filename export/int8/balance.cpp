@@ -30,14 +30,6 @@ bool are_depthwise(const Graph& graph, const std::vector<const Node*>& convs) {
     });
 }
 
-void multiply_filters(Graph& graph, const Node& conv, const std::vector<float>& factors) {
-    for (std::size_t input = 1; input < conv.inputs.size(); ++input) {
-        std::vector<float>& values = graph.constants.at(conv.inputs[input]).values;
-        const std::size_t each = values.size() / factors.size();
-        for (std::size_t i = 0; i < values.size(); ++i) values[i] *= factors[i / each];
-    }
-}
-
 void divide_inputs(Graph& graph, const Node& conv, const std::vector<float>& factors) {
     auto& [shape, values] = graph.constants.at(weight_name(conv));
     const std::int64_t taps = plane_size(shape);
@@ -47,6 +39,14 @@ void divide_inputs(Graph& graph, const Node& conv, const std::vector<float>& fac
 }
 
 }  // namespace
+
+void multiply_filters(Graph& graph, const Node& conv, const std::vector<float>& factors) {
+    for (std::size_t input = 1; input < conv.inputs.size(); ++input) {
+        std::vector<float>& values = graph.constants.at(conv.inputs[input]).values;
+        const std::size_t each = values.size() / factors.size();
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] *= factors[i / each];
+    }
+}
 
 std::vector<std::string> tensors_to_balance(const Graph& graph) {
     const std::map<std::string, int> readings = count_readings(graph);

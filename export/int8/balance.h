@@ -9,6 +9,9 @@
 
 namespace espalier {
 
+/// Each with its bias.
+void multiply_filters(Graph& graph, const Node& conv, const std::vector<float>& factors);
+
 /// By tensor: the largest magnitude in each channel.
 using Reaches = std::map<std::string, std::vector<float>>;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "export/int8/balance.h"
 #include "export/int8/observations.h"
 #include "export/int8/round_weights.h"
 #include "export/int8/rounded_tensors.h"
@@ -47,11 +48,7 @@ std::vector<float> stretches_for(const std::vector<Bounds>& ranges) {
 /// Multiplies each filter by its stretch, and adds a layer that undoes it. Returns the name of the
 /// tensor between the two.
 std::string stretch_channels(Graph& graph, const Node& conv, std::vector<float> stretches) {
-    for (std::size_t input = 1; input < conv.inputs.size(); ++input) {
-        std::vector<float>& values = graph.constants.at(conv.inputs[input]).values;
-        for (std::size_t i = 0; i < values.size(); ++i)
-            values[i] *= stretches[i / (values.size() / stretches.size())];
-    }
+    multiply_filters(graph, conv, stretches);
     Shape shape(graph.constants.at(weight_name(conv)).shape.size(), 1);
     shape[1] = std::ssize(stretches);
     for (float& stretch : stretches) stretch = 1 / stretch;
@@ -89,7 +86,9 @@ void drop_implied_clamps(Graph& graph, Grids& grids) {
             const ByteGrid grid = grids.at(output);
             const Node* next = sole_reader(graph, output);
             const auto clamp = next != nullptr ? clamp_of(*next) : std::nullopt;
+            // An output of the graph is rounded only if a convolution makes it.
             if (!clamp || !grid.implies(*clamp) ||
+                (is_output(graph, next->outputs[0]) && !graph.nodes[i].is<Conv>()) ||
                 grids.try_emplace(next->outputs[0], grid).first->second != grid)
                 break;
             grids.erase(output);

@@ -1,5 +1,7 @@
 #include "export/int8/rounded_tensors.h"
 
+#include <algorithm>
+
 #include "graph/quantization.h"
 
 namespace espalier {
@@ -11,6 +13,12 @@ std::set<std::string> tensors_before_weights(const Graph& graph) {
         if (!has_learnt_weights(graph, *node) && !tensors.contains(node->outputs[0])) continue;
         for (const std::string& name : inputs_with(graph, *node, Role::activation))
             tensors.insert(name);
+    }
+    // ONNX Runtime would make a dilated average pool an integer one, and then refuse the file.
+    for (const Node& node : graph.nodes) {
+        const auto* pool = std::get_if<AveragePool>(&node.op);
+        if (pool != nullptr && std::ranges::max(pool->window.dilation) > 1)
+            tensors.erase(node.inputs[0]);
     }
     return tensors;
 }

@@ -48,7 +48,8 @@ struct FlatTaps {
 
 ByteProducts NativeIntegers::byte_products() const {
     const simd::IntegerKernels& kernels = cpu_.integer_kernels();
-    return {kernels.pair_limit, kernels.is_signed, kernels.is_one_instruction};
+    return {kernels.pair_limit, kernels.is_signed, kernels.is_one_instruction,
+            kernels.takes_quartets};
 }
 
 Launch NativeIntegers::to_bytes(Rows channels, const ByteGrid& grid, const Buffer& x,

@@ -108,7 +108,8 @@ struct SpreadJob {
 /// come the sorts of 1 to `longest_list` taps, and then the selections among 1, 2 or more pairs.
 inline constexpr int merge_lengths[][2] = {{1, 1}, {2, 2}, {4, 2}, {4, 4}, {6, 3},
                                            {5, 5}, {8, 4}, {7, 7}, {8, 8}, {9, 9}};
-inline constexpr int longest_list = 9, first_sort = 10, first_select = first_sort + longest_list;
+inline constexpr int longest_list = 9, first_sort = sizeof(merge_lengths) / sizeof(*merge_lengths),
+                     first_select = first_sort + longest_list;
 
 /// Medians of `tile` rows at a time, from keys that are padded already.
 struct MedianRows {

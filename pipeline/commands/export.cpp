@@ -6,6 +6,7 @@
 #include "export/vendors/adapt.h"
 #include "formats/caffe.h"
 #include "formats/fixed_sizes.h"
+#include "graph/quantization.h"
 #include "pipeline/commands/on_models.h"
 #include "pipeline/commands/output_files.h"
 #include "pipeline/deploy/board_export.h"
@@ -26,6 +27,12 @@ ExportOutcome export_caffemodel(const ExportRequest& request, const ModelFile& f
                                   request.model.path, plan.model.path.string()));
     }
     const Graph graph = announced(load_model(plan.model), plan.model, observer).graph;
+    if (is_quantized(graph)) {
+        throw InputError(
+            "{}: the model is int8, and a .caffemodel holds only floats\n"
+            "  export a checkpoint from before the stage that quantizes, or write -o X.onnx",
+            plan.model.path.string());
+    }
     if (request.board) {
         const Profile profile = profile_of({request.board});
         if (profile.reads.format != ModelFormat::caffe)
@@ -46,6 +53,7 @@ ExportOutcome export_onnx(const ExportRequest& request, const ModelFile& file, O
     if (!file.inputs.empty()) graph.metadata[sizes_key] = sizes_pinned;
     refuse_to_overwrite_model(request.out, file);
     check_output_file(request.out, FileKind::onnx);
+    bool rounded_again = false;
     const PreparedExport prepared = at_place(request.model.path, [&] {
         const OnnxOptions options = onnx_options_for(profile, graph, encoding, file.inputs);
         const Graph adapted = graph_for(profile, graph, file.inputs);
@@ -55,7 +63,8 @@ ExportOutcome export_onnx(const ExportRequest& request, const ModelFile& file, O
                             "  select in your own program, or export without --board",
                             profile.name, profile.vendor));
         }
-        if (rounds_otherwise(adapted, graph)) {
+        rounded_again = rounds_otherwise(adapted, graph);
+        if (rounded_again) {
             observer.warn(
                 fmt::format("board '{}' takes only symmetric int8, so the activations are rounded "
                             "more coarsely\n"
@@ -68,7 +77,7 @@ ExportOutcome export_onnx(const ExportRequest& request, const ModelFile& file, O
     observer.throw_if_stopped();
     write_file(request.out, prepared.file);
     const ExportResult& written = prepared.result;
-    ExportOutcome outcome{request.out, written, stored_bytes(file)};
+    ExportOutcome outcome{request.out, written, stored_bytes(file), rounded_again};
     if (const auto limit = profile.limits.file_bytes;
         limit && std::cmp_greater(written.bytes, *limit)) {
         outcome.failure = {
@@ -91,8 +100,8 @@ ExportOutcome export_command(const ExportRequest& request, CommandObserver& obse
 
 std::string json_of(const ExportOutcome& outcome) {
     Json document = export_object(outcome.path, outcome.written);
+    if (outcome.caffe || outcome.rounded_again) document["error"] = nullptr;
     if (outcome.caffe) {
-        document["error"] = nullptr;
         document["model"] = outcome.caffe->model.path.string();
         document["source"] = outcome.caffe->source.string();
     }

@@ -48,6 +48,8 @@ struct ExportOutcome {
     ExportResult written;
     /// For ONNX: the size of the model as it was given.
     std::uint64_t source_bytes = 0;
+    /// Its activations are on other grids, so its `error` is not from the model as it was given.
+    bool rounded_again = false;
     /// Set for a .caffemodel, whose outputs are not compared.
     std::optional<CaffeExport> caffe;
     std::optional<Failure> failure;

@@ -82,6 +82,13 @@ void export_keys(Fields& fields, ExportSettings& exported) {
     });
 }
 
+void export_keys_after_int8(Fields& fields, ExportSettings& exported) {
+    exported.quantization.precision = Precision::int8;
+    export_keys(fields, exported);
+    fields.check(exported.quantizes(), "quantize",
+                 "a stage makes the model int8, so the export is too\n  remove this key");
+}
+
 constexpr Range score{[](double x) { return x >= 0; }, "of 0 or more", true};
 constexpr Range score_or_none{score.holds, "of 0 or more, `{drop: 0.01}` or `none`", true};
 
@@ -130,7 +137,9 @@ void config_keys(Fields& fields, Config& config) {
     fields.optional("data", config.data, section(data_keys));
     fields.optional("model", config.model, model_section());
     fields.optional("stages", config.stages, stage_list());
-    fields.optional("export", config.exported, section(export_keys));
+    if (config.trains_in_int8()) config.exported.quantization.precision = Precision::int8;
+    fields.optional("export", config.exported,
+                    section(config.trains_in_int8() ? export_keys_after_int8 : export_keys));
     fields.optional("score", config.score, section(score_keys));
     fields.optional("accuracy_floor", config.accuracy_floor,
                     accuracy_floor(config.score.has_value()));
@@ -227,14 +236,6 @@ Config parse_config(std::string_view bytes, const std::filesystem::path& path,
     }
     Config config = section(config_keys).read(root);
     config.places = find_places(root);
-    if (!config.stages.empty() && config.stages.back().quantizes && !config.exported.quantizes()) {
-        const Yaml* exported = root.find("export");
-        if (const Yaml* given = exported != nullptr ? exported->find("quantize") : nullptr;
-            given != nullptr && given->kind != Yaml::Kind::null)
-            throw given->error(
-                "a stage makes the model int8, so the export is too\n  remove this key");
-        config.exported.quantization.precision = Precision::int8;
-    }
     if (config.score && !config.score->folder) {
         config.score->folder =
             file_path().read({.kind = Yaml::Kind::scalar, .text = ".", .source = root.source});

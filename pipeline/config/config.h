@@ -106,6 +106,7 @@ struct Config {
     std::optional<std::size_t> budget_stage() const;
     std::optional<std::size_t> first_pruning_stage() const;
     bool learns_from_targets() const;
+    bool trains_in_int8() const { return !stages.empty() && stages.back().quantizes; }
 
     bool operator==(const Config&) const = default;
 };

@@ -62,17 +62,6 @@ Graph quantize_what_bears_it(Engine& engine, const Graph& graph, const Dataset& 
         observer.note("no few layers are to blame, so all are made int8");
         return int8;
     }
-    std::vector<std::string> floats;
-    for (const Node& node : mixed.nodes) {
-        if (has_learnt_weights(mixed, node) && !mixed.scales.contains(weight_name(node)))
-            floats.push_back(node.name);
-    }
-    if (!floats.empty()) {
-        observer.warn(
-            fmt::format("these layers cannot bear int8, and stay in floats: {}\n"
-                        "  to round them all the same, set export.float_layers to false",
-                        fmt::join(floats, ", ")));
-    }
     return mixed;
 }
 
@@ -112,14 +101,22 @@ Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset&
     return quantize_what_bears_it(engine, graph, data, seen, settings, observer);
 }
 
-Graph ready_for_int8(Graph graph) {
-    graph = bypassing(std::move(graph), [](const Node& node) { return node.is<Dropout>(); });
-    fold_batch_norm(graph);
-    return graph;
+void warn_of_float_layers(const Graph& int8, Observer& observer) {
+    std::vector<std::string> floats;
+    for (const Node& node : int8.nodes) {
+        if (has_learnt_weights(int8, node) && !int8.scales.contains(weight_name(node)))
+            floats.push_back(node.name);
+    }
+    if (floats.empty()) return;
+    observer.warn(
+        fmt::format("these layers cannot bear int8, and stay in floats: {}\n"
+                    "  to round them all the same, set export.float_layers to false",
+                    fmt::join(floats, ", ")));
 }
 
 Graph quantize_for_timing(Graph graph, const Quantization& settings) {
-    graph = ready_for_int8(std::move(graph));
+    graph = bypassing(std::move(graph), [](const Node& node) { return node.is<Dropout>(); });
+    fold_batch_norm(graph);
     const Observations nothing(graph, 1);
     return quantize(std::move(graph), nothing, settings);
 }

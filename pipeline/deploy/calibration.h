@@ -12,8 +12,8 @@ namespace espalier {
 Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset& data,
                              const Quantization& settings, Observer& observer);
 
-/// With its batch norms folded, and no dropout.
-Graph ready_for_int8(Graph graph);
+/// If some of its layers are in floats.
+void warn_of_float_layers(const Graph& int8, Observer& observer);
 
 /// The same layers with made-up scales, which take the same time to run.
 Graph quantize_for_timing(Graph graph, const Quantization& settings);

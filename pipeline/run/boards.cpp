@@ -32,9 +32,7 @@ void weigh_patterns_on(RunPlan& plan, const Profile& profile) {
         const bool in_integers = plan.config.exported.quantizes() && profile.vendor.empty() &&
                                  pattern != Pattern::filters;
         if (in_integers && pattern.inputs % 4 == 0) {
-            payoff = std::ranges::count(profile.patterns.pay_in_int8, pattern) > 0
-                         ? Payoff::pays
-                         : Payoff::unknown;
+            payoff = payoff_in_int8(profile, pattern);
         } else if (in_integers && payoff == Payoff::pays) {
             plan.warnings.push_back(about_pruning(
                 plan, i,
@@ -152,9 +150,9 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
             const ExportSettings& exported = plan.config.exported;
             if (profile.reads.format == ModelFormat::caffe && exported.quantizes())
                 throw InputError(
-                    "board '{}' reads Caffe files, which hold only floats\n  remove "
-                    "export.quantize",
-                    profile.name);
+                    "board '{}' reads Caffe files, which hold only floats\n  remove {}",
+                    profile.name,
+                    plan.config.trains_in_int8() ? "the stage that quantizes" : "export.quantize");
             check_readable(profile, exported.quantizes()
                                         ? quantize_for_timing(plan.graph, exported.quantization)
                                         : plan.graph);

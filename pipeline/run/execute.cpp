@@ -14,6 +14,7 @@
 #include "pipeline/report/page/page.h"
 #include "pipeline/report/recipe.h"
 #include "pipeline/report/run_json.h"
+#include "pipeline/report/score_text.h"
 #include "pipeline/run/boards.h"
 #include "pipeline/run/estimate.h"
 #include "pipeline/run/floor_text.h"
@@ -23,6 +24,7 @@
 #include "pipeline/run/scores.h"
 #include "pipeline/run/training_tuning.h"
 #include "trainer/loop/checkpoint_folder.h"
+#include "trainer/score/evaluate.h"
 
 namespace espalier {
 namespace {
@@ -155,9 +157,18 @@ TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder&
         return targets;
     };
     job.quantize = [&](const Graph& floats) {
-        const Graph prepared = prepare_export(floats, {Encoding::dense}).graph;
-        return prepare_export(int8_model(plan, device, prepared, observer), {Encoding::dense})
-            .graph;
+        observer.set_training(false);
+        const OnnxOptions options{plan.config.exported.encoding};
+        Graph int8 =
+            prepare_export(
+                int8_model(plan, device, prepare_export(floats, options).graph, observer), options)
+                .graph;
+        if (plan.test->target_kind() != TargetKind::none) {
+            observer.note("in int8, before any training: " +
+                          scores_text(evaluate(device, int8, *plan.test, plan.detector, observer)));
+        }
+        observer.set_training(true);
+        return int8;
     };
     if (profiles != nullptr) {
         job.take_profile = [&](std::int64_t stage, StepProfile profile) {

@@ -54,16 +54,23 @@ std::string remedy_for(FloorVerdict::Culprit culprit, const Config& config) {
         return "the model as loaded misses that floor too: check data.mean, data.std and "
                "data.channels, and that the labels are its classes";
     }
+    if (culprit == FloorVerdict::int8 && config.trains_in_int8()) {
+        return fmt::format(
+            "stage '{}' lost it: try lr: auto there, or lr: 0 to see what calibration alone keeps",
+            config.stages.back().name);
+    }
     if (culprit == FloorVerdict::int8) {
         return "int8 lost it: calibrate on more samples like those that the model will see, keep "
-               "export.per_channel on, or leave out export.quantize";
+               "export.per_channel on, add a stage with quantize: int8, or leave out "
+               "export.quantize";
     }
     const auto refits = [](const StageSettings& stage) { return stage.refit.has_value(); };
     if (culprit == FloorVerdict::pruning && std::ranges::any_of(config.stages, refits)) {
         return fmt::format(
             "prune less, give more samples like those that the model will see, {}or train after "
             "the refitting, as docs/reference/refit.md shows",
-            config.exported.quantizes() ? "leave out export.quantize, " : "");
+            config.exported.quantizes() && !config.trains_in_int8() ? "leave out export.quantize, "
+                                                                    : "");
     }
     if (culprit == FloorVerdict::pruning) {
         return "try a lower sparsity target, a longer stage or a tenth of optimizer.lr; `espalier "

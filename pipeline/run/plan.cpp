@@ -215,6 +215,16 @@ std::map<std::string, double> softness_in_stage(const Config& config, std::size_
     return softness;
 }
 
+void warn_of_untrained_scales(RunPlan& plan, std::size_t stage) {
+    if (!starts_untrained(plan.config) ||
+        std::ranges::any_of(std::span(plan.config.stages).first(stage), &StageSettings::trains))
+        return;
+    plan.warnings.push_back(
+        fmt::format("{}: its scales will be chosen for an untrained model, and then stay\n"
+                    "  put a stage before it that trains in floats",
+                    place_of_stage(plan.config, stage)));
+}
+
 /// The forecast of a budget is of the deepest pruning that it may choose. The stages after it are
 /// forecast as if it chose none, and so hold whatever it does.
 void plan_stages(RunPlan& plan) {
@@ -228,10 +238,10 @@ void plan_stages(RunPlan& plan) {
         StageSettings settings = plan.config.stages[i];
         settings.softness = softness_in_stage(plan.config, i);
         if (settings.sparsity) settings.sparsity->vector_width = widest_vectors(plan.boards);
-        if (settings.quantizes) {
-            graph = ready_for_int8(std::move(graph));
-            shapes = std::make_shared<Graph>(
-                without_values(quantize_for_timing(graph, plan.config.exported.quantization)));
+        if (settings.quantizes && (i == 0 || !plan.config.stages[i - 1].quantizes)) {
+            warn_of_untrained_scales(plan, i);
+            graph = quantize_for_timing(std::move(graph), plan.config.exported.quantization);
+            shapes.reset();
         }
         const Stage& stage = plan.stages.emplace_back(at_place(
             place_of_stage(plan.config, i), [&] { return plan_stage(settings, graph, samples); }));

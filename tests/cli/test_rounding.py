@@ -47,7 +47,7 @@ def test_the_export_is_what_the_stage_last_scored_and_keeps_its_zeros(job):
     (checkpoint,) = (job.folder / "out/checkpoints").glob("*-int8.ckpt")
     assert np.array_equal(job.infer(checkpoint, x), job.infer(model, x))
     layers = job.json("time", model, "--runs", 1)["shapes"][0]["layers"]
-    assert {layer["type"] for layer in layers} == {"int8"}
+    assert sum(layer["kernel"].startswith(("int8_dense", "int8_sparse")) for layer in layers) == 3
 
 
 def test_it_learns_through_the_rounding(job):
@@ -79,3 +79,18 @@ def test_a_stopped_run_resumes_to_the_same_bytes(job):
 )
 def test_what_contradicts_it_is_refused_before_any_work(job, change, words):
     assert words in job.error("run", "run.yaml", "--dry-run", "--set", change)
+
+
+def test_the_keys_of_export_set_its_form(job):
+    job("run", "run.yaml", "--out", "out", "--set", "export.weight_bits=8")
+    stored = [
+        onnx.numpy_helper.to_array(each)
+        for each in onnx.load(job.folder / "out/model.onnx").graph.initializer
+    ]
+    assert max(np.ptp(array.astype(int)) for array in stored if array.ndim > 1) > 200
+
+
+def test_onnx_runtime_loads_a_dilated_average_pool(job):
+    pool = "model.layers.1={average_pool: {kernel: 2, stride: 2, dilation: 2, pad: 1}}"
+    job("run", "run.yaml", "--out", "out", "--set", pool)
+    onnxruntime.InferenceSession(job.folder / "out/model.onnx")

@@ -35,6 +35,7 @@ const IntegerKernels ESPALIER_KERNELS{// NOLINT(readability-identifier-naming)
                                       .pair_limit = pair_limit,
                                       .is_signed = sign_flip != 0,
                                       .is_one_instruction = has_dot_product,
+                                      .takes_quartets = IntegerSums::takes_quartets,
                                       .conv_band = convolve,
                                       .conv_pixel = convolve_pixel,
                                       .filter_band = filter_to_output,

@@ -61,7 +61,7 @@ struct BlendJob {
 struct IntegerKernels {
     /// As in `ByteProducts`.
     int pair_limit;
-    bool is_signed, is_one_instruction;
+    bool is_signed, is_one_instruction, takes_quartets;
 
     void (*conv_band)(const IntegerJob& job, Index item, float* scratch);
     /// For one pixel, where a tile has two vectors of rows.

@@ -65,6 +65,20 @@ TEST(Balancing, KeepsTheOutputsAndSavesTheNarrowChannels) {
     EXPECT_LT(error_of_int8(balanced(graph, reaches)), error_of_int8(graph) / 2);
 }
 
+TEST(Quantizing, AnOutputThatIsAlsoReadKeepsItsRelu) {
+    Random random(1);
+    const Tensor x = noise({4, 4, 6, 6}, random);
+    Graph graph = GraphBuilder(x.shape, 1)
+                      .conv("first", 4, {uniform_window(2, 1)})
+                      .join("sum", Binary{}, {"input", "first"})
+                      .add("relu", Relu{})
+                      .conv("second", 4, {uniform_window(2, 1)})
+                      .finish();
+    graph.outputs.emplace_back("relu");
+    EXPECT_TRUE(
+        close_to(run_reference(calibrated(graph, x), {x})[1], run_reference(graph, {x})[1], 0.02));
+}
+
 TEST(Rounding, GoesToTheEvenLevelAndSaturates) {
     const Tensor x{{1, 6}, {0.25F, 0.75F, -1.25F, 63.4F, 100, -100}};
     EXPECT_THAT(run_reference(Unary{Unary::quantize, 0.5F, -128}, {&x}).values,
