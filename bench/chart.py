@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 
 COLOURS = ["#1b6ca8", "#e08a1e", "#3a9a5b", "#8e5aa8", "#b5483f"]
+# A point below this is drawn at the foot of its panel, with its accuracy in its label.
+LOWEST_PERCENT = 65
 LEFT, TOP, WIDTH, HEIGHT, BAR = 40, 50, 700, 240, 27
 
 
@@ -76,21 +78,21 @@ def marker(x: float, y: float, colour: str, kind: str) -> str:
 def panel(left: float, title: str, points: list[Point], colours: dict[str, str]) -> list[str]:
     width, top = WIDTH / 2 - 35, TOP + 40
     most = math.ceil(2 * max(point.speed for point in points) + 0.3) / 2
-    lowest = math.floor(20 * min(point.top1 for point in points) - 0.2) * 5
+    lowest = max(LOWEST_PERCENT, math.floor(20 * min(point.top1 for point in points) - 0.2) * 5)
     highest = min(100, math.ceil(20 * max(point.top1 for point in points) + 0.3) * 5)
 
     def place(speed: float, percent: float) -> tuple[float, float]:
-        return left + width * speed / most, top + HEIGHT * (highest - percent) / (highest - lowest)
+        return left + width * speed / most, top + HEIGHT * (highest - max(percent, lowest)) / (highest - lowest)
 
     parts = [text(left + width / 2, top - 10, title, size=14)]
-    for percent in range(highest, lowest - 1, -5 if highest - lowest < 45 else -10):
+    for percent in range(highest, lowest - 1, -5):
         y = place(0, percent)[1]
         parts += [rectangle(left, y, width, 1, "#ddd"), text(left - 5, y + 4, f"{percent}%", "end")]
     for half in range(int(2 * most) + 1):
         x = place(half / 2, 0)[0]
         parts.append(rectangle(x, top, 1, HEIGHT, "#333" if half == 2 else "#ddd"))
         parts.append(text(x, top + HEIGHT + 16, f"{half / 2:g}×"))
-    ours = points[0].runtime
+    ours, last = points[0].runtime, min(points, key=lambda point: point.top1)
     for kind in ("floats", "int8"):
         places = [
             place(p.speed, 100 * p.top1) for p in points if (p.runtime, p.kind) == (ours, kind)
@@ -100,7 +102,10 @@ def panel(left: float, title: str, points: list[Point], colours: dict[str, str])
     for point in points:
         x, y = place(point.speed, 100 * point.top1)
         parts.append(marker(x, y, colours[point.runtime], point.kind))
-        if point.zeros != "none":
+        if 100 * point.top1 < lowest:
+            rise = 8 if point is last else 24
+            parts.append(text(x + 3, y - rise, f"{point.zeros}: ↓ {point.top1:.0%}", "start", 11))
+        elif point.zeros != "none":
             parts.append(text(x + 8, y + 3, point.zeros, "start", 11))
     return parts
 

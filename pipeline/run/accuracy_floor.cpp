@@ -75,8 +75,11 @@ std::optional<Demand> demand_of(const Metric& metric, const std::optional<Accura
     // An error has no bound, and one wild output would bring a margin wide enough to excuse it.
     if (margin && !metric.more_is_better)
         margin = std::min(*margin, 2 * earlier->score.margin.value_or(0));
-    // On a few samples, the margin would excuse losing all of a score.
-    if (margin && !floor && metric.more_is_better) margin = std::min(*margin, drop);
+    // Where the answers have changed at random, the change is less certain than the score itself.
+    if (margin && !floor && metric.more_is_better && score.margin)
+        margin = std::min(*margin, *score.margin);
+    // On a few pictures, the margin of mAP would excuse losing all of it.
+    if (margin && !floor && is_map(metric)) margin = std::min(*margin, drop);
     return Demand{&metric,
                   score,
                   metric.more_is_better ? before - drop : factor * before + drop,

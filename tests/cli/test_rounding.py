@@ -88,9 +88,3 @@ def test_the_keys_of_export_set_its_form(job):
         for each in onnx.load(job.folder / "out/model.onnx").graph.initializer
     ]
     assert max(np.ptp(array.astype(int)) for array in stored if array.ndim > 1) > 200
-
-
-def test_onnx_runtime_loads_a_dilated_average_pool(job):
-    pool = "model.layers.1={average_pool: {kernel: 2, stride: 2, dilation: 2, pad: 1}}"
-    job("run", "run.yaml", "--out", "out", "--set", pool)
-    onnxruntime.InferenceSession(job.folder / "out/model.onnx")

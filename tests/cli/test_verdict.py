@@ -55,6 +55,22 @@ def test_the_floor_can_be_moved_or_turned_off(espalier, classifier):
     assert "`none`" in espalier.error("run", "run.yaml", "--set", "accuracy_floor=nome")
 
 
+def test_a_weak_model_that_falls_to_chance_fails(espalier, classifier):
+    ruin = f"stages=[{cut(0.95)}]"
+    run(espalier, ruin, "accuracy_floor=none", out="ruined")
+    before, after = (
+        outputs(espalier, file, classifier)[0].argmax(1)
+        for file in ("model.onnx", "ruined/model.onnx")
+    )
+    changed = np.flatnonzero(before != after)[:100]
+    before, after = before[changed], after[changed]
+    neither = [min({0, 1, 2} - {a, b}) for a, b in zip(before, after, strict=True)]
+    write_job(
+        espalier, classifier[changed], np.concatenate([before[:24], after[24:34], neither[34:]])
+    )
+    assert run(espalier, ruin, status=1)["export"]["accuracy"] == 0.1
+
+
 def test_labels_forgive_what_few_samples_explain_and_no_more(espalier, classifier):
     labels = outputs(espalier, "model.onnx", classifier)[0].argmax(1)
     write_job(espalier, classifier, labels)

@@ -20,6 +20,7 @@ from tests.peers.int8_networks import (
 )
 from tests.peers.onnx_peer import error_of, infer
 from tests.peers.runtimes import in_openvino
+from tests.support.small_models import node, normal, run, save, write_job
 
 SIGNED, UNSIGNED = quantization.QuantType.QInt8, quantization.QuantType.QUInt8
 
@@ -252,3 +253,23 @@ def test_a_file_of_quantize_static_keeps_its_meaning(espalier, settings):
     assert not stored_integers(floats)
     unclipped = spread_error(outputs_of(source, x), expected)
     assert spread_error(outputs_of(floats, x), expected) < min(0.1, unclipped / 2)
+
+
+def test_it_loads_our_file_of_a_dilated_average_pool(espalier):
+    nodes = [
+        node("Conv", ["x", "a"], ["first"]),
+        node("AveragePool", ["first"], ["pooled"], kernel_shape=[2, 2], dilations=[2, 2]),
+        node("Conv", ["pooled", "b"], ["y"]),
+    ]
+    save(
+        espalier,
+        nodes,
+        {"a": normal(1, 4, 3, 1, 1), "b": normal(2, 4, 4, 1, 1)},
+        [3, 8, 8],
+        opset=19,
+    )
+    x = normal(3, 40, 3, 8, 8)
+    write_job(espalier, x)
+    run(espalier, "export={quantize: int8}", "accuracy_floor=none")
+    (exact,), (rounded,) = (outputs_of(espalier.folder / file, x) for file in ("model.onnx", "out/model.onnx"))
+    assert 0 < error_of(rounded, exact) < 0.05

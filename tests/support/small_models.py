@@ -8,7 +8,7 @@ from onnx import helper, numpy_helper
 node = helper.make_node
 
 
-def save(espalier, nodes, weights, shape, outputs=("y",), name="model.onnx"):
+def save(espalier, nodes, weights, shape, outputs=("y",), name="model.onnx", opset=17):
     graph = helper.make_graph(
         nodes,
         "test",
@@ -16,7 +16,7 @@ def save(espalier, nodes, weights, shape, outputs=("y",), name="model.onnx"):
         [helper.make_empty_tensor_value_info(output) for output in outputs],
         [numpy_helper.from_array(np.float32(value), key) for key, value in weights.items()],
     )
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)])
     onnx.save(onnx.shape_inference.infer_shapes(model), espalier.folder / name)
 
 

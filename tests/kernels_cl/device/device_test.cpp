@@ -43,10 +43,10 @@ TEST(Device, RefusesMoreMemoryThanItHasAndReusesWhatIsFreed) {
 /// compiles.
 std::pair<float, int> run_afresh(
     const std::filesystem::path& cache, int value,
-    std::string_view source = "__kernel void put(__global float* y) { *y = VALUE; }") {
+    const char* source = "__kernel void put(__global float* y) { *y = VALUE; }") {
     OpenClEngine device(choose_device(list_devices()), cache);
     const Buffer y = device.allocate(1);
-    device.bind({"put.cl", source}, "put", Defines{}.set("VALUE", value), {}, {y}).enqueue();
+    device.bind({"put.cl", {&source, 1}}, "put", Defines{}.set("VALUE", value), {}, {y}).enqueue();
     return {device.read(y)[0], device.programs_compiled()};
 }
 
