@@ -14,12 +14,6 @@ std::set<std::string> tensors_before_weights(const Graph& graph) {
         for (const std::string& name : inputs_with(graph, *node, Role::activation))
             tensors.insert(name);
     }
-    // ONNX Runtime would make a dilated average pool an integer one, and then refuse the file.
-    for (const Node& node : graph.nodes) {
-        const auto* pool = std::get_if<AveragePool>(&node.op);
-        if (pool != nullptr && std::ranges::max(pool->window.dilation) > 1)
-            tensors.erase(node.inputs[0]);
-    }
     return tensors;
 }
 
@@ -33,6 +27,15 @@ std::string after_clamps(const Graph& graph, std::string tensor) {
     return tensor;
 }
 
+/// ONNX Runtime would make such a pool an integer one, and then refuse the file.
+bool feeds_dilated_average(const Graph& graph, const std::string& tensor) {
+    return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+        const auto* pool = std::get_if<AveragePool>(&node.op);
+        return pool != nullptr && std::ranges::max(pool->window.dilation) > 1 &&
+               after_clamps(graph, node.inputs[0]) == after_clamps(graph, tensor);
+    });
+}
+
 }  // namespace
 
 RoundedTensors rounded_tensors(const Graph& graph) {
@@ -40,12 +43,13 @@ RoundedTensors rounded_tensors(const Graph& graph) {
     RoundedTensors rounded;
     std::map<std::string, std::string>& sources = rounded.sources;
     for (const Input& input : graph.inputs) {
-        if (before_weights.contains(input.name))
+        if (before_weights.contains(input.name) && !feeds_dilated_average(graph, input.name))
             sources[input.name] = after_clamps(graph, input.name);
     }
     const std::set<std::string> indices = index_tensors(graph);
     for (const Node& node : graph.nodes) {
         const std::string& output = node.outputs[0];
+        if (feeds_dilated_average(graph, output)) continue;
         const auto input = sources.find(node.inputs[0]);
         if (before_weights.contains(output) && !indices.contains(output)) {
             sources[output] = keeps_values(node) && input != sources.end()
