@@ -82,7 +82,9 @@ def panel(left: float, title: str, points: list[Point], colours: dict[str, str])
     highest = min(100, math.ceil(20 * max(point.top1 for point in points) + 0.3) * 5)
 
     def place(speed: float, percent: float) -> tuple[float, float]:
-        return left + width * speed / most, top + HEIGHT * (highest - max(percent, lowest)) / (highest - lowest)
+        return left + width * speed / most, top + HEIGHT * (highest - max(percent, lowest)) / (
+            highest - lowest
+        )
 
     parts = [text(left + width / 2, top - 10, title, size=14)]
     for percent in range(highest, lowest - 1, -5):

@@ -53,7 +53,7 @@ def peer_runs(
         quantize_for_ncnn(floats, static, samples)
         quantize_static(floats, static, iter(samples))
     ours = int8_file(folder, pictures, model, 0)
-    runs = {}
+    runs: dict[str, Run] = {}
     for kind, file in {"floats": floats, "int8": static, "Espalier's int8": ours}.items():
         runs |= {f"{peer}|{kind}|none": run for peer, run in onnx_peers(file, x, threads).items()}
         if file != ours:
@@ -96,7 +96,7 @@ def measure(folder: Path, pictures: Path, labelled: Path, model: str) -> list[Po
     if not saved.exists():
         saved.write_text(json.dumps(score(files, peers, x, labelled)))
     x[:] = np.random.default_rng(2).standard_normal(x.shape)
-    ms = race_files(files, peers, threads, 15)
+    ms = race_files(files, peers, threads, 41)
     points = []
     for name, top1 in json.loads(saved.read_text()).items():
         runtime, kind, zeros = name.split("|")

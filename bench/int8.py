@@ -2,7 +2,6 @@
 
     scripts/bench int8 make FOLDER PICTURES     the float model, and both int8 files
     scripts/bench int8 score FOLDER LABELLED    their top-1, in Espalier and in ONNX Runtime
-    scripts/bench int8 time FOLDER              their speed in each runtime, in turns
     scripts/bench int8 race                     seeded networks with zeros, against dense int8
 
 PICTURES is a folder of unlabelled photographs. LABELLED is the NIPS 2017 set, with images.csv and
@@ -11,26 +10,19 @@ images/. With --write, a table goes into docs/reference/int8.md.
 
 import argparse
 import os
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import onnxruntime
 
-from bench.imagenet import SIDE, labelled_batches, normalized, photographs, trained
-from bench.inference import peers_turn
+from bench.imagenet import labelled_batches, normalized, photographs, trained
 from bench.int8_race import in_espalier, quantize_static, race_table
-from bench.loaded import LoadedModel, LoadedPeer
 from bench.page import table, write_section
-from bench.peers import in_openvino
-from bench.racing import ROOT, espalier, median_ratio, race
+from bench.racing import ROOT, espalier
 
 CONFIG = ROOT / "configs/int8.yaml"
 # quantize_static takes each tensor's least and greatest value, which more pictures only widen.
 PEER_PICTURES = 128
-RUNS = 5
 
 FLOATS, OURS, THEIRS = "floats", "Espalier's int8", "`quantize_static`'s int8"
 FILES = {FLOATS: "resnet18.onnx", OURS: "run/model.onnx", THEIRS: "quantize_static.onnx"}
@@ -70,36 +62,11 @@ def score(folder: Path, labelled: Path) -> str:
     return table(["file", "run by", "top-1", "the floats' decisions kept"], lines)
 
 
-def time(folder: Path, threads: int, rounds: int) -> str:
-    x = np.random.default_rng(1).standard_normal((1, 3, SIDE, SIDE), dtype=np.float32)
-    with LoadedModel(folder / FILES[OURS], "native", threads) as ours:
-        turns: dict[str, Callable[[], float]] = {f"{OURS}|Espalier": partial(ours.median_ms, RUNS)}
-        for key, name in FILES.items():
-            turns[f"{key}|ONNX Runtime"] = partial(
-                peers_turn, LoadedPeer(folder / name, x, threads).run
-            )
-        turns[f"{THEIRS}|OpenVINO"] = partial(
-            peers_turn, in_openvino(folder / FILES[THEIRS], x, threads)
-        )
-        ms = race(turns, rounds)
-    lines = [
-        [
-            *key.split("|"),
-            f"{median(times):.2f}",
-            f"{median_ratio(ms[f'{THEIRS}|ONNX Runtime'], times):.2f}×",
-        ]
-        for key, times in ms.items()
-    ]
-    return table(["file", "run by", f"ms on {threads} threads", "speed"], lines)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "step", choices=["make", "score", "time", "race"], nargs="?", default="race"
-    )
+    parser.add_argument("step", choices=["make", "score", "race"], nargs="?", default="race")
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -111,8 +78,6 @@ def main() -> None:
         text = race_table(arguments.threads, arguments.rounds)
     elif folder is None:
         parser.error(f"{arguments.step} needs a folder for the models")
-    elif arguments.step == "time":
-        text = time(folder, arguments.threads, arguments.rounds)
     elif arguments.data is None:
         parser.error(f"{arguments.step} needs a folder of photographs")
     elif arguments.step == "score":

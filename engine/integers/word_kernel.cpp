@@ -40,7 +40,7 @@ public:
                               live * real(shape_.filter_size()) >= least_quartet_words;
         // With one instruction for a word's products the loads set the pace, as in floats. With
         // several, the arithmetic does.
-        const double lone_cost = (quartets                       ? 1.4
+        const double lone_cost = (quartets                       ? (few_ ? 1.75 : 1.55)
                                   : products_.is_one_instruction ? 1.6
                                                                  : 1.25) +
                                  10 / real(shape_.filter_size());

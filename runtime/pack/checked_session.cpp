@@ -77,6 +77,8 @@ Discrepancy CheckedSession::check_each_layer(const TestCase& test, const Notify&
 }
 
 std::string describe_discrepancy(const Shape& input, const Discrepancy& found) {
+    if (found.limit == 0 && found.passes())
+        return fmt::format("at {} the outputs equal the reference's", format_shape(input));
     return fmt::format("at {} the outputs{} differ from the reference by {:.2g}, and {}",
                        format_shape(input),
                        found.layer ? fmt::format(" of layer '{}'", *found.layer) : "", found.error,

@@ -271,5 +271,7 @@ def test_it_loads_our_file_of_a_dilated_average_pool(espalier):
     x = normal(3, 40, 3, 8, 8)
     write_job(espalier, x)
     run(espalier, "export={quantize: int8}", "accuracy_floor=none")
-    (exact,), (rounded,) = (outputs_of(espalier.folder / file, x) for file in ("model.onnx", "out/model.onnx"))
+    (exact,), (rounded,) = (
+        outputs_of(espalier.folder / file, x) for file in ("model.onnx", "out/model.onnx")
+    )
     assert 0 < error_of(rounded, exact) < 0.05
