@@ -14,9 +14,9 @@ from bench.racing import ROOT
 
 CORES = ["cortex-a53", "cortex-a55", "cortex-a76"]
 LOOPS = {
-    "dense": "multiply_stripILi8ELi3E",
-    "`sparse_block4`": "multiply_stripILi4ELi5E",
-    "`sparse`": "multiply_pairsILi8E",
+    "dense": r"multiply_strip\w*Li8ELi3E",
+    "`sparse_block4`": r"multiply_strip\w*Li4ELi5E",
+    "`sparse`": r"multiply_pairs\w*Li8E",
     "`dense_winograd`": "multiply_tilesILi8E",
 }
 # The cross build's own object, so the compiler and the flags are those that ship.

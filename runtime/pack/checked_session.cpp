@@ -44,9 +44,9 @@ Discrepancy CheckedSession::check(const TestCase& test,
         return {settled_error(source(), test, runs, notify)};
     const double limit = session_.is_exact() ? 0 : reference_tolerance;
     if (session_.has_integer_layers()) {
-        const Discrepancy found{settled_error(source(), test, runs, notify),
-                                {},
-                                test.digests.empty() ? limit : reference_tolerance};
+        Discrepancy found{settled_error(source(), test, runs, notify),
+                          {},
+                          test.digests.empty() ? limit : reference_tolerance};
         if (found.passes()) return found;
     }
     Discrepancy worst = check_each_layer(test, notify);
