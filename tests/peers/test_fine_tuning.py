@@ -153,6 +153,21 @@ def test_signals_under_mse_accumulated_and_clipped(espalier):
     )
 
 
+def with_inner_tensors(model, x):
+    """The output, and eight of the tensors that its trained convolutions read, evenly spread."""
+    read = {}
+    hooks = [
+        module.register_forward_pre_hook(lambda _, given: read.update({id(given[0]): given[0]}))
+        for module in model.modules()
+        if isinstance(module, nn.Conv2d) and module.weight.requires_grad
+    ]
+    output = model(x)
+    for hook in hooks:
+        hook.remove()
+    inner = [tensor for tensor in read.values() if tensor is not x]
+    return output, [inner[(i + 1) * len(inner) // 8 - 1] for i in range(8)]
+
+
 def test_a_detector_under_match_leaves_its_decoder_alone(espalier):
     shape = (3, 64, 64)
     teacher = unsettle(torch_models.with_statistics(torch_models.Yolo(), shape))
@@ -171,13 +186,18 @@ def test_a_detector_under_match_leaves_its_decoder_alone(espalier):
     for weight in model.double().parameters():
         if weight.requires_grad:
             weight.register_hook(lambda gradient, live=weight != 0: gradient * live)
-    goal = teacher.double()(x.double()).detach()
+    with torch.no_grad():
+        goal, inner_goals = with_inner_tensors(teacher.double(), x.double())
     spread = torch.ones_like(goal)
     for part in (slice(0, 4), slice(4, None)):  # The boxes, and the scores.
         spread[:, part] = goal[:, part].std(unbiased=False)
-    assert_same_steps(
-        constants_after(out, "end"),
-        model,
-        lambda m: ((m(x.double()) - goal) / spread).square().mean(),
-        lr=0.01,
-    )
+
+    def loss_of(student):
+        output, inner = with_inner_tensors(student, x.double())
+        errors = [
+            (own - taught).square().mean() / taught.var(unbiased=False)
+            for own, taught in zip(inner, inner_goals, strict=True)
+        ]
+        return ((output - goal) / spread).square().mean() + sum(errors) / len(errors)
+
+    assert_same_steps(constants_after(out, "end"), model, loss_of, lr=0.01)
