@@ -31,11 +31,12 @@ public:
           few_(has_few_pixels(device, shape)) {}
 
     WordKernel choose(bool skip_zeros) const {
-        const double live = share_kept(1);
-        if (shape_.planes.output_pixels() == 1 && (!skip_zeros || live > most_pixel_share))
-            return for_one_pixel();
+        const double live = skip_zeros ? share_kept(1) : 1;
+        if (shape_.planes.output_pixels() == 1 && live > most_pixel_share) return for_one_pixel();
         const std::int64_t dense_rows = roomy_ && shape_.outputs > 4 ? 8 : 4;
-        if (!skip_zeros) return in_blocks({}, dense_rows, filters_.parts > 1);
+        const bool split = filters_.parts > 1;
+        if (!skip_zeros)
+            return in_blocks({}, dense_rows, split, split ? share_kept(dense_rows) : 1);
         const bool quartets = products_.takes_quartets && live >= least_quartet_share &&
                               live * real(shape_.filter_size()) >= least_quartet_words;
         // With one instruction for a word's products the loads set the pace, as in floats. With
@@ -44,24 +45,26 @@ public:
                                   : products_.is_one_instruction ? 1.6
                                                                  : 1.25) +
                                  10 / real(shape_.filter_size());
-        const double dense = dense_rows > 4 ? share_kept(dense_rows) : real(filters_.parts);
-        const double blocks = (dense_rows > 4 ? 1.15 : 1.05) * share_kept(4);
+        const double fours = share_kept(4);
+        const double tiles = dense_rows > 4 ? share_kept(dense_rows) : fours;
+        const double dense = dense_rows > 4 ? tiles : real(filters_.parts);
+        const double blocks = (dense_rows > 4 ? 1.15 : 1.05) * fours;
         if (live * lone_cost < std::min(dense, blocks) &&
             filters_.listed(shape_).planes.taps() <= most_paired_positions)
             return quartets ? in_quartets() : in_pairs();
-        if (blocks < dense && share_kept(4) < 1)
-            return in_blocks({ConvKernel::sparse_block4}, 4, true);
+        if (blocks < dense && fours < 1)
+            return in_blocks({ConvKernel::sparse_block4}, 4, true, fours);
         const auto zeros = [](double kept) { return std::max(0.0, 100 - 100 * kept); };
         return in_blocks(
             {ConvKernel::dense,
              fmt::format("in integers, sparse pays above {:.0f}% zeros in blocks of 1x4, of which "
                          "it has {:.0f}%",
                          zeros(1 / lone_cost), zeros(live))},
-            dense_rows, filters_.parts > 1 || dense < 1);
+            dense_rows, split || dense < 1, tiles);
     }
 
 private:
-    /// Above 1 if many words are split.
+    /// It goes over every word. Above 1 if many are split.
     double share_kept(std::int64_t rows) const {
         return real(rows * count_entries(filters_.listed(shape_), filters_.words, rows)) /
                real(shape_.weights());
@@ -97,13 +100,13 @@ private:
     }
 
     /// Products of several instructions need some registers of their own.
-    WordKernel in_blocks(KernelChoice choice, std::int64_t rows, bool sparse) const {
+    WordKernel in_blocks(KernelChoice choice, std::int64_t rows, bool sparse, double kept) const {
         const Tile tile{rows, rows == 8                      ? 3
                               : roomy_                       ? (few_ ? 4 : 5)
                               : products_.is_one_instruction ? 3
                                                              : 2};
         return {std::move(choice),
-                {rows, band_chunk(device_, shape_, tile, sparse ? share_kept(rows) : 1), sparse},
+                {rows, band_chunk(device_, shape_, tile, sparse ? kept : 1), sparse},
                 tile.vectors};
     }
 

@@ -1,4 +1,4 @@
-// A network of min and max, as the list of numbers that simd/median.h runs.
+// A network of min and max, as the list of numbers that simd/median_steps.h runs.
 #pragma once
 
 #include "engine/tensor/planes.h"
