@@ -114,10 +114,7 @@ Rescaling rescaling_of(const Graph& graph, const IntegerLayer& layer) {
 }
 
 bool blends(const Node& node) {
-    // A dilated window may see only padding, and no byte holds what that gives.
-    if (const auto* pool = std::get_if<AveragePool>(&node.op))
-        return std::ranges::max(pool->window.dilation) == 1;
-    return node.is<Resize>() && !keeps_values(node);
+    return node.is<AveragePool>() || (node.is<Resize>() && !keeps_values(node));
 }
 
 AxisTaps blend_taps(const Node& node, std::size_t axis, const Shape& input) {

@@ -195,9 +195,11 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
     }
     std::vector<Launch> launches;
     launches.reserve(step.parts.size());
-    for (const auto& [number, table, count, from, to] : step.parts)
-        launches.push_back(engine.look_up(table, count, inputs[number], from, y, to));
-    return in_sequence(launches[0].name, launches);
+    for (const auto& [number, table, count, from, to, runs] : step.parts) {
+        launches.push_back(runs.empty() ? engine.look_up(table, count, inputs[number], from, y, to)
+                                        : engine.move_bytes(table, runs, inputs[number], y));
+    }
+    return in_sequence(launches.back().name, launches);
 }
 
 }  // namespace espalier

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/normalization.h"
-#include "graph/tensor/tensor.h"
+#include "graph/quantization.h"
 
 namespace espalier {
 
@@ -18,5 +18,10 @@ struct Frame {
 /// nothing, if it records none, or unless `input` is one picture of the frame's size.
 void load_frame(const Frame& frame, const std::map<std::string, std::string>& metadata,
                 Tensor& input);
+
+/// The bytes on `grid` of those floats, as engine/integers/bytes.h lays them out, with no floats
+/// made. False, and nothing is done, if `shape` has its channels last.
+bool load_frame(const Frame& frame, const std::map<std::string, std::string>& metadata,
+                const Shape& shape, const ByteGrid& grid, std::vector<std::int8_t>& bytes);
 
 }  // namespace espalier

@@ -23,7 +23,7 @@ struct LayerTime {
     std::vector<std::string> fused;
     /// Whether its kernel was chosen by measurement.
     bool tuned = false;
-    /// Why a layer with weights, in an int8 model, does not run in integers.
+    /// Why a layer of an int8 model does not run in integers.
     std::optional<std::string> floats_because;
 
     bool is_int8() const { return kernel.starts_with("int8"); }

@@ -22,6 +22,19 @@ Graph ready_to_run(Graph graph) {
     return graph;
 }
 
+std::optional<ByteGrid> grid_of_input(const Graph& graph, const std::vector<Step>& steps) {
+    if (graph.inputs.size() != 1 || steps.empty()) return {};
+    const std::string& input = graph.inputs[0].name;
+    const ByteStep* first = steps[0].bytes;
+    const auto reads_input = [&](const Step& step) {
+        return std::ranges::count(step.inputs, input) > 0 || step.ending.residual == input;
+    };
+    if (first == nullptr || first->kind != ByteStep::encode || first->inputs[0] != input ||
+        std::ranges::count_if(steps, reads_input) > 1 || is_output(graph, input))
+        return {};
+    return first->grid;
+}
+
 }  // namespace
 
 /// The launch for one step, and what a profile says about it.
@@ -194,6 +207,7 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
         return activation(buffers[activations.life_of.at(tensor)], shapes.at(tensor));
     };
     Plan plan{.input_shapes = inputs, .memory = {arena_.bytes(), most_live(activations.lives)}};
+    plan.input_grid = grid_of_input(graph_, steps);
     for (const Input& input : graph_.inputs) plan.inputs.push_back(operand(input.name));
     for (const std::string& output : graph_.outputs) plan.outputs.push_back(operand(output));
 
@@ -253,21 +267,37 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
         !std::ranges::equal(inputs, plans_.front().input_shapes, {}, &Tensor::shape))
         prepare(shapes_of(inputs));
     const Plan& plan = plans_.front();
-    const auto lend = [&](const Operand& place, const Tensor& tensor) {
-        return holds_inputs_ && &inputs != &outputs && lies_in_graph_order(place.shape()) &&
-               std::ssize(tensor.values) == place.buffer.size() &&
-               engine_.borrow(place.buffer, tensor.values.data());
-    };
+    const bool may_lend = holds_inputs_ && &inputs != &outputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-        if (!lend(plan.inputs[i], inputs[i]))
+        if (!may_lend || !lend(plan.inputs[i], inputs[i]))
             write_activation(engine_, plan.inputs[i].buffer, inputs[i], spare_,
                              Engine::Copying::queued);
     }
+    finish(0, outputs, may_lend);
+    holds_inputs_ = true;
+} catch (...) {
+    engine_.wait();  // It may still be reading the inputs.
+    engine_.give_back();
+    throw;
+}
+
+void Session::run_bytes(const std::vector<std::int8_t>& input, std::vector<Tensor>& outputs) {
+    engine_.write(plans_.front().results[0].place.buffer, input);
+    finish(1, outputs, false);
+}
+
+bool Session::lend(const Operand& place, const Tensor& tensor) {
+    return lies_in_graph_order(place.shape()) && std::ssize(tensor.values) == place.buffer.size() &&
+           engine_.borrow(place.buffer, tensor.values.data());
+}
+
+void Session::finish(std::size_t first, std::vector<Tensor>& outputs, bool may_lend) {
+    const Plan& plan = plans_.front();
     outputs.resize(plan.outputs.size());
-    for (std::size_t i = 0; i < plan.launches.size(); ++i) {
+    for (std::size_t i = first; i < plan.launches.size(); ++i) {
         // Until now, other tensors may have had the output's place.
         const auto output = plan.output_of_launch.find(i);
-        if (output != plan.output_of_launch.end())
+        if (may_lend && output != plan.output_of_launch.end())
             lend(plan.outputs[output->second], outputs[output->second]);
         plan.launches[i].enqueue();
     }
@@ -275,11 +305,6 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
         read_activation(engine_, plan.outputs[i].buffer, plan.outputs[i].shape(), outputs[i],
                         spare_);
     engine_.give_back();
-    holds_inputs_ = true;
-} catch (...) {
-    engine_.wait();  // It may still be reading the inputs.
-    engine_.give_back();
-    throw;
 }
 
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {

@@ -44,6 +44,14 @@ public:
     /// engine then reads and writes the tensors where they are.
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
+    /// At the last shapes: the grid of the model's one input, if nothing reads that but as bytes.
+    std::optional<ByteGrid> input_grid() const {
+        return plans_.empty() ? std::nullopt : plans_.front().input_grid;
+    }
+
+    /// Runs at those shapes on such bytes, which lie as engine/integers/bytes.h says.
+    void run_bytes(const std::vector<std::int8_t>& input, std::vector<Tensor>& outputs);
+
     /// Sees the tensor that a layer's kernel has made, and may change its values. The kernel is
     /// `exact` if it reads bytes.
     using StepVisitor = std::function<void(const std::string& layer, const std::string& tensor,
@@ -102,9 +110,14 @@ private:
         std::map<std::size_t, std::size_t> output_of_launch;
         ActivationMemory memory;
         bool exact = true;
+        /// The first launch then makes those bytes.
+        std::optional<ByteGrid> input_grid;
     };
 
     Plan make_plan(const std::vector<Shape>& inputs, const Shapes& shapes);
+    /// Makes the launches from number `first` on, and reads the outputs.
+    void finish(std::size_t first, std::vector<Tensor>& outputs, bool may_lend);
+    bool lend(const Operand& place, const Tensor& tensor);
     Operand constant_operand(const std::string& name);
 
     Engine& engine_;

@@ -9,10 +9,9 @@ namespace {
 void for_each_place(const Shape& shape, const auto& visit) {
     const std::int64_t plane = plane_size(shape);
     for (std::int64_t row = 0; row < shape[0] * shape[1]; ++row) {
-        const std::int64_t channel = row % shape[1];
-        const std::int64_t word = (channel / channels_a_word * shape[0] + row / shape[1]) * plane;
+        const std::int64_t first = byte_place(shape, row / shape[1], row % shape[1], 0);
         for (std::int64_t i = 0; i < plane; ++i)
-            visit(row * plane + i, (word + i) * channels_a_word + channel % channels_a_word);
+            visit(row * plane + i, first + i * channels_a_word);
     }
 }
 
@@ -21,6 +20,12 @@ void for_each_place(const Shape& shape, const auto& visit) {
 Shape word_shape(Shape shape) {
     shape[1] = divide_up(shape[1], channels_a_word);
     return shape;
+}
+
+std::int64_t byte_place(const Shape& shape, std::int64_t image, std::int64_t channel,
+                        std::int64_t pixel) {
+    const std::int64_t row = channel / channels_a_word * shape[0] + image;
+    return (row * plane_size(shape) + pixel) * channels_a_word + channel % channels_a_word;
 }
 
 Tensor read_bytes(Engine& engine, const Buffer& buffer, const Shape& shape, const ByteGrid& grid) {

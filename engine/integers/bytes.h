@@ -21,6 +21,11 @@ inline constexpr std::int64_t most_byte_median_taps = 225;
 /// What each byte becomes.
 using ByteTable = std::array<std::uint8_t, 256>;
 
+/// `count` bytes that go from one activation to another, with a step between them in each.
+struct ByteRun {
+    std::int64_t from = 0, from_step = 1, to = 0, to_step = 1, count = 0;
+};
+
 /// With that byte in each place.
 constexpr std::int32_t word_of_bytes(int byte) {
     return static_cast<std::int32_t>(0x01010101U * byte);
@@ -28,6 +33,10 @@ constexpr std::int32_t word_of_bytes(int byte) {
 
 /// Of the words of an activation with two axes or more.
 Shape word_shape(Shape shape);
+
+/// Where a value lies. `pixel` counts along all the axes after the second.
+std::int64_t byte_place(const Shape& shape, std::int64_t image, std::int64_t channel,
+                        std::int64_t pixel);
 
 Tensor read_bytes(Engine& engine, const Buffer& buffer, const Shape& shape, const ByteGrid& grid);
 void write_bytes(Engine& engine, const Buffer& buffer, const Tensor& tensor, const ByteGrid& grid);

@@ -68,10 +68,14 @@ public:
                            const Buffer& x, std::int64_t x_offset, const Buffer& y,
                            std::int64_t y_offset) = 0;
 
-    /// `planes` are of words.
+    /// The same a byte at a time, for what does not move in whole words.
+    virtual Launch move_bytes(const std::optional<ByteTable>& table, std::vector<ByteRun> runs,
+                              const Buffer& x, const Buffer& y) = 0;
+
+    /// `planes` are of words, and each window meets the input.
     virtual Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) = 0;
 
-    /// So are those of `shape`. Its window has at most `most_byte_median_taps`, and no dilation.
+    /// So are those of `shape`. Its window has at most `most_byte_median_taps`.
     virtual Launch median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                 const Buffer& y) = 0;
 

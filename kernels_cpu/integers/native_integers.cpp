@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "kernels_cpu/device/arguments.h"
 #include "kernels_cpu/integers/conv.h"
@@ -105,6 +106,25 @@ Launch NativeIntegers::look_up(const std::optional<ByteTable>& table, std::int64
                                                         float*) {
             if (table) return kernel(table->data(), from + first, to + first, narrow(end - first));
             std::memcpy(to + first, from + first, (end - first) * channels_a_word);
+        });
+}
+
+Launch NativeIntegers::move_bytes(const std::optional<ByteTable>& table, std::vector<ByteRun> runs,
+                                  const Buffer& x, const Buffer& y) {
+    ByteTable same{};
+    std::iota(same.begin(), same.end(), 0);
+    const std::int64_t count = std::ssize(runs);
+    const std::int64_t length = runs[0].count;
+    return cpu_.bind_pieces(
+        "int8_move", count, channels_a_word * length, 0, {x, y},
+        [bytes = table.value_or(same), all = std::move(runs), source = data_of<std::int8_t>(x),
+         target = data_of<std::int8_t>(y)](std::int64_t first, std::int64_t end, float*) {
+            for (std::int64_t run = first; run < end; ++run) {
+                const auto [from, from_step, to, to_step, size] = all[run];
+                for (std::int64_t i = 0; i < size; ++i)
+                    target[to + i * to_step] = static_cast<std::int8_t>(
+                        bytes[static_cast<std::uint8_t>(source[from + i * from_step])]);
+            }
         });
 }
 

@@ -20,6 +20,8 @@ public:
                      const Buffer& y) override;
     Launch look_up(const std::optional<ByteTable>& table, std::int64_t count, const Buffer& x,
                    std::int64_t x_offset, const Buffer& y, std::int64_t y_offset) override;
+    Launch move_bytes(const std::optional<ByteTable>& table, std::vector<ByteRun> runs,
+                      const Buffer& x, const Buffer& y) override;
     Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) override;
     Launch median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                         const Buffer& y) override;

@@ -26,6 +26,13 @@ std::vector<Tensor> outputs_for(const Graph& graph, const std::vector<Shape>& in
     return outputs;
 }
 
+Frame frame_of(const espalier_frame& frame) {
+    if (frame.format < ESPALIER_GREY || frame.format > ESPALIER_BGR)
+        throw InputError("the frame's format is none of ESPALIER_GREY, _RGB and _BGR");
+    return {frame.pixels, frame.width, frame.height, frame.row_stride,
+            static_cast<Frame::Format>(frame.format)};
+}
+
 /// PoCL waits for a linker when it first meets a kernel, and aborts if SIGCHLD is ignored, as a
 /// daemon may have it. While any of these exists, it is not.
 class ChildrenKept {
@@ -87,11 +94,27 @@ public:
 
     void set_frame(std::size_t index, const espalier_frame& frame) {
         check_input(index);
-        if (frame.format < ESPALIER_GREY || frame.format > ESPALIER_BGR)
-            throw InputError("the frame's format is none of ESPALIER_GREY, _RGB and _BGR");
-        load_frame({frame.pixels, frame.width, frame.height, frame.row_stride,
-                    static_cast<Frame::Format>(frame.format)},
-                   metadata_, inputs_[index]);
+        load_frame(frame_of(frame), metadata_, inputs_[index]);
+    }
+
+    void run_frame(const espalier_frame& frame) {
+        if (inputs_.size() > 1) {
+            throw InputError(
+                "the model has {} inputs\n  fill each with espalier_set_frame, and call "
+                "espalier_run",
+                inputs_.size());
+        }
+        if (checked_ && checked_->session().has_integer_layers()) {
+            Session& session = checked_->session();
+            session.prepare({inputs_[0].shape});
+            const std::optional<ByteGrid> grid = session.input_grid();
+            if (grid && load_frame(frame_of(frame), metadata_, inputs_[0].shape, *grid, bytes_)) {
+                session.run_bytes(bytes_, outputs_);
+                return publish();
+            }
+        }
+        set_frame(0, frame);
+        run();
     }
 
     void set_shape(std::size_t index, const Shape& shape) {
@@ -165,6 +188,7 @@ private:
     std::map<std::string, std::string> metadata_;
     std::vector<std::string> input_names_, output_names_;
     std::vector<Tensor> inputs_, outputs_;
+    std::vector<std::int8_t> bytes_;
     std::vector<espalier_tensor> input_views_, output_views_;
     /// Empty where there is a session.
     Pack reference_;
@@ -261,6 +285,11 @@ espalier_status espalier_set_frame(espalier_model* model, size_t index,
 
 espalier_status espalier_run(espalier_model* model) {
     return guarded({model}, [&] { model->run(); });
+}
+
+espalier_status espalier_run_frame(espalier_model* model, const espalier_frame* frame) {
+    return guarded({model, frame, frame != nullptr ? frame->pixels : nullptr},
+                   [&] { model->run_frame(*frame); });
 }
 
 espalier_status espalier_check(espalier_model* model) {

@@ -108,6 +108,10 @@ ESPALIER_API espalier_status espalier_set_frame(espalier_model* model, size_t in
 /* Returns once the outputs are there. The first run at a new shape takes longer. */
 ESPALIER_API espalier_status espalier_run(espalier_model* model);
 
+/* Gives the outputs of espalier_set_frame and espalier_run, for a model with one input. An int8
+ * model takes the frame straight into its bytes, so the input's floats may be left as they were. */
+ESPALIER_API espalier_status espalier_run_frame(espalier_model* model, const espalier_frame* frame);
+
 /* Runs the pack's own tests: ESPALIER_CHECK_FAILED if this device's outputs are wrong. The inputs
  * and outputs keep their values. For an int8 model, or outputs that look wrong, it also runs the
  * slow interpreter once for each test. */

@@ -17,8 +17,8 @@ struct Placed : ByteStep {
 /// Goes back from the outputs, and makes each tensor only in the forms that something reads.
 class Demands {
 public:
-    Demands(const Graph& graph, const Shapes& shapes, const IntegerLayers& integers)
-        : integers_(integers), ways_(find_byte_ways(graph, shapes, integers)) {
+    Demands(const Graph& graph, const IntegerLayers& integers, std::map<std::string, ByteStep> ways)
+        : integers_(integers), ways_(std::move(ways)) {
         in_floats_.insert(graph.outputs.begin(), graph.outputs.end());
         for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) meet(*node);
         for (Placed& step : steps) {
@@ -164,17 +164,13 @@ ByteSteps plan_byte_steps(const Graph& graph, const Shapes& shapes, const Intege
                           const IsFilter& is_filter) {
     ByteSteps plan{.floats_because = integers.floats_because};
     if (integers.layers.empty()) return plan;
-    Demands demands(graph, shapes, integers);
+    ByteWays ways = find_byte_ways(graph, shapes, integers);
+    Demands demands(graph, integers, std::move(ways.steps));
     Fuser(shapes, is_filter, demands.steps).fuse();
     for (const Placed& step : demands.steps)
         plan.after[step.turn].push_back(static_cast<const ByteStep&>(step));
     plan.taken = std::move(demands.taken);
-    for (const auto& [tensor, layer] : integers.layers) {
-        if (!has_weights(*layer.node) || plan.taken.contains(layer.node)) continue;
-        plan.floats_because[layer.node->name] =
-            shapes.at(tensor).size() > 4 ? "its window has three axes"
-                                         : "it is transposed, and its output is not rounded";
-    }
+    plan.floats_because.merge(ways.obstacles);
     return plan;
 }
 

@@ -19,6 +19,8 @@ struct ByteStep {
         std::size_t input = 0;
         std::optional<ByteTable> table;
         std::int64_t count = 0, from = 0, to = 0;
+        /// In place of those three, if it does not move in whole words.
+        std::vector<ByteRun> runs;
     };
 
     Kind kind = copy;
@@ -48,7 +50,7 @@ struct ByteSteps {
     std::map<const Node*, std::vector<ByteStep>> after;
     /// The nodes that do not run in floats.
     std::set<const Node*> taken;
-    /// Why each layer with weights among the others does.
+    /// Why each of the others does, by name.
     std::map<std::string, std::string> floats_because;
 };
 

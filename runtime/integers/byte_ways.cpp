@@ -4,9 +4,12 @@
 
 #include "engine/tensor/blend.h"
 #include "graph/reference/reference.h"
+#include "runtime/integers/byte_moves.h"
 
 namespace espalier {
 namespace {
+
+constexpr const char* three_axes = "its window has three axes";
 
 /// A tensor each of whose values depends only on the byte in its place in `origin`.
 struct ByteFunction {
@@ -31,19 +34,24 @@ std::optional<ByteTable> table_of(const Tensor& values, const ByteGrid& grid) {
     return changes ? std::optional(table) : std::nullopt;
 }
 
-std::int64_t bytes_in(const Shape& shape) {
-    return channels_a_word * element_count(word_shape(shape));
-}
-
 bool blends_planes(const Node& node, const Shape& input) {
     return (input.size() == 3 || input.size() == 4) &&
            changes_nothing(blend_taps(node, 0, input), input[0]) &&
            changes_nothing(blend_taps(node, 1, input), input[1]);
 }
 
-/// A dilated window may see only padding, and no byte holds what that gives.
-bool is_plain(const Window& window) {
-    return window.kernel.size() <= 2 && std::ranges::max(window.dilation) == 1;
+/// A dilated window may see only padding, and no byte holds the maximum of that.
+bool always_meets_input(const Window& window, const Shape& input) {
+    for (const WindowAxis& axis : place_window(window, input)) {
+        for (std::int64_t output = 0; output < axis.output; ++output) {
+            if (std::ranges::max(window_sources({axis}, output)) < 0) return false;
+        }
+    }
+    return true;
+}
+
+bool picks_in_windows(const Node& node) {
+    return node.is<MaxPool>() || node.is<MedianPool>();
 }
 
 class WayFinder {
@@ -51,7 +59,7 @@ public:
     WayFinder(const Graph& graph, const Shapes& shapes, const IntegerLayers& integers)
         : graph_(graph), shapes_(shapes), integers_(integers) {}
 
-    std::map<std::string, ByteStep> find() {
+    ByteWays find() {
         for (const auto& [tensor, layer] : integers_.layers) add_layer(tensor, layer);
         for (const Node& node : graph_.nodes) {
             if (within_layers_.contains(&node) || shapes_.at(node.outputs[0]).size() < 2) continue;
@@ -59,16 +67,39 @@ public:
             if (ways_.contains(node.outputs[0])) continue;
             if (node.is<Relu>() || node.is<Unary>() || node.is<Binary>()) {
                 add_function(node);
-            } else if (is_in_bytes(node.inputs[0]) && keeps_values(node)) {
+            } else if (keeps_values(node) &&
+                       (is_in_bytes(node.inputs[0]) ||
+                        (picks_in_windows(node) && integers_.grids.contains(node.inputs[0])))) {
                 add_move(node);
             }
         }
-        return std::move(ways_);
+        for (const Node& node : graph_.nodes) refuse(node, plain_obstacle(node));
+        return {std::move(ways_), std::move(obstacles_)};
     }
 
 private:
     bool is_in_bytes(const std::string& tensor) const {
         return ways_.contains(tensor) && ways_.at(tensor).grid;
+    }
+
+    /// The first reason stands.
+    void refuse(const Node& node, const char* reason) { obstacles_.emplace(node.name, reason); }
+
+    const char* plain_obstacle(const Node& node) const {
+        if (rounds(node)) return "what reads it is in floats";
+        const std::vector inputs = inputs_with(graph_, node, Role::activation);
+        if (!std::ranges::all_of(inputs, [&](const auto& name) { return is_in_bytes(name); }))
+            return "its input is in floats";
+        const bool needs_rounding = functions_.contains(node.outputs[0]) || blends(node) ||
+                                    node.is<GlobalAveragePool>() || node.is<Concat>() ||
+                                    node.op == Operator{Binary{}};
+        return needs_rounding && !is_rounded_next(node) ? "its output is not rounded"
+                                                        : "it has no integer kernel";
+    }
+
+    bool is_rounded_next(const Node& node) const {
+        const Node* next = sole_reader(graph_, node.outputs[0]);
+        return next != nullptr && rounds(*next);
     }
 
     ByteStep& add(ByteStep::Kind kind, const Node& node, std::vector<std::string> inputs,
@@ -90,11 +121,14 @@ private:
                           : blends(node)            ? ByteStep::blend
                           : activations.size() == 2 ? ByteStep::add
                                                     : ByteStep::average;
-        if (input.size() < 2 || (kind == ByteStep::conv && input.size() > 4) ||
-            (kind == ByteStep::blend && !blends_planes(node, input)) ||
-            (node.is<ConvTranspose>() && !layer.grid) ||
-            (kind == ByteStep::add && shapes_.at(node.inputs[1]) != input))
-            return;
+        if (input.size() < 2) return refuse(node, "its input has no channels");
+        if (kind == ByteStep::conv && input.size() > 4) return refuse(node, three_axes);
+        if (kind == ByteStep::blend && !blends_planes(node, input))
+            return refuse(node, "it blends more than rows and columns");
+        if (node.is<ConvTranspose>() && !layer.grid)
+            return refuse(node, "it is transposed, and its output is not rounded");
+        if (kind == ByteStep::add && shapes_.at(node.inputs[1]) != input)
+            return refuse(node, "its inputs differ in shape");
         ByteStep& step = add(kind, node, activations, tensor);
         step.layer = &layer;
         for (const Node* each : layer.ending) step.fused.push_back(each->name);
@@ -131,67 +165,74 @@ private:
             ByteStep& step = add(ByteStep::copy, node, {function.origin}, made);
             step.fused = function.nodes;
             if (const auto table = table_of(function.values, integers_.grids.at(made)))
-                step.parts = {{0, table, bytes_in(shapes_.at(made))}};
+                step.parts = {
+                    {0, table, channels_a_word * element_count(word_shape(shapes_.at(made)))}};
         }
         function.nodes.push_back(node.name);
         functions_[made] = std::move(function);
     }
 
-    /// Whole channels lie in one run, so each input is one if it ends on a word.
     void add_concat(const Node& node) {
         const Node* next = sole_reader(graph_, node.outputs[0]);
-        const std::string& made = (next != nullptr && rounds(*next) ? *next : node).outputs[0];
-        if (axis_index(std::get<Concat>(node.op).axis, shapes_.at(made).size()) != 1 ||
-            !integers_.grids.contains(made))
-            return;
+        const std::string& made = (is_rounded_next(node) ? *next : node).outputs[0];
+        if (axis_index(std::get<Concat>(node.op).axis, shapes_.at(made).size()) != 1)
+            return refuse(node, "it does not join channels");
+        if (!integers_.grids.contains(made)) return;
         std::vector<ByteStep::Part> parts;
+        std::int64_t place = 0;
         for (const std::string& name : node.inputs) {
+            if (!integers_.grids.contains(name)) return;
             const Shape& shape = shapes_.at(name);
-            if (!integers_.grids.contains(name) ||
-                (shape[1] % channels_a_word != 0 && &name != &node.inputs.back()))
-                return;
-            parts.push_back(
-                {parts.size(),
-                 table_of(values_of(integers_.grids.at(name)), integers_.grids.at(made)),
-                 bytes_in(shape), 0, parts.empty() ? 0 : parts.back().to + parts.back().count});
+            ByteStep::Part part = move_channels(shape, 0, shape[1], place);
+            part.input = parts.size();
+            part.table = table_of(values_of(integers_.grids.at(name)), integers_.grids.at(made));
+            parts.push_back(std::move(part));
+            place += shape[1];
         }
         ByteStep& step = add(ByteStep::copy, node, node.inputs, made);
         step.parts = std::move(parts);
         if (made != node.outputs[0]) step.fused = {next->name};
     }
 
+    ByteStep& add_as(ByteStep::Kind kind, const Node& node) {
+        return add(kind, node, {node.inputs[0]}, node.outputs[0]);
+    }
+
+    void add_pool(const Node& node, const Shape& from) {
+        if (from.size() > 4) return refuse(node, three_axes);
+        const auto* pool = std::get_if<MaxPool>(&node.op);
+        if (pool != nullptr && !always_meets_input(pool->window, from))
+            return refuse(node, "a window sees only padding");
+        const auto* median = std::get_if<MedianPool>(&node.op);
+        if (median != nullptr && element_count(median->window.kernel) > most_byte_median_taps)
+            return refuse(node, "ranks are quicker for so large a window");
+        add_as(median != nullptr ? ByteStep::median : ByteStep::max_pool, node);
+    }
+
     void add_move(const Node& node) {
         const Shape& from = shapes_.at(node.inputs[0]);
         const Shape& to = shapes_.at(node.outputs[0]);
-        const auto add_as = [&](ByteStep::Kind kind) -> ByteStep& {
-            return add(kind, node, {node.inputs[0]}, node.outputs[0]);
-        };
+        if (from[0] != to[0]) return;
         if (const auto* slice = std::get_if<Slice>(&node.op)) {
             const std::vector<Progression> kept = place_slice(*slice, from);
             const auto is_forward = [](const Progression& run) { return run.step == 1; };
-            if (!std::ranges::all_of(kept, is_forward) || kept[1].first % channels_a_word != 0 ||
-                element_count(to) / to[1] != element_count(from) / from[1])
-                return;
-            add_as(ByteStep::copy).parts = {
-                {0, {}, bytes_in(to), kept[1].first * element_count(to) / to[1]}};
+            if (std::ranges::all_of(kept, is_forward) && plane_size(to) == plane_size(from))
+                add_as(ByteStep::copy, node).parts = {move_channels(from, kept[1].first, to[1], 0)};
             return;
         }
-        if (from[0] != to[0] || from[1] != to[1]) return;
+        if (from[1] != to[1]) {
+            if (reshapes(node.op) && std::min(plane_size(from), plane_size(to)) == 1)
+                add_as(ByteStep::copy, node).parts = {flatten_or_back(from, to)};
+            return;
+        }
+        if (picks_in_windows(node) || (node.is<GlobalMaxPool>() && from.size() > 2))
+            add_pool(node, from);
         const auto* pad = std::get_if<Pad>(&node.op);
-        const auto* pool = std::get_if<MaxPool>(&node.op);
-        if ((pool != nullptr && is_plain(pool->window)) ||
-            (node.is<GlobalMaxPool>() && (from.size() == 3 || from.size() == 4)))
-            add_as(ByteStep::max_pool);
-        const auto* median = std::get_if<MedianPool>(&node.op);
-        if (median != nullptr && is_plain(median->window) &&
-            element_count(median->window.kernel) <= most_byte_median_taps)
-            add_as(ByteStep::median);
         const auto* resize = std::get_if<Resize>(&node.op);
         if ((resize != nullptr && (resize->scales.empty() || resize->scales[1] == 1)) ||
             (pad != nullptr && pad->begin[1] == 0))
-            add_as(ByteStep::resample);
-        if (std::visit([]<class Op>(const Op&) { return Reshaping<Op>; }, node.op))
-            add_as(ByteStep::copy);
+            add_as(ByteStep::resample, node);
+        if (reshapes(node.op)) add_as(ByteStep::copy, node);
     }
 
     const Graph& graph_;
@@ -200,12 +241,12 @@ private:
     std::set<const Node*> within_layers_;
     std::map<std::string, ByteFunction> functions_;
     std::map<std::string, ByteStep> ways_;
+    std::map<std::string, std::string> obstacles_;
 };
 
 }  // namespace
 
-std::map<std::string, ByteStep> find_byte_ways(const Graph& graph, const Shapes& shapes,
-                                               const IntegerLayers& integers) {
+ByteWays find_byte_ways(const Graph& graph, const Shapes& shapes, const IntegerLayers& integers) {
     return WayFinder(graph, shapes, integers).find();
 }
 

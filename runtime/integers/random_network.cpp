@@ -17,6 +17,7 @@ public:
 
     RandomNetwork make() {
         RandomNetwork made{.input = noise(net_.shape(), random_)};
+        if (from(0, 9) == 0) net_.add(name(), MedianPool{dilated(window(3))});
         add_weighted();
         for (std::int64_t blocks = from(1, 4); blocks > 0; --blocks)
             from(0, 1) == 0 ? add_weighted() : add_other();
@@ -24,6 +25,11 @@ public:
         if (ending == 0) net_.add(name(), GlobalAveragePool{});
         if (ending == 1 && from(0, 1) == 0) net_.add(name(), GlobalMaxPool{});
         if (ending <= 1) net_.linear(name(), from(1, 40));
+        if (ending == 3) {
+            net_.add(name(), GlobalAveragePool{}).linear(name(), 6 * from(1, 5));
+            net_.add(name(), Reshape{{0, -1, 3, 2}});
+            conv(from(1, 9), {window(3)});
+        }
         if (ending == 2) conv(from(1, 9), {window(3), 1});
         made.graph = rounded(net_.finish(), made.input, ending > 2);
         for (float& value : made.input.values) value *= from(0, 7) == 0 ? 1e3F : 1;
@@ -45,6 +51,16 @@ private:
             made.stride[axis] = from(0, 3) == 0 ? from(2, 3) : 1;
             made.pad_begin[axis] = from(0, made.kernel[axis] - 1);
             made.pad_end[axis] = made.kernel[axis] - 1 - made.pad_begin[axis];
+        }
+        return made;
+    }
+
+    /// Some of the time.
+    Window dilated(Window made) {
+        for (const int axis : {0, 1}) {
+            made.dilation[axis] = from(0, 2) == 0 ? 2 : 1;
+            made.pad_begin[axis] *= made.dilation[axis];
+            made.pad_end[axis] *= made.dilation[axis];
         }
         return made;
     }
@@ -101,22 +117,22 @@ private:
     void add_other() {
         const std::string before = net_.source();
         const std::int64_t way = from(-3, 6);
-        if (way == -3) net_.add(name(), AveragePool{window(4), from(0, 1) == 0});
+        if (way == -3) net_.add(name(), AveragePool{dilated(window(4)), from(0, 1) == 0});
         if (way == -2)
             net_.add(name(), Resize{{1, 1, random_.uniform(1, 2), random_.uniform(1, 2)},
                                     {},
                                     Resize::linear,
                                     static_cast<Resize::Coordinates>(from(0, 3))});
         if (way == -1)
-            net_.add(name(),
-                     MedianPool{window(7), from(0, 1) == 0 ? Border::zero : Border::replicate});
-        if (way == 0) net_.add(name(), MaxPool{window(3)});
+            net_.add(name(), MedianPool{dilated(window(7)),
+                                        from(0, 1) == 0 ? Border::zero : Border::replicate});
+        if (way == 0) net_.add(name(), MaxPool{dilated(window(3))});
         if (way == 1) net_.add(name(), MedianPool{uniform_window(2, 3, 1, 1)});
         if (way == 2) net_.add(name(), Resize{{1, 1, 1, 2}});
         if (way == 3) net_.add(name(), Pad{{0, 0, from(0, 2), 1}, {0, 0, 1, from(0, 2)}});
-        if (way == 4) net_.add(name(), Slice{{{1, from(0, (channels() - 1) / 2) * 2, channels()}}});
+        if (way == 4) net_.add(name(), Slice{{{1, from(0, channels() - 1), channels()}}});
         if (way < 5) return;
-        conv(way == 5 ? 4 * from(1, 3) : channels(), {uniform_window(2, 1)});
+        conv(way == 5 ? from(1, 12) : channels(), {uniform_window(2, 1)});
         if (way == 6) net_.add(name(), Unary{Unary::hard_swish});
         const std::string other = net_.source();
         net_.join(name(), way == 5 ? Operator{Concat{}} : Binary{}, {other, before});

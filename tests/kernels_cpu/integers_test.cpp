@@ -26,9 +26,17 @@ TEST(IntegerKernels, RandomNetworksAreExactOnEverySetAndNumberOfThreads) {
             std::vector<Tensor> outputs = session.run({filled(input.shape, 0)});
             session.run({input}, outputs);
             std::string ran;
+            std::vector<std::string> reasons;
             for (const LayerTime& layer : session.profile()) {
                 ran += ' ' + *kernels.insert(layer.kernel).first;
-                EXPECT_EQ(layer.floats_because, std::nullopt) << seed;
+                if (!layer.is_int8() && !layer.kernel.starts_with("to_"))
+                    reasons.push_back(layer.floats_because.value_or("none"));
+            }
+            EXPECT_EQ(std::ranges::count(reasons, "none"), 0) << seed << ran;
+            // The model's last activation may have no rounding.
+            const LayerTime last = session.profile().back();
+            if (reasons.size() > (last.floats_because ? 1U : 0U)) {
+                EXPECT_EQ(reasons[0], "a window sees only padding") << seed << ran;
             }
             ASSERT_TRUE(outputs == expected)
                 << "seed " << seed << ", " << engine->info().driver << ':' << ran << ", off by "
@@ -39,7 +47,7 @@ TEST(IntegerKernels, RandomNetworksAreExactOnEverySetAndNumberOfThreads) {
                 ::testing::IsSupersetOf({"int8_dense", "int8_sparse_1x4", "int8_sparse_4x4",
                                          "int8_depthwise", "int8_add", "int8_table", "int8_copy",
                                          "int8_max_pool", "int8_average", "int8_median",
-                                         "int8_blend", "to_int8", "to_floats"}));
+                                         "int8_blend", "int8_move", "to_int8", "to_floats"}));
 }
 
 /// A linear layer between two grids, with a scale of 1/2 for its weights.
@@ -154,6 +162,14 @@ TEST(IntegerKernels, LayersInFloatsAmongThemPassTheCheckWhateverTheirTiesDo) {
     EXPECT_LE(checked.check(test, {checked.session().run(test_inputs(test))}).error,
               reference_tolerance);
     EXPECT_EQ(std::ranges::count(checked.session().profile(), "int8_dense", &LayerTime::kernel), 2);
+    std::map<std::string, std::string> reasons;
+    for (const LayerTime& layer : checked.session().profile()) {
+        if (layer.floats_because) reasons[layer.name] = *layer.floats_because;
+    }
+    EXPECT_THAT(reasons, ElementsAre(::testing::Pair("b", "what reads it is in floats"),
+                                     ::testing::Pair("broadcast", "its inputs differ in shape"),
+                                     ::testing::Pair("most", "its input is in floats"),
+                                     ::testing::Pair("norm", "its input is in floats")));
 }
 
 TEST(IntegerKernels, APackComesBackWholeAndPassesItsCheckByEquality) {

@@ -89,6 +89,38 @@ TEST(CApi, NormalisesAFrameAsTheModelRecords) {
     EXPECT_EQ(loaded({1, 1, 2, 1}, "0", ESPALIER_RGB), (Values{73 / 4.0F, 60 / 4.0F}));
 }
 
+TEST(CApi, AFrameGoesStraightIntoTheBytesOfAnInt8Model) {
+    Random random(5);
+    std::vector<std::uint8_t> pixels(7 * 32);
+    for (std::uint8_t& byte : pixels) byte = static_cast<std::uint8_t>(random.below(256));
+    for (const auto& [channels, format] :
+         {std::pair{3, ESPALIER_RGB}, std::pair{3, ESPALIER_BGR}, std::pair{3, ESPALIER_GREY},
+          std::pair{1, ESPALIER_BGR}}) {
+        const Shape shape{1, channels, 7, 9};
+        Graph graph = GraphBuilder(shape, 1)
+                          .add("in", ByteGrid{0.013F, 110}.rounding())
+                          .add("median", MedianPool{uniform_window(2, 3, 1, 1)})
+                          .conv("conv", 5, {uniform_window(2, 3)}, false)
+                          .add("out", ByteGrid{0.02F, 128}.rounding())
+                          .finish();
+        for (float& value : graph.constants.at("conv.weight").values)
+            value = 0x1p-7F * static_cast<float>(random.below(41) - 20);
+        graph.scales["conv.weight"] = {0x1p-7F};
+        graph.metadata = {{"espalier.scale", "0.004"},
+                          {"espalier.mean", channels == 1 ? "0.4" : "0.4,0.5,0.6"},
+                          {"espalier.std", "0.25"}};
+        const Pack pack{graph, {make_test_case(graph, {shape})}};
+        const espalier_frame frame{pixels.data(), 9, 7, 32, format};
+        const auto plain = open(pack, "reference");
+        ASSERT_EQ(espalier_run_frame(plain.get(), &frame), ESPALIER_OK) << espalier_error();
+        const auto model = open(pack, "native");
+        ASSERT_EQ(espalier_run_frame(model.get(), &frame), ESPALIER_OK) << espalier_error();
+        EXPECT_EQ(copy_of(espalier_output(model.get(), 0)).values,
+                  run_reference(graph, {copy_of(espalier_input(plain.get(), 0))})[0].values);
+        EXPECT_THAT(copy_of(espalier_input(model.get(), 0)).values, ::testing::Each(0));
+    }
+}
+
 TEST(CApi, RefusesAFrameThatDoesNotFitOrHasNoRecordedScale) {
     const std::array<std::uint8_t, 100> bytes{};
     const auto refusal = [](const auto& model, espalier_frame frame) {
