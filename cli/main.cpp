@@ -33,8 +33,8 @@ std::optional<Failure> run_command_line(int argc, const char* const* argv) try {
     CommandLine line;
     // In the order of --help.
     for (const auto add :
-         {add_run, add_inspect, add_export, add_infer, add_eval, add_sensitivity, add_tune,
-          add_time, add_pack, add_selftest, add_devices, add_boards, add_convert})
+         {add_compress, add_run, add_inspect, add_export, add_infer, add_eval, add_sensitivity,
+          add_tune, add_time, add_pack, add_selftest, add_devices, add_boards, add_convert})
         add(line);
     Progress progress;
     return line.run(argc, argv, progress);

@@ -34,7 +34,8 @@ function(espalier_library name)
     cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
     add_library(espalier_${name} STATIC ${ARG_SOURCES})
     espalier_join(espalier_${name})
-    set_target_properties(espalier_${name} PROPERTIES EXCLUDE_FROM_ALL ${ESPALIER_RUNTIME_ONLY})
+    set_target_properties(espalier_${name} PROPERTIES EXCLUDE_FROM_ALL ${ESPALIER_RUNTIME_ONLY}
+        POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)  # They go into Python's module too.
     target_include_directories(espalier_${name} PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(espalier_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()

@@ -12,12 +12,12 @@ espalier_library(data
             raster.cpp stored_array.cpp
             annotations/box_classes.cpp annotations/coco_json.cpp annotations/yolo_text.cpp
             batches/batch_queue.cpp batches/dataset.cpp batches/framing.cpp batches/image_input.cpp
-            batches/image_output.cpp batches/salt_and_pepper.cpp
+            batches/image_output.cpp batches/salt_and_pepper.cpp batches/variation.cpp
             codecs/bmp.cpp codecs/cifar.cpp codecs/gzip.cpp codecs/idx.cpp codecs/image.cpp
             codecs/jpeg.cpp codecs/npy.cpp codecs/npz.cpp codecs/pixels.cpp codecs/png.cpp
             codecs/jpeg_writer.cpp codecs/png_writer.cpp codecs/tiff.cpp codecs/webp.cpp
             folders/array_files.cpp folders/box_splits.cpp folders/class_folders.cpp
-            folders/coco_files.cpp folders/listing.cpp folders/picture_files.cpp
+            folders/coco_files.cpp folders/listing.cpp folders/picture_files.cpp folders/recognize_format.cpp
             folders/split_folders.cpp folders/split_names.cpp folders/yolo_files.cpp
             samples/array_samples.cpp samples/folder_labels.cpp samples/image_column.cpp
             samples/labels.cpp samples/load_arrays.cpp samples/load_boxes.cpp samples/load_classes.cpp

@@ -28,6 +28,9 @@ struct DataSettings {
     /// The folder, or the .npz, data.yaml or JSON file, that holds both splits.
     std::filesystem::path path;
     Normalization normalization;
+    /// The samples are floats that the model takes as they are, so they say nothing of how it wants
+    /// pixels.
+    bool normalized = false;
     /// One size for all spatial axes, or one for each; empty for none. `resize` comes first.
     Shape resize;
     Shape crop;
@@ -41,6 +44,10 @@ struct DataSettings {
     /// Holds this share of the training samples out, and scores on those in place of the test
     /// split.
     std::optional<double> validation;
+    /// Leaves this share of the test split out, for `compress` to search on.
+    std::optional<double> set_aside;
+    /// The test split is then that share alone. It is no key of a config.
+    bool scores_set_aside = false;
     /// A stored label or mask value that is neither trained on nor scored.
     std::optional<std::int64_t> ignore_label;
     /// From stored mask values to classes. If it is empty, a value is its class.

@@ -12,6 +12,9 @@ class CommandObserver : public TrainingObserver {
 public:
     /// While it is true, a stop first saves a checkpoint or tidies up, and so is worth waiting for.
     virtual void set_training(bool) {}
+
+    /// The score of a dense ONNX file, if the caller has a function in place of `score.command`.
+    virtual std::optional<double> own_score(const std::filesystem::path&) { return std::nullopt; }
 };
 
 }  // namespace espalier

@@ -14,7 +14,7 @@ LAYERS = [
     ["export", "runtime"],
     ["boards", "trainer"],
     ["pipeline"],
-    ["cli"],
+    ["cli", "python"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 ON_BOARD = r"(base|graph|engine|runtime|kernels_cpu|kernels_cl(?!/train)|boards/runner)/"

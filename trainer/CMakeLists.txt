@@ -11,7 +11,7 @@ espalier_library(trainer
             refit/stack.cpp refit/survey.cpp
             score/average_precision.cpp score/worst_pictures.cpp
             score/batches.cpp score/decisions.cpp score/distortion.cpp score/evaluate.cpp
-            score/fidelity.cpp score/jackknife.cpp score/kept_boxes.cpp
+            score/expected_drop.cpp score/fidelity.cpp score/jackknife.cpp score/kept_boxes.cpp
             step/annealing.cpp step/backward.cpp step/feed.cpp step/learner.cpp
             step/optimizer.cpp step/parameters.cpp step/passes.cpp step/step_profile.cpp
             step/teacher.cpp step/tuner.cpp

@@ -14,8 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The folder that holds bin/espalier, installed or built: see cmake/Install.cmake.
-fs::path own_prefix() {
-    return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+fs::path& own_prefix() {
+    static fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    return prefix;
 }
 
 fs::path source_folder() {
@@ -66,6 +67,10 @@ fs::path build_runner(const Profile& profile, const fs::path& toolchain, std::st
 }
 
 }  // namespace
+
+void set_own_prefix(fs::path folder) {
+    own_prefix() = std::move(folder);
+}
 
 fs::path find_runner(const Profile& profile, Architecture architecture, Observer& observer) {
     if (profile.runner) return fs::absolute(*profile.runner);

@@ -5,6 +5,9 @@
 
 namespace espalier {
 
+/// The folder that holds bin/ and share/, for a program that is not itself in that bin/.
+void set_own_prefix(std::filesystem::path folder);
+
 /// The profile's own runner; else one built with its toolchain; else one that came with this
 /// program; else one built with Debian's cross compiler. Builds are kept in the cache folder.
 /// Throws DeviceError, with what to install.

@@ -53,8 +53,9 @@ private:
     void refuse_empty_values();
     [[noreturn]] void refuse(const CLI::ParseError& error, int argc, const char* const* argv) const;
 
-    CLI::App app_{"Trains a convolutional network, prunes it, exports sparse ONNX and times it.",
-                  "espalier"};
+    CLI::App app_{
+        "Makes a convolutional network faster on your board, and shows that it is still accurate.",
+        "espalier"};
     std::map<std::string, Action> actions_;
     std::vector<std::string> names_;
     bool json_ = false;

@@ -5,6 +5,7 @@
 
 namespace espalier {
 
+void add_compress(CommandLine& line);
 void add_run(CommandLine& line);
 void add_inspect(CommandLine& line);
 void add_export(CommandLine& line);

@@ -6,14 +6,67 @@
 namespace espalier {
 namespace {
 
-void add_data_config(CLI::App& flags, ConfigRequest& config) {
+void add_data_hints(CLI::App& flags, DataHints& data, bool required) {
+    flags
+        .add_option("--data", data.path,
+                    "Samples like those that the model will see, with labels or without")
+        ->required(required)
+        ->type_name("FOLDER");
+    flags
+        .add_option("--mean", data.mean,
+                    "The model gets (pixel / 255 - mean) / std; by default as it records")
+        ->type_name("M,M,M")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    flags.add_option("--std", data.std, "See --mean")
+        ->type_name("S,S,S")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+}
+
+void add_data_config(CLI::App& flags, ConfigRequest& config, bool required = true) {
     flags.add_option("--config", config.path, "A YAML file with a `data` section")
-        ->required()
+        ->required(required)
         ->type_name("CONFIG");
     add_overrides(flags, config);
 }
 
 }  // namespace
+
+void add_compress(CommandLine& line) {
+    const auto [flags, request] = line.add(
+        "compress", "Find the fastest form of a model that is still accurate", compress_command);
+    add_sized_model(flags, request.model);
+    add_data_hints(flags, request.data, true);
+    flags
+        .add_option("--max-drop", request.max_drop,
+                    "The most of the task's score to lose; by default 1, if no speed is asked for")
+        ->type_name("POINTS");
+    flags
+        .add_option("--speedup", request.speedup,
+                    "A speed to reach, as a multiple of the model's own")
+        ->type_name("X");
+    flags.add_option("--budget-ms", request.budget_ms, "A time for 95% of the runs to be within")
+        ->type_name("MS");
+    flags.add_option("--minutes", request.minutes, "How long to take at most; by default 20")
+        ->type_name("M");
+    add_board(flags, request.board, "By default this machine");
+    add_host(flags, request.host);
+    flags
+        .add_option("--score", request.score,
+                    "Your own metric: it gets $ESPALIER_MODEL, and prints one number")
+        ->type_name("COMMAND");
+    flags.add_option("--out", request.out, "The run's folder; by default a new one under runs/")
+        ->type_name("DIR");
+    flags.add_flag("--resume", request.resume,
+                   "Continue a search that was stopped, or give it more minutes");
+    flags
+        .add_option("--set", request.overrides,
+                    "Change a key of the config that it works out, as in data.crop=224")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    add_device(flags, request.device);
+}
 
 void add_run(CommandLine& line) {
     const auto [flags, request] =
@@ -49,7 +102,8 @@ void add_eval(CommandLine& line) {
     const auto [flags, request] =
         line.add("eval", "Score a model on a config's test data", eval_command);
     add_sized_model(flags, request.model);
-    add_data_config(flags, request.config);
+    add_data_config(flags, request.config, false);
+    add_data_hints(flags, request.data, false);
     add_engine(flags, request.engine, false);
 }
 

@@ -125,12 +125,23 @@ std::string run_text(const RunReport& report) {
         text += fmt::format("{}: {}\n", Finding::words.of(finding.kind),
                             finding.text.substr(0, finding.text.find('\n')));
     }
-    return printable(fmt::format("{}report: {}\nmodel: {}\n{}\n", text,
-                                 RunFiles(report.folder).page().string(), report.model.string(),
-                                 report.failures.empty() ? "PASS" : "FAIL"));
+    return printable(
+        fmt::format("{}report: {}\nmodel: {}{}\n{}\n", text,
+                    RunFiles(report.folder).page().string(), report.model.string(),
+                    report.search ? "\npack: " + RunFiles(report.folder).pack().string() : "",
+                    report.failures.empty() ? "PASS" : "FAIL"));
 }
 
 }  // namespace
+
+std::string text_of(const CompressOutcome& outcome) {
+    const SearchReport& search = *outcome.report.search;
+    std::string text = fmt::format("\n{}  points of {}, on the search's own {} samples\n",
+                                   format_table(trial_rows(search), "rrrrrl"), search.measure,
+                                   format_count(search.search_samples));
+    for (const std::string& remark : search.remarks) text += remark + '\n';
+    return printable(text) + run_text(outcome.report);
+}
 
 std::string text_of(const RunOutcome& outcome) {
     if (const auto* report = std::get_if<RunReport>(&outcome.report))

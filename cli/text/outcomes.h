@@ -7,6 +7,7 @@
 
 namespace espalier {
 
+std::string text_of(const CompressOutcome& outcome);
 std::string text_of(const RunOutcome& outcome);
 std::string text_of(const TuneOutcome& outcome);
 std::string text_of(const EvalOutcome& outcome);

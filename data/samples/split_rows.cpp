@@ -69,19 +69,20 @@ std::vector<std::int64_t> all_rows(std::int64_t count) {
 std::vector<std::int64_t> split_rows(std::int64_t count, bool own, const DataSettings& settings,
                                      const DataRequest& request) {
     std::vector<std::int64_t> rows = train_or_test_rows(count, own, settings, request);
-    if (!settings.validation) return rows;
+    const bool sets_aside = settings.set_aside && request.split == Split::test;
+    if (!settings.validation && !sets_aside) return rows;
     const std::int64_t size = std::ssize(rows);
     if (size < 2) {
-        throw InputError(
-            "{}: has one training sample, and none to hold out\n  remove data.validation",
-            settings.path.string());
+        throw InputError("{}: has one {} sample, and none to hold out\n  {}",
+                         settings.path.string(), sets_aside ? "test" : "training",
+                         sets_aside ? "add some more" : "remove data.validation");
     }
-    // With no seed in it, runs with the same training split hold out the same samples.
+    // With no seed in it, runs with the same split hold out the same samples.
     Random(split_purpose).shuffle(rows);
-    return one_side(
-        std::move(rows),
-        std::clamp<std::int64_t>(std::llround(*settings.validation * size), 1, size - 1),
-        request.held_out);
+    const double share = sets_aside ? *settings.set_aside : *settings.validation;
+    return one_side(std::move(rows),
+                    std::clamp<std::int64_t>(std::llround(share * size), 1, size - 1),
+                    sets_aside ? settings.scores_set_aside : request.held_out);
 }
 
 }  // namespace espalier

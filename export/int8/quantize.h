@@ -29,6 +29,8 @@ struct Quantization {
     std::int64_t calibration_samples = 512;
     /// Whether the layers that cannot bear int8 stay in floats.
     bool float_layers = true;
+    /// Names or globs of layers that stay in floats whatever they bear.
+    std::vector<std::string> exclude;
 
     bool operator==(const Quantization&) const = default;
 };

@@ -11,7 +11,15 @@
 namespace espalier {
 
 EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) {
-    const Config config = load_config(request.config.path, request.config.overrides);
+    const auto& [path, overrides] = request.config;
+    const DataHints& data = request.data;
+    check_excludes({"--config", !path.empty()}, {{"--data", !data.path.empty()},
+                                                 {"--mean", !data.mean.empty()},
+                                                 {"--std", !data.std.empty()}});
+    if (path.empty() && data.path.empty()) throw InputError("eval needs --config or --data");
+    const Config config =
+        path.empty() ? recognized_config(model_file(request.model), data, "", overrides, observer)
+                     : load_config(path, overrides);
     const ModelFile file = completed_by(config, model_file(request.model));
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config);

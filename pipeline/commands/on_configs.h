@@ -1,16 +1,42 @@
-// The commands that read or write a config: run, tune, eval, sensitivity and convert.
+// The commands that read or write a config: compress, run, tune, eval, sensitivity and convert.
 #pragma once
 
 #include <variant>
 
 #include "pipeline/commands/outcome.h"
 #include "pipeline/commands/request.h"
+#include "pipeline/model/recognition.h"
 #include "pipeline/report/run_report.h"
 #include "pipeline/run/estimate.h"
 #include "pipeline/search/sensitivity.h"
 #include "trainer/step/tuner.h"
 
 namespace espalier {
+
+struct CompressRequest {
+    ModelRequest model;
+    DataHints data;
+    std::vector<std::string> overrides;
+    std::optional<std::string> board;
+    std::string host;
+    std::optional<double> max_drop, speedup, budget_ms;
+    double minutes = 20;
+    std::optional<std::string> score;
+    /// Empty for a folder under runs/.
+    std::string out;
+    bool resume = false;
+    std::string device;
+};
+
+struct CompressOutcome {
+    /// Its `search` is set.
+    RunReport report;
+    std::optional<Failure> failure;
+};
+
+/// Searches for the recipe that best meets the goal, and ends with a run of it and its pack.
+CompressOutcome compress_command(const CompressRequest& request, CommandObserver& observer);
+std::string json_of(const CompressOutcome& outcome);
 
 struct RunRequest {
     ConfigRequest config;
@@ -68,6 +94,8 @@ struct EvalRequest {
     ModelRequest model;
     ConfigRequest config;
     EngineRequest engine;
+    /// In place of a config's path.
+    DataHints data;
 };
 
 struct EvalOutcome {

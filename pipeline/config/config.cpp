@@ -54,6 +54,14 @@ void data_keys(Fields& fields, DataSettings& data) {
     fields.optional("channels", normalization.channels, one_of(channel_order_names));
     fields.optional("mean", normalization.mean, list_of(number(any_value), 1));
     fields.optional("std", normalization.std, list_of(number(positive), 1));
+    std::optional<bool> normalized = data.normalized ? std::optional(true) : std::nullopt;
+    fields.optional("normalized", normalized, boolean());
+    data.normalized = normalized.value_or(false);
+    fields.check(
+        !data.normalized || (data.format == DataFormat::npy && normalization == Normalization{}),
+        "normalized",
+        "normalized is for arrays that the model takes as they are\n"
+        "  remove it, or else scale, channels, mean and std");
     fields.if_any("resize", data.resize, tensor_shape(1));
     fields.if_any("crop", data.crop, tensor_shape(1));
     fields.optional("letterbox", data.letterbox, boolean());
@@ -64,6 +72,9 @@ void data_keys(Fields& fields, DataSettings& data) {
     fields.check(!data.test_fraction || !data.test_last, "test_last",
                  "test_fraction and test_last are both given\n  remove one, or set it to null");
     fields.optional("validation", data.validation, number(proper_fraction));
+    fields.optional("set_aside", data.set_aside, number(proper_fraction));
+    fields.check(!data.validation || !data.set_aside, "set_aside",
+                 "validation and set_aside are both given\n  remove one, or set it to null");
     fields.optional("ignore_label", data.ignore_label, whole_number(-max_count));
     classes_key(fields, data);
 }
@@ -78,6 +89,7 @@ void export_keys(Fields& fields, ExportSettings& exported) {
         fields.optional("symmetric", quantization.symmetric, boolean());
         fields.optional("weight_bits", quantization.weight_bits, whole_number(7, 8));
         fields.optional("float_layers", quantization.float_layers, boolean());
+        fields.if_any("exclude", quantization.exclude, list_of(name_text()));
         fields.optional("calibration_samples", quantization.calibration_samples, whole_number(1));
     });
 }

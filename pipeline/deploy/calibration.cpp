@@ -9,6 +9,7 @@
 #include "export/int8/rounded_tensors.h"
 #include "graph/rewrite.h"
 #include "runtime/session.h"
+#include "sparsity/layers.h"
 #include "trainer/score/batches.h"
 #include "trainer/score/distortion.h"
 
@@ -19,22 +20,44 @@ namespace {
 constexpr double bearable = 0.01;
 constexpr double bearable_of_one = 0.0025;
 
-/// Rounds the input of each layer alone, with the layers that read it. The worst stay in floats,
-/// until the rest come to a bearable distortion.
-std::set<std::string> unbearable_tensors(const Graph& graph, const Observations& seen,
-                                         const Quantization& settings, const Distortion& distortion,
-                                         double total, Observer& observer) {
-    const std::map<std::string, std::string> sources = rounded_tensors(graph).sources;
+using Sources = std::map<std::string, std::string>;
+
+std::set<std::string> excluded_tensors(const Graph& graph, const Quantization& settings) {
+    const Sources sources = rounded_tensors(graph).sources;
+    std::set<std::string> tensors;
+    if (settings.exclude.empty()) return tensors;
+    for (const PlannedLayer& layer : choose_layers(graph, {.exclude = settings.exclude})) {
+        const std::string& input =
+            std::ranges::find(graph.nodes, layer.name, &Node::name)->inputs[0];
+        if (layer.skip_reason == excluded_by_name && sources.contains(input))
+            tensors.insert(sources.at(input));
+    }
+    return tensors;
+}
+
+using Harms = std::multimap<double, std::string, std::greater<>>;
+
+/// Rounds each tensor alone, with the layers that read it.
+Harms harms_of(const Graph& graph, const Observations& seen, const Quantization& settings,
+               const Distortion& distortion, Observer& observer) {
     std::set<std::string> all;
-    for (const auto& entry : sources) all.insert(entry.second);
-    std::multimap<double, std::string, std::greater<>> harms;
-    double sum = 0;
+    for (const auto& entry : rounded_tensors(graph).sources) all.insert(entry.second);
+    const std::set<std::string> excluded = excluded_tensors(graph, settings);
+    Harms harms;
     for (const std::string& tensor : all) {
         observer.throw_if_stopped();
+        if (excluded.contains(tensor)) continue;
         std::set<std::string> others = all;
         others.erase(tensor);
-        sum += harms.emplace(distortion.of(quantize(graph, seen, settings, others)), tensor)->first;
+        harms.emplace(distortion.of(quantize(graph, seen, settings, others)), tensor);
     }
+    return harms;
+}
+
+/// The worst stay in floats, until the rest come to a bearable distortion.
+std::set<std::string> unbearable_tensors(const Harms& harms, double total) {
+    double sum = 0;
+    for (const auto& entry : harms) sum += entry.first;
     // Where most layers suffer alike, floats in a few would cost speed and gain little.
     const double least = std::max(bearable_of_one, std::min(total, sum) / 10);
     std::set<std::string> unrounded;
@@ -49,14 +72,15 @@ std::set<std::string> unbearable_tensors(const Graph& graph, const Observations&
 Graph quantize_what_bears_it(Engine& engine, const Graph& graph, const Dataset& data,
                              const Observations& seen, const Quantization& settings,
                              Observer& observer) {
-    Graph int8 = quantize(graph, seen, settings);
+    std::set<std::string> unrounded = excluded_tensors(graph, settings);
+    Graph int8 = quantize(graph, seen, settings, unrounded);
     if (!settings.float_layers) return int8;
     const Distortion distortion(engine, graph, data);
     const double total = distortion.of(int8);
     if (total <= bearable) return int8;
     observer.note("int8 moves the outputs far, so each layer is tried alone");
-    const std::set<std::string> unrounded =
-        unbearable_tensors(graph, seen, settings, distortion, total, observer);
+    unrounded.merge(
+        unbearable_tensors(harms_of(graph, seen, settings, distortion, observer), total));
     Graph mixed = quantize(graph, seen, settings, unrounded);
     if (mixed.scales.empty() || distortion.of(mixed) > total / 2) {
         observer.note("no few layers are to blame, so all are made int8");
@@ -81,10 +105,9 @@ void watch(Engine& engine, Graph graph, const std::vector<std::string>& tensors,
     for_each_batch(graph, samples, add, observer);
 }
 
-}  // namespace
-
-Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset& data,
-                             const Quantization& settings, Observer& observer) {
+/// `use` takes the balanced graph, and what was seen of it.
+auto with_observations(Engine& engine, const Graph& source, const Dataset& data,
+                       const Quantization& settings, Observer& observer, const auto& use) {
     const Dataset samples = data.drawn(settings.calibration_samples);
     Reaches reaches;
     if (settings.per_channel) {
@@ -95,10 +118,44 @@ Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset&
     }
     const Graph graph = balanced(source, reaches);
     Observations seen(graph, samples.size());
-    if (seen.tensors().empty()) return source;
     watch(engine, graph, seen.tensors(), samples, observer,
           std::bind_front(&Observations::add, &seen));
-    return quantize_what_bears_it(engine, graph, data, seen, settings, observer);
+    return use(graph, seen);
+}
+
+}  // namespace
+
+Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset& data,
+                             const Quantization& settings, Observer& observer) {
+    return with_observations(engine, source, data, settings, observer,
+                             [&](const Graph& graph, const Observations& seen) {
+                                 return seen.tensors().empty()
+                                            ? source
+                                            : quantize_what_bears_it(engine, graph, data, seen,
+                                                                     settings, observer);
+                             });
+}
+
+std::vector<RoundingHarm> rounding_harms(Engine& engine, const Graph& source, const Dataset& data,
+                                         const Quantization& settings, Observer& observer) {
+    return with_observations(
+        engine, source, data, settings, observer,
+        [&](const Graph& graph, const Observations& seen) {
+            const Sources sources = rounded_tensors(graph).sources;
+            std::vector<RoundingHarm> harms;
+            for (const auto& [harm, tensor] :
+                 harms_of(graph, seen, settings, Distortion(engine, graph, data), observer)) {
+                RoundingHarm found{harm};
+                for (const Node& node : graph.nodes) {
+                    const auto read = sources.find(node.inputs[0]);
+                    if (has_learnt_weights(graph, node) && read != sources.end() &&
+                        read->second == tensor)
+                        found.layers.push_back(node.name);
+                }
+                if (!found.layers.empty()) harms.push_back(std::move(found));
+            }
+            return harms;
+        });
 }
 
 void warn_of_float_layers(const Graph& int8, Observer& observer) {
@@ -118,7 +175,8 @@ Graph quantize_for_timing(Graph graph, const Quantization& settings) {
     graph = bypassing(std::move(graph), [](const Node& node) { return node.is<Dropout>(); });
     fold_batch_norm(graph);
     const Observations nothing(graph, 1);
-    return quantize(std::move(graph), nothing, settings);
+    const std::set<std::string> unrounded = excluded_tensors(graph, settings);
+    return quantize(std::move(graph), nothing, settings, unrounded);
 }
 
 }  // namespace espalier

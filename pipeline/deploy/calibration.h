@@ -12,6 +12,15 @@ namespace espalier {
 Graph calibrate_and_quantize(Engine& engine, const Graph& source, const Dataset& data,
                              const Quantization& settings, Observer& observer);
 
+/// The `Distortion` from rounding one tensor alone, with the layers that read it.
+struct RoundingHarm {
+    double distortion = 0;
+    std::vector<std::string> layers;
+};
+
+std::vector<RoundingHarm> rounding_harms(Engine& engine, const Graph& source, const Dataset& data,
+                                         const Quantization& settings, Observer& observer);
+
 /// If some of its layers are in floats.
 void warn_of_float_layers(const Graph& int8, Observer& observer);
 

@@ -127,6 +127,7 @@ Dataset load_test_data(const Graph& graph, const std::optional<Detector>& detect
 }
 
 std::optional<std::string> normalization_warning(const Graph& graph, const Config& config) {
+    if (config.data->normalized) return std::nullopt;
     const Normalization given = normalization_for(graph, *config.data);
     // An array may hold floats that have been normalised already.
     if (config.data->format != DataFormat::npy && given.mean == Normalization{}.mean)

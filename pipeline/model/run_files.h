@@ -15,6 +15,9 @@ public:
     std::filesystem::path model() const { return path_ / "model.onnx"; }
     std::filesystem::path report() const { return path_ / "report.json"; }
     std::filesystem::path page() const { return path_ / "report.html"; }
+    /// These two only after `compress`.
+    std::filesystem::path pack() const { return path_ / "model.pack"; }
+    std::filesystem::path search() const { return path_ / "search"; }
     std::filesystem::path metrics() const { return path_ / "metrics.csv"; }
     std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
 

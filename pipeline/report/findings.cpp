@@ -29,9 +29,12 @@ std::vector<Finding> findings_of(const RunReport& report) {
     findings.reserve(report.failures.size());
     for (const std::string& failure : report.failures)
         findings.push_back({Finding::failed, failure});
-    if (!report.accuracy_floor) {
+    for (const Check& check : report.search ? report.search->checks : std::vector<Check>{}) {
+        if (check.passed) findings.push_back({Finding::ok, check.detail});
+    }
+    if (!report.accuracy_floor && !report.search) {
         findings.push_back({Finding::unchecked, "the score, which has no floor in this run"});
-    } else if (report.accuracy_floor->passed) {
+    } else if (report.accuracy_floor && report.accuracy_floor->passed) {
         findings.push_back({Finding::ok, report.accuracy_floor->detail});
     }
     for (const BoardResult& board : report.boards) add_board_findings(board, findings);

@@ -38,6 +38,41 @@ Json budget_object(const BudgetReport& budget) {
             {"layers", targets}};
 }
 
+Json drop_object(const Score& drop) {
+    return {{"points", drop.value}, {"uncertainty", or_null(drop.margin)}};
+}
+
+Json trial_object(const Trial& trial) {
+    const auto timed = [&](double TrialSpeed::*figure) {
+        return trial.speed ? Json(*trial.speed.*figure) : Json();
+    };
+    return {{"recipe", trial.description},
+            {"drop", trial.drop ? drop_object(*trial.drop) : Json()},
+            {"ms", timed(&TrialSpeed::ms)},
+            {"p95_ms", timed(&TrialSpeed::p95_ms)},
+            {"speedup", timed(&TrialSpeed::speedup)},
+            {"work", trial.work},
+            {"seconds", trial.seconds}};
+}
+
+Json search_object(const SearchReport& search) {
+    return {{"max_drop", or_null(search.goal.max_drop)},
+            {"speedup", or_null(search.goal.speedup)},
+            {"budget_ms", or_null(search.goal.budget_ms)},
+            {"minutes", search.goal.minutes},
+            {"seconds", search.seconds},
+            {"measure", search.measure},
+            {"estimated", search.estimated},
+            {"drop", drop_object(search.drop)},
+            {"samples", search.samples},
+            {"search_samples", search.search_samples},
+            {"trials", array_of(search.trials, trial_object)},
+            {"chosen", search.chosen},
+            {"nearest", or_null(search.nearest)},
+            {"checks", array_of(search.checks, check_object)},
+            {"remarks", search.remarks}};
+}
+
 }  // namespace
 
 std::string run_json(const RunReport& report) {
@@ -74,7 +109,8 @@ std::string run_json(const RunReport& report) {
          {"metric", report.metric != nullptr ? Json(report.metric->key) : Json()},
          {"detector", detector_object(report.detector)},
          {"accuracy_floor", report.accuracy_floor ? check_object(*report.accuracy_floor) : Json()},
-         {"budget", report.budget ? budget_object(*report.budget) : Json()}});
+         {"budget", report.budget ? budget_object(*report.budget) : Json()},
+         {"search", report.search ? search_object(*report.search) : Json()}});
 }
 
 }  // namespace espalier

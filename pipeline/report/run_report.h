@@ -3,7 +3,7 @@
 
 #include "boards/verdict/verdict.h"
 #include "export/export.h"
-#include "pipeline/report/figures.h"
+#include "pipeline/report/search_report.h"
 #include "trainer/loop/state.h"
 #include "trainer/score/differences.h"
 #include "trainer/score/fidelity.h"
@@ -100,6 +100,8 @@ struct RunReport {
     std::optional<BudgetReport> budget;
     std::optional<Check> speedup;
     std::optional<Check> accuracy_floor;
+    /// Set if `compress` chose the run's config.
+    std::optional<SearchReport> search;
     /// The checks that failed. The model is saved all the same.
     std::vector<std::string> failures;
     /// All that the run warned of, from its start.

@@ -42,13 +42,10 @@ std::optional<EarlierModel> earlier_model(const Metric& metric, const RunReport&
     return best;
 }
 
-/// Of `after` less `factor` times `before`. Both saw the same samples, so what makes a sample hard
-/// for both cancels.
+/// Of `after` less `factor` times `before`.
 std::optional<double> margin_of_change(const Score& before, double factor, const Score& after) {
     if (before.replicates.size() != after.replicates.size()) return after.margin;
-    std::vector<double> changes = after.replicates;
-    for (std::size_t i = 0; i < changes.size(); ++i) changes[i] -= factor * before.replicates[i];
-    return jackknife_margin(changes);
+    return difference(scaled(before, factor), after).margin;
 }
 
 /// What the default floor lets a model lose of a score where more is better.
@@ -170,6 +167,13 @@ bool Demand::met_by(double value) const {
 
 bool Demand::surely_met() const {
     return margin && metric->loss(limit, score.value) + *margin <= 0;
+}
+
+bool is_under_default_floor(const Fidelity& fidelity) {
+    return fidelity.overlap < least_overlap ||
+           std::ranges::any_of(
+               demands_without_targets(std::nullopt, fidelity),
+               [](const Demand& demand) { return !demand.met_by(demand.score.value); });
 }
 
 void check_floor_can_be_judged(const RunPlan& plan) {

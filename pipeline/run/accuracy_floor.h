@@ -10,6 +10,9 @@ namespace espalier {
 /// Keeping 85% of each class gives an overlap of some 74%, and a constant answer under 50%.
 inline constexpr double least_overlap = 2.0 / 3;
 
+/// Where there are no labels.
+bool is_under_default_floor(const Fidelity& fidelity);
+
 /// Throws InputError if the run will not have the scores that its floor needs.
 void check_floor_can_be_judged(const RunPlan& plan);
 

@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/onnx.h"
-#include "graph/layer_names.h"
 #include "graph/summary.h"
 #include "kernels_cl/device/device.h"
 #include "pipeline/model/model_classes.h"
@@ -21,6 +20,7 @@
 #include "pipeline/run/folder.h"
 #include "pipeline/run/model_export.h"
 #include "pipeline/run/run_budget.h"
+#include "pipeline/run/run_stages.h"
 #include "pipeline/run/scores.h"
 #include "pipeline/run/training_tuning.h"
 #include "trainer/loop/checkpoint_folder.h"
@@ -41,6 +41,10 @@ public:
     bool stop_requested() override { return next_.stop_requested(); }
     void note(const std::string& text) override { next_.note(text); }
     void set_training(bool training) override { next_.set_training(training); }
+
+    std::optional<double> own_score(const std::filesystem::path& model) override {
+        return next_.own_score(model);
+    }
 
     void sparsity_due(const Stage& stage, const TrainingState& state) override {
         next_.sparsity_due(stage, state);
@@ -77,115 +81,6 @@ std::uint64_t disk_bytes_needed(const RunPlan& plan) {
     const std::uint64_t checkpoints =
         plan.stages.empty() ? 0 : weights * plan.stages.size() + 3 * (weights + 8);
     return small_files + values * (4 + checkpoints);
-}
-
-bool belongs_to(const RunPlan& plan, const TrainingState& state) {
-    const std::size_t stage = state.results.size();
-    if (stage > plan.stages.size()) return false;
-    const auto in_a_stage = [&](const auto& record) {
-        return record.stage >= 0 && record.stage < std::ssize(plan.stages);
-    };
-    const Graph& whole =
-        removes_filters(plan, stage) && state.unpruned ? *state.unpruned : state.float_graph();
-    // Reading a checkpoint respells a few layers.
-    const Graph as_saved = parse_onnx(serialize_onnx(plan.graph), "the starting model");
-    const std::int64_t iterations = stage < plan.stages.size() ? plan.stages[stage].iterations : 1;
-    return state.start_fingerprint == weights_fingerprint(plan.graph) &&
-           whole.nodes == as_saved.nodes && have_same_shapes(whole, plan.graph) &&
-           (!state.progress.refit || have_same_shapes(state.progress.refit->source, state.graph)) &&
-           state.progress.iteration >= 0 && state.progress.iteration < iterations &&
-           state.progress.pruning.steps >= 0 && std::ranges::all_of(state.history, in_a_stage) &&
-           std::ranges::all_of(state.losses, in_a_stage) &&
-           std::ranges::all_of(state.steps, in_a_stage);
-}
-
-TrainingState starting_state(const RunPlan& plan, const RunFolder& folder, bool resume,
-                             const TrainingTuning& tuning, CommandObserver& observer) {
-    const std::uint64_t fingerprint = plan.train->fingerprint();
-    std::optional<TrainingState> saved;
-    if (resume)
-        saved = load_newest_checkpoint(folder.checkpoints(), [&](const std::string& error) {
-            observer.warn(error.substr(0, error.find('\n')) + "; passing over it");
-        });
-    if (!saved) {
-        if (resume) observer.note("there is no whole checkpoint, so the run starts again");
-        return {.graph = plan.graph,
-                .masks = plan.masks,
-                .data_fingerprint = fingerprint,
-                .start_fingerprint = weights_fingerprint(plan.graph),
-                .tuning = tuning};
-    }
-    // A checkpoint may have its layers under their names in the user's file.
-    take_layer_names(saved->graph, plan.graph);
-    if (saved->unpruned) take_layer_names(*saved->unpruned, plan.graph);
-    if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
-        throw InputError(
-            "{}: the {} has changed since these checkpoints were written\n  put it back, or start "
-            "a new run with another --out",
-            folder.checkpoints().string(),
-            saved->data_fingerprint != fingerprint ? "training data" : "model");
-    }
-    const std::size_t stage = saved->results.size();
-    observer.note(stage == plan.stages.size()
-                      ? "training had already finished"
-                      : fmt::format("resuming stage '{}' at iteration {}",
-                                    plan.stages[stage].settings.name, saved->progress.iteration));
-    return std::move(*saved);
-}
-
-using Profiles = std::map<std::int64_t, StepProfile>;
-
-/// `profiles` is null unless they are wanted.
-TrainingState train_stages(const RunPlan& plan, Device& device, const RunFolder& folder,
-                           TrainingState state, Profiles* profiles, CommandObserver& observer) {
-    if (!state.tuning.empty()) {
-        observer.note(state.tuning.is_for(device.info())
-                          ? "training with the kernels that `espalier tune` chose"
-                          : "the run was tuned for another device, and goes on untuned");
-    }
-    TrainingJob job{device,      *plan.train,      *plan.test,
-                    plan.stages, plan.config.seed, folder.checkpoints()};
-    job.task = plan.config.model->task;
-    job.detector = plan.detector;
-    job.keeps_unpruned = plan.config.score.has_value();
-    job.choose_targets = [&](const TrainingState& now) {
-        observer.set_training(false);
-        observer.throw_if_stopped();
-        std::vector<LayerTarget> targets =
-            targets_for_budget(plan, now, device, folder.path(), observer);
-        observer.set_training(true);
-        return targets;
-    };
-    job.quantize = [&](const Graph& floats) {
-        observer.set_training(false);
-        const OnnxOptions options{plan.config.exported.encoding};
-        Graph int8 =
-            prepare_export(
-                int8_model(plan, device, prepare_export(floats, options).graph, observer), options)
-                .graph;
-        if (plan.test->target_kind() != TargetKind::none) {
-            observer.note("in int8, before any training: " +
-                          scores_text(evaluate(device, int8, *plan.test, plan.detector, observer)));
-        }
-        observer.set_training(true);
-        return int8;
-    };
-    if (profiles != nullptr) {
-        job.take_profile = [&](std::int64_t stage, StepProfile profile) {
-            (*profiles)[stage] = std::move(profile);
-        };
-    }
-    observer.set_training(true);
-    try {
-        train(job, state, observer);
-        observer.set_training(false);
-        if (observer.stop_requested())
-            throw Interrupted("interrupted after the last stage, and saved");
-    } catch (const Interrupted& error) {
-        throw Interrupted("{} in {}\n  run the same command with --resume to continue",
-                          error.what(), folder.path().string());
-    }
-    return state;
 }
 
 void report_training(const RunPlan& plan, const TrainingState& state, RunReport& report,
@@ -232,7 +127,7 @@ bool needs_device(const RunPlan& plan) {
 }
 
 RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem::path& path,
-                      RunOptions options, CommandObserver& shown) {
+                      const RunOptions& options, CommandObserver& shown) {
     RunRecorder observer(plan, RunFiles(path), shown);
     const bool resume = options.resume;
     const bool has_begun = resume && !list_checkpoints(RunFiles(path).checkpoints()).empty();
@@ -248,11 +143,12 @@ RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem
                            disk_bytes_needed(plan) + scratch_bytes);
     observer.note(fmt::format("writing to {}", path.string()));
     Profiles profiles;
+    const StagesOptions how{resume, tuning, options.profile ? &profiles : nullptr,
+                            plan.config.score.has_value()};
     const TrainingState state =
-        plan.stages.empty() ? TrainingState{plan.graph}
-                            : train_stages(plan, dynamic_cast<Device&>(*device), folder,
-                                           starting_state(plan, folder, resume, tuning, observer),
-                                           options.profile ? &profiles : nullptr, observer);
+        plan.stages.empty()
+            ? TrainingState{plan.graph}
+            : run_stages(plan, dynamic_cast<Device&>(*device), folder, how, observer);
     write_file(folder.metrics(), metrics_csv(plan.stages, state.history));
 
     RunReport report{.folder = path, .model = folder.model()};
@@ -288,6 +184,7 @@ RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem
     }
     if (plan.budget && state.chosen_targets) report_budget(plan, *state.chosen_targets, report);
     report.warnings = observer.warnings();
+    if (options.amend) options.amend(report, exported);
     write_file(folder.page(), run_page(report, exported));
     write_file(folder.report(), run_json(report));
     return report;

@@ -29,28 +29,6 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
     return {fs::begin(entries), fs::end(entries)};
 }
 
-bool holds_run_of(const fs::path& folder, const Config& config) {
-    try {
-        return load_config(RunFiles(folder).config()) == config;
-    } catch (const InputError&) {
-        return false;
-    }
-}
-
-/// An earlier release wrote fewer keys, so the saved config is compared as this one would write it.
-std::string first_difference(const fs::path& saved, const Config& config) {
-    std::istringstream before(resolved_yaml(load_config(saved)));
-    std::istringstream now(resolved_yaml(config));
-    std::string old_line;
-    std::string new_line;
-
-    do {
-        std::getline(before >> std::ws, old_line = {});
-        std::getline(now >> std::ws, new_line = {});
-    } while (old_line == new_line && before);
-    return fmt::format("{} has `{}`, where this run has `{}`", saved.string(), old_line, new_line);
-}
-
 void refuse_if_taken(const fs::path& folder, const Config& config, bool resume) {
     const RunFiles run(folder);
     const std::array files{run.config(), run.model(),   run.report(),
@@ -76,7 +54,30 @@ void refuse_if_taken(const fs::path& folder, const Config& config, bool resume) 
     }
 }
 
-/// The lock goes when the process does, however it ends. A file system with no locks goes without.
+}  // namespace
+
+bool holds_run_of(const fs::path& folder, const Config& config) {
+    try {
+        return load_config(RunFiles(folder).config()) == config;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+/// An earlier release wrote fewer keys, so the saved config is compared as this one would write it.
+std::string first_difference(const fs::path& saved, const Config& config) {
+    std::istringstream before(resolved_yaml(load_config(saved)));
+    std::istringstream now(resolved_yaml(config));
+    std::string old_line;
+    std::string new_line;
+
+    do {
+        std::getline(before >> std::ws, old_line = {});
+        std::getline(now >> std::ws, new_line = {});
+    } while (old_line == new_line && before);
+    return fmt::format("{} has `{}`, where this run has `{}`", saved.string(), old_line, new_line);
+}
+
 std::shared_ptr<void> lock_folder(const fs::path& folder) {
     DIR* opened = ::opendir(folder.c_str());
     if (opened == nullptr)
@@ -91,21 +92,20 @@ std::shared_ptr<void> lock_folder(const fs::path& folder) {
     return lock;
 }
 
-}  // namespace
-
 fs::path choose_run_folder(const std::optional<fs::path>& requested, const Config& config,
                            bool resume) {
     if (requested) {
         refuse_if_taken(*requested, config, resume);
         return *requested;
     }
-    if (resume) {
-        std::vector<fs::path> runs = entries_of(default_parent);
-        std::ranges::sort(runs, std::greater{});
-        const auto found = std::ranges::find_if(
-            runs, [&](const fs::path& run) { return holds_run_of(run, config); });
-        if (found != runs.end()) return *found;
-    }
+    return folder_under_runs(
+        [&](const fs::path& run) { return resume && holds_run_of(run, config); });
+}
+
+fs::path folder_under_runs(const std::function<bool(const fs::path&)>& serves) {
+    std::vector<fs::path> runs = entries_of(default_parent);
+    std::ranges::sort(runs, std::greater{});
+    if (const auto found = std::ranges::find_if(runs, serves); found != runs.end()) return *found;
     const std::string stamp =
         fmt::format("{}/{:%Y%m%d-%H%M%S}", default_parent, fmt::localtime(std::time(nullptr)));
     fs::path folder = stamp;

@@ -2,6 +2,7 @@
 // time.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "pipeline/config/config.h"
@@ -13,6 +14,19 @@ namespace espalier {
 /// a new name there. Writes nothing. Throws InputError if the folder holds another run.
 std::filesystem::path choose_run_folder(const std::optional<std::filesystem::path>& requested,
                                         const Config& config, bool resume);
+
+/// The newest under `runs/` that `serves`, or else a new name there.
+std::filesystem::path folder_under_runs(
+    const std::function<bool(const std::filesystem::path&)>& serves);
+
+bool holds_run_of(const std::filesystem::path& folder, const Config& config);
+
+/// For a message: the first line in which a `saved` config is not `config`.
+std::string first_difference(const std::filesystem::path& saved, const Config& config);
+
+/// Throws InputError if another process has it. The lock goes when the process does, however it
+/// ends. A file system with no locks goes without.
+std::shared_ptr<void> lock_folder(const std::filesystem::path& folder);
 
 /// A chosen folder, made, locked and given its config.yaml.
 class RunFolder : public RunFiles {

@@ -42,7 +42,8 @@ Graph write_model(const RunPlan& plan, Engine* engine, const TrainingState& stat
         prepared = prepare_export(
             state.before_int8 ? state.graph : int8_model(plan, *engine, dense, observer),
             {settings.encoding});
-        if (settings.quantization.float_layers) warn_of_float_layers(prepared.graph, observer);
+        if (settings.quantization.float_layers && settings.quantization.exclude.empty())
+            warn_of_float_layers(prepared.graph, observer);
         prepared.result = {prepared.result.bytes, floats.dense_bytes, floats.error};
     }
     if (plan.stages.empty()) refuse_another_model(report.model, prepared.file);

@@ -74,6 +74,7 @@ void load_starting_model(RunPlan& plan, Purpose purpose) {
 /// a .prototxt only implies Caffe's usual one, so a config that gives another is believed.
 void record_normalization(RunPlan& plan) {
     const Config& config = plan.config;
+    if (config.data->normalized) return;
     const Normalization given = normalization_for(plan.graph, *config.data);
     auto warning =
         at_place(config.places.model, [&] { return normalization_warning(plan.graph, config); });

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/stopwatch.h"
 #include "graph/summary.h"
 #include "pipeline/deploy/calibration.h"
+#include "pipeline/deploy/open_device.h"
 #include "sparsity/pruning/filters.h"
 #include "sparsity/pruning/steps.h"
 
@@ -83,6 +85,13 @@ void check_can_time_trials(const Profile& profile) {
     }
 }
 
+bool can_time_trials(const Profile& profile) try {
+    check_can_time_trials(profile);
+    return true;
+} catch (const InputError&) {
+    return false;
+}
+
 Trials::Trials(const Graph& graph, const Masks& masks, const SparsitySettings& settings)
     : graph_(graph),
       masks_(masks),
@@ -141,7 +150,28 @@ Timing TrialTimer::time(Candidate& model) const {
 
 Timing TrialTimer::time_briefly(Candidate& model) const {
     constexpr std::int64_t runs = 10;
-    return measure(model, {runs});
+    const Profile& profile = target_.profile;
+    return runs_in_process(profile) && profile.engine != EngineKind::reference
+               ? time_unchecked(model.graph(), {runs})
+               : measure(model, {runs});
+}
+
+/// The reference would take far longer over a trial's outputs than the timing does.
+Timing TrialTimer::time_unchecked(const Graph& graph, RunCount count) const {
+    observer_.throw_if_stopped();
+    const std::shared_ptr<Engine> engine = engine_to_time(target_.profile.engine_choice(), engine_);
+    Session session(*engine, graph);
+    Random random(1);
+    std::vector<Tensor> inputs;
+    inputs.reserve(inputs_.size());
+    for (const Shape& shape : inputs_) inputs.push_back(noise(shape, random));
+    std::vector<Tensor> outputs = session.run(inputs);
+    const TimedRun run = [&] {
+        const Stopwatch watch;
+        session.run(inputs, outputs);
+        return watch.milliseconds();
+    };
+    return {.latency = time_in_turns({run}, count)[0], .layers = median_layer_times({&session})[0]};
 }
 
 Timing TrialTimer::measure(Candidate& model, RunCount count) const {
@@ -163,11 +193,11 @@ Timing TrialTimer::timing_of(Measurement measured) const {
 
 LayerTimes::LayerTimes(const Trials& trials, const std::vector<double>& targets,
                        const TrialTimer& timer)
-    : inputs_(timer.inputs()) {
+    : inputs_(timer.inputs()), work_(work_of(trials.graph(), inputs_)) {
     // The models take turns, so that a slow spell of the board's falls on no one of them.
     constexpr int rounds = 3;
     std::vector<Candidate> models{timer.prepare(trials.graph())};
-    std::vector work{work_of(trials.graph(), inputs_)};
+    std::vector work{work_};
     for (const double target : targets) {
         Graph pruned = trials.pruned(trials.all_at(target));
         if (auto left = work_of(pruned, inputs_); left != work.back()) {
@@ -194,12 +224,31 @@ LayerTimes::LayerTimes(const Trials& trials, const std::vector<double>& targets,
         }
     }
     for (const auto& [name, layer] : samples) curves_[name] = layer.curve();
-    layers_ms_ = layers_ms(trials.graph());
+    layers_ms_ = layers_ms(work_);
     dense_ms_ = percentile(dense, 50);
 }
 
-double LayerTimes::layers_ms(const Graph& graph) const {
-    const std::map<std::string, double> work = work_of(graph, inputs_);
+LayerTimes::LayerTimes(const Graph& graph, const std::vector<Shape>& inputs)
+    : inputs_(inputs),
+      work_(work_of(graph, inputs)),
+      curves_{{whole_model, {{0, 0}, {work_.at(whole_model), 1}}}},
+      layers_ms_(1),
+      dense_ms_(1) {}
+
+double LayerTimes::gain_ms(const Graph& pruned) const {
+    return layers_ms_ - layers_ms(work_of(pruned, inputs_));
+}
+
+double LayerTimes::gain_ms(const std::map<std::string, double>& left) const {
+    std::map<std::string, double> work = work_;
+    for (const auto& [layer, share] : left) {
+        work[whole_model] -= (1 - share) * work.at(layer);
+        work[layer] *= share;
+    }
+    return layers_ms_ - layers_ms(work);
+}
+
+double LayerTimes::layers_ms(const std::map<std::string, double>& work) const {
     double ms = 0;
     for (const auto& [name, curve] : curves_) ms += read_curve(curve, work.at(name));
     return ms;

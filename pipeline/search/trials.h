@@ -13,6 +13,9 @@ const Tensor& layer_weight(const Graph& graph, const std::string& layer);
 /// Throws InputError for a board that can give no time for a model that exists only in memory.
 void check_can_time_trials(const Profile& profile);
 
+/// Whether that would not throw.
+bool can_time_trials(const Profile& profile);
+
 /// A model that is about to be pruned. The masks must outlive it.
 class Trials {
 public:
@@ -59,6 +62,7 @@ public:
 
 private:
     Timing measure(Candidate& model, RunCount count) const;
+    Timing time_unchecked(const Graph& graph, RunCount count) const;
     Timing timing_of(Measurement measured) const;
 
     ExportSettings exported_;
@@ -77,16 +81,24 @@ public:
     /// Times the model as it is, and with all its layers at each of `targets`, in several rounds.
     LayerTimes(const Trials& trials, const std::vector<double>& targets, const TrialTimer& timer);
 
+    /// For a board that cannot be timed: the whole model takes 1, in proportion to its
+    /// multiply-adds.
+    LayerTimes(const Graph& graph, const std::vector<Shape>& inputs);
+
     /// The median of the unpruned model's timings.
     double dense_ms() const { return dense_ms_; }
 
     /// How much less time than the unpruned model `pruned` would take.
-    double gain_ms(const Graph& pruned) const { return layers_ms_ - layers_ms(pruned); }
+    double gain_ms(const Graph& pruned) const;
+    /// The same, with these shares of some layers' multiply-adds left.
+    double gain_ms(const std::map<std::string, double>& left) const;
 
 private:
-    double layers_ms(const Graph& graph) const;
+    double layers_ms(const std::map<std::string, double>& work) const;
 
     std::vector<Shape> inputs_;
+    /// Of the unpruned model, by layer.
+    std::map<std::string, double> work_;
     /// By layer, from work to milliseconds, never falling.
     std::map<std::string, std::map<double, double>> curves_;
     double layers_ms_ = 0;

@@ -71,6 +71,12 @@ LayerFit::LayerFit(Device& device, Covariance covariance, const std::vector<floa
     if (!is_finite(covariance_.inputs) || !is_finite(covariance_.cross)) refuse_values();
     damp_channels(evidence);
     solve_dense(evidence.patches);
+    restart(mask);
+}
+
+void LayerFit::restart(const Mask& mask) {
+    mask_ = mask;
+    std::ranges::fill(dual_.values, 0);
     weights_ = best_;
     keep_live(mask_, weights_);
     share_ = static_cast<double>(std::ranges::count(mask, 0)) / static_cast<double>(mask.size());

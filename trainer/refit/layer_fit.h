@@ -37,6 +37,9 @@ public:
     /// share.
     void prune(Projection& projection, double share, Search search);
 
+    /// Forgets all pruning but that of `mask`, which it was made with.
+    void restart(const Mask& mask);
+
     /// For each input channel of a group: what the error would grow by if it alone went, and the
     /// others made up for it. Each has that many `taps`.
     std::vector<double> channel_costs(std::int64_t taps) const;

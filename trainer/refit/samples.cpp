@@ -1,10 +1,10 @@
 #include "trainer/refit/samples.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "data/batches/variation.h"
 #include "graph/batch.h"
 #include "graph/shapes.h"
 #include "graph/summary.h"
@@ -18,14 +18,6 @@ constexpr std::int64_t least_samples = 64;
 constexpr std::int64_t most_macs = 9'000'000'000'000;
 /// After so many rounds, a picture's variations show little that is new.
 constexpr std::int64_t most_rounds = 8;
-
-/// Only colour pictures are sure to look as usual when they are mirrored and zoomed.
-bool takes_photographs(const Graph& graph) {
-    constexpr std::int64_t least_side = 16;
-    const Shape& shape = graph.inputs[0].shape;
-    return graph.inputs.size() == 1 && shape.size() == 4 && shape[1] == 3 &&
-           std::min(shape[2], shape[3]) >= least_side;
-}
 
 /// The late layers have few positions, and need several samples to fill their vectors.
 std::int64_t batch_for(const Graph& graph) {
@@ -42,29 +34,14 @@ std::int64_t batch_for(const Graph& graph) {
     }
 }
 
-void vary(Tensor& pictures, std::int64_t row, bool mirrored, Random random) {
-    constexpr float least_zoom = 0.6F;
-    const Shape shape(pictures.shape.begin() + 1, pictures.shape.end());
-    const auto first = pictures.values.begin() + row * element_count(shape);
-    const Shape size{shape[1], shape[2]};
-    Box box{.mirrored = mirrored};
-    const float zoom = random.uniform(least_zoom, 1);
-    for (const std::int64_t side : size) {
-        box.size.push_back(std::llround(zoom * static_cast<float>(side)));
-        box.origin.push_back(random.below(side - box.size.back() + 1));
-    }
-    const Raster whole{shape, std::vector(first, first + element_count(shape))};
-    const Raster part = resize(cut(whole, box), size, Filter::bilinear);
-    std::ranges::copy(std::get<std::vector<float>>(part.values), first);
-}
-
 }  // namespace
 
 Sampling plan_sampling(const Graph& graph, std::optional<std::int64_t> stored,
                        const RefitSettings& settings) {
     Sampling sampling{.batch = batch_for(graph),
                       .stored = stored.value_or(usual_samples),
-                      .varied = takes_photographs(graph) && settings.uses(Ingredient::variation)};
+                      .varied = are_photographs(native_input_shapes(graph)) &&
+                                settings.uses(Ingredient::variation)};
     std::int64_t macs = 1;
     for (const LayerSummary& layer : summarize(graph, native_input_shapes(graph)))
         macs += layer.macs;

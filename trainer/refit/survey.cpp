@@ -26,6 +26,8 @@ double present_share(const PlannedLayer& layer, const Masks& masks) {
 
 std::vector<double> shares_to_try(const PlannedLayer& layer, const PruningPlan& plan,
                                   double present) {
+    if (plan.settings.pattern.kind == Pattern::n_of_m)
+        return {plan.settings.pattern.fixed_sparsity()};
     const double deepest = deepest_share(layer, plan.settings.pattern);
     std::vector<double> shares;
     for (const double share : {0.15, 0.3, 0.5, 0.65, 0.78, 0.87, 0.94}) {
@@ -85,13 +87,31 @@ std::vector<double> channel_losses(const PlannedLayer& layer, LayerFit& fit, con
     return costs;
 }
 
+/// `reach` is how much of the layer's error reaches the outputs. It is measured if it is unset.
+std::vector<LayerOption> loss_curve(const PruningPlan& plan, const PlannedLayer& layer,
+                                    const Masks& masks, LayerFit& fit, const auto& run,
+                                    std::optional<double>& reach) {
+    Projection projection(layer, plan.settings.pattern, Scope::layer, fit.mask());
+    std::vector<LayerOption> curve{{present_share(layer, masks)}};
+    const std::vector<double> shares = shares_to_try(layer, plan, curve[0].target);
+    for (const double share : shares) {
+        fit.prune(projection, share, Search::rough);
+        const double error = fit.error();
+        curve.push_back({share, 0, std::max(error, curve.back().loss)});
+        const bool due = share == shares.back() || (share >= share_to_run && error >= error_to_run);
+        if (!reach && due && error > 0) reach = run() / error;
+    }
+    for (LayerOption& option : curve) option.loss *= reach.value_or(0);
+    return curve;
+}
+
 }  // namespace
 
 BundleWorths survey_bundles(const RefitJob& job, const PruningPlan& plan, const Graph& graph,
                             const Masks& masks) {
     const std::vector<bool> chosen = layers_to_survey(plan);
     if (std::ranges::count(chosen, true) == 0) return {};
-    std::map<std::string, std::vector<double>> losses;
+    ChannelLosses losses;
     fit_each(job, plan, chosen, graph, masks, [&](std::size_t i, LayerFit& fit, const auto& run) {
         losses[plan.layers[i].weight] = channel_losses(plan.layers[i], fit, run);
     });
@@ -122,22 +142,39 @@ LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vecto
                   const Graph& graph, const Masks& masks) {
     LossCurves curves;
     fit_each(job, plan, chosen, graph, masks, [&](std::size_t i, LayerFit& fit, const auto& run) {
-        const PlannedLayer& layer = plan.layers[i];
-        Projection projection(layer, plan.settings.pattern, Scope::layer, fit.mask());
-        std::vector<LayerOption>& curve = curves[layer.name] = {{present_share(layer, masks)}};
-        const std::vector<double> shares = shares_to_try(layer, plan, curve[0].target);
         std::optional<double> reach;
-        for (const double share : shares) {
-            fit.prune(projection, share, Search::rough);
-            const double error = fit.error();
-            curve.push_back({share, 0, std::max(error, curve.back().loss)});
-            const bool due =
-                share == shares.back() || (share >= share_to_run && error >= error_to_run);
-            if (!reach && due && error > 0) reach = run() / error;
-        }
-        for (LayerOption& option : curve) option.loss *= reach.value_or(0);
+        curves[plan.layers[i].name] = loss_curve(plan, plan.layers[i], masks, fit, run, reach);
     });
     return curves;
+}
+
+Survey survey_plans(const RefitJob& job, const std::vector<PruningPlan>& plans, const Graph& graph,
+                    const Masks& masks) {
+    const auto filters = std::ranges::find_if(plans, &PruningPlan::removes_filters);
+    const std::size_t count = plans.at(0).layers.size();
+    const std::vector<bool> readers =
+        filters != plans.end() ? layers_to_survey(*filters) : std::vector<bool>(count);
+    const auto gets_zeros = [](const PruningPlan& plan, std::size_t layer) {
+        return !plan.removes_filters() && plan.layers[layer].pruned();
+    };
+    std::vector<bool> chosen = readers;
+    for (const PruningPlan& plan : plans) {
+        for (std::size_t i = 0; i < count; ++i) chosen[i] = chosen[i] || gets_zeros(plan, i);
+    }
+    Survey found{std::vector<LossCurves>(plans.size())};
+    fit_each(job, plans[0], chosen, graph, masks,
+             [&](std::size_t i, LayerFit& fit, const auto& run) {
+                 const PlannedLayer& layer = plans[0].layers[i];
+                 std::optional<double> reach;
+                 for (std::size_t p = 0; p < plans.size(); ++p) {
+                     if (!gets_zeros(plans[p], i)) continue;
+                     found.curves[p][layer.name] =
+                         loss_curve(plans[p], plans[p].layers[i], masks, fit, run, reach);
+                     fit.restart(mask_or_live(layer, masks));
+                 }
+                 if (readers[i]) found.channels[layer.weight] = channel_losses(layer, fit, run);
+             });
+    return found;
 }
 
 double loss_at(const std::vector<LayerOption>& curve, double share) {

@@ -17,6 +17,20 @@ using LossCurves = std::map<std::string, std::vector<LayerOption>>;
 LossCurves survey(const RefitJob& job, const PruningPlan& plan, const std::vector<bool>& chosen,
                   const Graph& graph, const Masks& masks);
 
+/// By weight: what the outputs would lose by each input channel of a group.
+using ChannelLosses = std::map<std::string, std::vector<double>>;
+
+struct Survey {
+    /// One for each plan, of the layers that it prunes; empty under `filters`.
+    std::vector<LossCurves> curves;
+    /// For the plan that removes filters, unless the layers that read them cannot be surveyed.
+    ChannelLosses channels;
+};
+
+/// Several plans for one model, in one pass over the samples.
+Survey survey_plans(const RefitJob& job, const std::vector<PruningPlan>& plans, const Graph& graph,
+                    const Masks& masks);
+
 /// For a plan that removes filters: what each bundle's loss would be, over the multiply-adds that
 /// it takes. It is empty if the layers that read them are not surveyed.
 BundleWorths survey_bundles(const RefitJob& job, const PruningPlan& plan, const Graph& graph,

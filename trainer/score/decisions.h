@@ -35,4 +35,18 @@ inline constexpr std::int32_t no_class = -1;
 /// The classes, in the order of the other axes. The first of equal scores wins.
 std::vector<std::int32_t> decide(const Tensor& scores, const DecisionRule& rule);
 
+/// Whether a class that has `decisions` of a `total` counts. A few stray pixels in all of the data
+/// make no class: they would weigh as much as a real one.
+inline bool is_a_class(double decisions, double total) {
+    constexpr double enough = 16;
+    constexpr double least_share = 1e-4;
+    return decisions >= std::min(enough, least_share * total);
+}
+
+/// Whether a softmax or a sigmoid comes between the last weights and `output`.
+bool ends_in_chances(const Graph& graph, const std::string& output);
+
+/// Of one decision. One score stands for two classes.
+std::vector<double> chances_of(const std::vector<float>& scores, bool are_chances);
+
 }  // namespace espalier

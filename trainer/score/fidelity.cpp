@@ -76,12 +76,7 @@ private:
         double kept = 0;
     };
 
-    /// A few stray pixels in all of the data make no class: they would weigh as much as a real one.
-    bool matters(const Counts& counts) const {
-        constexpr double enough = 16;
-        constexpr double least_share = 1e-4;
-        return counts.made >= std::min(enough, least_share * total_);
-    }
+    bool matters(const Counts& counts) const { return is_a_class(counts.made, total_); }
 
     std::int64_t classes_;
     std::int64_t each_sample_;

@@ -61,4 +61,20 @@ std::optional<double> jackknife_margin(std::span<const double> replicates) {
     return 2 * std::sqrt(squares * (count - 1) / count);
 }
 
+Score difference(const Score& before, const Score& after) {
+    Score change{before.value - after.value};
+    if (before.replicates.size() != after.replicates.size()) return change;
+    std::ranges::transform(before.replicates, after.replicates,
+                           std::back_inserter(change.replicates), std::minus{});
+    change.margin = jackknife_margin(change.replicates);
+    return change;
+}
+
+Score scaled(Score score, double factor) {
+    score.value *= factor;
+    if (score.margin) *score.margin *= std::abs(factor);
+    for (double& value : score.replicates) value *= factor;
+    return score;
+}
+
 }  // namespace espalier

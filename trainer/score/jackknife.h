@@ -46,4 +46,10 @@ double mean_of_ratios(std::span<const double> sums);
 /// Unset unless there are two or more, all finite.
 std::optional<double> jackknife_margin(std::span<const double> replicates);
 
+/// `before` less `after`. Both saw the same samples, so what makes a sample hard for both cancels.
+Score difference(const Score& before, const Score& after);
+
+/// Its value, its margin and its replicates, all times a `factor`.
+Score scaled(Score score, double factor);
+
 }  // namespace espalier

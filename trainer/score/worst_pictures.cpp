@@ -103,29 +103,6 @@ BoxDifference box_difference(const ObjectBoxes& before, const ObjectBoxes& after
     return difference;
 }
 
-/// Whether a softmax or a sigmoid comes between the last weights and `output`.
-bool ends_in_chances(const Graph& graph, const std::string& output) {
-    for (const Node* node = maker_of(graph, output); node != nullptr && !has_weights(*node);
-         node = maker_of(graph, node->inputs[0])) {
-        if (const auto* softmax = std::get_if<Softmax>(&node->op)) return !softmax->log;
-        const auto* unary = std::get_if<Unary>(&node->op);
-        if (unary != nullptr && unary->function == Unary::sigmoid) return true;
-    }
-    return false;
-}
-
-/// One score stands for two classes.
-std::vector<double> chances_of(const std::vector<float>& scores, bool are_chances) {
-    std::vector<double> chances(scores.begin(), scores.end());
-    if (scores.size() == 1) chances.insert(chances.begin(), are_chances ? 1 - chances[0] : 0);
-    if (are_chances) return chances;
-    const double top = std::ranges::max(chances);
-    for (double& chance : chances) chance = std::exp(chance - top);
-    const double sum = std::reduce(chances.begin(), chances.end());
-    for (double& chance : chances) chance /= sum;
-    return chances;
-}
-
 struct Ranked {
     /// 0 if it is not worth showing.
     double size = 0;

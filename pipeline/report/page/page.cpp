@@ -48,6 +48,9 @@ svg { width: 100%; overflow: visible }
 svg text { fill: var(--note); font-size: 11px }
 polyline { fill: none; stroke: var(--green); stroke-width: 1.6; stroke-linejoin: round }
 circle { fill: var(--green) }
+.trials { max-width: 640px }
+.trials circle { fill: #6b746f } .trials .chosen circle { fill: var(--green) } .trials .chosen text { fill: var(--green); font-weight: 600 }
+.margin { stroke: var(--grey) } .limit { stroke: var(--red); stroke-dasharray: 4 3 }
 .grid { stroke: var(--line) } .steps { stroke: #d97400 }
 .stage { fill: #fafbf9 } .stage.other { fill: #edf1ec }
 .bars, .bars i, .latency, .whole, .whole i { display: block }
@@ -130,7 +133,8 @@ std::string run_page(const RunReport& report, const Graph& exported) {
         fmt::arg("model", escaped(report.model.string())), fmt::arg("style", style),
         fmt::arg("state", passed ? "passed" : "failed"), fmt::arg("tone", passed ? "good" : "bad"),
         fmt::arg("findings", findings_html(report)), fmt::arg("summary", summary_html(report)),
-        fmt::arg("sections", html_section("What was lost", differences_html(report)) +
+        fmt::arg("sections", html_section("What was tried", search_html(report)) +
+                                 html_section("What was lost", differences_html(report)) +
                                  html_section("Training", training_html(report)) +
                                  html_section("Recipe", recipe_html(report, exported)) +
                                  html_section("Layers", layers_html(report)) +

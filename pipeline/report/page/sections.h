@@ -6,6 +6,7 @@
 
 namespace espalier {
 
+std::string search_html(const RunReport& report);
 std::string differences_html(const RunReport& report);
 std::string training_html(const RunReport& report);
 std::string layers_html(const RunReport& report);

@@ -1,0 +1,233 @@
+#include "pipeline/compress/pruning_trials.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "pipeline/compress/recipes.h"
+#include "pipeline/compress/standings.h"
+#include "pipeline/compress/statistics.h"
+#include "pipeline/compress/timetable.h"
+#include "pipeline/deploy/calibration.h"
+
+namespace espalier {
+namespace {
+
+/// Of `max_drop`, so that most trials that are aimed at it pass.
+constexpr double aim = 0.75;
+/// With time for this many iterations on labels, every trial trains.
+constexpr std::int64_t iterations_to_train_all = 2000;
+/// How much more loss a trained model bears than one that is only refitted, as a first guess.
+constexpr double mended_by_training = 12;
+/// A trial that is aimed at a speed, over that speed.
+constexpr double speed_slack = 1.05;
+constexpr std::int64_t most_trials_for_speed = 3;
+
+constexpr const char* out_of_time =
+    "there was no time for another trial; more --minutes may find a faster model";
+
+class PruningChooser {
+public:
+    explicit PruningChooser(Workshop& workshop)
+        : workshop_(workshop),
+          attempts_(workshop.journal.attempts),
+          statistics_(*workshop.journal.statistics),
+          form_(attempts_[statistics_.form]),
+          standings_{attempts_, workshop.goal},
+          timetable_{workshop},
+          frontier_(frontier_of(statistics_.ladders, false)) {}
+
+    Proposal choose() {
+        if (frontier_.empty()) return {{}, "no pruning makes this model faster on this board"};
+        const double left = timetable_.seconds_left();
+        const double making =
+            timetable_.seconds_to_make(attempt_at(frontier_[frontier_.size() / 4]).config);
+        // Filters and then zeros are refitted twice.
+        if (left > 4 * making) frontier_ = frontier_of(statistics_.ladders, true);
+        plan_training(making, left);
+
+        const SearchGoal& goal = workshop_.goal;
+        const bool has_fast = standings_.is_fast(attempts_[standings_.nearest_for_speed()]);
+        const auto aimed = std::ranges::count(attempts_, true, &Attempt::for_speed);
+        if (goal.has_speed() && !has_fast && aimed < (goal.max_drop ? 1 : most_trials_for_speed)) {
+            if (const Pruning* pruning = for_speed(std::pow(speed_slack, real(aimed + 1)))) {
+                Proposal proposal = propose(*pruning);
+                if (proposal.attempt) proposal.attempt->for_speed = true;
+                return proposal;
+            }
+            if (!goal.max_drop)
+                return {{}, "even the deepest pruning is not that fast on this board"};
+        }
+        if (!goal.max_drop) return {};
+        if (const Pruning* pruning = for_accuracy()) return propose(*pruning);
+        return {{},
+                standings_.best().loss > 0
+                    ? ""
+                    : "pruning does not pay here: what would gain speed loses too much"};
+    }
+
+private:
+    /// Short trials find the depth, and the last and longest makes the most of it.
+    void plan_training(double making, double left) {
+        constexpr std::array shares{1 / 8.0, 1 / 7.0, 1 / 3.0};
+        const auto done =
+            static_cast<std::size_t>(std::ranges::count_if(attempts_, [](const Attempt& each) {
+                return each.kind == Attempt::pruned && each.iterations() > 0;
+            }));
+        if (!can_learn(workshop_.setting)) return;
+        if (done == 0) {
+            const auto all = timetable_.trained(attempt_at(frontier_[0]), left - 3 * making);
+            if (!all || all->iterations() < iterations_to_train_all) return;
+        }
+        slot_ = std::max(left * (done < shares.size() ? shares[done] : 1), 2.5 * making);
+        if (2 * *slot_ > left) slot_ = 0.93 * left;
+    }
+
+    Attempt attempt_at(const Pruning& pruning) const {
+        return {
+            Attempt::pruned,
+            pruning_recipe(workshop_.setting, form_.config, pruning, {statistics_.refit_samples}),
+            std::max(pruning.loss, std::numeric_limits<double>::min()),
+            pruning.time,
+            0,
+            statistics_.form};
+    }
+
+    Proposal propose(const Pruning& pruning) const {
+        Attempt attempt = attempt_at(pruning);
+        const double making = timetable_.seconds_to_make(attempt.config);
+        if (making > timetable_.seconds_left()) return {{}, out_of_time};
+        if (!slot_) return {std::move(attempt)};
+        std::optional<Attempt> trained = timetable_.trained(std::move(attempt), *slot_ - making);
+        const auto is_shorter = [&](const Attempt& earlier) {
+            return 2 * trained->iterations() < earlier.iterations();
+        };
+        if (!trained || std::ranges::any_of(attempts_, is_shorter)) return {};
+        return {std::move(trained)};
+    }
+
+    /// By timing sketches. Null if none is fast enough.
+    const Pruning* for_speed(double slack) {
+        const auto is_slow = [&](const Pruning& pruning) {
+            Graph model = workshop_.sketch(pruning);
+            if (form_.config.exported.quantizes())
+                model = quantize_for_timing(std::move(model), form_.config.exported.quantization);
+            return !standings_.is_fast(workshop_.time(std::move(model), statistics_.form), slack);
+        };
+        workshop_.observer.user().note("timing models of several depths");
+        const auto found = std::ranges::partition_point(frontier_, is_slow);
+        return found == frontier_.end() ? nullptr : &*found;
+    }
+
+    /// What an earlier trial would lose with the training that the next one gets.
+    double drop_now(const Attempt& attempt) const {
+        if (!attempt.trial.drop) return INFINITY;
+        double drop = attempt.trial.drop->value;
+        if (!standings_.is_accurate(attempt))
+            drop = std::max(drop, *workshop_.goal.max_drop * Standings::room);
+        if (!slot_ || attempt.trial.seconds <= 0 || drop <= 0) return drop;
+        return drop * std::pow(std::min(1.0, attempt.trial.seconds / *slot_), 0.25);
+    }
+
+    /// Null if nothing that is likely to pass would be faster than the best so far.
+    const Pruning* for_accuracy() const {
+        const Attempt* passed = &form_;
+        const Attempt* failed = nullptr;
+        for (const Attempt& each : attempts_) {
+            if (each.kind == Attempt::pruned && standings_.is_accurate(each) &&
+                each.loss > passed->loss)
+                passed = &each;
+        }
+        for (const Attempt& each : attempts_) {
+            if (each.kind == Attempt::pruned && each.loss > passed->loss &&
+                (failed == nullptr || each.loss <= failed->loss))
+                failed = &each;
+        }
+        const double base = std::max(0.0, form_.trial.drop->value);
+        const double wanted =
+            std::max(aim * *workshop_.goal.max_drop,
+                     std::midpoint(base, Standings::room * *workshop_.goal.max_drop));
+        const double low = std::max(0.0, drop_now(*passed));
+        const bool may_repeat = failed != nullptr && slot_ && *slot_ > 1.5 * failed->trial.seconds;
+        double loss =
+            (wanted - base) / statistics_.points_a_loss * (slot_ ? mended_by_training : 1);
+        if (failed != nullptr) {
+            const double along = (wanted - low) / std::max(drop_now(*failed) - low, 1e-9);
+            loss = std::lerp(passed->loss, failed->loss,
+                             std::clamp(along, passed == &form_ ? 0 : 0.1, may_repeat ? 1 : 0.85));
+        } else if (passed != &form_) {
+            loss = passed->loss * std::clamp((wanted - base) / std::max(low - base, 1e-9), 1.0,
+                                             slot_ ? 10.0 : 4.0);
+        }
+
+        const auto is_new = [&](const Pruning& each) {
+            return each.time * Standings::least_gain * Standings::least_gain <= passed->time;
+        };
+        const auto first = std::ranges::find_if(frontier_, is_new);
+        if (first == frontier_.end()) return nullptr;
+        const auto after =
+            std::ranges::upper_bound(frontier_, loss * (1 + 1e-9), {}, &Pruning::loss);
+        const Pruning& chosen = after > first ? after[-1] : *first;
+        // The least step that would gain is still tried, unless it is far past what should pass.
+        if (failed != nullptr && chosen.loss >= failed->loss && !(may_repeat && after > first))
+            return nullptr;
+        if (chosen.loss > (passed == &form_ && failed == nullptr ? 8 : 2) * loss) return nullptr;
+        return &chosen;
+    }
+
+    Workshop& workshop_;
+    const std::vector<Attempt>& attempts_;
+    const Statistics& statistics_;
+    const Attempt& form_;
+    Standings standings_;
+    Timetable timetable_;
+    std::vector<Pruning> frontier_;
+    /// The seconds that the next trial gets, if it is to train.
+    std::optional<double> slot_;
+};
+
+}  // namespace
+
+Proposal next_pruning(Workshop& workshop) {
+    if (!workshop.journal.statistics) {
+        if (std::string obstacle = measure_statistics(workshop); !obstacle.empty())
+            return {{}, std::move(obstacle)};
+    }
+    return PruningChooser(workshop).choose();
+}
+
+std::optional<Attempt> next_extension(Workshop& workshop) {
+    constexpr double most_to_mend = 2.5;
+    const std::vector<Attempt>& attempts = workshop.journal.attempts;
+    const SearchGoal& goal = workshop.goal;
+    const Standings standings{attempts, goal};
+    const auto is_near_miss = [&](std::size_t i) {
+        const Attempt& each = attempts[i];
+        const auto extends_it = [&](const Attempt& other) {
+            return other.kind == Attempt::extended && other.parent == i;
+        };
+        if (each.kind == Attempt::source || each.kind == Attempt::extended || !each.trial.drop ||
+            std::ranges::any_of(attempts, extends_it))
+            return false;
+        if (!goal.max_drop)
+            return i == standings.nearest_for_speed() && standings.is_fast(each) && each.loss > 0;
+        return !standings.is_accurate(each) &&
+               each.trial.drop->value <= most_to_mend * *goal.max_drop &&
+               Standings::pace(each) > Standings::least_gain * Standings::pace(standings.best());
+    };
+    std::optional<std::size_t> nearest;
+    for (std::size_t i = 0; i < attempts.size(); ++i) {
+        if (is_near_miss(i) &&
+            (!nearest || attempts[i].trial.drop->value < attempts[*nearest].trial.drop->value))
+            nearest = i;
+    }
+    if (!nearest) return std::nullopt;
+    const Attempt& parent = attempts[*nearest];
+    const Timetable timetable{workshop};
+    return timetable.trained(
+        {Attempt::extended, parent.config, parent.loss, parent.time, *nearest, parent.rival},
+        0.93 * timetable.seconds_left() - timetable.seconds_to_make({}));
+}
+
+}  // namespace espalier

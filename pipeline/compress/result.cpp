@@ -1,0 +1,140 @@
+#include "pipeline/compress/result.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "kernels_cl/device/device.h"
+#include "pipeline/compress/standings.h"
+#include "pipeline/run/execute.h"
+
+namespace espalier {
+namespace {
+
+namespace fs = std::filesystem;
+
+Config result_config(const Workshop& workshop, std::size_t attempt) {
+    Config config = workshop.journal.attempts[attempt].config;
+    if (workshop.goal.budget_ms) config.timing.limits.budget_ms = workshop.goal.budget_ms;
+    return config;
+}
+
+Check drop_check(const SearchReport& search, bool by_command) {
+    const std::optional<double>& most = search.goal.max_drop;
+    return {"max_drop", !most || search.drop.value <= *most,
+            fmt::format("it loses {} points of {}{}{}", format_drop(search.drop), search.measure,
+                        by_command ? ""
+                                   : fmt::format(", on {} samples that the search never saw",
+                                                 format_count(search.samples)),
+                        most ? fmt::format("; {:g} may be lost", *most) : "")};
+}
+
+/// By the result's own timing, in turns with the dense model, where there is one.
+Check speedup_check(const SearchReport& search, const RunReport& report) {
+    const BoardResult& board = report.boards.at(0);
+    const auto ms = [](const BoardResult& timed) {
+        return timed.measured.shapes.at(0).timing.latency.p50_ms;
+    };
+    const BoardResult* dense = report.dense_on(board);
+    const double speedup =
+        dense != nullptr ? ms(*dense) / ms(board) : search.trials[search.chosen].speed->speedup;
+    return {"speedup", speedup >= *search.goal.speedup,
+            fmt::format("on board '{}' the speedup is {:.2f}, and {:g} is asked for", board.label(),
+                        speedup, *search.goal.speedup)};
+}
+
+std::string either_side(const SearchReport& search, const Journal& journal) {
+    const auto line = [&](std::size_t number) {
+        return fmt::format("trial {}, {}: {}", number, journal.files_of(number).model().string(),
+                           describe_result(search.trials[number]));
+    };
+    return fmt::format(
+        "no trial is both accurate enough and fast enough\n  the nearest in accuracy is {}\n  the "
+        "nearest in speed is {}",
+        line(search.chosen), line(*search.nearest));
+}
+
+void add_verdict(const Workshop& workshop, SearchReport search, RunReport& report) {
+    const bool by_command = workshop.setting.config.score.has_value();
+    const SearchGoal& goal = search.goal;
+    search.checks.push_back(drop_check(search, by_command));
+    if (goal.speedup) report.speedup = speedup_check(search, report);
+    if (!search.checks[0].passed) report.failures.push_back(search.checks[0].detail);
+    if (report.speedup && !report.speedup->passed)
+        report.failures.push_back(report.speedup->detail);
+
+    const Standings standings{workshop.journal.attempts, goal};
+    if (goal.max_drop && goal.has_speed() &&
+        !standings.is_fast(standings.attempts[search.chosen]) && !report.failures.empty()) {
+        search.nearest = standings.nearest_for_speed();
+        report.failures.push_back(either_side(search, workshop.journal));
+    }
+    const auto warn = [&](const std::string& text) {
+        workshop.observer.warn(report.warnings.emplace_back(text));
+    };
+    if (by_command && search.chosen > 0) {
+        warn(
+            "your score also steered the search, so its figure is a little hopeful\n  confirm it "
+            "on other samples");
+    } else if (goal.max_drop && search.drop.margin > *goal.max_drop) {
+        warn(
+            fmt::format("the samples are too few to be sure: the loss may be up to {:.1f} points\n "
+                        " more data narrows that",
+                        search.drop.value + *search.drop.margin));
+    }
+    search.seconds = workshop.journal.seconds();
+    report.search = std::move(search);
+}
+
+}  // namespace
+
+void publish(const Workshop& workshop, std::size_t attempt) {
+    const RunFiles& run = workshop.journal.run();
+    for (const fs::path& stale :
+         {run.report(), run.page(), run.pack(), run.metrics(), run.checkpoints()})
+        fs::remove_all(stale);
+    write_file(run.model(), read_file(workshop.journal.files_of(attempt).model()));
+    write_file(run.config(), resolved_yaml(result_config(workshop, attempt)));
+}
+
+RunReport conclude(Workshop& workshop, const Judge& verdict, std::vector<std::string> remarks) {
+    const Journal& journal = workshop.journal;
+    const SearchGoal& goal = workshop.goal;
+    SearchReport search{goal, verdict.measure(), verdict.is_estimate()};
+    for (const Attempt& attempt : journal.attempts) search.trials.push_back(attempt.trial);
+    search.search_samples = workshop.setting.plan.test->size();
+    search.samples = workshop.setting.test.size();
+    Graph judged;
+    for (const std::size_t number : Standings{journal.attempts, goal}.ranking()) {
+        const Attempt& attempt = journal.attempts[search.chosen = number];
+        judged = read_onnx(journal.files_of(number).model());
+        const Judgement found = number == 0 ? Judgement{{0, 0}} : verdict.of(judged);
+        search.drop = found.drop;
+        if (!goal.max_drop || (found.drop.value <= *goal.max_drop &&
+                               (!found.under_floor || attempt.config.accuracy_floor)))
+            break;
+        remarks.push_back(fmt::format(
+            "trial {} loses {} points on the verdict's samples{}, so the next best was judged in "
+            "its place",
+            number, format_drop(found.drop),
+            found.drop.value <= *goal.max_drop ? ", but changes too many decisions" : ""));
+    }
+    search.remarks = std::move(remarks);
+
+    // With its last checkpoint, the run has only to export, score and time.
+    publish(workshop, search.chosen);
+    const RunFiles& run = journal.run();
+    if (const fs::path saved = journal.files_of(search.chosen).checkpoints(); fs::exists(saved))
+        fs::copy(saved, run.checkpoints());
+    RunPlan plan = plan_run(load_config(run.config()), "", Purpose::run);
+    plan.warnings = workshop.setting.plan.warnings;
+    workshop.observer.passes_warnings = true;
+    const auto amend = [&](RunReport& report, const Graph& exported) {
+        if (exported != judged) search.drop = verdict.of(exported).drop;
+        add_verdict(workshop, std::move(search), report);
+    };
+    fs::remove(run.model());  // Another machine may calibrate it a little otherwise.
+    return execute_run(plan, plan.stages.empty() ? &workshop.engine : &workshop.device, run.path(),
+                       {.resume = true, .amend = amend}, workshop.observer);
+}
+
+}  // namespace espalier

@@ -1,0 +1,93 @@
+#include "pipeline/compress/rounding_trials.h"
+
+#include <algorithm>
+
+#include "export/export.h"
+#include "graph/quantization.h"
+#include "pipeline/compress/recipes.h"
+#include "pipeline/compress/standings.h"
+#include "pipeline/deploy/calibration.h"
+#include "pipeline/search/trials.h"
+
+namespace espalier {
+namespace {
+
+constexpr std::int64_t most_roundings = 4;
+
+/// What each layer takes in floats. Where that is unknown, all count alike.
+std::map<std::string, double> float_times(Workshop& workshop) {
+    std::map<std::string, double> ms;
+    if (!workshop.is_timed()) return ms;
+    const SearchSetting& setting = workshop.setting;
+    const TrialTimer timer(plain_recipe(setting, false), setting.plan.graph, setting.board(),
+                           &workshop.engine, workshop.observer);
+    Candidate floats = timer.prepare(setting.plan.graph);
+    for (const LayerTime& layer : timer.time_briefly(floats).layers) ms[layer.name] = layer.ms;
+    return ms;
+}
+
+/// Leaves those layers in floats that do most harm for their time, until `share` of it is left.
+Config with_floats(Workshop& workshop, Config recipe, double share) {
+    Quantization& settings = recipe.exported.quantization;
+    const RunPlan& plan = workshop.setting.plan;
+    workshop.observer.user().note("measuring what int8 does to each layer");
+    std::vector<RoundingHarm> harms =
+        rounding_harms(workshop.engine, without_quantization(prepare_export(plan.graph, {}).graph),
+                       *plan.train, settings, workshop.observer);
+    const std::map<std::string, double> times = float_times(workshop);
+    double least_ms = 1e-6;
+    for (const auto& [layer, ms] : times) least_ms += ms / 1000;
+    std::ranges::stable_sort(harms, std::greater{}, [&](const RoundingHarm& harm) {
+        double ms = least_ms;
+        for (const std::string& layer : harm.layers)
+            ms += times.contains(layer) ? times.at(layer) : 0;
+        return harm.distortion / ms;
+    });
+    double left = 0;
+    for (const RoundingHarm& harm : harms) left += harm.distortion;
+    const double bearable = share * left;
+    for (std::size_t i = 0; i + 1 < harms.size() && left > bearable; ++i) {
+        std::ranges::copy(harms[i].layers, std::back_inserter(settings.exclude));
+        left -= harms[i].distortion;
+    }
+    return recipe;
+}
+
+}  // namespace
+
+std::optional<Attempt> next_rounding(Workshop& workshop) {
+    const std::vector<Attempt>& attempts = workshop.journal.attempts;
+    const Standings standings{attempts, workshop.goal};
+    const SearchSetting& setting = workshop.setting;
+    const auto tried = std::ranges::count(attempts, Attempt::rounded, &Attempt::kind);
+    if (!setting.may_round() || tried == most_roundings || tried + 1 < std::ssize(attempts))
+        return std::nullopt;
+    if (tried == 0) return Attempt{Attempt::rounded, plain_recipe(setting, true)};
+    const Attempt& last = attempts.back();
+    if (standings.is_accurate(last) || Standings::pace(last) < Standings::least_gain)
+        return std::nullopt;
+
+    Config recipe = last.config;
+    // Espalier's own kernels never clip, and 8 bits cost them little.
+    if (recipe.exported.quantization.weight_bits < 8 && setting.board().profile.vendor.empty()) {
+        recipe.exported.quantization.weight_bits = 8;
+        return Attempt{Attempt::rounded, recipe};
+    }
+    const double share = 0.6 * workshop.goal.max_drop.value_or(INFINITY) / last.trial.drop->value;
+    recipe = with_floats(workshop, recipe, last.under_floor ? 0.3 : std::clamp(share, 0.05, 0.6));
+    if (recipe == last.config) return std::nullopt;
+    return Attempt{Attempt::rounded, recipe};
+}
+
+std::size_t form_to_prune(const Workshop& workshop) {
+    const std::vector<Attempt>& attempts = workshop.journal.attempts;
+    const Standings standings{attempts, workshop.goal};
+    for (std::size_t i = 1; i < attempts.size() && attempts[i].kind == Attempt::rounded; ++i) {
+        if (standings.is_accurate(attempts[i]) &&
+            Standings::pace(attempts[i]) >= Standings::least_gain)
+            return i;
+    }
+    return 0;
+}
+
+}  // namespace espalier

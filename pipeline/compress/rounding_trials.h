@@ -1,0 +1,14 @@
+// Chooses the trials that settle which layers are int8, before any are pruned.
+#pragma once
+
+#include "pipeline/compress/workshop.h"
+
+namespace espalier {
+
+/// Nothing once one loses little enough, or if int8 gains nothing or cannot be mended.
+std::optional<Attempt> next_rounding(Workshop& workshop);
+
+/// The attempt whose form of export the pruned ones are to have: the source's, or one in int8.
+std::size_t form_to_prune(const Workshop& workshop);
+
+}  // namespace espalier

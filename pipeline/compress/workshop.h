@@ -1,0 +1,47 @@
+// Makes a trial just as a run of its config would, and then scores and times it.
+#pragma once
+
+#include "pipeline/compress/judge.h"
+#include "pipeline/compress/search_observer.h"
+#include "pipeline/deploy/timing.h"
+
+namespace espalier {
+
+/// Seconds, by the device's peak speed.
+struct TrialForecast {
+    double refitting = 0;
+    /// Of the last stage, if it trains.
+    double iteration = 0;
+};
+
+/// The references must outlive it.
+struct Workshop {
+    const SearchSetting& setting;
+    const SearchGoal& goal;
+    Journal& journal;
+    /// The first trains, and the second scores.
+    Device& device;
+    Engine& engine;
+    /// On the search's samples.
+    const Judge& judge;
+    SearchObserver& observer;
+
+    bool is_timed() const;
+
+    /// Takes the journal's last attempt to its end, from wherever it was stopped.
+    void finish_attempt();
+
+    /// Throws InputError if it could not be run.
+    TrialForecast forecast(const Config& config) const;
+
+    /// The source, pruned so at a stroke. It is as fast as the trial would be, and far less right.
+    Graph sketch(const Pruning& pruning) const;
+
+    /// In turns with the model of the attempt `rival`.
+    TrialSpeed time(Graph model, std::size_t rival);
+
+    /// Keeps the rival's pack from one timing to the next.
+    std::optional<std::pair<std::size_t, Candidate>> last_rival;
+};
+
+}  // namespace espalier
