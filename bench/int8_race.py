@@ -37,18 +37,24 @@ MNN_ROWS = {"MNN": Zeros(), "MNN, with 80% in `block4`": Zeros(0.8, 4)}
 
 
 class Samples(quantization.CalibrationDataReader):
-    def __init__(self, samples: Iterator[np.ndarray]) -> None:
-        self.samples = samples
+    def __init__(self, samples: Iterator[np.ndarray], name: str) -> None:
+        self.samples, self.name = samples, name
 
     def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(({"input": x} for x in self.samples), None)
+        return next(({self.name: x} for x in self.samples), None)
 
 
 def quantize_static(source: Path, out: Path, samples: Iterator[np.ndarray]) -> None:
     """In the form that both peers run fastest and rightly."""
+    name = onnx.load(source).graph.input[0].name
     unsigned = quantization.QuantType.QUInt8
     quantization.quantize_static(
-        source, out, Samples(samples), activation_type=unsigned, per_channel=True, reduce_range=True
+        source,
+        out,
+        Samples(samples, name),
+        activation_type=unsigned,
+        per_channel=True,
+        reduce_range=True,
     )
 
 

@@ -24,6 +24,7 @@ from bench.racing import ROOT, espalier
 from bench.refit_runs import Run, finished, gathered
 
 REFIT, DETECTOR = ROOT / "configs/refit.yaml", ROOT / "configs/detector.yaml"
+CIFAR = ROOT / "bench/refit_cifar.yaml"
 NORMALISED = f"mean: {MEAN}, std: {STD}"
 COSTS = ["minutes", "GB, at most"]
 
@@ -211,18 +212,23 @@ def detectors(folder: Path, pictures: Path, models: Path, coco: Path, crowds: Pa
     return table(["model", "zeros", "boxes kept", "new boxes", "mAP50"], rows)
 
 
-def cifar(folder: Path, models: Path, pictures: Path) -> str:
-    config, data = ROOT / "bench/refit_cifar.yaml", f"data.path={pictures}"
-    first = f"model.from={models}/resnet56-cifar/model.onnx"
-    dense = "stages.prune=null"
+def cifar_source(folder: Path, models: Path, pictures: Path) -> Path:
+    """The checkpoint of ResNet-56 after one epoch on the JPEGs."""
+    first = [f"data.path={pictures}", f"model.from={models}/resnet56-cifar/model.onnx"]
     briefly = [f"stages.train.{key}" for key in ("epochs=1", "distill=false", "optimizer.lr=0.01")]
-    source = finished(folder / "cifar-source", config, data, first, dense, *briefly)
+    source = finished(folder / "cifar-source", CIFAR, *first, "stages.prune=null", *briefly)
     (checkpoint,) = source.folder.glob("checkpoints/*-train.ckpt")
-    start = f"model.from={checkpoint}"
+    return checkpoint
+
+
+def cifar(folder: Path, models: Path, pictures: Path) -> str:
+    start = [f"data.path={pictures}", f"model.from={cifar_source(folder, models, pictures)}"]
     runs = {
-        "the source": source,
-        "dense, trained further": finished(folder / "cifar-control", config, data, start, dense),
-        "80% in 1x4, refitted and so trained": finished(folder / "cifar", config, data, start),
+        "the source": finished(folder / "cifar-source", CIFAR),
+        "dense, trained further": finished(
+            folder / "cifar-control", CIFAR, *start, "stages.prune=null"
+        ),
+        "80% in 1x4, refitted and so trained": finished(folder / "cifar", CIFAR, *start),
     }
     rows = [[name, f"{run.scores['accuracy']:.2%}"] for name, run in runs.items()]
     return table(["ResNet-56", "accuracy"], rows)

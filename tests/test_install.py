@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,8 @@ def do_the_main_job(prefix, folder, boards):
         cwd=folder,
     )
     assert out.endswith("\nPASS\n") and all(f"ok: on {board}" in out for board in boards)
+    compress = ["compress", "out/model.onnx", "--data", "data", "--minutes", 0.2]
+    assert run(program, *compress, cwd=folder).endswith("\nPASS\n")
     run(program, "pack", "out/model.onnx", "-o", "model.pack", cwd=folder)
     run(prefix / "bin/espalier-runner", "time", "model.pack", "--runs", 1, cwd=folder)
 
@@ -128,3 +131,26 @@ def test_a_git_url_installs_and_serves_fetchcontent(espalier):
         ),
         folder,
     )
+
+
+def compress_as_the_readme_says(venv, folder):
+    """Its lines of Python, on a model of the names that they have."""
+    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    run(ROOT / "examples/practice/make.py", cwd=folder)
+    script = re.sub(r"mean=.*?\], std=.*?\]", "mean=0.5, std=0.5, minutes=0.5", script)
+    script = script.replace("batch)", "__import__('numpy').zeros((1, 1, 28, 28)))")
+    run(venv / "bin/python", "-c", script, cwd=folder / "practice")
+    (pack,) = folder.glob("practice/runs/*/model.pack")
+    assert run(venv / "bin/espalier", "time", pack).endswith("PASS\n")
+
+
+def test_a_wheel_and_a_git_url_each_compress_a_model(tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT, "-w", tmp_path)
+    for name, source in {
+        "wheel": next(tmp_path.glob("*.whl")),
+        "git": f"git+{ROOT.as_uri()}",
+    }.items():
+        venv = tmp_path / name / "venv"
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin/pip", "install", source)
+        compress_as_the_readme_says(venv, venv.parent)

@@ -172,7 +172,10 @@ std::string text_of(const TuneOutcome& outcome) {
 
 std::string text_of(const EvalOutcome& outcome) {
     return scores_with_margins(outcome.scores, outcome.samples) + '\n' +
-           (outcome.boxes ? boxes_text(*outcome.boxes) + '\n' : "");
+           (outcome.boxes ? boxes_text(*outcome.boxes) + '\n' : "") +
+           (outcome.estimated_drop ? fmt::format("it loses an estimated {} points\n",
+                                                 format_drop(scaled(*outcome.estimated_drop, 100)))
+                                   : "");
 }
 
 std::string text_of(const Sensitivity& outcome) {

@@ -7,6 +7,7 @@
 #include "pipeline/model/score_command.h"
 #include "pipeline/report/json.h"
 #include "pipeline/report/score_text.h"
+#include "trainer/score/expected_drop.h"
 
 namespace espalier {
 
@@ -36,6 +37,9 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
             return assess(*device, plan.graph, *plan.test, plan.followed(), observer);
         });
         outcome.scores = found.scores;
+        if (found.scores.decisions_kept && plan.test->target_kind() == TargetKind::none)
+            outcome.estimated_drop =
+                expected_drop(*device, plan.graph, *plan.test, plan.followed(), observer);
         outcome.samples = plan.test->size();
         if (found.fidelity) outcome.boxes = found.fidelity->boxes;
         if (found.fidelity && found.fidelity->has_too_few_boxes() && !found.scores.map50)
@@ -52,6 +56,9 @@ std::string json_of(const EvalOutcome& outcome) {
     Json object = with_uncertain_scores(Json::object(), outcome.scores, outcome.samples);
     object["detector"] = detector_object(outcome.detector);
     object["boxes"] = boxes_object(outcome.boxes);
+    const std::optional<Score>& drop = outcome.estimated_drop;
+    object["estimated_drop"] =
+        drop ? Json{{"value", drop->value}, {"uncertainty", or_null(drop->margin)}} : Json();
     return json_text(object);
 }
 

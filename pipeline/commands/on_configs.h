@@ -105,6 +105,8 @@ struct EvalOutcome {
     std::optional<Detector> detector;
     /// Set if a detector was compared with its source.
     std::optional<BoxCounts> boxes;
+    /// With no labels, if the model makes decisions: see trainer/score/expected_drop.h.
+    std::optional<Score> estimated_drop;
 };
 
 /// Scores a model on a config's test data, and by its command.

@@ -47,9 +47,9 @@ void Judge::check_decisions() {
     const Fidelity fidelity = measure_fidelity(engine_, source, data_, followed(), observer_);
     if (fidelity.has_too_few_boxes())
         throw InputError("{}\n  {}", too_few_boxes_text(*fidelity.boxes), more_boxes_advice);
-    if (fidelity.one_class_output) {
+    if (fidelity.one_class_output || fidelity.samples_alike) {
         throw InputError(
-            "the model gives one class throughout, so these samples cannot show that it still "
+            "the model gives one answer throughout, so these samples cannot show that it still "
             "works\n"
             "  check --mean and --std, and use more varied samples");
     }

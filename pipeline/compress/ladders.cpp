@@ -20,7 +20,7 @@ using WorkLeft = std::map<std::string, double>;
 
 std::vector<double> shares_to_time(const Pattern& pattern) {
     if (pattern == Pattern::filters) return {0.1, 0.25, 0.5, 0.7, 0.9};
-    return {0.2, 0.35, 0.5, 0.65, 0.8, 0.9, deepest_budget_target};
+    return {0.16, 0.24, 0.32, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, deepest_budget_target};
 }
 
 /// What a target for one layer costs, and what any set of them leaves to be done.
@@ -137,16 +137,28 @@ private:
     std::vector<std::vector<double>> losses_;
 };
 
-std::vector<Rung> rungs_of(const std::vector<LayerTarget>& layers, const Costs& costs,
-                           const LayerTimes& times) {
+/// Zeros gain nothing until a sparse kernel takes over, which is somewhere between two timings.
+double least_share_that_gains(const Pattern& pattern, const std::string& layer, const Costs& costs,
+                              const LayerTimes& times) {
+    if (pattern == Pattern::filters) return 0;
+    for (const double share : shares_to_time(pattern)) {
+        // The pruning that was timed may have gone a block further.
+        if (times.gain_ms(costs.work_left({{layer, share - 0.005}})) > 0) return share;
+    }
+    return 1;
+}
+
+Ladder ladder_of(const Pattern& pattern, const std::vector<LayerTarget>& layers, const Costs& costs,
+                 const LayerTimes& times) {
     std::vector<std::vector<LayerOption>> options;
     double most = 0;
     for (const LayerTarget& layer : layers) {
-        std::vector<LayerOption>& own = options.emplace_back(costs.options(layer));
-        for (LayerOption& option : own)
-            option.gain_ms =
-                std::max(0.0, times.gain_ms(costs.work_left({{layer.layers, option.target}})));
-        own.insert(own.begin(), LayerOption{});
+        std::vector<LayerOption>& own = options.emplace_back(1);
+        const double least = least_share_that_gains(pattern, layer.layers, costs, times);
+        for (LayerOption option : costs.options(layer)) {
+            option.gain_ms = times.gain_ms(costs.work_left({{layer.layers, option.target}}));
+            if (option.target >= least && option.gain_ms > 0) own.push_back(option);
+        }
         most += own.back().gain_ms;
     }
     std::vector<Rung> rungs;
@@ -162,7 +174,7 @@ std::vector<Rung> rungs_of(const std::vector<LayerTarget>& layers, const Costs& 
             std::max(0.02, 1 - times.gain_ms(costs.work_left(rung.targets)) / times.dense_ms());
         if (rung.time < (rungs.empty() ? 1 : rungs.back().time)) rungs.push_back(std::move(rung));
     }
-    return rungs;
+    return {pattern, std::move(rungs)};
 }
 
 }  // namespace
@@ -171,12 +183,11 @@ std::vector<Pattern> patterns_to_try(const SearchSetting& setting, const ExportS
     const Profile& profile = setting.board().profile;
     const Patterns& known = profile.patterns;
     std::vector<Pattern> patterns = known.pay;
-    // Espalier's own kernels can be timed, so there it is enough that a pattern has one.
+    // Espalier's own kernels can be timed, so there it is enough that a pattern has one. 2x4 loses
+    // nearly as much as 4x4, and is slower.
     if (profile.vendor.empty() && can_time_trials(profile)) {
         patterns = {Pattern::unstructured, block4_pattern};
-        if (form.quantizes())
-            patterns = {Pattern::in_blocks(1, 4), Pattern::in_blocks(2, 4),
-                        Pattern::in_blocks(4, 4)};
+        if (form.quantizes()) patterns = {Pattern::in_blocks(1, 4), Pattern::in_blocks(4, 4)};
         patterns.emplace_back(Pattern::filters);
     } else if (profile.vendor.empty() && form.quantizes()) {
         patterns = known.pay_in_int8;
@@ -200,8 +211,9 @@ SparsitySettings sparsity_for(const SearchSetting& setting, const Pattern& patte
     sparsity.scope = Scope::global;
     sparsity.layers = targets;
     const Profile& profile = setting.board().profile;
-    if (pattern == Pattern::filters)
-        sparsity.round_to = profile.vendor.empty() ? own_channel_step : profile.vector_width;
+    if (pattern != Pattern::filters) return sparsity;
+    sparsity.include = {"*"};  // The first layer can spare filters, as it cannot zeros.
+    sparsity.round_to = profile.vendor.empty() ? own_channel_step : profile.vector_width;
     return sparsity;
 }
 
@@ -238,10 +250,10 @@ std::vector<Ladder> measure_ladders(const SearchSetting& setting, const ExportSe
         const Pattern& pattern = plans[i].settings.pattern;
         if (pattern != Pattern::filters) {
             ladders.push_back(
-                {pattern, rungs_of(layers[i], ZeroCosts(pattern, survey.curves[i]), times[i])});
+                ladder_of(pattern, layers[i], ZeroCosts(pattern, survey.curves[i]), times[i]));
         } else if (!survey.channels.empty()) {
             ladders.push_back(
-                {pattern, rungs_of(layers[i], FilterCosts(plans[i], survey.channels), times[i])});
+                ladder_of(pattern, layers[i], FilterCosts(plans[i], survey.channels), times[i]));
         }
     }
     return ladders;

@@ -94,7 +94,7 @@ std::string describe_recipe(const Config& recipe) {
         const SparsitySettings& sparsity = *stage.sparsity;
         parts.push_back(fmt::format(
             "{} in {}", stage.removes_filters() ? "fewer filters" : name_of(sparsity.pattern),
-            count_of(sparsity.layers.size() + sparsity.include.size())));
+            count_of(sparsity.layers.empty() ? sparsity.include.size() : sparsity.layers.size())));
     }
     if (!parts.empty()) parts.emplace_back("refitted");
     if (iterations > 0)

@@ -13,12 +13,12 @@ namespace espalier {
 namespace {
 
 /// What a survey of several patterns takes, in trials.
-constexpr double trials_a_survey = 1;
+constexpr double trials_a_survey = 0.8;
 
-/// Refits on fewer samples until there is time for a few trials. Returns the seconds of one.
+/// Refits on fewer samples until there is time for two trials. Returns the seconds of one.
 double fit_samples_to_time(const Timetable& timetable, Config recipe, const Pattern& pattern,
                            RefitSettings& refit) {
-    constexpr double trials_wanted = 3;
+    constexpr double trials_wanted = 2;
     constexpr std::int64_t most_samples = 1024;
     constexpr std::int64_t fewest_samples = 128;
     SparsitySettings sparsity = sparsity_for(timetable.workshop.setting, pattern, {});

@@ -1,6 +1,7 @@
 #include "pipeline/compress/timetable.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/arithmetic.h"
 #include "pipeline/compress/recipes.h"
@@ -10,6 +11,8 @@ namespace {
 
 constexpr std::int64_t fewest_iterations = 100;
 constexpr std::int64_t most_iterations = 30'000;
+/// With no labels, more only learns the samples by heart.
+constexpr double most_epochs_unlabelled = 30;
 /// `lr: auto` takes about this many.
 constexpr double iterations_of_trial = 100;
 
@@ -29,11 +32,17 @@ double refitting_stages(const Config& recipe) {
 
 }  // namespace
 
-double Timetable::deadline() const {
+double Timetable::seconds_left() const {
     // The result's own run exports it again, scores it in several ways, and times and packs it.
     constexpr double plain_trials_to_finish = 2.5;
     const double whole = 60 * workshop.goal.minutes;
-    return 0.99 * whole - plain_trials_to_finish * plain_seconds(workshop.journal);
+    return whole - plain_trials_to_finish * plain_seconds(workshop.journal) -
+           workshop.journal.seconds();
+}
+
+double Timetable::deadline() const {
+    constexpr double grace = 0.04;
+    return workshop.journal.seconds() + seconds_left() + grace * 60 * workshop.goal.minutes;
 }
 
 double Timetable::seconds_to_make(const Config& recipe) const {
@@ -58,10 +67,12 @@ std::optional<Attempt> Timetable::trained(Attempt attempt, double seconds) const
             error = earlier.training_seconds / earlier.forecast_seconds;
         diverged = diverged || !earlier.trial.drop;
     }
-    const double each =
-        workshop.forecast(with_training(setting, attempt.config, most_iterations, true)).iteration;
+    const Config longest = with_training(setting, attempt.config, most_iterations, true);
+    const double each = workshop.forecast(longest).iteration;
+    const double epoch = real(setting.plan.train->size()) / real(longest.stages.back().batch);
     const double affordable =
-        std::min(seconds / (error * each) - iterations_of_trial, real(most_iterations));
+        std::min({seconds / (error * each) - iterations_of_trial, real(most_iterations),
+                  can_learn(setting) ? INFINITY : most_epochs_unlabelled * epoch});
     if (affordable < fewest_iterations) return std::nullopt;
     const auto iterations = static_cast<std::int64_t>(affordable) / 10 * 10;
     attempt.config = with_training(setting, std::move(attempt.config), iterations, diverged);

@@ -9,9 +9,11 @@ namespace espalier {
 struct Timetable {
     Workshop& workshop;
 
-    /// When trials must end, by the journal's clock, for the result to be ready in time.
+    /// For trials, if the result is to be ready in time.
+    double seconds_left() const;
+
+    /// When one that overruns is stopped, by the journal's clock.
     double deadline() const;
-    double seconds_left() const { return deadline() - workshop.journal.seconds(); }
 
     /// For a recipe, all but its training.
     double seconds_to_make(const Config& recipe) const;

@@ -41,6 +41,7 @@ def call(
     command: Callable[..., tuple[str | None, str | None]],
     convert: Callable[[Document], Result],
     listener: Listener,
+    /,
     **flags: object,
 ) -> Result:
     try:

@@ -1,0 +1,244 @@
+"""`compress`, on boards whose times do not depend on this machine's."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from tests.conftest import Espalier
+from tests.docs.test_reference import fields_in, missing, page
+from tests.support.small_models import node, normal, save
+from tests.support.spare_model import (
+    CLOCK,
+    fresh_accuracy,
+    samples,
+    save_spare_model,
+    write_samples,
+)
+
+COMPRESS = ["compress", "model.onnx", "--data", "samples", "--out", "out"]
+UNTIMED = ["--board", "rk3588-npu"]
+CLOCKED = [*UNTIMED, "--host", "this-machine", f"--set=timing.command={json.dumps(CLOCK)}"]
+CLOCKED += ["--set=timing.runs=1"]
+BRIEFLY = ["--minutes", "0.001"]
+
+
+@pytest.fixture
+def spare(espalier):
+    save_spare_model(espalier)
+    write_samples(espalier)
+    return espalier
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    program = Espalier(tmp_path_factory.mktemp("searched"))
+    save_spare_model(program)
+    write_samples(program)
+    program.printed = program(*COMPRESS, *UNTIMED)
+    program.report = json.loads((program.folder / "out/report.json").read_text())
+    return program
+
+
+def chosen(report):
+    return report["search"]["trials"][report["search"]["chosen"]]
+
+
+def test_it_finds_the_spare_filters_and_keeps_the_accuracy(searched):
+    assert chosen(searched.report)["work"] <= 0.25
+    before = fresh_accuracy(searched, "model.onnx")
+    assert before > 0.9
+    assert fresh_accuracy(searched, "out/model.onnx") >= before - 0.01
+    search = searched.report["search"]
+    assert search["estimated"] and search["drop"]["points"] <= 1
+    assert (search["samples"], search["search_samples"]) == (70, 70)
+    assert searched.printed.stdout.endswith("PASS\n")
+
+
+def test_a_vendors_board_gets_only_what_pays_there(searched):
+    for config in searched.folder.glob("out/search/*/config.yaml"):
+        text = config.read_text()
+        assert text.count("pattern:") == text.count("pattern: filters")
+    assert (searched.folder / "out/model.rk3588-npu.onnx").exists()
+    assert "goes by multiply-adds" in searched.printed.stderr
+    assert chosen(searched.report)["ms"] is None
+
+
+def test_its_config_makes_the_same_model_again(searched):
+    again = searched.json("run", "out/config.yaml", "--out", "again")
+    assert again["export"]["agreement"] == searched.report["export"]["agreement"]
+    made = [(searched.folder / run / "model.onnx").read_bytes() for run in ("out", "again")]
+    assert made[0] == made[1]
+
+
+def test_it_leaves_a_pack_and_a_chart_of_every_trial(searched):
+    x, _ = samples(4, 3)
+    assert (searched.infer("out/model.pack", x) == searched.infer("out/model.onnx", x)).all()
+    html = (searched.folder / "out/report.html").read_text()
+    drawn = html.count('<g class="tried">') + html.count('<g class="chosen">')
+    assert drawn == len(searched.report["search"]["trials"])
+    assert not missing(fields_in(searched.report["search"]), page("json.md"))
+
+
+def test_its_folder_is_not_taken_for_another_search(searched):
+    assert "add --resume" in searched.error(*COMPRESS, *UNTIMED)
+    assert "not this search's" in searched.error(*COMPRESS)
+    assert "holds another search" in searched.error(*COMPRESS, "--resume")
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+def test_it_goes_on_after_a_stop_to_the_same_model(spare, searched, sent):
+    process = spare.start(*COMPRESS, *UNTIMED)
+    next(line for line in process.stderr if line.startswith("trial 2,"))
+    process.send_signal(sent)
+    assert ("--resume" in process.communicate()[1]) == (sent == signal.SIGINT)
+    assert process.returncode == (130 if sent == signal.SIGINT else -sent)
+    assert fresh_accuracy(spare, "out/model.onnx") > 0.9
+    assert not (spare.folder / "out/report.json").exists()
+    assert "trial 1," not in spare(*COMPRESS, *UNTIMED, "--resume").stderr
+    made = [(each.folder / "out/model.onnx").read_bytes() for each in (spare, searched)]
+    assert made[0] == made[1]
+
+
+def test_a_journal_of_version_1_is_resumed(spare):
+    spare(*COMPRESS, *UNTIMED, *BRIEFLY)
+    shutil.copy(
+        Path(__file__).with_name("journal_v1.json"), spare.folder / "out/search/journal.json"
+    )
+    search = spare.json(*COMPRESS, *UNTIMED, *BRIEFLY, "--resume")["search"]
+    assert search["trials"][1]["drop"] == {"points": 0.25, "uncertainty": 0.125}
+    assert search["seconds"] > 1000
+
+
+def test_changed_data_is_not_resumed(spare):
+    spare(*COMPRESS, *UNTIMED, *BRIEFLY)
+    np.save(spare.folder / "samples/train_x.npy", samples(9, 400)[0])
+    assert "has changed" in spare.error(*COMPRESS, *UNTIMED, "--resume")
+
+
+def test_with_no_time_it_gives_plain_int8_and_says_so(spare):
+    search = spare.json(*COMPRESS, *UNTIMED, *BRIEFLY)["search"]
+    assert [trial["recipe"] for trial in search["trials"]] == ["your model, as it is", "int8"]
+    assert search["chosen"] == 1 and "--minutes" in search["remarks"][0]
+
+
+def test_on_this_machine_every_trial_is_timed(spare):
+    write_samples(spare, labelled=True)
+    report = spare.json(*COMPRESS, "--minutes", "0.2", "--set", "timing.runs=5")
+    assert all(trial["ms"] > 0 for trial in report["search"]["trials"])
+    assert report["search"]["measure"] == "accuracy" and report["boards"][0]["passed"]
+    lost = report["source"]["accuracy"] - report["export"]["accuracy"]
+    assert report["search"]["drop"]["points"] == pytest.approx(100 * lost)
+
+
+def test_it_prunes_no_further_than_a_budget_needs(spare):
+    assert chosen(spare.json(*COMPRESS, *CLOCKED, "--budget-ms", 1000))["work"] == 1
+    assert chosen(spare.json(*COMPRESS, *CLOCKED, "--speedup", 2, "--resume"))["recipe"] == "int8"
+    report = spare.json(*COMPRESS, *CLOCKED, "--budget-ms", 30, "--resume")
+    assert 15 < (spare.folder / "out/model.rk3588-npu.onnx").stat().st_size / 1e3 <= 30
+    assert report["passed"] and fresh_accuracy(spare, "out/model.onnx") > 0.9
+
+
+def test_goals_that_exclude_each_other_fail_with_the_nearest_on_either_side(spare):
+    report = spare.json(*COMPRESS, *CLOCKED, "--max-drop", 1, "--speedup", 500, status=1)
+    search = report["search"]
+    assert search["drop"]["points"] <= 1
+    assert search["trials"][search["nearest"]]["speedup"] > 5
+    assert "the nearest in speed is trial" in report["failures"][-1]
+
+
+def test_a_layer_that_cannot_bear_int8_stays_in_floats(espalier):
+    """One huge input, which no weight reads, leaves the others no levels."""
+    first = normal(1, 32, 9)
+    first[:, 0] = 0
+    nodes = [
+        node("Gemm", ["x", "w0"], ["hidden"], "first", transB=1),
+        node("Gemm", ["hidden", "w1"], ["y"], "last", transB=1),
+    ]
+    save(espalier, nodes, {"w0": first, "w1": normal(2, 5, 32) / 8}, [9])
+    (espalier.folder / "samples").mkdir()
+    np.save(espalier.folder / "samples/train_x.npy", normal(3, 600, 9) * ([300] + [1] * 8))
+    report = espalier.json(*COMPRESS, *UNTIMED, "--set", "export.float_layers=false")
+    assert report["search"]["trials"][1]["drop"]["points"] > 3
+    assert "int8 but for 1 layer" in chosen(report)["recipe"]
+    stored = onnx.load(espalier.folder / "out/model.onnx").graph.initializer
+    kinds = {int(np.prod(each.dims)): each.data_type for each in stored}
+    assert kinds[32 * 9] == onnx.TensorProto.FLOAT != kinds[5 * 32]
+
+
+def test_your_own_score_decides(spare):
+    """Only a file in floats is large enough to score well."""
+    score = f"{CLOCK} | awk '{{print ($1 > 100 ? 0.9 : 0.7)}}'"
+    report = spare.json(*COMPRESS, *UNTIMED, *BRIEFLY, "--score", score)
+    assert report["search"]["trials"][1]["drop"]["points"] == pytest.approx(20)
+    assert report["search"]["chosen"] == 0
+
+
+def write_pictures(folder, count=12):
+    folder.mkdir(parents=True)
+    for i in range(count):
+        Image.fromarray(np.full((12, 12), 20 * i, np.uint8)).save(folder / f"{i}.png")
+
+
+def test_it_never_guesses_the_normalisation(espalier, finished):
+    write_pictures(espalier.folder / "samples")
+    model = onnx.load(finished / "model.onnx")
+    del model.metadata_props[:]
+    onnx.save(model, espalier.folder / "model.onnx")
+    for flags in [], ["--mean", "0.5"]:
+        assert "give the --mean and --std" in espalier.error(*COMPRESS, *flags)
+    assert not (espalier.folder / "out").exists()
+    scored = ["eval", "--data", "samples"]
+    said = espalier(*scored, "model.onnx", "--mean", 127, "--std", 128).stderr
+    assert "(value - 127) / 128, rgb; from your flags" in said
+    said = espalier(*scored, finished / "model.onnx").stderr
+    assert "(value / 255 - 0) / 1, rgb; from the model's metadata" in said
+
+
+@pytest.mark.parametrize(
+    ("folders", "found"),
+    [
+        (["."], "images"),
+        (["train", "val"], "images"),
+        (list("01234"), "folder"),
+        ([f"{split}/{name}" for split in ("train", "test") for name in "01234"], "folder"),
+        (["images", "masks"], "masks"),
+        (["train/images", "train/labels", "test/images", "test/labels"], "masks"),
+    ],
+)
+def test_it_tells_the_format_of_pictures(espalier, finished, folders, found):
+    for folder in folders:
+        write_pictures(espalier.folder / "samples" / folder)
+    process = espalier.start("eval", finished / "model.onnx", "--data", "samples")
+    assert f"in the format `{found}`" in process.communicate()[1]
+
+
+def test_a_source_that_only_guesses_is_refused(spare):
+    np.save(spare.folder / "samples/train_y.npy", (samples(2, 400)[1] + 1) % 5)
+    assert "about what guessing" in spare.error(*COMPRESS)
+
+
+def test_samples_of_one_class_are_refused(spare):
+    np.save(spare.folder / "samples/train_x.npy", np.repeat(samples(2, 1)[0], 100, 0))
+    assert "one answer throughout" in spare.error(*COMPRESS)
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--max-drop", "0"], "--max-drop is 0"),
+        (["--minutes", "-1"], "--minutes is -1"),
+        (["--speedup", "2", "--budget-ms", "1"], "excludes"),
+        ([*UNTIMED, "--speedup", "2"], "cannot time"),
+        (["--mean", "0", "--std", "0"], "above 0"),
+        (["--board", "nowhere"], "--board"),
+        (["--set", "data.validation=0.1"], "data.set_aside"),
+    ],
+)
+def test_bad_flags_are_refused(spare, flags, said):
+    assert said in spare.error(*COMPRESS, *flags)
