@@ -1,7 +1,6 @@
 """`compress`, on boards whose times do not depend on this machine's."""
 
 import json
-import shutil
 import signal
 from pathlib import Path
 
@@ -107,9 +106,11 @@ def test_it_goes_on_after_a_stop_to_the_same_model(spare, searched, sent):
 
 def test_a_journal_of_version_1_is_resumed(spare):
     spare(*COMPRESS, *UNTIMED, *BRIEFLY)
-    shutil.copy(
-        Path(__file__).with_name("journal_v1.json"), spare.folder / "out/search/journal.json"
-    )
+    journal = spare.folder / "out/search/journal.json"
+    pinned = json.loads(Path(__file__).with_name("journal_v1.json").read_text())
+    # The model is fitted anew, and its last bits depend on the machine.
+    pinned["fingerprints"][0] = json.loads(journal.read_text())["fingerprints"][0]
+    journal.write_text(json.dumps(pinned))
     search = spare.json(*COMPRESS, *UNTIMED, *BRIEFLY, "--resume")["search"]
     assert search["trials"][1]["drop"] == {"points": 0.25, "uncertainty": 0.125}
     assert search["seconds"] > 1000
@@ -167,8 +168,9 @@ def test_a_layer_that_cannot_bear_int8_stays_in_floats(espalier):
     assert report["search"]["trials"][1]["drop"]["points"] > 3
     assert "int8 but for 1 layer" in chosen(report)["recipe"]
     stored = onnx.load(espalier.folder / "out/model.onnx").graph.initializer
-    kinds = {int(np.prod(each.dims)): each.data_type for each in stored}
-    assert kinds[32 * 9] == onnx.TensorProto.FLOAT != kinds[5 * 32]
+    matrices = [each for each in stored if len(each.dims) == 2]
+    in_floats = {9 in each.dims: each.data_type == onnx.TensorProto.FLOAT for each in matrices}
+    assert in_floats == {True: True, False: False}
 
 
 def test_your_own_score_decides(spare):
