@@ -134,16 +134,14 @@ void open_model(ResidentModel* place, const nb::object& listener, const nb::kwar
     EngineRequest engine;
     Keywords{given}(request)(engine)("shapes", request.input_shapes);
     PythonObserver observer(listener);
-    const ModelFile file = model_file(request);
-    refuse_fillers(file);
-    LoadedModel model = load_model(file);
     try {
-        model = announced(std::move(model), file, observer);
+        const nb::gil_scoped_release released;
+        const ModelFile file = model_file(request);
+        refuse_fillers(file);
+        new (place) ResidentModel(announced(load_model(file), file, observer), choice_of(engine));
     } catch (const Interrupted&) {
         observer.rethrow();
     }
-    const nb::gil_scoped_release released;
-    new (place) ResidentModel(std::move(model), choice_of(engine));
 }
 
 /// To `Failed`, which holds the failure's document.

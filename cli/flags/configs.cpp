@@ -13,8 +13,9 @@ void add_data_hints(CLI::App& flags, DataHints& data, bool required) {
         ->required(required)
         ->type_name("FOLDER");
     flags
-        .add_option("--mean", data.mean,
-                    "The model gets (pixel / 255 - mean) / std; by default as it records")
+        .add_option(
+            "--mean", data.mean,
+            "For (pixel / 255 - mean) / std, or (float - mean) / std; by default as recorded")
         ->type_name("M,M,M")
         ->delimiter(',')
         ->allow_extra_args(false);

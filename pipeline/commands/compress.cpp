@@ -38,17 +38,19 @@ std::string sections_of(const CompressRequest& request) {
 }  // namespace
 
 CompressOutcome compress_command(const CompressRequest& request, CommandObserver& observer) {
-    const SearchJob job{goal_of(request), request.out, request.resume, request.device};
+    SearchJob job{goal_of(request), request.out, request.resume, request.device};
     const ModelFile file = model_file(request.model);
     refuse_fillers(file);
     profile_of({request.board, request.host});
     Config config =
         recognized_config(file, request.data, sections_of(request), request.overrides, observer);
-    if (!config.stages.empty() || config.boards.size() != 1 || config.timing.limits.budget_ms) {
+    if (!config.stages.empty() || config.boards.size() != 1 || config.timing.limits.budget_ms ||
+        config.accuracy_floor) {
         throw InputError(
-            "--set cannot give compress stages, a budget or several boards\n"
+            "--set cannot give compress stages, a budget, a floor or several boards\n"
             "  use its own flags, or `espalier run` on the config.yaml that it leaves");
     }
+    job.may_mirror = config.data->flip || !sets(request.overrides, "data.flip");
     RunReport report = compress(std::move(config), job, observer);
     const RunFiles run(report.folder);
     std::vector<std::string> shapes;

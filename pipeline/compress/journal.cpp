@@ -50,9 +50,10 @@ void attempt_fields(auto& attempt, const auto& field) {
     field("time", attempt.time);
     field("parent", attempt.parent);
     field("rival", attempt.rival);
-    field("for_speed", attempt.for_speed);
+    field("aimed_at", attempt.aimed_at);
+    field("began", attempt.began);
     field("done", attempt.done);
-    field("under_floor", attempt.under_floor);
+    field("kept", attempt.kept);
     field("forecast_seconds", attempt.forecast_seconds);
     field("training_seconds", attempt.training_seconds);
     field("description", attempt.trial.description);
@@ -130,14 +131,9 @@ void Journal::add(Attempt attempt) {
     make_folder(files.path());
     write_file(files.config(), resolved_yaml(attempt.config));
     attempt.config = load_config(files.config());
+    attempt.began = seconds();
     attempts.push_back(std::move(attempt));
     save();
-}
-
-void Journal::abandon() {
-    attempts.pop_back();
-    save();
-    fs::remove_all(files_of(attempts.size()).path());
 }
 
 void Journal::save() const {

@@ -20,12 +20,15 @@ struct Attempt {
     std::size_t parent = 0;
     /// The attempt that it is timed in turns with.
     std::size_t rival = 0;
-    /// Whether it was chosen to meet the goal for speed.
-    bool for_speed = false;
+    /// The `speedup` or the `budget_ms` that it was chosen to meet, if any.
+    double aimed_at = 0;
+    /// By the journal's clock.
+    double began = 0;
 
     bool done = false;
     Trial trial;
-    bool under_floor = false;
+    /// As in `Judgement`.
+    double kept = 1;
     /// How long its training was forecast to take, and took.
     double forecast_seconds = 0;
     double training_seconds = 0;
@@ -63,8 +66,6 @@ public:
     double seconds() const { return earlier_seconds_ + clock_.seconds(); }
 
     void add(Attempt attempt);
-    /// Forgets the last attempt, with its files.
-    void abandon();
     void save() const;
 
     /// Only the last may not be done.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.h"
 #include "pipeline/model/model_classes.h"
 #include "pipeline/model/score_command.h"
 #include "pipeline/report/score_text.h"
@@ -28,25 +29,32 @@ Judge::Judge(const SearchSetting& setting, const Dataset& data, Engine& engine,
     : setting_(setting),
       data_(data),
       engine_(engine),
-      observer_(observer),
-      source_(scores_of(setting.plan.source(), "your model")),
+      source_(scores_of(setting.plan.source(), "your model", observer)),
       metric_(leading_metric(source_)) {
     if (metric_ == nullptr) {
-        check_decisions();
+        check_decisions(observer);
         return;
     }
     if (const auto warning = chance_warning(setting.plan.graph, source_))
         throw InputError("{}\n  to go without the labels, add --set data.format=images", *warning);
-    measure_ = *metric_ == rmse_metric      ? "RMSE, each a hundredth of the source's"
-               : *metric_ == command_metric ? "your own score"
-                                            : metric_->name;
+    measure_ = *metric_ == rmse_metric ? "RMSE, each a hundredth of the source's"
+               : *metric_ == command_metric
+                   ? fmt::format("your own score, each {:g} of it",
+                                 1 / points_a_unit(*metric_, source_.command->value))
+                   : std::string(metric_->name);
 }
 
-void Judge::check_decisions() {
+void Judge::check_decisions(Observer& observer) {
     const Graph& source = setting_.plan.source();
-    const Fidelity fidelity = measure_fidelity(engine_, source, data_, followed(), observer_);
-    if (fidelity.has_too_few_boxes())
-        throw InputError("{}\n  {}", too_few_boxes_text(*fidelity.boxes), more_boxes_advice);
+    const Fidelity fidelity = measure_fidelity(engine_, source, data_, followed(), observer);
+    if (fidelity.has_too_few_boxes()) {
+        throw InputError(
+            "the model finds {} boxes in a part of {} held-out pictures, and it takes {} to judge "
+            "by\n"
+            "  give more pictures that hold what it is to find, best in a test/ beside train/; or "
+            "check --mean, --std and data.channels",
+            fidelity.boxes->source, data_.size(), fewest_boxes);
+    }
     if (fidelity.one_class_output || fidelity.samples_alike) {
         throw InputError(
             "the model gives one answer throughout, so these samples cannot show that it still "
@@ -76,28 +84,59 @@ Followed Judge::followed() const {
     return {&setting_.plan.source(), setting_.config.model->task, true, setting_.plan.detector};
 }
 
-Scores Judge::scores_of(const Graph& model, std::string_view name) const {
+Scores Judge::scores_of(const Graph& model, std::string_view name,
+                        CommandObserver& observer) const {
     if (setting_.config.score)
-        return {.command = score_by_command(setting_.config, model, name, observer_)};
-    return evaluate(engine_, model, data_, setting_.plan.detector, observer_);
+        return {.command = score_by_command(setting_.config, model, name, observer)};
+    return evaluate(engine_, model, data_, setting_.plan.detector, observer);
 }
 
-Judgement Judge::of(const Graph& model) const {
-    if (metric_ == nullptr) return estimate(model);
+Judgement Judge::of(const Graph& model, CommandObserver& observer) const {
+    if (metric_ == nullptr) return estimate(model, observer);
     const Score& before = *(source_.*metric_->field);
-    const Score after = (scores_of(model, "a trial").*metric_->field).value();
-    return {scaled(difference(before, after), points_a_unit(*metric_, before.value))};
+    const Score after = (scores_of(model, "a trial", observer).*metric_->field).value();
+    Score drop = scaled(difference(before, after), points_a_unit(*metric_, before.value));
+    // Where none of n answers has changed, up to 3 in n of all might.
+    if (*metric_ == accuracy_metric) widen(drop, 3);
+    return {drop};
 }
 
-Judgement Judge::estimate(const Graph& model) const {
-    const Fidelity fidelity = measure_fidelity(engine_, model, data_, followed(), observer_);
+Judgement Judge::estimate(const Graph& model, Observer& observer) const {
+    const Fidelity fidelity = measure_fidelity(engine_, model, data_, followed(), observer);
     std::optional<Score> drop;
-    if (fidelity.decisions_kept) drop = expected_drop(engine_, model, data_, followed(), observer_);
+    if (fidelity.decisions_kept) drop = expected_drop(engine_, model, data_, followed(), observer);
     const std::optional<Score>& agreement =
         drop ? fidelity.undecided_agreement : fidelity.agreement;
     if (agreement && (!drop || 1 - agreement->value > drop->value))
         drop = Score{1 - agreement->value, agreement->margin};
-    return {scaled(drop.value(), points_in_one), is_under_default_floor(fidelity)};
+    Judgement judged{scaled(drop.value(), points_in_one), share_kept(fidelity)};
+    // A sample that was not drawn could have been the one doubtful decision that changed.
+    widen(judged.drop, 0.25);
+    return judged;
+}
+
+void Judge::widen(Score& drop, double samples) const {
+    drop.margin = std::max(drop.margin.value_or(0), points_in_one * samples / real(data_.size()));
+}
+
+std::optional<AccuracyFloor> Judge::floor_for(const SearchGoal& goal) const {
+    if (!goal.max_drop) return std::nullopt;
+    if (metric_ == nullptr) {
+        if (least_kept(goal) == default_share_kept) return std::nullopt;
+        return AccuracyFloor{least_kept(goal)};
+    }
+    constexpr double most_under_default = 2.5;
+    if ((*metric_ == accuracy_metric || *metric_ == mean_iou_metric) &&
+        *goal.max_drop <= most_under_default)
+        return std::nullopt;
+    const double drop =
+        2 * *goal.max_drop / std::abs(points_a_unit(*metric_, *metric_->of(source_)));
+    return AccuracyFloor{metric_->is_fraction ? std::min(drop, 0.99) : drop, true};
+}
+
+double least_kept(const SearchGoal& goal) {
+    constexpr double changed_a_point = 0.04;
+    return std::clamp(1 - changed_a_point * goal.max_drop.value_or(0), 0.5, default_share_kept);
 }
 
 }  // namespace espalier

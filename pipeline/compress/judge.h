@@ -9,9 +9,12 @@ namespace espalier {
 
 struct Judgement {
     Score drop;
-    /// With no labels: whether it would fail the default accuracy floor.
-    bool under_floor = false;
+    /// With no labels, its `share_kept`.
+    double kept = 1;
 };
+
+/// The least `kept` that passes. Many changed decisions are ruin, however doubtful each was.
+double least_kept(const SearchGoal& goal);
 
 class Judge {
 public:
@@ -27,20 +30,25 @@ public:
     /// The source's score in words; empty if there is none.
     std::string source_text() const;
 
-    Judgement of(const Graph& model) const;
+    Judgement of(const Graph& model, CommandObserver& observer) const;
 
     /// With no use of labels or of the user's command.
-    Judgement estimate(const Graph& model) const;
+    Judgement estimate(const Graph& model, Observer& observer) const;
+
+    /// For the result's config: one that stops ruin, and refuses nothing that `goal` allows. Unset
+    /// where the default is that.
+    std::optional<AccuracyFloor> floor_for(const SearchGoal& goal) const;
 
 private:
     Followed followed() const;
-    Scores scores_of(const Graph& model, std::string_view name) const;
-    void check_decisions();
+    Scores scores_of(const Graph& model, std::string_view name, CommandObserver& observer) const;
+    /// To a margin of at least that many samples.
+    void widen(Score& drop, double samples) const;
+    void check_decisions(Observer& observer);
 
     const SearchSetting& setting_;
     const Dataset& data_;
     Engine& engine_;
-    CommandObserver& observer_;
     Scores source_;
     /// Null with no labels and no command.
     const Metric* metric_ = nullptr;

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "pipeline/compress/recipes.h"
+#include "pipeline/compress/rounding_trials.h"
 #include "pipeline/compress/standings.h"
 #include "pipeline/compress/statistics.h"
 #include "pipeline/compress/timetable.h"
@@ -20,9 +21,13 @@ constexpr double aim = 0.75;
 constexpr std::int64_t iterations_to_train_all = 2000;
 /// How much more loss a trained model bears than one that is only refitted, as a first guess.
 constexpr double mended_by_training = 12;
+/// Of the time that is left, since a forecast may be short.
+constexpr double last_slot = 0.95;
 /// A trial that is aimed at a speed, over that speed.
 constexpr double speed_slack = 1.05;
 constexpr std::int64_t most_trials_for_speed = 3;
+
+constexpr double sketch_timing_seconds = 0.4;
 
 constexpr const char* out_of_time =
     "there was no time for another trial; more --minutes may find a faster model";
@@ -49,11 +54,16 @@ public:
 
         const SearchGoal& goal = workshop_.goal;
         const bool has_fast = standings_.is_fast(attempts_[standings_.nearest_for_speed()]);
-        const auto aimed = std::ranges::count(attempts_, true, &Attempt::for_speed);
-        if (goal.has_speed() && !has_fast && aimed < (goal.max_drop ? 1 : most_trials_for_speed)) {
+        const double speed = goal.speedup.value_or(goal.budget_ms.value_or(0));
+        const auto aimed = std::ranges::count(attempts_, speed, &Attempt::aimed_at);
+        // One that was made for another goal may be faster than it need be.
+        const bool is_wanted = goal.max_drop ? !has_fast && aimed == 0
+                                             : aimed < (has_fast ? 1 : most_trials_for_speed);
+        if (goal.has_speed() && is_wanted) {
+            if (making > left) return {{}, out_of_time};
             if (const Pruning* pruning = for_speed(std::pow(speed_slack, real(aimed + 1)))) {
                 Proposal proposal = propose(*pruning);
-                if (proposal.attempt) proposal.attempt->for_speed = true;
+                if (proposal.attempt) proposal.attempt->aimed_at = speed;
                 return proposal;
             }
             if (!goal.max_drop)
@@ -75,36 +85,50 @@ private:
             static_cast<std::size_t>(std::ranges::count_if(attempts_, [](const Attempt& each) {
                 return each.kind == Attempt::pruned && each.iterations() > 0;
             }));
-        if (!can_learn(workshop_.setting)) return;
+        // After one has diverged the rate is chosen with care, and after two there is no remedy.
+        const auto diverged =
+            std::ranges::count_if(attempts_, [](const Attempt& each) { return !each.trial.drop; });
+        if (!can_learn(workshop_.setting) || diverged > 1) return;
         if (done == 0) {
             const auto all = timetable_.trained(attempt_at(frontier_[0]), left - 3 * making);
             if (!all || all->iterations() < iterations_to_train_all) return;
         }
         slot_ = std::max(left * (done < shares.size() ? shares[done] : 1), 2.5 * making);
-        if (2 * *slot_ > left) slot_ = 0.93 * left;
+        if (2 * *slot_ > left) slot_ = last_slot * left;
     }
 
     Attempt attempt_at(const Pruning& pruning) const {
-        return {
-            Attempt::pruned,
-            pruning_recipe(workshop_.setting, form_.config, pruning, {statistics_.refit_samples}),
-            std::max(pruning.loss, std::numeric_limits<double>::min()),
-            pruning.time,
-            0,
-            statistics_.form};
+        return {Attempt::pruned,
+                pruning_recipe(workshop_.setting, form_.config, pruning,
+                               workshop_.setting.refit_on(statistics_.refit_samples)),
+                std::max(pruning.loss, std::numeric_limits<double>::min()),
+                pruning.time,
+                0,
+                statistics_.form};
     }
 
     Proposal propose(const Pruning& pruning) const {
         Attempt attempt = attempt_at(pruning);
         const double making = timetable_.seconds_to_make(attempt.config);
         if (making > timetable_.seconds_left()) return {{}, out_of_time};
-        if (!slot_) return {std::move(attempt)};
-        std::optional<Attempt> trained = timetable_.trained(std::move(attempt), *slot_ - making);
-        const auto is_shorter = [&](const Attempt& earlier) {
-            return 2 * trained->iterations() < earlier.iterations();
-        };
-        if (!trained || std::ranges::any_of(attempts_, is_shorter)) return {};
-        return {std::move(trained)};
+        if (slot_) {
+            // A slot that is too brief to train in is given all the time.
+            std::optional<Attempt> trained = timetable_.trained(attempt, *slot_ - making);
+            if (!trained)
+                trained =
+                    timetable_.trained(attempt, last_slot * timetable_.seconds_left() - making);
+            if (trained) attempt = std::move(*trained);
+        }
+        for (const Attempt& earlier : attempts_) {
+            if (earlier.rival != attempt.rival || !earlier.trial.drop) continue;
+            const double iterations = real(attempt.iterations());
+            const bool repeats =
+                earlier.loss == attempt.loss && iterations <= 1.25 * real(earlier.iterations());
+            const bool is_too_brief =
+                slot_ && workshop_.goal.max_drop && 2 * iterations < real(earlier.iterations());
+            if (repeats || is_too_brief) return {};
+        }
+        return {std::move(attempt)};
     }
 
     /// By timing sketches. Null if none is fast enough.
@@ -113,7 +137,8 @@ private:
             Graph model = workshop_.sketch(pruning);
             if (form_.config.exported.quantizes())
                 model = quantize_for_timing(std::move(model), form_.config.exported.quantization);
-            return !standings_.is_fast(workshop_.time(std::move(model), statistics_.form), slack);
+            return !standings_.is_fast(
+                workshop_.time(std::move(model), statistics_.form, sketch_timing_seconds), slack);
         };
         workshop_.observer.user().note("timing models of several depths");
         const auto found = std::ranges::partition_point(frontier_, is_slow);
@@ -122,7 +147,6 @@ private:
 
     /// What an earlier trial would lose with the training that the next one gets.
     double drop_now(const Attempt& attempt) const {
-        if (!attempt.trial.drop) return INFINITY;
         double drop = attempt.trial.drop->value;
         if (!standings_.is_accurate(attempt))
             drop = std::max(drop, *workshop_.goal.max_drop * Standings::room);
@@ -132,15 +156,18 @@ private:
 
     /// Null if nothing that is likely to pass would be faster than the best so far.
     const Pruning* for_accuracy() const {
+        const auto is_guide = [&](const Attempt& each) {
+            return each.kind == Attempt::pruned && each.trial.drop &&
+                   each.rival == statistics_.form;
+        };
         const Attempt* passed = &form_;
         const Attempt* failed = nullptr;
         for (const Attempt& each : attempts_) {
-            if (each.kind == Attempt::pruned && standings_.is_accurate(each) &&
-                each.loss > passed->loss)
+            if (is_guide(each) && standings_.is_accurate(each) && each.loss > passed->loss)
                 passed = &each;
         }
         for (const Attempt& each : attempts_) {
-            if (each.kind == Attempt::pruned && each.loss > passed->loss &&
+            if (is_guide(each) && each.loss > passed->loss &&
                 (failed == nullptr || each.loss <= failed->loss))
                 failed = &each;
         }
@@ -190,7 +217,13 @@ private:
 }  // namespace
 
 Proposal next_pruning(Workshop& workshop) {
-    if (!workshop.journal.statistics) {
+    // A search may be resumed with another goal. Two forms of int8 differ little in their times.
+    std::optional<Statistics>& statistics = workshop.journal.statistics;
+    const std::size_t form = form_to_prune(workshop);
+    if (statistics && (statistics->form == 0) != (form == 0)) statistics.reset();
+    if (statistics) {
+        statistics->form = form;
+    } else {
         if (std::string obstacle = measure_statistics(workshop); !obstacle.empty())
             return {{}, std::move(obstacle)};
     }
@@ -227,7 +260,7 @@ std::optional<Attempt> next_extension(Workshop& workshop) {
     const Timetable timetable{workshop};
     return timetable.trained(
         {Attempt::extended, parent.config, parent.loss, parent.time, *nearest, parent.rival},
-        0.93 * timetable.seconds_left() - timetable.seconds_to_make({}));
+        last_slot * timetable.seconds_left() - timetable.seconds_to_make({}));
 }
 
 }  // namespace espalier

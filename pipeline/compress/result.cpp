@@ -1,6 +1,7 @@
 #include "pipeline/compress/result.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/files.h"
 #include "kernels_cl/device/device.h"
@@ -15,7 +16,12 @@ namespace fs = std::filesystem;
 Config result_config(const Workshop& workshop, std::size_t attempt) {
     Config config = workshop.journal.attempts[attempt].config;
     if (workshop.goal.budget_ms) config.timing.limits.budget_ms = workshop.goal.budget_ms;
+    if (attempt > 0) config.accuracy_floor = workshop.judge.floor_for(workshop.goal);
     return config;
+}
+
+fs::path published_config(const RunFiles& run) {
+    return run.search() / "published.yaml";
 }
 
 Check drop_check(const SearchReport& search, bool by_command) {
@@ -47,6 +53,8 @@ std::string either_side(const SearchReport& search, const Journal& journal) {
         return fmt::format("trial {}, {}: {}", number, journal.files_of(number).model().string(),
                            describe_result(search.trials[number]));
     };
+    if (search.nearest == search.chosen)
+        return "no trial is fast enough, at any accuracy\n  the nearest is " + line(search.chosen);
     return fmt::format(
         "no trial is both accurate enough and fast enough\n  the nearest in accuracy is {}\n  the "
         "nearest in speed is {}",
@@ -71,15 +79,18 @@ void add_verdict(const Workshop& workshop, SearchReport search, RunReport& repor
     const auto warn = [&](const std::string& text) {
         workshop.observer.warn(report.warnings.emplace_back(text));
     };
-    if (by_command && search.chosen > 0) {
+    if (search.chosen == 0) {
+        search.remarks.emplace_back(
+            "the result is your model as it is, since no other trial served the goal better");
+    } else if (by_command) {
         warn(
-            "your score also steered the search, so its figure is a little hopeful\n  confirm it "
-            "on other samples");
-    } else if (goal.max_drop && search.drop.margin > *goal.max_drop) {
+            "your score also steered the search, so its figure is a little hopeful\n"
+            "  confirm it on other samples");
+    } else if (goal.max_drop && search.drop.margin.value_or(INFINITY) > *goal.max_drop) {
         warn(
-            fmt::format("the samples are too few to be sure: the loss may be up to {:.1f} points\n "
-                        " more data narrows that",
-                        search.drop.value + *search.drop.margin));
+            fmt::format("the samples are too few to be sure that it loses at most {:g} points\n"
+                        "  more test data narrows the margin",
+                        *goal.max_drop));
     }
     search.seconds = workshop.journal.seconds();
     report.search = std::move(search);
@@ -87,30 +98,43 @@ void add_verdict(const Workshop& workshop, SearchReport search, RunReport& repor
 
 }  // namespace
 
+void refuse_edited_config(const RunFiles& run) {
+    if (!fs::exists(run.config()) || !fs::exists(published_config(run)) ||
+        read_file(run.config()) == read_file(published_config(run)))
+        return;
+    throw InputError(
+        "{}: has been edited, and the search would replace it\n  give it another name first",
+        run.config().string());
+}
+
 void publish(const Workshop& workshop, std::size_t attempt) {
     const RunFiles& run = workshop.journal.run();
     for (const fs::path& stale :
-         {run.report(), run.page(), run.pack(), run.metrics(), run.checkpoints()})
+         {run.report(), run.page(), run.pack(), run.metrics(), run.checkpoints(), run.config()})
         fs::remove_all(stale);
     write_file(run.model(), read_file(workshop.journal.files_of(attempt).model()));
-    write_file(run.config(), resolved_yaml(result_config(workshop, attempt)));
+    const std::string config = resolved_yaml(result_config(workshop, attempt));
+    for (const fs::path& file : {published_config(run), run.config()}) write_file(file, config);
 }
 
 RunReport conclude(Workshop& workshop, const Judge& verdict, std::vector<std::string> remarks) {
     const Journal& journal = workshop.journal;
     const SearchGoal& goal = workshop.goal;
     SearchReport search{goal, verdict.measure(), verdict.is_estimate()};
-    for (const Attempt& attempt : journal.attempts) search.trials.push_back(attempt.trial);
+    for (const Attempt& attempt : journal.attempts) {
+        if (attempt.done) search.trials.push_back(attempt.trial);
+    }
     search.search_samples = workshop.setting.plan.test->size();
     search.samples = workshop.setting.test.size();
     Graph judged;
     for (const std::size_t number : Standings{journal.attempts, goal}.ranking()) {
-        const Attempt& attempt = journal.attempts[search.chosen = number];
+        search.chosen = number;
         judged = read_onnx(journal.files_of(number).model());
-        const Judgement found = number == 0 ? Judgement{{0, 0}} : verdict.of(judged);
+        const Judgement found =
+            number == 0 ? Judgement{{0, 0}} : verdict.of(judged, workshop.observer);
         search.drop = found.drop;
-        if (!goal.max_drop || (found.drop.value <= *goal.max_drop &&
-                               (!found.under_floor || attempt.config.accuracy_floor)))
+        if (!goal.max_drop ||
+            (found.drop.value <= *goal.max_drop && found.kept >= least_kept(goal)))
             break;
         remarks.push_back(fmt::format(
             "trial {} loses {} points on the verdict's samples{}, so the next best was judged in "
@@ -121,20 +145,28 @@ RunReport conclude(Workshop& workshop, const Judge& verdict, std::vector<std::st
     search.remarks = std::move(remarks);
 
     // With its last checkpoint, the run has only to export, score and time.
-    publish(workshop, search.chosen);
+    const std::size_t chosen = search.chosen;
+    publish(workshop, chosen);
     const RunFiles& run = journal.run();
-    if (const fs::path saved = journal.files_of(search.chosen).checkpoints(); fs::exists(saved))
+    if (const fs::path saved = journal.files_of(chosen).checkpoints(); fs::exists(saved))
         fs::copy(saved, run.checkpoints());
     RunPlan plan = plan_run(load_config(run.config()), "", Purpose::run);
     plan.warnings = workshop.setting.plan.warnings;
     workshop.observer.passes_warnings = true;
     const auto amend = [&](RunReport& report, const Graph& exported) {
-        if (exported != judged) search.drop = verdict.of(exported).drop;
+        if (exported != judged) search.drop = verdict.of(exported, workshop.observer).drop;
         add_verdict(workshop, std::move(search), report);
     };
-    fs::remove(run.model());  // Another machine may calibrate it a little otherwise.
-    return execute_run(plan, plan.stages.empty() ? &workshop.engine : &workshop.device, run.path(),
-                       {.resume = true, .amend = amend}, workshop.observer);
+    // A run with no stages would refuse the file if another machine had calibrated it a little
+    // otherwise.
+    if (plan.stages.empty()) fs::remove(run.model());
+    try {
+        return execute_run(plan, plan.stages.empty() ? &workshop.engine : &workshop.device,
+                           run.path(), {.resume = true, .amend = amend}, workshop.observer);
+    } catch (const Error&) {
+        if (!fs::exists(run.model())) publish(workshop, chosen);
+        throw;
+    }
 }
 
 }  // namespace espalier

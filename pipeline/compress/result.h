@@ -6,6 +6,10 @@
 
 namespace espalier {
 
+/// Throws InputError if the run's config.yaml, which a resumed search replaces, has the user's
+/// changes.
+void refuse_edited_config(const RunFiles& run);
+
 /// Puts an attempt's model.onnx and config.yaml in the run's folder, in place of any other result.
 void publish(const Workshop& workshop, std::size_t attempt);
 

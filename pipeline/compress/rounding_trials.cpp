@@ -6,6 +6,7 @@
 #include "graph/quantization.h"
 #include "pipeline/compress/recipes.h"
 #include "pipeline/compress/standings.h"
+#include "pipeline/compress/timetable.h"
 #include "pipeline/deploy/calibration.h"
 #include "pipeline/search/trials.h"
 
@@ -57,14 +58,15 @@ Config with_floats(Workshop& workshop, Config recipe, double share) {
 
 std::optional<Attempt> next_rounding(Workshop& workshop) {
     const std::vector<Attempt>& attempts = workshop.journal.attempts;
-    const Standings standings{attempts, workshop.goal};
     const SearchSetting& setting = workshop.setting;
     const auto tried = std::ranges::count(attempts, Attempt::rounded, &Attempt::kind);
-    if (!setting.may_round() || tried == most_roundings || tried + 1 < std::ssize(attempts))
+    if (!setting.may_round() || tried >= most_roundings || form_to_prune(workshop) > 0)
         return std::nullopt;
     if (tried == 0) return Attempt{Attempt::rounded, plain_recipe(setting, true)};
-    const Attempt& last = attempts.back();
-    if (standings.is_accurate(last) || Standings::pace(last) < Standings::least_gain)
+    const Attempt& last =
+        *std::ranges::find(attempts.rbegin(), attempts.rend(), Attempt::rounded, &Attempt::kind);
+    if (Standings::pace(last) < Standings::least_gain ||
+        Timetable{workshop}.seconds_left() < last.trial.seconds)
         return std::nullopt;
 
     Config recipe = last.config;
@@ -74,7 +76,9 @@ std::optional<Attempt> next_rounding(Workshop& workshop) {
         return Attempt{Attempt::rounded, recipe};
     }
     const double share = 0.6 * workshop.goal.max_drop.value_or(INFINITY) / last.trial.drop->value;
-    recipe = with_floats(workshop, recipe, last.under_floor ? 0.3 : std::clamp(share, 0.05, 0.6));
+    recipe =
+        with_floats(workshop, recipe,
+                    last.kept < least_kept(workshop.goal) ? 0.3 : std::clamp(share, 0.05, 0.6));
     if (recipe == last.config) return std::nullopt;
     return Attempt{Attempt::rounded, recipe};
 }
@@ -82,8 +86,8 @@ std::optional<Attempt> next_rounding(Workshop& workshop) {
 std::size_t form_to_prune(const Workshop& workshop) {
     const std::vector<Attempt>& attempts = workshop.journal.attempts;
     const Standings standings{attempts, workshop.goal};
-    for (std::size_t i = 1; i < attempts.size() && attempts[i].kind == Attempt::rounded; ++i) {
-        if (standings.is_accurate(attempts[i]) &&
+    for (std::size_t i = 1; i < attempts.size(); ++i) {
+        if (attempts[i].kind == Attempt::rounded && standings.is_accurate(attempts[i]) &&
             Standings::pace(attempts[i]) >= Standings::least_gain)
             return i;
     }

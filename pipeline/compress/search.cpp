@@ -1,6 +1,5 @@
 #include "pipeline/compress/search.h"
 
-#include "data/batches/variation.h"
 #include "pipeline/compress/pruning_trials.h"
 #include "pipeline/compress/recipes.h"
 #include "pipeline/compress/result.h"
@@ -16,9 +15,6 @@
 
 namespace espalier {
 namespace {
-
-/// Past this, the default accuracy floor would refuse what the user allows.
-constexpr double most_drop_under_floor = 3;
 
 Proposal next_attempt(Workshop& workshop) {
     const std::vector<Attempt>& attempts = workshop.journal.attempts;
@@ -45,7 +41,8 @@ void make_attempt(Workshop& workshop) {
     workshop.finish_attempt();
     const std::size_t best = Standings{journal.attempts, workshop.goal}.ranking()[0];
     user.note(fmt::format("  {}; the best so far is trial {}", describe_result(trial), best));
-    if (best == number) publish(workshop, best);
+    // A result that has had its verdict stays until another has.
+    if (!std::filesystem::exists(journal.run().report())) publish(workshop, best);
 }
 
 /// Returns why it ended, if that is worth saying.
@@ -57,7 +54,6 @@ std::string try_all(Workshop& workshop) {
         return std::ssize(journal.attempts) - (is_busy() ? 1 : 0) >=
                (workshop.setting.may_round() ? 2 : 1);
     };
-    std::string remark;
     try {
         for (;; make_attempt(workshop)) {
             if (is_optional()) workshop.observer.deadline = Timetable{workshop}.deadline();
@@ -65,29 +61,15 @@ std::string try_all(Workshop& workshop) {
             Proposal next = next_attempt(workshop);
             if (!next.attempt) return next.remark;
             next.attempt->trial.description = describe_recipe(next.attempt->config);
-            if (workshop.goal.max_drop > most_drop_under_floor)
-                next.attempt->config.accuracy_floor = {.off = true};
             journal.add(std::move(*next.attempt));
         }
     } catch (const Interrupted&) {
         if (workshop.observer.user().stop_requested()) throw;
-        remark = "the time ran out; more --minutes may find a faster model";
-    } catch (const InputError& error) {
+        return "the time ran out; --resume with more --minutes may find a faster model";
+    } catch (const Error& error) {
         if (!is_optional()) throw;
-        remark = fmt::format("the search ended early: {}", error.what());
+        return fmt::format("the search ended early: {}", error.what());
     }
-    if (is_busy()) journal.abandon();
-    return remark;
-}
-
-/// Pictures are mirrored in training, as refitting mirrors them, and the search's own samples would
-/// show any harm.
-SearchSetting setting_for(Config config) {
-    SearchSetting setting(with_three_splits(std::move(config)));
-    if (can_learn(setting) && (setting.test.target_kind() == TargetKind::masks ||
-                               are_photographs(setting.test.input_shapes(1))))
-        setting.config.data->flip = true;
-    return setting;
 }
 
 void check_board(const SearchSetting& setting, const SearchGoal& goal, Engine& engine,
@@ -107,7 +89,7 @@ void check_board(const SearchSetting& setting, const SearchGoal& goal, Engine& e
 }  // namespace
 
 RunReport compress(Config config, const SearchJob& job, CommandObserver& observer) {
-    const SearchSetting setting = setting_for(std::move(config));
+    const SearchSetting setting(with_three_splits(std::move(config)), job.may_mirror);
     const RunPlan& plan = setting.plan;
     const std::filesystem::path folder = choose_search_folder(job.out, setting.config, job.resume);
     for (const std::string& note : plan.notes) observer.note("note: " + note);
@@ -130,6 +112,7 @@ RunReport compress(Config config, const SearchJob& job, CommandObserver& observe
     Journal journal(folder, setting, job.clock);
     observer.note(fmt::format("{} {}", journal.attempts.empty() ? "writing to" : "resuming in",
                               folder.string()));
+    refuse_edited_config(journal.run());
     SearchObserver watcher(observer, journal);
     Workshop workshop{setting, job.goal, journal, *device, *engine, judge, watcher};
     try {
@@ -142,11 +125,14 @@ RunReport compress(Config config, const SearchJob& job, CommandObserver& observe
         return report;
     } catch (const Interrupted&) {
         journal.save();
-        throw Interrupted("interrupted{}\n  run the same command with --resume to continue",
-                          std::filesystem::exists(journal.run().model())
-                              ? fmt::format("; the best so far is {}, which has had no verdict",
-                                            journal.run().model().string())
-                              : "");
+        const RunFiles& run = journal.run();
+        throw Interrupted(
+            "interrupted{}\n  run the same command with --resume to continue",
+            !std::filesystem::exists(run.model()) ? ""
+            : std::filesystem::exists(run.report())
+                ? fmt::format("; {} is still the earlier result", run.model().string())
+                : fmt::format("; the best so far is {}, which has had no verdict",
+                              run.model().string()));
     }
 }
 

@@ -16,6 +16,8 @@ struct SearchJob {
     bool resume = false;
     /// The one that trains.
     std::string device;
+    /// As in `SearchSetting`.
+    bool may_mirror = true;
     /// Since the command began.
     Stopwatch clock;
 };

@@ -18,8 +18,9 @@ Config with_three_splits(Config config);
 Config scored_on_set_aside(Config config);
 
 struct SearchSetting {
-    /// `given` has its three splits, one board and no stages. Throws InputError.
-    explicit SearchSetting(Config given);
+    /// `given` has its three splits, one board and no stages. Throws InputError, also for samples
+    /// that cannot be what the model is for.
+    SearchSetting(Config given, bool mirrors);
 
     /// With its int8 in a form that the board takes.
     Config config;
@@ -28,6 +29,13 @@ struct SearchSetting {
     /// The verdict's.
     Dataset test;
 
+    /// Unless the user has said that a mirrored sample would be wrong.
+    bool may_mirror;
+
+    RefitSettings refit_on(std::optional<std::int64_t> samples) const {
+        return {samples,
+                may_mirror ? std::vector<Ingredient>{} : std::vector{Ingredient::variation}};
+    }
     const Target& board() const { return plan.boards.at(0); }
     bool has_labels() const { return test.target_kind() != TargetKind::none; }
     bool takes_caffe() const { return board().profile.reads.format == ModelFormat::caffe; }

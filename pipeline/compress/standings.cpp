@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "pipeline/compress/judge.h"
+
 namespace espalier {
 
 double Standings::pace(const Attempt& attempt) {
@@ -13,7 +15,7 @@ double Standings::pace(const Attempt& attempt) {
 
 bool Standings::is_accurate(const Attempt& attempt) const {
     if (!attempt.done || !attempt.trial.drop) return false;
-    if (attempt.under_floor && !attempt.config.accuracy_floor) return false;
+    if (attempt.kept < least_kept(goal)) return false;
     return attempt.trial.drop->value <=
            goal.max_drop.value_or(INFINITY) * (attempt.loss > 0 ? room : 1);
 }

@@ -43,7 +43,7 @@ double guess_points_a_loss(const Workshop& workshop, const std::vector<Pruning>&
     const auto gains =
         std::ranges::find_if(frontier, [](const Pruning& each) { return each.time < 0.9; });
     const Graph sketch = workshop.sketch(gains != frontier.end() ? *gains : frontier.back());
-    return std::max(workshop.judge.estimate(sketch).drop.value, least_points) /
+    return std::max(workshop.judge.estimate(sketch, workshop.observer).drop.value, least_points) /
            std::max(distortion.of(sketch), 1e-12);
 }
 
@@ -55,7 +55,7 @@ std::string measure_statistics(Workshop& workshop) {
     const std::vector<Pattern> patterns = patterns_to_try(workshop.setting, form.exported);
     if (patterns.empty()) return "no pattern of zeros is known to pay on this board";
     const Timetable timetable{workshop};
-    RefitSettings refit;
+    RefitSettings refit = workshop.setting.refit_on({});
     const double trial = fit_samples_to_time(timetable, form, patterns[0], refit);
     const double left = timetable.seconds_left() - trials_a_survey * trial;
     if (left < trial) {

@@ -18,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr double trial_timing_seconds = 1.5;
+
 RunPlan plan_trial(const Config& config) {
     return plan_run(scored_on_set_aside(config), "", Purpose::run);
 }
@@ -57,7 +59,6 @@ bool Workshop::is_timed() const {
 }
 
 void Workshop::finish_attempt() {
-    const Stopwatch watch;
     Attempt& attempt = journal.attempts.back();
     const RunFiles files = journal.files_of(journal.attempts.size() - 1);
     const RunPlan plan = plan_trial(attempt.config);
@@ -86,19 +87,19 @@ void Workshop::finish_attempt() {
     write_model(plan, plan.stages.empty() ? &engine : &device, state, written, observer);
     const Graph model = read_onnx(files.model());
     Judgement judged{{0, 0}};
-    if (attempt.kind != Attempt::source) judged = judge.of(model);
+    if (attempt.kind != Attempt::source) judged = judge.of(model, observer);
     // A few labels say less than the source's own chances do, unless the trial has learnt from
     // them.
     if (judged.drop.margin > 2 * goal.max_drop.value_or(1) && !judge.is_estimate() &&
         setting.test.target_kind() != TargetKind::values && !plan.config.learns_from_targets())
-        judged.drop = judge.estimate(model).drop;
+        judged.drop = judge.estimate(model, observer).drop;
     const std::vector<Shape> inputs = plan.test->input_shapes(1);
-    attempt.under_floor = judged.under_floor;
+    attempt.kept = judged.kept;
     attempt.trial.drop = judged.drop;
     attempt.trial.work =
         live_macs(state.float_graph(), inputs) / live_macs(setting.plan.graph, inputs);
-    if (is_timed()) attempt.trial.speed = time(model, attempt.rival);
-    attempt.trial.seconds = watch.seconds();
+    if (is_timed()) attempt.trial.speed = time(model, attempt.rival, trial_timing_seconds);
+    attempt.trial.seconds = journal.seconds() - attempt.began;
     attempt.done = true;
     journal.save();
 }
@@ -126,13 +127,11 @@ Graph Workshop::sketch(const Pruning& pruning) const {
     return graph;
 }
 
-TrialSpeed Workshop::time(Graph model, std::size_t rival) {
-    constexpr double usual_seconds = 1.5;
+TrialSpeed Workshop::time(Graph model, std::size_t rival, double seconds) {
     const TimingSettings& timing = setting.config.timing;
     const std::vector<Shape> inputs = shapes_to_time(setting.plan.graph, timing.shapes)[0];
-    const RunCount count{timing.runs, timing.runs
-                                          ? std::nullopt
-                                          : std::optional(timing.seconds.value_or(usual_seconds))};
+    const RunCount count{
+        timing.runs, timing.runs ? std::nullopt : std::optional(timing.seconds.value_or(seconds))};
     Candidate own(std::move(model), inputs);
     const std::optional<TrialSpeed>& known = journal.attempts[rival].trial.speed;
     if (known && (!last_rival || last_rival->first != rival))
@@ -147,7 +146,9 @@ TrialSpeed Workshop::time(Graph model, std::size_t rival) {
                           both.model.no_device_because);
     if (!known) return {latency.p50_ms, latency.p95_ms};
     const double rival_ms = both.dense ? both.dense->shapes.at(0).timing.latency.p50_ms : known->ms;
-    return {latency.p50_ms, latency.p95_ms, known->speedup * rival_ms / latency.p50_ms};
+    // The board's own pace drifts, so the median is put on the scale of the rival's first timing.
+    const double gain = rival_ms / latency.p50_ms;
+    return {known->ms / gain, latency.p95_ms, known->speedup * gain};
 }
 
 }  // namespace espalier

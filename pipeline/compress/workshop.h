@@ -38,7 +38,7 @@ struct Workshop {
     Graph sketch(const Pruning& pruning) const;
 
     /// In turns with the model of the attempt `rival`.
-    TrialSpeed time(Graph model, std::size_t rival);
+    TrialSpeed time(Graph model, std::size_t rival, double seconds);
 
     /// Keeps the rival's pack from one timing to the next.
     std::optional<std::pair<std::size_t, Candidate>> last_rival;

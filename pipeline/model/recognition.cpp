@@ -16,12 +16,6 @@
 namespace espalier {
 namespace {
 
-bool sets(const std::vector<std::string>& overrides, std::string_view key) {
-    return std::ranges::any_of(overrides, [&](const std::string& assignment) {
-        return assignment.starts_with(key) && assignment.find_first_of("= ") == key.size();
-    });
-}
-
 /// Only a model that gives a class for each picture can have folders for its labels.
 DataFormat format_for(const Graph& graph, const Config& config) {
     const DataFormat format = recognize_format(config.data->path);
@@ -51,43 +45,48 @@ void take_flags(const DataHints& hints, bool scale_is_set, Normalization& normal
 std::string settle_normalization(const Graph& graph, const DataHints& hints,
                                  const std::vector<std::string>& overrides, DataSettings& data) {
     const auto is_set = [&](std::string_view key) { return sets(overrides, key); };
-    const bool has_mean = !hints.mean.empty() || is_set("data.mean");
-    const bool has_std = !hints.std.empty() || is_set("data.std");
+    const bool is_given = !hints.mean.empty() || is_set("data.mean");
+    if (is_given != (!hints.std.empty() || is_set("data.std")))
+        throw InputError("only one of --mean and --std is given\n  give both, or neither");
     const bool floats = data.format == DataFormat::npy && holds_floats(data.path);
-    if (floats && !has_mean && !has_std && data.normalization == Normalization{}) {
+    if (floats && !is_given && data.normalization == Normalization{}) {
         data.normalized = true;
         return "none; the arrays are floats, and go in as they are";
     }
-    if (plain_pixels(graph) && !has_mean && !has_std) return "none; the model takes bytes";
+    if (plain_pixels(graph) && !is_given) return "none; the model takes bytes";
 
     const std::optional<Normalization> recorded = normalization_from_metadata(graph.metadata);
-    if (!has_mean) refuse_unknown_mean(graph.metadata);
-    if (!recorded && !(has_mean && has_std)) {
+    if (!is_given) refuse_unknown_mean(graph.metadata);
+    if (!recorded && !is_given) {
         throw InputError(
-            "the model does not record how its input is normalised, and a wrong guess would ruin "
-            "it\n"
-            "  give the --mean and --std that it was trained with; it gets (pixel / 255 - mean) / "
-            "std\n"
-            "  most of timm's and torchvision's take --mean 0.485,0.456,0.406 --std "
-            "0.229,0.224,0.225\n"
+            "the model does not record its normalisation, and a wrong guess would ruin it\n"
+            "  give the --mean and --std that it was trained with, for (pixel / 255 - mean) / std\n"
+            "  most of timm's take --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225\n"
             "  YOLOs take --mean 0 --std 1; for blue first, add --set data.channels=bgr");
     }
     Normalization& used = data.normalization;
-    if (recorded) {
-        if (!has_mean) used.mean = recorded->mean;
-        if (!has_std) used.std = recorded->std;
-        if (!is_set("data.scale") && !(has_mean && has_std)) used.scale = recorded->scale;
-        if (!is_set("data.channels")) used.channels = recorded->channels;
+    if (!is_given) {
+        used.mean = recorded->mean;
+        used.std = recorded->std;
+        if (!is_set("data.scale")) used.scale = recorded->scale;
     }
-    take_flags(hints, is_set("data.scale") || floats, used);
+    if (recorded && !is_set("data.channels")) used.channels = recorded->channels;
+    take_flags(hints, is_set("data.scale"), used);
     return fmt::format(
-        "({} - {:g}) / {:g}, {}; from {}",
+        "({} - {:g}) / {:g}{}; from {}",
         floats || used.scale == 1 ? "value" : fmt::format("value / {:g}", 1 / used.scale),
-        fmt::join(used.mean, ","), fmt::join(used.std, ","), channel_order_names.of(used.channels),
-        has_mean || has_std ? "your flags" : "the model's metadata");
+        fmt::join(used.mean, ","), fmt::join(used.std, ","),
+        used.channels == ChannelOrder::bgr ? ", blue first" : "",
+        is_given ? "your flags" : "the model's metadata");
 }
 
 }  // namespace
+
+bool sets(const std::vector<std::string>& overrides, std::string_view key) {
+    return std::ranges::any_of(overrides, [&](const std::string& assignment) {
+        return assignment.starts_with(key) && assignment.find_first_of("= ") == key.size();
+    });
+}
 
 Config recognized_config(const ModelFile& model, const DataHints& data, std::string_view sections,
                          const std::vector<std::string>& overrides, Observer& observer) {

@@ -14,6 +14,9 @@ struct DataHints {
     std::vector<double> mean, std;
 };
 
+/// Whether one of the KEY=VALUE of --set has that key.
+bool sets(const std::vector<std::string>& overrides, std::string_view key);
+
 /// `sections` are further lines of YAML, and `overrides` the KEY=VALUE of each --set. It tells
 /// `observer` what it found. Throws InputError, also if nothing says how to normalise the data.
 Config recognized_config(const ModelFile& model, const DataHints& data, std::string_view sections,

@@ -12,7 +12,6 @@ namespace {
 
 constexpr double default_drop = 0.05;
 constexpr double default_error_growth = 1.25;
-constexpr double default_share_kept = 0.85;
 /// Below this, outputs have next to nothing in common, whatever they hold.
 constexpr double least_guessed_agreement = 0.1;
 
@@ -169,11 +168,15 @@ bool Demand::surely_met() const {
     return margin && metric->loss(limit, score.value) + *margin <= 0;
 }
 
-bool is_under_default_floor(const Fidelity& fidelity) {
-    return fidelity.overlap < least_overlap ||
-           std::ranges::any_of(
-               demands_without_targets(std::nullopt, fidelity),
-               [](const Demand& demand) { return !demand.met_by(demand.score.value); });
+double share_kept(const Fidelity& fidelity) {
+    if (fidelity.guessed_agreement && fidelity.guessed_agreement->value < least_guessed_agreement)
+        return 0;
+    double kept = fidelity.overlap < least_overlap ? fidelity.overlap : 1;
+    for (const Demand& demand : demands_without_targets(std::nullopt, fidelity)) {
+        const double value = demand.score.value;
+        kept = std::min(kept, demand.metric->more_is_better ? value : 1 - value / 2);
+    }
+    return kept;
 }
 
 void check_floor_can_be_judged(const RunPlan& plan) {

@@ -10,8 +10,11 @@ namespace espalier {
 /// Keeping 85% of each class gives an overlap of some 74%, and a constant answer under 50%.
 inline constexpr double least_overlap = 2.0 / 3;
 
-/// Where there are no labels.
-bool is_under_default_floor(const Fidelity& fidelity);
+/// Of the decisions, by the default floor where there are no labels.
+inline constexpr double default_share_kept = 0.85;
+
+/// The highest such share that a model would meet; 0 if it has a fault that no floor should pass.
+double share_kept(const Fidelity& fidelity);
 
 /// Throws InputError if the run will not have the scores that its floor needs.
 void check_floor_can_be_judged(const RunPlan& plan);

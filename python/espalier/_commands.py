@@ -79,6 +79,13 @@ def overrides(*settings: Settings | None) -> list[str]:
     ]
 
 
+def arrays_section(path: str, settings: Settings | None) -> dict[str, object]:
+    """Floats go in as they are, unless the settings normalise them."""
+    samples = np.load(next(Path(path).glob("*_x.npy")), mmap_mode="r")
+    is_set = {"data.mean", "data.std", "data.scale", "data.channels"} & set(settings or {})
+    return {"format": "npy", "path": path, "normalized": samples.dtype.kind == "f" and not is_set}
+
+
 def scoring(score: str | ScoreFunction | None) -> tuple[str | None, ScoreFunction | None]:
     return (SCORED_IN_PYTHON, score) if callable(score) else (score, None)
 
@@ -184,7 +191,7 @@ def run(
         if data is not None or test_data is not None:
             path = data_path({"train": data, "test": test_data}, saved)
             given |= (
-                {"data.path": path} if is_path(data) else {"data": {"format": "npy", "path": path}}
+                {"data.path": path} if is_path(data) else {"data": arrays_section(path, settings)}
             )
         return call(
             native.run,

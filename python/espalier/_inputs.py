@@ -23,6 +23,10 @@ DataLike: TypeAlias = PathLike | np.ndarray | Iterable[Any]
 
 # An iterable may have no end.
 MOST_BYTES = 32 << 30
+DATA_ADVICE = (
+    "give a folder, an array, a tuple (samples, targets), or batches of those; "
+    "put a Dataset in a DataLoader"
+)
 
 
 def is_path(value: object) -> bool:
@@ -81,21 +85,24 @@ def batches_of(data: object) -> Iterator[list[np.ndarray]]:
     """Each has the samples, and then any targets."""
     is_pair = isinstance(data, tuple) and len(data) == 2 and is_array(data[0])
     if not isinstance(data, Iterable):
-        raise TypeError(f"data is a folder, arrays or an iterable of batches, and not {type(data)}")
+        raise InputError(
+            f"data is a {type(data).__name__}, which gives no batches\n  {DATA_ADVICE}"
+        )
     for batch in [data] if is_array(data) or is_pair else data:
         parts = [batch] if is_array(batch) else batch
         if not isinstance(parts, tuple | list) or len(parts) not in (1, 2):
-            raise InputError(
-                f"a batch is a {type(batch).__name__}, and must be samples or (samples, targets)"
-            )
+            raise InputError(f"a batch is a {type(batch).__name__}\n  {DATA_ADVICE}")
         arrays = [as_array(part) for part in parts]
-        if any(each.dtype.kind not in "biuf" or each.ndim == 0 for each in arrays) or (
-            len(arrays[0]) != len(arrays[-1])
+        shown = " and ".join(f"{each.dtype}{list(each.shape)}" for each in arrays)
+        if arrays[0].ndim < 2 or any(
+            each.dtype.kind not in "biuf" or not each.ndim for each in arrays
         ):
-            shown = " and ".join(f"{each.dtype}{list(each.shape)}" for each in arrays)
             raise InputError(
-                f"a batch is {shown}, and must be numbers whose first axis counts the samples\n"
-                "  put a Dataset in a DataLoader, and give samples with targets as a tuple"
+                f"a batch is {shown}, and not samples along a first axis\n  {DATA_ADVICE}"
+            )
+        if len(arrays[0]) != len(arrays[-1]):
+            raise InputError(
+                f"a batch is {shown}, whose lengths differ\n  give a target for each sample"
             )
         yield arrays
 

@@ -140,16 +140,17 @@ def test_on_this_machine_every_trial_is_timed(spare):
 def test_it_prunes_no_further_than_a_budget_needs(spare):
     assert chosen(spare.json(*COMPRESS, *CLOCKED, "--budget-ms", 1000))["work"] == 1
     assert chosen(spare.json(*COMPRESS, *CLOCKED, "--speedup", 2, "--resume"))["recipe"] == "int8"
+    assert chosen(spare.json(*COMPRESS, *CLOCKED, "--budget-ms", 7, "--resume"))["ms"] <= 7
     report = spare.json(*COMPRESS, *CLOCKED, "--budget-ms", 30, "--resume")
     assert 15 < (spare.folder / "out/model.rk3588-npu.onnx").stat().st_size / 1e3 <= 30
     assert report["passed"] and fresh_accuracy(spare, "out/model.onnx") > 0.9
 
 
 def test_goals_that_exclude_each_other_fail_with_the_nearest_on_either_side(spare):
-    report = spare.json(*COMPRESS, *CLOCKED, "--max-drop", 1, "--speedup", 500, status=1)
+    report = spare.json(*COMPRESS, *CLOCKED, "--max-drop", 0.002, "--speedup", 20, status=1)
     search = report["search"]
-    assert search["drop"]["points"] <= 1
-    assert search["trials"][search["nearest"]]["speedup"] > 5
+    assert search["drop"]["points"] <= 0.002
+    assert search["trials"][search["nearest"]]["speedup"] >= 20 > chosen(report)["speedup"]
     assert "the nearest in speed is trial" in report["failures"][-1]
 
 
@@ -192,14 +193,14 @@ def test_it_never_guesses_the_normalisation(espalier, finished):
     model = onnx.load(finished / "model.onnx")
     del model.metadata_props[:]
     onnx.save(model, espalier.folder / "model.onnx")
-    for flags in [], ["--mean", "0.5"]:
-        assert "give the --mean and --std" in espalier.error(*COMPRESS, *flags)
+    assert "give the --mean and --std" in espalier.error(*COMPRESS)
+    assert "give both" in espalier.error(*COMPRESS, "--mean", "0.5")
     assert not (espalier.folder / "out").exists()
     scored = ["eval", "--data", "samples"]
     said = espalier(*scored, "model.onnx", "--mean", 127, "--std", 128).stderr
-    assert "(value - 127) / 128, rgb; from your flags" in said
+    assert "(value - 127) / 128; from your flags" in said
     said = espalier(*scored, finished / "model.onnx").stderr
-    assert "(value / 255 - 0) / 1, rgb; from the model's metadata" in said
+    assert "(value / 255 - 0) / 1; from the model's metadata" in said
 
 
 @pytest.mark.parametrize(
@@ -223,6 +224,40 @@ def test_it_tells_the_format_of_pictures(espalier, finished, folders, found):
 def test_a_source_that_only_guesses_is_refused(spare):
     np.save(spare.folder / "samples/train_y.npy", (samples(2, 400)[1] + 1) % 5)
     assert "about what guessing" in spare.error(*COMPRESS)
+
+
+def test_pixels_that_are_stored_as_floats_are_refused(spare):
+    np.save(spare.folder / "samples/train_x.npy", 128 + 40 * samples(2, 400)[0])
+    assert "not divided by 255" in spare.error(*COMPRESS, "--mean", 0.5, "--std", 0.5)
+
+
+def test_a_few_labels_that_all_agree_are_no_proof(spare):
+    for part, array in zip("xy", samples(2, 40), strict=True):
+        np.save(spare.folder / f"samples/train_{part}.npy", array)
+    report = spare.json(*COMPRESS, *UNTIMED, *BRIEFLY)
+    assert report["search"]["drop"]["uncertainty"] >= 300 / 7
+    assert any("too few to be sure" in warning for warning in report["warnings"])
+
+
+def test_a_resumed_search_keeps_an_edited_config(spare):
+    spare(*COMPRESS, *UNTIMED, *BRIEFLY)
+    config = spare.folder / "out/config.yaml"
+    config.write_text(config.read_text() + "# mine\n")
+    assert "has been edited" in spare.error(*COMPRESS, *UNTIMED, "--resume")
+    assert config.read_text().endswith("# mine\n")
+
+
+def test_a_wide_allowance_does_not_pass_a_model_that_decides_at_random(espalier):
+    """The source's chances are all but equal, so by them no decision matters."""
+    nodes = [
+        node("Gemm", ["x", "w0"], ["hidden"], "first", transB=1),
+        node("Gemm", ["hidden", "w1"], ["y"], "last", transB=1),
+    ]
+    save(espalier, nodes, {"w0": normal(1, 128, 128), "w1": normal(2, 64, 128) / 1e4}, [128])
+    (espalier.folder / "samples").mkdir()
+    np.save(espalier.folder / "samples/train_x.npy", normal(3, 1000, 128))
+    report = espalier.json(*COMPRESS, *UNTIMED, "--max-drop", 5)
+    assert report["export"]["decisions_kept"] >= 0.8
 
 
 def test_samples_of_one_class_are_refused(spare):

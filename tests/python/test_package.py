@@ -124,6 +124,9 @@ def test_errors_are_typed():
     ("data", "said"),
     [
         ([], "no batches"),
+        (list(samples(1, 9)), "a tuple"),
+        ((samples(1, 9)[0], np.zeros(8)), "lengths differ"),
+        ((samples(1, 50)[0], np.eye(5)[samples(1, 50)[1]]), "one-hot"),
         ([{"x": 1}], "a batch is a dict"),
         ([(np.zeros((4, 6, 6)), 3)], "DataLoader"),
         ([np.zeros((2, 4, 6, 6)), np.zeros((2, 4, 7, 7))], "one type and size"),

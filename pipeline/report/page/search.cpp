@@ -52,9 +52,8 @@ public:
 private:
     static constexpr double left = 56, right = 626, top = 12, bottom = 244;
 
-    /// By its speedup, since that was measured in turns.
-    double time_of(const Trial& trial) const {
-        return trial.speed ? search_.trials[0].speed->ms / trial.speed->speedup : 100 * trial.work;
+    static double time_of(const Trial& trial) {
+        return trial.speed ? trial.speed->ms : 100 * trial.work;
     }
 
     std::optional<double> time_limit() const {
