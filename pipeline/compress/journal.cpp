@@ -145,6 +145,7 @@ void Journal::save() const {
         Record& record = all["attempts"].emplace_back();
         attempt_fields(attempt, Writer{record});
         if (attempt.trial.drop) drop_fields(*attempt.trial.drop, Writer{record["drop"]});
+        if (attempt.verdict) drop_fields(*attempt.verdict, Writer{record["verdict"]});
     }
     if (statistics) {
         Record& record = all["statistics"] = {{"ladders", Record::array()}};
@@ -172,6 +173,8 @@ void Journal::load() try {
         attempt_fields(attempt, Reader{record});
         if (record.contains("drop"))
             drop_fields(attempt.trial.drop.emplace(), Reader{record["drop"]});
+        if (record.contains("verdict"))
+            drop_fields(attempt.verdict.emplace(), Reader{record["verdict"]});
         attempts.push_back(std::move(attempt));
     }
     if (!all.contains("statistics")) return;

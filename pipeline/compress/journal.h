@@ -27,12 +27,18 @@ struct Attempt {
 
     bool done = false;
     Trial trial;
-    /// As in `Judgement`.
+    /// Its drop on the verdict's samples, once it has been the best.
+    std::optional<Score> verdict;
+    /// As in `Judgement`: the less of the two.
     double kept = 1;
     /// How long its training was forecast to take, and took.
     double forecast_seconds = 0;
     double training_seconds = 0;
 
+    /// It has a `drop`.
+    double worst_drop() const {
+        return std::max(trial.drop->value, verdict.value_or(*trial.drop).value);
+    }
     std::int64_t iterations() const {
         return config.stages.empty() ? 0 : config.stages.back().iterations;
     }

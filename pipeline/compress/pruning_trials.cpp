@@ -147,9 +147,10 @@ private:
 
     /// What an earlier trial would lose with the training that the next one gets.
     double drop_now(const Attempt& attempt) const {
-        double drop = attempt.trial.drop->value;
-        if (!standings_.is_accurate(attempt))
-            drop = std::max(drop, *workshop_.goal.max_drop * Standings::room);
+        const double drop =
+            standings_.is_accurate(attempt)
+                ? attempt.trial.drop->value
+                : std::max(attempt.worst_drop(), *workshop_.goal.max_drop * Standings::room);
         if (!slot_ || attempt.trial.seconds <= 0 || drop <= 0) return drop;
         return drop * std::pow(std::min(1.0, attempt.trial.seconds / *slot_), 0.25);
     }

@@ -117,32 +117,44 @@ void publish(const Workshop& workshop, std::size_t attempt) {
     for (const fs::path& file : {published_config(run), run.config()}) write_file(file, config);
 }
 
-RunReport conclude(Workshop& workshop, const Judge& verdict, std::vector<std::string> remarks) {
+bool confirm_best(Workshop& workshop, const Judge& verdict) {
+    Journal& journal = workshop.journal;
+    const Standings standings{journal.attempts, workshop.goal};
+    const std::size_t best = standings.ranking()[0];
+    Attempt& attempt = journal.attempts[best];
+    if (attempt.verdict) return true;
+    const Judgement found =
+        best == 0 ? Judgement{{0, 0}}
+                  : verdict.of(read_onnx(journal.files_of(best).model()), workshop.observer);
+    attempt.verdict = found.drop;
+    attempt.kept = std::min(attempt.kept, found.kept);
+    journal.save();
+    workshop.observer.user().note(fmt::format("on the verdict's samples, trial {} loses {} points",
+                                              best, format_drop(found.drop)));
+    return standings.ranking()[0] == best;
+}
+
+RunReport conclude(Workshop& workshop, const Judge& verdict, const std::string& remark) {
     const Journal& journal = workshop.journal;
-    const SearchGoal& goal = workshop.goal;
-    SearchReport search{goal, verdict.measure(), verdict.is_estimate()};
+    const Standings standings{journal.attempts, workshop.goal};
+    SearchReport search{.goal = workshop.goal,
+                        .measure = verdict.measure(),
+                        .estimated = verdict.is_estimate(),
+                        .search_samples = workshop.setting.plan.test->size(),
+                        .chosen = standings.ranking()[0],
+                        .drop = standings.best().verdict.value(),
+                        .samples = workshop.setting.test.size()};
+    if (!remark.empty()) search.remarks.push_back(remark);
     for (const Attempt& attempt : journal.attempts) {
+        if (attempt.verdict && &attempt != &standings.best() && !standings.is_accurate(attempt)) {
+            search.remarks.push_back(fmt::format(
+                "trial {} was refused on the verdict's samples, where it loses {} points{}; so "
+                "they have had a say in the choice",
+                search.trials.size(), format_drop(*attempt.verdict),
+                attempt.kept < least_kept(workshop.goal) ? " and changes too many decisions" : ""));
+        }
         if (attempt.done) search.trials.push_back(attempt.trial);
     }
-    search.search_samples = workshop.setting.plan.test->size();
-    search.samples = workshop.setting.test.size();
-    Graph judged;
-    for (const std::size_t number : Standings{journal.attempts, goal}.ranking()) {
-        search.chosen = number;
-        judged = read_onnx(journal.files_of(number).model());
-        const Judgement found =
-            number == 0 ? Judgement{{0, 0}} : verdict.of(judged, workshop.observer);
-        search.drop = found.drop;
-        if (!goal.max_drop ||
-            (found.drop.value <= *goal.max_drop && found.kept >= least_kept(goal)))
-            break;
-        remarks.push_back(fmt::format(
-            "trial {} loses {} points on the verdict's samples{}, so the next best was judged in "
-            "its place",
-            number, format_drop(found.drop),
-            found.drop.value <= *goal.max_drop ? ", but changes too many decisions" : ""));
-    }
-    search.remarks = std::move(remarks);
 
     // With its last checkpoint, the run has only to export, score and time.
     const std::size_t chosen = search.chosen;
@@ -154,7 +166,8 @@ RunReport conclude(Workshop& workshop, const Judge& verdict, std::vector<std::st
     plan.warnings = workshop.setting.plan.warnings;
     workshop.observer.passes_warnings = true;
     const auto amend = [&](RunReport& report, const Graph& exported) {
-        if (exported != judged) search.drop = verdict.of(exported, workshop.observer).drop;
+        if (exported != read_onnx(journal.files_of(chosen).model()))
+            search.drop = verdict.of(exported, workshop.observer).drop;
         add_verdict(workshop, std::move(search), report);
     };
     // A run with no stages would refuse the file if another machine had calibrated it a little

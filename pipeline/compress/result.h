@@ -13,8 +13,11 @@ void refuse_edited_config(const RunFiles& run);
 /// Puts an attempt's model.onnx and config.yaml in the run's folder, in place of any other result.
 void publish(const Workshop& workshop, std::size_t attempt);
 
-/// Judges the best trial on the verdict's samples, and ends its run in the run's folder. If it
-/// loses too much there, the next best is taken.
-RunReport conclude(Workshop& workshop, const Judge& verdict, std::vector<std::string> remarks);
+/// Scores the best trial on the verdict's samples. False if it has thereby lost its place.
+bool confirm_best(Workshop& workshop, const Judge& verdict);
+
+/// Ends the run of the best trial, which has been confirmed, in the run's folder. `remark` may be
+/// empty.
+RunReport conclude(Workshop& workshop, const Judge& verdict, const std::string& remark);
 
 }  // namespace espalier

@@ -60,22 +60,26 @@ std::optional<Attempt> next_rounding(Workshop& workshop) {
     const std::vector<Attempt>& attempts = workshop.journal.attempts;
     const SearchSetting& setting = workshop.setting;
     const auto tried = std::ranges::count(attempts, Attempt::rounded, &Attempt::kind);
-    if (!setting.may_round() || tried >= most_roundings || form_to_prune(workshop) > 0)
-        return std::nullopt;
+    if (!setting.may_round() || tried >= most_roundings) return std::nullopt;
     if (tried == 0) return Attempt{Attempt::rounded, plain_recipe(setting, true)};
     const Attempt& last =
         *std::ranges::find(attempts.rbegin(), attempts.rend(), Attempt::rounded, &Attempt::kind);
     if (Standings::pace(last) < Standings::least_gain ||
         Timetable{workshop}.seconds_left() < last.trial.seconds)
         return std::nullopt;
+    const double allowed = workshop.goal.max_drop.value_or(INFINITY);
+    const bool has_form = form_to_prune(workshop) > 0;
 
     Config recipe = last.config;
-    // Espalier's own kernels never clip, and 8 bits cost them little.
-    if (recipe.exported.quantization.weight_bits < 8 && setting.board().profile.vendor.empty()) {
+    // Espalier's own kernels never clip, and 8 bits cost them little. What they save can go on
+    // zeros.
+    if (recipe.exported.quantization.weight_bits < 8 && setting.board().profile.vendor.empty() &&
+        (!has_form || last.worst_drop() > allowed / 3)) {
         recipe.exported.quantization.weight_bits = 8;
         return Attempt{Attempt::rounded, recipe};
     }
-    const double share = 0.6 * workshop.goal.max_drop.value_or(INFINITY) / last.trial.drop->value;
+    if (has_form) return std::nullopt;
+    const double share = 0.6 * allowed / last.worst_drop();
     recipe =
         with_floats(workshop, recipe,
                     last.kept < least_kept(workshop.goal) ? 0.3 : std::clamp(share, 0.05, 0.6));
@@ -86,12 +90,19 @@ std::optional<Attempt> next_rounding(Workshop& workshop) {
 std::size_t form_to_prune(const Workshop& workshop) {
     const std::vector<Attempt>& attempts = workshop.journal.attempts;
     const Standings standings{attempts, workshop.goal};
+    std::size_t form = 0;
     for (std::size_t i = 1; i < attempts.size(); ++i) {
-        if (attempts[i].kind == Attempt::rounded && standings.is_accurate(attempts[i]) &&
-            Standings::pace(attempts[i]) >= Standings::least_gain)
-            return i;
+        const Attempt& each = attempts[i];
+        if (each.kind != Attempt::rounded || !standings.is_accurate(each)) continue;
+        // A later one must be more accurate, and about as fast.
+        const double pace = Standings::pace(attempts[form]);
+        if (form == 0
+                ? Standings::pace(each) >= Standings::least_gain
+                : each.trial.drop->value < attempts[form].trial.drop->value &&
+                      Standings::pace(each) * Standings::least_gain * Standings::least_gain >= pace)
+            form = i;
     }
-    return 0;
+    return form;
 }
 
 }  // namespace espalier

@@ -116,11 +116,13 @@ RunReport compress(Config config, const SearchJob& job, CommandObserver& observe
     SearchObserver watcher(observer, journal);
     Workshop workshop{setting, job.goal, journal, *device, *engine, judge, watcher};
     try {
-        std::vector<std::string> remarks{try_all(workshop)};
-        std::erase(remarks, "");
-        watcher.deadline = INFINITY;
-        observer.note("judging the best on the samples that were held out");
-        RunReport report = conclude(workshop, verdict, std::move(remarks));
+        std::string remark;
+        do {
+            remark = try_all(workshop);
+            watcher.deadline = INFINITY;
+        } while (!confirm_best(workshop, verdict));
+        observer.note("checking, timing and packing the result");
+        RunReport report = conclude(workshop, verdict, remark);
         journal.save();
         return report;
     } catch (const Interrupted&) {

@@ -16,6 +16,7 @@ double Standings::pace(const Attempt& attempt) {
 bool Standings::is_accurate(const Attempt& attempt) const {
     if (!attempt.done || !attempt.trial.drop) return false;
     if (attempt.kept < least_kept(goal)) return false;
+    if (attempt.verdict && goal.max_drop && attempt.verdict->value > *goal.max_drop) return false;
     return attempt.trial.drop->value <=
            goal.max_drop.value_or(INFINITY) * (attempt.loss > 0 ? room : 1);
 }

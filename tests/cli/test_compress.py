@@ -116,6 +116,17 @@ def test_a_journal_of_version_1_is_resumed(spare):
     assert search["seconds"] > 1000
 
 
+def test_a_trial_that_the_verdict_refuses_is_not_the_result(spare):
+    spare(*COMPRESS, *UNTIMED, *BRIEFLY)
+    journal = spare.folder / "out/search/journal.json"
+    kept = json.loads(journal.read_text())
+    kept["attempts"][1]["verdict"] = {"points": 1.5}
+    journal.write_text(json.dumps(kept))
+    search = spare.json(*COMPRESS, *UNTIMED, *BRIEFLY, "--resume")["search"]
+    assert search["chosen"] == 0
+    assert any("trial 1 was refused" in remark for remark in search["remarks"])
+
+
 def test_changed_data_is_not_resumed(spare):
     spare(*COMPRESS, *UNTIMED, *BRIEFLY)
     np.save(spare.folder / "samples/train_x.npy", samples(9, 400)[0])
