@@ -106,8 +106,10 @@ private:
 
 class ExpectedPrecision {
 public:
-    explicit ExpectedPrecision(const Detector& detector) : detector_(detector) {
-        detector_.threshold = std::min(detector.threshold, least_score);
+    explicit ExpectedPrecision(const Detector& detector)
+        : detector_(detector), even_odds_(odds_of(detector.threshold)) {
+        const double least_odds = even_odds_ / 10;
+        detector_.threshold = least_odds / (1 + least_odds);
     }
 
     void add(const std::vector<Tensor>& got, const std::vector<Tensor>& wanted, const Batch& batch,
@@ -118,7 +120,7 @@ public:
             for (Draw& draw : draws_) {
                 ObjectBoxes labels = before[i];
                 std::erase_if(labels, [&](const ObjectBox& box) {
-                    return random_.uniform(0, 1) >= box.score;
+                    return random_.uniform(0, 1) >= chance_of(box);
                 });
                 draw.labels += std::ssize(labels);
                 draw.source.add(before[i], labels);
@@ -140,8 +142,15 @@ public:
     }
 
 private:
-    /// Boxes under this are seldom real, and come and go with the least change.
-    static constexpr double least_score = 0.2;
+    static double odds_of(double score) {
+        const double held = std::clamp(score, 1e-3, 1 - 1e-3);
+        return held / (1 - held);
+    }
+
+    double chance_of(const ObjectBox& box) const {
+        const double odds = std::pow(odds_of(box.score) / even_odds_, 2);
+        return odds / (1 + odds);
+    }
 
     struct Draw {
         AveragePrecision source, model;
@@ -149,6 +158,7 @@ private:
     };
 
     Detector detector_;
+    double even_odds_;
     std::array<Draw, 16> draws_;
     Random random_{1};
 };

@@ -6,8 +6,10 @@
 // - Classes: the accuracy that this gives each model or, for a map, the mean IoU. Few decisions
 //   change, which makes that noisy, so it is also taken with each model's decision spread over the
 //   classes as the squares of its chances. The larger drop counts.
-// - Boxes: each of the source's is taken for a label, with its score as the chance, in several
-//   draws. The drop is that of the mAP50.
+// - Boxes: each of the source's is taken for a label by chance, in several draws. A score at the
+//   detector's threshold is an even chance, and the odds go as the square of the score's. The drop
+//   is that of the mAP50. Objects that the source misses are in no draw, so it errs on the high
+//   side.
 #pragma once
 
 #include "trainer/score/fidelity.h"

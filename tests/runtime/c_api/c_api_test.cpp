@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "graph/builder.h"
+#include "graph/quantization.h"
 #include "graph/reference/reference.h"
 #include "runtime/pack/pack.h"
 #include "tests/support/expect.h"
