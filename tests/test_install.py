@@ -136,7 +136,7 @@ def test_a_git_url_installs_and_serves_fetchcontent(espalier):
 def compress_as_the_readme_says(venv, folder):
     """Its lines of Python, on a model of the names that they have."""
     (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    run(ROOT / "examples/practice/make.py", cwd=folder)
+    run(ROOT / "examples/practice/make.py", cwd=folder, PATH=f"{venv}/bin:{os.environ['PATH']}")
     script = re.sub(r"mean=.*?\], std=.*?\]", "mean=0.5, std=0.5, minutes=0.5", script)
     script = script.replace("batch)", "__import__('numpy').zeros((1, 1, 28, 28)))")
     run(venv / "bin/python", "-c", script, cwd=folder / "practice")

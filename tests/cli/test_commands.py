@@ -60,6 +60,7 @@ def test_eval_repeats_the_runs_accuracy_and_warns_of_other_normalisation(espalie
     others = dict.fromkeys(["mean_iou", "rmse", "decisions_kept", "agreement"])
     others |= dict.fromkeys(["new_boxes", "map50", "map", "command_score"])
     margins = scores.pop("uncertainty")
+    assert scores.pop("estimated_drop") is None
     assert (
         scores == {"accuracy": expected, "samples": 100, "detector": None, "boxes": None} | others
     )

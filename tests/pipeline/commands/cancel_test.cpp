@@ -75,10 +75,10 @@ TEST_F(Cancelling, LeavesAnOlderOutputAsItWas) {
 TEST_F(Cancelling, EvalStopsAtEachBatch) {
     // The device is opened, and then 150 samples make three batches.
     EXPECT_EQ(stops_of(eval_command, {model, config}), 1 + 3);
-    // With no labels, they are compared with the source's outputs.
+    // With no labels, they are compared with the source's outputs, and then the loss is estimated.
     config.overrides = {"stages=[]"};
     for (const char* labels : {"train_y.npy", "test_y.npy"}) std::filesystem::remove(in(labels));
-    EXPECT_EQ(stops_of(eval_command, {model, config}), 1 + 3);
+    EXPECT_EQ(stops_of(eval_command, {model, config}), 1 + 3 + 3);
 }
 
 TEST_F(Cancelling, SensitivityStopsWhileItTimesAndWhileItScores) {
