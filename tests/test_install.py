@@ -141,7 +141,7 @@ def compress_as_the_readme_says(venv, folder):
     script = script.replace("batch)", "__import__('numpy').zeros((1, 1, 28, 28)))")
     run(venv / "bin/python", "-c", script, cwd=folder / "practice")
     (pack,) = folder.glob("practice/runs/*/model.pack")
-    assert run(venv / "bin/espalier", "time", pack).endswith("PASS\n")
+    assert "PASS on host" in run(venv / "bin/espalier", "time", pack)
 
 
 def test_a_wheel_and_a_git_url_each_compress_a_model(tmp_path):
