@@ -48,6 +48,7 @@ void attempt_fields(auto& attempt, const auto& field) {
     field("kind", attempt.kind);
     field("loss", attempt.loss);
     field("time", attempt.time);
+    field("filter_loss", attempt.filter_loss);
     field("parent", attempt.parent);
     field("rival", attempt.rival);
     field("aimed_at", attempt.aimed_at);

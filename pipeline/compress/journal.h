@@ -16,6 +16,7 @@ struct Attempt {
     /// Of its `Pruning`.
     double loss = 0;
     double time = 1;
+    double filter_loss = 0;
     /// For one that is `extended`: the attempt whose training it goes on with.
     std::size_t parent = 0;
     /// The attempt that it is timed in turns with.

@@ -259,7 +259,8 @@ std::vector<Ladder> measure_ladders(const SearchSetting& setting, const ExportSe
     return ladders;
 }
 
-std::vector<Pruning> frontier_of(const std::vector<Ladder>& ladders, bool may_mix) {
+std::vector<Pruning> frontier_of(const std::vector<Ladder>& ladders, bool may_mix,
+                                 double filter_weight) {
     // Fewer filters can spare fewer zeros, and more of their time is not spent on products.
     constexpr double mixed_loss = 1.25;
     constexpr double mixed_time = 1.03;
@@ -269,17 +270,22 @@ std::vector<Pruning> frontier_of(const std::vector<Ladder>& ladders, bool may_mi
         const bool mixes = may_mix && filters != ladders.end() && &ladder != &*filters &&
                            ladder.pattern.kind != Pattern::n_of_m;
         for (const Rung& rung : ladder.rungs) {
-            all.push_back({rung.loss, rung.time, {{&ladder, &rung}}});
+            all.push_back({rung.loss,
+                           rung.time,
+                           ladder.pattern == Pattern::filters ? rung.loss : 0,
+                           {{&ladder, &rung}}});
             if (!mixes) continue;
             for (const Rung& first : filters->rungs) {
                 const double overlap = (1 - first.time) * (1 - rung.time) / 4;
                 all.push_back({mixed_loss * (first.loss + rung.loss),
                                mixed_time * first.time * (rung.time + overlap),
+                               mixed_loss * first.loss,
                                {{&*filters, &first}, {&ladder, &rung}}});
             }
         }
     }
-    std::ranges::stable_sort(all, {}, &Pruning::loss);
+    std::ranges::stable_sort(
+        all, {}, [&](const Pruning& each) { return weighed_loss(each, filter_weight); });
     std::vector<Pruning> frontier;
     for (Pruning& each : all) {
         if (each.time < (frontier.empty() ? 1 : frontier.back().time))

@@ -36,10 +36,18 @@ std::vector<Ladder> measure_ladders(const SearchSetting& setting, const ExportSe
 struct Pruning {
     double loss = 0;
     double time = 1;
+    /// The part of `loss` that is from removing filters.
+    double filter_loss = 0;
     std::vector<std::pair<const Ladder*, const Rung*>> steps;
 };
 
-/// By rising loss, each faster than all before it. It points into `ladders`.
-std::vector<Pruning> frontier_of(const std::vector<Ladder>& ladders, bool may_mix);
+/// Its loss, with that from filters counted `filter_weight` times.
+double weighed_loss(const auto& pruning, double filter_weight) {
+    return pruning.loss + (filter_weight - 1) * pruning.filter_loss;
+}
+
+/// By rising `weighed_loss`, each faster than all before it. It points into `ladders`.
+std::vector<Pruning> frontier_of(const std::vector<Ladder>& ladders, bool may_mix,
+                                 double filter_weight = 1);
 
 }  // namespace espalier

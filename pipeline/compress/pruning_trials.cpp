@@ -41,7 +41,8 @@ public:
           form_(attempts_[statistics_.form]),
           standings_{attempts_, workshop.goal},
           timetable_{workshop},
-          frontier_(frontier_of(statistics_.ladders, false)) {}
+          filter_weight_(surprise(true) / surprise(false)),
+          frontier_(frontier_of(statistics_.ladders, false, filter_weight_)) {}
 
     Proposal choose() {
         if (frontier_.empty()) return {{}, "no pruning makes this model faster on this board"};
@@ -49,7 +50,7 @@ public:
         const double making =
             timetable_.seconds_to_make(attempt_at(frontier_[frontier_.size() / 4]).config);
         // Filters and then zeros are refitted twice.
-        if (left > 4 * making) frontier_ = frontier_of(statistics_.ladders, true);
+        if (left > 4 * making) frontier_ = frontier_of(statistics_.ladders, true, filter_weight_);
         plan_training(making, left);
 
         const SearchGoal& goal = workshop_.goal;
@@ -78,6 +79,28 @@ public:
     }
 
 private:
+    /// The survey can be far more hopeful about filters than about zeros, or the reverse. This is
+    /// how many times its forecast a failed trial of one kind alone has lost; at least 1.
+    double surprise(bool of_filters) const {
+        double most = 1;
+        for (const Attempt& each : attempts_) {
+            if (!is_guide(each) || standings_.is_accurate(each) || each.iterations() > 0 ||
+                each.filter_loss != (of_filters ? each.loss : 0))
+                continue;
+            const double lost = each.worst_drop() - std::max(0.0, form_.trial.drop->value);
+            most = std::max(most, lost / (statistics_.points_a_loss * each.loss));
+        }
+        constexpr double greatest = 100;
+        return std::min(most, greatest);
+    }
+
+    bool is_guide(const Attempt& attempt) const {
+        return attempt.kind == Attempt::pruned && attempt.trial.drop &&
+               attempt.rival == statistics_.form;
+    }
+
+    double loss_of(const auto& pruning) const { return weighed_loss(pruning, filter_weight_); }
+
     /// Short trials find the depth, and the last and longest makes the most of it.
     void plan_training(double making, double left) {
         constexpr std::array shares{1 / 8.0, 1 / 7.0, 1 / 3.0};
@@ -103,6 +126,7 @@ private:
                                workshop_.setting.refit_on(statistics_.refit_samples)),
                 std::max(pruning.loss, std::numeric_limits<double>::min()),
                 pruning.time,
+                pruning.filter_loss,
                 0,
                 statistics_.form};
     }
@@ -157,19 +181,15 @@ private:
 
     /// Null if nothing that is likely to pass would be faster than the best so far.
     const Pruning* for_accuracy() const {
-        const auto is_guide = [&](const Attempt& each) {
-            return each.kind == Attempt::pruned && each.trial.drop &&
-                   each.rival == statistics_.form;
-        };
         const Attempt* passed = &form_;
         const Attempt* failed = nullptr;
         for (const Attempt& each : attempts_) {
-            if (is_guide(each) && standings_.is_accurate(each) && each.loss > passed->loss)
+            if (is_guide(each) && standings_.is_accurate(each) && loss_of(each) > loss_of(*passed))
                 passed = &each;
         }
         for (const Attempt& each : attempts_) {
-            if (is_guide(each) && each.loss > passed->loss &&
-                (failed == nullptr || each.loss <= failed->loss))
+            if (is_guide(each) && loss_of(each) > loss_of(*passed) &&
+                (failed == nullptr || loss_of(each) <= loss_of(*failed)))
                 failed = &each;
         }
         const double base = std::max(0.0, form_.trial.drop->value);
@@ -182,11 +202,11 @@ private:
             (wanted - base) / statistics_.points_a_loss * (slot_ ? mended_by_training : 1);
         if (failed != nullptr) {
             const double along = (wanted - low) / std::max(drop_now(*failed) - low, 1e-9);
-            loss = std::lerp(passed->loss, failed->loss,
+            loss = std::lerp(loss_of(*passed), loss_of(*failed),
                              std::clamp(along, passed == &form_ ? 0 : 0.1, may_repeat ? 1 : 0.85));
         } else if (passed != &form_) {
-            loss = passed->loss * std::clamp((wanted - base) / std::max(low - base, 1e-9), 1.0,
-                                             slot_ ? 10.0 : 4.0);
+            loss = loss_of(*passed) * std::clamp((wanted - base) / std::max(low - base, 1e-9), 1.0,
+                                                 slot_ ? 10.0 : 4.0);
         }
 
         const auto is_new = [&](const Pruning& each) {
@@ -194,13 +214,15 @@ private:
         };
         const auto first = std::ranges::find_if(frontier_, is_new);
         if (first == frontier_.end()) return nullptr;
-        const auto after =
-            std::ranges::upper_bound(frontier_, loss * (1 + 1e-9), {}, &Pruning::loss);
+        const auto after = std::ranges::upper_bound(
+            frontier_, loss * (1 + 1e-9), {}, [&](const Pruning& each) { return loss_of(each); });
         const Pruning& chosen = after > first ? after[-1] : *first;
         // The least step that would gain is still tried, unless it is far past what should pass.
-        if (failed != nullptr && chosen.loss >= failed->loss && !(may_repeat && after > first))
+        if (failed != nullptr && loss_of(chosen) >= loss_of(*failed) &&
+            !(may_repeat && after > first))
             return nullptr;
-        if (chosen.loss > (passed == &form_ && failed == nullptr ? 8 : 2) * loss) return nullptr;
+        if (loss_of(chosen) > (passed == &form_ && failed == nullptr ? 8 : 2) * loss)
+            return nullptr;
         return &chosen;
     }
 
@@ -210,6 +232,7 @@ private:
     const Attempt& form_;
     Standings standings_;
     Timetable timetable_;
+    double filter_weight_;
     std::vector<Pruning> frontier_;
     /// The seconds that the next trial gets, if it is to train.
     std::optional<double> slot_;
@@ -259,9 +282,9 @@ std::optional<Attempt> next_extension(Workshop& workshop) {
     if (!nearest) return std::nullopt;
     const Attempt& parent = attempts[*nearest];
     const Timetable timetable{workshop};
-    return timetable.trained(
-        {Attempt::extended, parent.config, parent.loss, parent.time, *nearest, parent.rival},
-        last_slot * timetable.seconds_left() - timetable.seconds_to_make({}));
+    return timetable.trained({Attempt::extended, parent.config, parent.loss, parent.time,
+                              parent.filter_loss, *nearest, parent.rival},
+                             last_slot * timetable.seconds_left() - timetable.seconds_to_make({}));
 }
 
 }  // namespace espalier
