@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "graph/summary.h"
+#include "pipeline/search/trials.h"
 
 namespace espalier {
 namespace {
@@ -31,6 +32,24 @@ std::string count_of(std::size_t layers) {
     return fmt::format("{} layer{}", layers, layers == 1 ? "" : "s");
 }
 
+/// The ladders are measured on the whole model. Once filters have gone, their readers' rows are
+/// shorter, and each must still keep a weight.
+std::vector<LayerTarget> reachable_after(const SearchSetting& setting, const Rung& filters,
+                                         const Pattern& pattern, const Rung& zeros) {
+    const RunPlan& plan = setting.plan;
+    const Graph narrow = Trials(plan.graph, plan.masks, sparsity_for(setting, Pattern::filters, {}))
+                             .pruned(filters.targets);
+    const Masks masks = masks_from_zeros(narrow);
+    const Trials trials(narrow, masks, sparsity_for(setting, pattern, {}));
+    std::vector<LayerTarget> targets;
+    for (const auto& [layer, target] : zeros.targets) {
+        const auto deepest = std::ranges::find(trials.deepest(), layer, &LayerTarget::layers);
+        if (deepest != trials.deepest().end())
+            targets.push_back({layer, std::min(target, deepest->target)});
+    }
+    return targets;
+}
+
 }  // namespace
 
 Config plain_recipe(const SearchSetting& setting, bool rounded) {
@@ -43,8 +62,13 @@ Config pruning_recipe(const SearchSetting& setting, Config plain, const Pruning&
                       const RefitSettings& refit) {
     plain.stages.clear();
     for (const auto& [ladder, rung] : pruning.steps) {
+        const std::vector<LayerTarget> targets =
+            plain.stages.empty()
+                ? rung->targets
+                : reachable_after(setting, *pruning.steps[0].second, ladder->pattern, *rung);
+        if (targets.empty()) continue;
         plain.stages.push_back({.name = ladder->pattern == Pattern::filters ? "filters" : "zeros",
-                                .sparsity = sparsity_for(setting, ladder->pattern, rung->targets),
+                                .sparsity = sparsity_for(setting, ladder->pattern, targets),
                                 .refit = refit});
     }
     return plain;

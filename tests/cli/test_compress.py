@@ -127,6 +127,23 @@ def test_a_trial_that_the_verdict_refuses_is_not_the_result(spare):
     assert any("trial 1 was refused" in remark for remark in search["remarks"])
 
 
+def test_zeros_go_no_deeper_than_the_filters_that_are_left_allow(spare):
+    def ladder(pattern, **targets):
+        own = [{"layers": layer, "target": target} for layer, target in targets.items()]
+        return {"pattern": pattern, "rungs": [{"loss": 1e-6, "time": 0.5, "targets": own}]}
+
+    spare(*COMPRESS, *UNTIMED, *BRIEFLY)
+    journal = spare.folder / "out/search/journal.json"
+    ladders = [ladder("4x4", second=0.98), ladder("filters", first=0.75, second=0.75)]
+    statistics = {"form": 1, "points_a_loss": 1, "ladders": ladders}
+    journal.write_text(json.dumps(json.loads(journal.read_text()) | {"statistics": statistics}))
+    spare.start(*COMPRESS, *UNTIMED, "--minutes", 1, "--resume").communicate()
+    mixed = json.loads(journal.read_text())["attempts"][2]
+    assert mixed["done"] and 0 < mixed["filter_loss"] < mixed["loss"]
+    again = ["run", "out/search/2/config.yaml", "--out", "again", "--set=accuracy_floor=none"]
+    assert spare.json(*again)["passed"]
+
+
 def test_changed_data_is_not_resumed(spare):
     spare(*COMPRESS, *UNTIMED, *BRIEFLY)
     np.save(spare.folder / "samples/train_x.npy", samples(9, 400)[0])
