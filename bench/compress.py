@@ -20,7 +20,8 @@ import yaml
 
 from bench.compress_estimates import estimates
 from bench.imagenet import MEAN, STD, photographs, top1, trained
-from bench.int8_race import cell, onnx_peers, quantize_static, race_files
+from bench.int8_race import cell, onnx_peers, race_files
+from bench.ort_int8 import quantize_static
 from bench.page import table, write_section
 from bench.racing import ROOT, default_device, espalier
 from bench.refit import cifar_source

@@ -1,8 +1,5 @@
 """A network of bench/networks.py on PyTorch's CUDA kernels, replayed as one CUDA graph."""
 
-import time
-from statistics import median
-
 import numpy as np
 import onnx
 import torch
@@ -26,6 +23,8 @@ def run_node(node: onnx.NodeProto, inputs: list[Tensor]) -> Tensor:
             return functional.max_pool2d(x, given["kernel_shape"], **window)
         case "Relu":
             return x.relu()
+        case "Clip":
+            return functional.relu6(x)
         case "Add":
             return x + inputs[1]
         case "GlobalAveragePool":
@@ -38,22 +37,31 @@ def run_node(node: onnx.NodeProto, inputs: list[Tensor]) -> Tensor:
 
 
 class CudaPeer:
-    """With `tf32`, cuDNN may use the tensor cores, which keep 10 bits of each float's mantissa."""
+    """`numbers` is floats; TF32, which the tensor cores round to 10 bits of mantissa; or halves."""
 
-    def __init__(self, model: onnx.ModelProto, x: np.ndarray, tf32: bool) -> None:
+    def __init__(self, model: onnx.ModelProto, x: np.ndarray, numbers: str) -> None:
         torch.backends.cudnn.benchmark = True
-        torch.backends.cudnn.allow_tf32 = tf32
+        torch.backends.cudnn.allow_tf32 = numbers == "TF32"
         self.x = torch.from_numpy(x)
+        self.input = self.x.cuda()
+
+        def converted(tensor: Tensor) -> Tensor:
+            if numbers != "halves":
+                return tensor
+            layout = torch.channels_last if tensor.dim() == 4 else torch.preserve_format
+            return tensor.to(torch.half, memory_format=layout)
+
         self.tensors = {
-            each.name: torch.tensor(numpy_helper.to_array(each), device="cuda")
+            each.name: converted(torch.tensor(numpy_helper.to_array(each), device="cuda"))
             for each in model.graph.initializer
-        } | {"input": self.x.cuda()}
+        }
 
         def forward() -> Tensor:
+            self.tensors["input"] = converted(self.input)
             for node in model.graph.node:
                 y = run_node(node, [self.tensors[name] for name in node.input])
                 self.tensors[node.output[0]] = y
-            return y
+            return y.float().contiguous()
 
         self.y = forward().cpu()  # cuDNN times its kernels now, which it cannot while recording.
         self.graph = torch.cuda.CUDAGraph()
@@ -61,14 +69,6 @@ class CudaPeer:
             self.output = forward()
 
     def run(self) -> np.ndarray:
-        self.tensors["input"].copy_(self.x)
+        self.input.copy_(self.x)
         self.graph.replay()
         return self.y.copy_(self.output).numpy()
-
-    def median_ms(self, runs: int) -> float:
-        times = []
-        for _ in range(runs):
-            start = time.perf_counter()
-            self.run()
-            times.append(1000 * (time.perf_counter() - start))
-        return median(times)

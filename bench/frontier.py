@@ -15,8 +15,9 @@ import numpy as np
 
 from bench.chart import Point, scatter
 from bench.imagenet import SIDE, labelled_batches, normalized, photographs, trained
-from bench.int8_race import in_espalier, onnx_peers, quantize_static, race_files
+from bench.int8_race import in_espalier, onnx_peers, race_files
 from bench.ncnn_int8 import quantize_for_ncnn
+from bench.ort_int8 import quantize_static
 from bench.page import table, write_section
 from bench.peers import Run, in_ncnn
 from bench.racing import ROOT, default_device, median_ratio

@@ -16,7 +16,8 @@ import numpy as np
 import onnxruntime
 
 from bench.imagenet import labelled_batches, normalized, photographs, trained
-from bench.int8_race import in_espalier, quantize_static, race_table
+from bench.int8_race import in_espalier, race_table
+from bench.ort_int8 import quantize_static
 from bench.page import table, write_section
 from bench.racing import ROOT, espalier
 

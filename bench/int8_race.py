@@ -1,7 +1,7 @@
 """Races int8 networks, dense and pruned, against the dense int8 of other runtimes."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
@@ -10,7 +10,6 @@ from statistics import geometric_mean, median
 
 import numpy as np
 import onnx
-from onnxruntime import quantization
 
 from bench.imagenet import SIDE
 from bench.inference import RUNS, peers_turn
@@ -18,6 +17,7 @@ from bench.loaded import LoadedModel, LoadedPeer
 from bench.mnn_peer import in_mnn, quantize_for_mnn
 from bench.ncnn_int8 import quantize_for_ncnn
 from bench.networks import ALL_NETWORKS, NETWORKS, Zeros, build
+from bench.ort_int8 import quantize_static
 from bench.page import table
 from bench.peers import Run, in_ncnn, in_openvino
 from bench.racing import default_device, espalier, median_ratio, race
@@ -34,28 +34,6 @@ AIMS = {
 PEERS = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "ncnn": "ncnn", "MNN": "MNN"}
 # MNN skips zeros in blocks of four outputs.
 MNN_ROWS = {"MNN": Zeros(), "MNN, with 80% in `block4`": Zeros(0.8, 4)}
-
-
-class Samples(quantization.CalibrationDataReader):
-    def __init__(self, samples: Iterator[np.ndarray], name: str) -> None:
-        self.samples, self.name = samples, name
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(({self.name: x} for x in self.samples), None)
-
-
-def quantize_static(source: Path, out: Path, samples: Iterator[np.ndarray]) -> None:
-    """In the form that both peers run fastest and rightly."""
-    name = onnx.load(source).graph.input[0].name
-    unsigned = quantization.QuantType.QUInt8
-    quantization.quantize_static(
-        source,
-        out,
-        Samples(samples, name),
-        activation_type=unsigned,
-        per_channel=True,
-        reduce_range=True,
-    )
 
 
 def in_espalier(model: Path, x: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@
 #include "data/batches/batch_queue.h"
 #include "kernels_cl/opencl_engine.h"
 #include "pipeline/run/plan.h"
+#include "pipeline/run/training_tuning.h"
 #include "runtime/open_engine.h"
 #include "trainer/step/learner.h"
 
@@ -18,7 +19,8 @@ int main(int argc, char** argv) try {
     const RunPlan plan = plan_run(load_config(argv[1]), {}, Purpose::run);
     const Stage& stage = plan.stages.at(0);
     const std::int64_t size = stage.settings.batch;
-    Learner learner(device, plan.graph, plan.train->input_shapes(size), stage.settings);
+    Learner learner(device, plan.graph, plan.train->input_shapes(size), stage.settings,
+                    remembered_training_tuning(device.info()));
     learner.start(plan.graph, plan.masks);
     BatchQueue batches(0, stage.iterations, [&](std::int64_t number, Batch& batch) {
         std::vector<std::int64_t> indices(size);

@@ -6,7 +6,7 @@
 //   forward N     the same with the picture left on the device
 //   traced N      the same for the forward pass of training
 //   backward N    and for its backward pass
-//   save FILE     writes the output of `native`
+//   save FILE     writes the output of `native`, which OpenCL's must equal
 
 #include <iostream>
 
@@ -88,7 +88,9 @@ double answer(Device& device, std::optional<Filter>& filter, const std::string& 
     if (request == "traced") return median_ms(device, loaded.traced, std::stoi(word));
     if (request == "backward") return median_ms(device, loaded.backward, std::stoi(word));
     if (request != "save") throw std::invalid_argument("unknown request " + request);
-    write_npy(word, loaded.native.run(loaded.inputs)[0]);
+    const Tensor made = loaded.native.run(loaded.inputs)[0];
+    if (made != loaded.opencl.run(loaded.inputs)[0]) throw std::runtime_error("the engines differ");
+    write_npy(word, made);
     return 0;
 }
 

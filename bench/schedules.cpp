@@ -1,5 +1,5 @@
-// For tuning the defaults of engine/conv/routine.cpp: times convolutions under every schedule that
-// the device can run, and prints CSV. Each argument is a layer, as in layer.h.
+// For tuning the defaults of engine/conv/routine.cpp and wide_schedule.cpp: times convolutions
+// under many schedules, and prints CSV. Each argument is a layer, as in layer.h.
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include "engine/fastest.h"
 #include "engine/weighted.h"
 #include "runtime/open_engine.h"
+#include "runtime/tuner.h"
 #include "tests/support/networks.h"
 
 namespace espalier {
@@ -15,8 +16,8 @@ namespace {
 std::vector<std::optional<WorkGroup>> work_groups(const DeviceInfo& device) {
     if (!device.wide()) return {std::nullopt};
     std::vector<std::optional<WorkGroup>> groups;
-    for (const std::int64_t pixels : {16, 32, 64, 128}) {
-        for (std::int64_t slices = 1; pixels * slices <= 512; slices *= 2)
+    for (const std::int64_t pixels : {16, 32, 128}) {
+        for (std::int64_t slices = 1; pixels * slices <= device.max_work_group; slices *= 2)
             groups.emplace_back(WorkGroup{pixels, slices});
     }
     return groups;
@@ -24,35 +25,43 @@ std::vector<std::optional<WorkGroup>> work_groups(const DeviceInfo& device) {
 
 void time_schedules(Engine& engine, const std::string& text) {
     const auto [input, weight, shape] = parse_layer(text);
+    const DeviceInfo& device = engine.info();
     Random random(1);
     const Buffer x = engine.upload(noise(input, random).values);
     const Buffer y = engine.allocate(weight[0] * shape.planes.output_pixels());
     for (const auto& [kernel, zeros] : {std::pair{ConvKernel::dense, 0.0},
                                         {ConvKernel::sparse, 0.9},
                                         {ConvKernel::sparse_block4, 0.8}}) {
+        if (runs_depthwise(shape) && kernel != ConvKernel::dense) continue;
         Tensor weights = noise(weight, random);
         zero_at_random(weights, zeros, random, std::max<std::int64_t>(1, block_rows(kernel)));
-        const Tile usual_tile = tile_for(engine.info(), shape, {kernel});
-        const WorkGroup usual_group = work_group_for(engine.info(), shape, {kernel});
+        const auto time = [&](const ConvSchedule& schedule, const PackedWeights& packed,
+                              bool usual) {
+            const Launch launch = engine.conv({shape, schedule, x, packed, {}, y});
+            const auto [rows, vectors] = schedule.tile.value_or(Tile{});
+            const auto [pixels, slices] = schedule.work_group.value_or(WorkGroup{});
+            fmt::print("\"{}\",{},{},{},{},{},{:d},{:.4f}\n", text, kernel_name(schedule.kernel),
+                       rows, vectors, pixels, slices, usual, least_ms(engine, {&launch, 1}, 4)[0]);
+        };
+        const ConvSchedule usual =
+            spelled_out(device, {.shape = shape, .routine = routine_for(device, shape)}, {kernel});
+        time(usual, pack_for(engine, shape, weights.values, usual), true);
         for (const std::int64_t rows : {1, 4, 8, 16}) {
-            for (const std::int64_t vectors : {1, 2, 3, 4}) {
-                ConvSchedule schedule{kernel, Tile{rows, vectors}};
-                if (!can_run(engine.info(), schedule) ||
-                    rows > std::max<std::int64_t>(4, shape.outputs))
-                    continue;
-                const PackedWeights packed = pack_for(engine, shape, weights.values, schedule);
-                for (const std::optional<WorkGroup>& group : work_groups(engine.info())) {
-                    schedule.work_group = group;
-                    const Launch launch = engine.conv({shape, schedule, x, packed, {}, y});
-                    const auto [pixels, slices] = group.value_or(WorkGroup{});
-                    fmt::print(
-                        "\"{}\",{},{},{},{},{},{:d},{:.4f}\n", text, kernel_name(kernel), rows,
-                        vectors, pixels, slices,
-                        schedule.tile == usual_tile && group.value_or(usual_group) == usual_group,
-                        least_ms(engine, {&launch, 1}, 4)[0]);
+            const ConvSchedule narrow{kernel, Tile{rows, 1}};
+            const bool lone = kernel == ConvKernel::dense && rows == 1;
+            if (!can_run(device, narrow) || lone != runs_depthwise(shape)) continue;
+            const PackedWeights packed = pack_for(engine, shape, weights.values, narrow);
+            for (const std::int64_t vectors : {1, 2, 4, 8}) {
+                for (const std::optional<WorkGroup>& group : work_groups(device)) {
+                    const ConvSchedule schedule{kernel, Tile{rows, vectors}, group};
+                    if (rows * vectors > 64 || !can_run(device, schedule)) continue;
+                    time(schedule,
+                         device.wide() ? packed : pack_for(engine, shape, weights.values, schedule),
+                         false);
                 }
             }
         }
+        std::fflush(stdout);
     }
 }
 

@@ -3,6 +3,7 @@
 //   peak       the device's GFLOP/s
 //   arena      the arena's size over the most that is live at once
 //   side N     makes the input N by N, and gives the milliseconds of its first run
+//   tune N     tunes it for so many seconds, and gives the number of layers that changed
 //   run N      the median of so many runs, in milliseconds
 
 #include <iostream>
@@ -14,6 +15,7 @@
 #include "kernels_cpu/device/cpu.h"
 #include "runtime/open_engine.h"
 #include "runtime/timing.h"
+#include "runtime/tuner.h"
 
 int main(int argc, char** argv) try {
     using namespace espalier;
@@ -24,15 +26,15 @@ int main(int argc, char** argv) try {
     Graph graph = read_onnx(argv[1]);
     Random random(1);
     std::vector inputs{noise(native_input_shapes(graph).at(0), random)};
-    Session session(*engine, std::move(graph));
-    std::vector<Tensor> outputs = session.run(inputs);
+    auto session = std::make_unique<Session>(*engine, std::move(graph));
+    std::vector<Tensor> outputs = session->run(inputs);
     const double first_ms = loading.milliseconds();
 
     const auto median_ms = [&](std::int64_t runs) {
         std::vector<double> samples(runs);
         for (double& ms : samples) {
             const Stopwatch watch;
-            session.run(inputs, outputs);
+            session->run(inputs, outputs);
             ms = watch.milliseconds();
         }
         return percentile(samples, 50);
@@ -45,12 +47,20 @@ int main(int argc, char** argv) try {
                                   : measure_peak_gflops(dynamic_cast<Device&>(*engine));
         }
         if (request == "arena") {
-            const auto [arena_bytes, live_bytes] = session.memory();
+            const auto [arena_bytes, live_bytes] = session->memory();
             return static_cast<double>(arena_bytes) / static_cast<double>(live_bytes);
         }
         std::int64_t n = 0;
         if (!(std::cin >> n) || n < 1) throw std::invalid_argument("no number after " + request);
         if (request == "run") return median_ms(n);
+        if (request == "tune") {
+            const Tuning tuning = tune(*engine, session->graph(), {inputs}, static_cast<double>(n));
+            session = std::make_unique<Session>(*engine, session->graph(),
+                                                SessionOptions{.tuning = tuning});
+            session->run(inputs, outputs);
+            return static_cast<double>(std::ranges::count_if(
+                tuning, [](const TunedKernel& tuned) { return tuned.schedule.tile.has_value(); }));
+        }
         if (request != "side") throw std::invalid_argument("unknown request " + request);
         inputs[0] = noise({1, inputs[0].shape[1], n, n}, random);
         return median_ms(1);

@@ -15,9 +15,9 @@ from statistics import median
 import numpy as np
 import onnx
 
-from bench.int8_race import quantize_static
 from bench.ncnn_int8 import quantize_for_ncnn
 from bench.networks import NETWORKS, Zeros, build
+from bench.ort_int8 import quantize_static
 from bench.page import table, write_section
 from bench.peers import in_ncnn
 from bench.racing import ROOT, default_device, espalier

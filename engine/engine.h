@@ -90,7 +90,7 @@ public:
     /// Null if it has only the operators below.
     virtual IntegerEngine* integers() { return nullptr; }
 
-    // Operators. Their activations and weights are float32.
+    // Operators. Their activations and weights are float32, unless half_layers.h allows halves.
 
     /// An engine whose driver compiles, and so may crash, tells `listener` of each kernel first.
     virtual void before_binding(const std::function<void(const char* kernel)>& /*listener*/) {}

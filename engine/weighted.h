@@ -38,6 +38,10 @@ PackedWeights pack_for(Engine& engine, const ConvShape& shape, const std::vector
     return pack_weights(engine, shape, weights, weight_form(engine.info(), shape, schedule, live));
 }
 
+/// The same in halves, for `Routine::wide`.
+PackedWeights pack_halves(Engine& engine, const ConvShape& shape, std::vector<float> weights,
+                          const ConvSchedule& schedule);
+
 /// Room for a convolution's input as a matrix: the workspace; or `input` itself, which is that
 /// matrix if the window is `pointwise`.
 Buffer room_for_columns(Engine& engine, const ConvShape& shape, const Buffer& input);

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "engine/half_layers.h"
 #include "kernels_cl/conv/columns.h"
 #include "kernels_cl/conv/conv.h"
 #include "kernels_cl/conv/direct_conv.h"
@@ -69,12 +70,14 @@ Launch OpenClEngine::blend(const Blend& blend, const Buffer& x, const Buffer& y)
 
 Launch OpenClEngine::pool(const PoolShape& shape, const Buffer& x, const Buffer& y,
                           const Buffer& trace) {
-    require_floats(x, y);
+    if (!pools_halves(info(), shape) || trace) require_floats(x, y);
     return espalier::pool(*this, shape, x, y, trace);
 }
 
 Launch OpenClEngine::conv(const ConvCall& call) {
-    require_floats(call.x, call.weights.values, call.epilogue.residual, call.y);
+    if (!convolves_halves(info(), call.shape))
+        require_floats(call.x, call.epilogue.residual, call.y);
+    if (!wide()) require_floats(call.weights.values);
     return convolve(*this, call);
 }
 
@@ -86,7 +89,7 @@ Launch OpenClEngine::from_columns(const ConvShape& shape, const Buffer& columns,
 Launch OpenClEngine::transposed_depthwise(const ConvShape& shape, const Buffer& x,
                                           const Buffer& weights, const Epilogue& epilogue,
                                           const Buffer& y) {
-    require_floats(x, weights, y);
+    if (!wide()) require_floats(x, weights, y);
     return conv_depthwise_transposed(*this, shape, x, weights, epilogue, y);
 }
 

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "kernels_cl/device/device.h"
+#include "kernels_cl/integers/opencl_integers.h"
 
 namespace espalier {
 
 class OpenClEngine final : public Device {
 public:
     using Device::Device;
+
+    IntegerEngine* integers() override { return wide() ? &integers_ : nullptr; }
 
     Launch elementwise(Function function, const std::vector<Operand>& inputs,
                        const Operand& y) override;
@@ -26,6 +29,9 @@ public:
     Launch from_columns(const ConvShape& shape, const Buffer& columns, const Buffer& y) override;
     Launch transposed_depthwise(const ConvShape& shape, const Buffer& x, const Buffer& weights,
                                 const Epilogue& epilogue, const Buffer& y) override;
+
+private:
+    OpenClIntegers integers_{*this};
 };
 
 }  // namespace espalier

@@ -1,11 +1,13 @@
 #include "runtime/byte_binder.h"
 
 #include <bit>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "engine/integers/phases.h"
 #include "runtime/forward.h"
+#include "runtime/integers/byte_moves.h"
 
 namespace espalier {
 namespace {
@@ -26,21 +28,34 @@ ConvShape shape_of(const Node& node, const Shapes& shapes) {
 }
 
 ByteBlend blend_of(const IntegerLayer& layer, const Shape& input) {
-    const bool is_row = input.size() == 3;
+    // Of the last three axes, counted from the end. One that it lacks stays as it is.
+    const auto has = [&](std::size_t back) { return input.size() >= 2 + back; };
+    const auto size = [&](std::size_t back) { return has(back) ? input[input.size() - back] : 1; };
+    const auto taps = [&](std::size_t back) {
+        return has(back) ? blend_taps(*layer.node, input.size() - back, input) : AxisTaps{{{0, 1}}};
+    };
     return {plane_rows(word_shape(input)).count,
-            is_row ? 1 : input[2],
-            input.back(),
-            is_row ? AxisTaps{{{0, 1}}} : blend_taps(*layer.node, 2, input),
-            blend_taps(*layer.node, input.size() - 1, input),
+            size(3),
+            size(2),
+            size(1),
+            taps(3),
+            taps(2),
+            taps(1),
             layer.inputs[0].zero_point,
             level_factor(layer, 0),
             rounding_of(layer)};
 }
 
-MaxPool max_pool_of(const Node& node, const Shape& input) {
-    if (node.is<MaxPool>()) return std::get<MaxPool>(node.op);
-    MaxPool whole{uniform_window(input.size() - 2, 1)};
-    whole.window.kernel.assign(input.begin() + 2, input.end());
+/// Of a max pool or a median, over words.
+PoolShape pool_of_words(const Node& node, const Shape& words) {
+    if (const auto* pool = std::get_if<MaxPool>(&node.op)) return pool_shape(*pool, words);
+    if (const auto* pool = std::get_if<MedianPool>(&node.op)) return pool_shape(*pool, words);
+    PoolShape whole = pool_shape(GlobalMedianPool{}, words);
+    if (node.is<GlobalMaxPool>() && words.size() == 4) {
+        MaxPool pool{uniform_window(2, 1)};
+        pool.window.kernel = {words[2], words[3]};
+        whole.planes = pool_shape(pool, words).planes;
+    }
     return whole;
 }
 
@@ -61,6 +76,50 @@ Launch resample_words(const Call& call, const Operator& op, const ByteGrid& grid
     return bind_forward(call, resize);
 }
 
+Launch pick_in_windows(Engine& engine, const ByteStep& step, const Shape& input, const Buffer& x,
+                       const Buffer& y) {
+    PoolShape shape = pool_of_words(*step.node, word_shape(input));
+    const bool is_median = step.kind == ByteStep::median;
+    const int padding = is_median ? step.grid.value().zero_point : 0;
+    if (shape.unfolding) shape.unfolding->fill = std::bit_cast<float>(word_of_bytes(padding));
+    return reading_unfolded(
+        engine, shape.unfolding, as_words(x, input).buffer, [&](const Buffer& rows) {
+            const Buffer bytes = rows.as(rows.bytes, Element::int8);
+            return is_median ? engine.integers()->median_bytes(shape, padding, bytes, y)
+                             : engine.integers()->max_pool_bytes(shape.planes, bytes, y);
+        });
+}
+
+/// A term of another shape than the sum is first repeated to that shape.
+Launch add_terms(Engine& engine, BufferPool& pool, const ByteStep& step, const Shapes& shapes,
+                 std::vector<Buffer> terms, const Buffer& y) {
+    const Shape& whole = shapes.at(step.tensor);
+    std::vector<Launch> launches;
+    std::vector<Lease> held;
+    const auto room_for = [&](const Shape& shape) {
+        const std::int64_t words = element_count(word_shape(shape));
+        return held.emplace_back(pool.take(words))->as(channels_a_word * words, Element::int8);
+    };
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+        Shape shape = shapes.at(step.node->inputs[i]);
+        if (shape.size() != whole.size() || shape[1] != whole[1]) {
+            const Shape own = shape;
+            shape.insert(shape.begin(), whole.size() - own.size(), 1);
+            shape[1] = whole[1];
+            const Buffer from = std::exchange(terms[i], room_for(shape));
+            launches.push_back(
+                engine.integers()->move_bytes({}, repeat_bytes(own, shape), from, terms[i]));
+        }
+        if (shape == whole) continue;
+        const Operand words = as_words(std::exchange(terms[i], room_for(whole)), shape);
+        launches.push_back(engine.copy({words.buffer, broadcast(words.view, word_shape(whole))},
+                                       as_words(terms[i], whole)));
+    }
+    launches.push_back(engine.integers()->add_bytes(
+        step.layer->inputs[0].zero_point, addition_of(*step.layer, 1, terms[1]), terms[0], y));
+    return in_sequence(launches.back().name, launches);
+}
+
 }  // namespace
 
 ByteBinder::ByteBinder(Engine& engine, const Graph& graph, bool skip_zeros)
@@ -71,7 +130,7 @@ ByteBinder::ByteBinder(Engine& engine, const Graph& graph, bool skip_zeros)
     }
     for (const Node& node : graph.nodes) {
         if (has_weights(node) && !graph.scales.empty())
-            integers_.floats_because[node.name] = "only the native engine has integer kernels";
+            integers_.floats_because[node.name] = "OpenCL has integer kernels only for GPUs";
     }
 }
 
@@ -81,8 +140,8 @@ ByteSteps ByteBinder::plan(const Shapes& shapes) {
     });
 }
 
-std::vector<ByteBinder::Part> ByteBinder::parts_of(const IntegerLayer& layer,
-                                                   const Shapes& shapes) {
+std::vector<ByteBinder::Part> ByteBinder::parts_of(const IntegerLayer& layer, const Shapes& shapes,
+                                                   const std::optional<ConvSchedule>& schedule) {
     const Node& node = *layer.node;
     const ConvShape whole = shape_of(node, shapes);
     const auto levels = [&] { return levels_of(graph_, node, 1).value().values; };
@@ -90,19 +149,24 @@ std::vector<ByteBinder::Part> ByteBinder::parts_of(const IntegerLayer& layer,
     for (StridePhase& phase : node.is<ConvTranspose>() ? stride_phases(whole, levels())
                                                        : std::vector<StridePhase>{{whole}}) {
         const ConvShape& shape = phase.shape;
-        const std::tuple key{&node, size_class(engine_.info(), shape), phase.top, phase.left};
+        const Key key{&node,
+                      {size_class(engine_.info(), shape), phase.top, phase.left,
+                       schedule ? block_rows(schedule->kernel) : -1,
+                       schedule && schedule->tile ? schedule->tile->rows : 0}};
         if (!weights_.contains(key)) {
             if (phase.weights.empty()) phase.weights = levels();
-            weights_[key] =
-                pack_integers(engine_, engine_.integers()->byte_products(), shape, phase.weights,
-                              rescaling_of(graph_, layer),
-                              {layer.inputs[0].zero_point, layer.grid.has_value(), skip_zeros_});
+            weights_[key] = pack_integers(
+                engine_, engine_.integers()->byte_products(), shape, phase.weights,
+                rescaling_of(graph_, layer),
+                {layer.inputs[0].zero_point, layer.grid.has_value(), skip_zeros_, schedule});
         }
         parts.push_back({{shape.planes, shape.groups * shape.outputs, weights_.at(key),
                           layer.inputs[0].zero_point,
                           layer.grid ? std::optional(rounding_of(layer)) : std::nullopt},
                          phase.top,
                          phase.left});
+        parts.back().conv.schedule =
+            schedule.value_or(ConvSchedule{weights_.at(key).choice.kernel});
     }
     return parts;
 }
@@ -129,7 +193,7 @@ Launch ByteBinder::bind_phases(const std::vector<Part>& parts, const Planes& who
 
 Launch ByteBinder::bind_conv(const ByteStep& step, const Shapes& shapes,
                              const std::vector<Buffer>& inputs, const Buffer& y, BufferPool& pool,
-                             LayerTime& time) {
+                             LayerTime& time, const Scheduler& scheduler) {
     std::vector<Part> parts = parts_of(*step.layer, shapes);
     IntegerConv& conv = parts[0].conv;
     const ConvShape shape = shape_of(*step.node, shapes);
@@ -152,12 +216,28 @@ Launch ByteBinder::bind_conv(const ByteStep& step, const Shapes& shapes,
         filter->table = step.filter_table;
         time.macs += shape_of(*step.filter->node, shapes).macs();
     }
-    return engine_.integers()->integer_conv(conv, filter, inputs[0], y);
+    if (!engine_.info().wide()) return engine_.integers()->integer_conv(conv, filter, inputs[0], y);
+
+    const ConvKernel usual = conv.schedule.kernel;
+    std::vector kernels{usual};
+    for (const std::int64_t rows : {0, 1, 4}) {
+        if (skip_zeros_ && *time.zeros > 0 && rows != block_rows(usual))
+            kernels.push_back(sparse_kernel(rows));
+    }
+    const auto bind_under = [&](const ConvSchedule& schedule) {
+        IntegerConv chosen = conv;
+        chosen.schedule = schedule;
+        if (schedule != conv.schedule)
+            chosen.weights = parts_of(*step.layer, shapes, schedule)[0].conv.weights;
+        return engine_.integers()->integer_conv(chosen, {}, inputs[0], y);
+    };
+    return scheduler({step.node->name, shapes.at(step.node->inputs[0]), conv.in_words(), kernels,
+                      Routine::wide, y, bind_under});
 }
 
 Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
                         const std::vector<Buffer>& inputs, const Buffer& y, BufferPool& pool,
-                        LayerTime& time) {
+                        LayerTime& time, const Scheduler& scheduler) {
     IntegerEngine& engine = *engine_.integers();
     const Buffer& x = inputs[0];
     const Shape& input = shapes.at(step.node->inputs[0]);
@@ -168,10 +248,9 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
         case ByteStep::decode:
             return engine.to_floats(channel_rows(output), integers_.grids.at(step.tensor), x, y);
         case ByteStep::conv:
-            return bind_conv(step, shapes, inputs, y, pool, time);
+            return bind_conv(step, shapes, inputs, y, pool, time, scheduler);
         case ByteStep::add:
-            return engine.add_bytes(step.layer->inputs[0].zero_point,
-                                    addition_of(*step.layer, 1, inputs[1]), x, y);
+            return add_terms(engine_, pool, step, shapes, inputs, y);
         case ByteStep::average:
             return engine.average_bytes(
                 plane_rows(word_shape(input)), step.layer->inputs[0].zero_point,
@@ -179,12 +258,8 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
         case ByteStep::blend:
             return engine.blend_bytes(blend_of(*step.layer, input), x, y);
         case ByteStep::max_pool:
-            return engine.max_pool_bytes(
-                pool_shape(max_pool_of(*step.node, input), word_shape(input)).planes, x, y);
         case ByteStep::median:
-            return engine.median_bytes(
-                pool_shape(std::get<MedianPool>(step.node->op), word_shape(input)),
-                step.grid.value().zero_point, x, y);
+            return pick_in_windows(engine_, step, input, x, y);
         case ByteStep::resample:
             return {"int8_copy",
                     resample_words({engine_, pool, {as_words(x, input)}, as_words(y, output)},

@@ -5,6 +5,7 @@
 #include "runtime/buffer_pool.h"
 #include "runtime/integers/byte_steps.h"
 #include "runtime/layer_time.h"
+#include "runtime/tunable.h"
 
 namespace espalier {
 
@@ -20,7 +21,10 @@ public:
 
     /// It notes in `time` what it knows of the layer.
     Launch bind(const ByteStep& step, const Shapes& shapes, const std::vector<Buffer>& inputs,
-                const Buffer& y, BufferPool& pool, LayerTime& time);
+                const Buffer& y, BufferPool& pool, LayerTime& time, const Scheduler& scheduler);
+
+    /// Launches keep the weights that they use.
+    void forget_weights() { weights_.clear(); }
 
 private:
     /// One for each phase, if it is transposed.
@@ -29,9 +33,11 @@ private:
         std::int64_t top = 0, left = 0;
     };
 
-    std::vector<Part> parts_of(const IntegerLayer& layer, const Shapes& shapes);
+    std::vector<Part> parts_of(const IntegerLayer& layer, const Shapes& shapes,
+                               const std::optional<ConvSchedule>& schedule = {});
     Launch bind_conv(const ByteStep& step, const Shapes& shapes, const std::vector<Buffer>& inputs,
-                     const Buffer& y, BufferPool& pool, LayerTime& time);
+                     const Buffer& y, BufferPool& pool, LayerTime& time,
+                     const Scheduler& scheduler);
     Launch bind_phases(const std::vector<Part>& parts, const Planes& whole, const Buffer& x,
                        const Buffer& y, BufferPool& pool);
 
@@ -39,8 +45,9 @@ private:
     const Graph& graph_;
     bool skip_zeros_;
     IntegerLayers integers_;
-    /// By layer, `size_class`, and the first output of its phase.
-    std::map<std::tuple<const Node*, int, std::int64_t, std::int64_t>, IntegerWeights> weights_;
+    /// By layer, `size_class`, the first output of its phase, and any schedule's kernel and rows.
+    using Key = std::pair<const Node*, std::array<std::int64_t, 5>>;
+    std::map<Key, IntegerWeights> weights_;
 };
 
 }  // namespace espalier

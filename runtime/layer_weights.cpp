@@ -19,11 +19,12 @@ std::vector<float> column_values(const Tensor& weight) {
 
 }  // namespace
 
-LayerWeights::LayerWeights(Engine& engine, const Graph& graph, const Node& node)
+LayerWeights::LayerWeights(Engine& engine, const Graph& graph, const Node& node, bool in_halves)
     : engine_(engine),
       node_(node),
       weight_(graph.constants.at(weight_name(node))),
       column_values_(node.is<ConvTranspose>() ? column_values(weight_) : std::vector<float>{}),
+      in_halves_(in_halves),
       zero_fraction_(static_cast<double>(count_zeros(weight_)) /
                      static_cast<double>(weight_.values.size())),
       bias_(node.inputs.size() > 2 ? engine.upload(graph.constants.at(node.inputs[2]).values)
@@ -47,20 +48,18 @@ const Buffer& LayerWeights::plain() {
 }
 
 StoredWeights LayerWeights::candidates(const Shape& input) {
-    if (runs_depthwise(engine_.info(), window_shape(input))) return {};
+    if (runs_depthwise(window_shape(input))) return {};
     if (stored_.empty()) stored_ = count_stored_weights(product(input), product_values());
     return stored_;
 }
 
-bool LayerWeights::takes_tile(const Shape& input) const {
-    return !runs_depthwise(engine_.info(), window_shape(input)) &&
-           takes_packed_weights(routine_for(engine_.info(), product(input)));
-}
-
-void LayerWeights::keep_only(ConvKernel kernel) {
-    std::erase_if(packed_,
-                  [&](const auto& form) { return std::get<ConvKernel>(form.first) != kernel; });
-    if (kernel != ConvKernel::dense) plain_ = {};
+std::optional<Routine> LayerWeights::tiled_routine(const Shape& input) const {
+    const DeviceInfo& device = engine_.info();
+    if (runs_depthwise(window_shape(input))) {
+        return device.wide() && node_.is<Conv>() ? std::optional(Routine::depthwise) : std::nullopt;
+    }
+    const Routine routine = routine_for(device, product(input));
+    return takes_packed_weights(routine) ? std::optional(routine) : std::nullopt;
 }
 
 PackedWeights LayerWeights::weights_for(const ConvShape& shape, const ConvSchedule& schedule) {
@@ -69,9 +68,11 @@ PackedWeights LayerWeights::weights_for(const ConvShape& shape, const ConvSchedu
     const std::int64_t side = routine == Routine::winograd ? winograd_side(device, shape) : 0;
     if (side == 0 && !takes_packed_weights(routine)) return {.values = plain()};
     const Tile tile = tile_for(device, shape, schedule);
-    const FormKey key{schedule.kernel, tile.rows, tile.vectors, side};
-    if (!packed_.contains(key))
-        packed_.emplace(key, pack_for(engine_, shape, product_values(), schedule));
+    const FormKey key{schedule.kernel, tile.rows, device.wide() ? 0 : tile.vectors, side};
+    if (!packed_.contains(key)) {
+        packed_.emplace(key, in_halves_ ? pack_halves(engine_, shape, product_values(), schedule)
+                                        : pack_for(engine_, shape, product_values(), schedule));
+    }
     return packed_.at(key);
 }
 
@@ -87,7 +88,7 @@ Launch LayerWeights::bind(const ConvSchedule& schedule, const Shape& input, cons
     if (!node_.is<ConvTranspose>())
         return engine_.conv(
             {shape, schedule, x, weights_for(shape, schedule), epilogue, y.buffer, neighbours});
-    if (runs_depthwise(engine_.info(), shape))
+    if (runs_depthwise(shape))
         return engine_.transposed_depthwise(shape, x, plain(), epilogue, y.buffer);
 
     const Launch sums =

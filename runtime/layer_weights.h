@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/conv/kernel_choice.h"
+#include "engine/conv/routine.h"
 #include "engine/engine.h"
 
 namespace espalier {
@@ -10,7 +11,7 @@ namespace espalier {
 class LayerWeights {
 public:
     /// `node` and its constants must outlive this.
-    LayerWeights(Engine& engine, const Graph& graph, const Node& node);
+    LayerWeights(Engine& engine, const Graph& graph, const Node& node, bool in_halves);
 
     /// The convolution that the dense and sparse kernels run on an input of this shape. For a
     /// transposed one, that is its `column_product`.
@@ -19,8 +20,8 @@ public:
     /// The kernels that can run it on such an input; nothing where only a dense one can.
     StoredWeights candidates(const Shape& input);
 
-    /// Whether its dense kernel heeds the tile and the work-group of a schedule.
-    bool takes_tile(const Shape& input) const;
+    /// That of its dense kernel, if that heeds the tile and the work-group of a schedule.
+    std::optional<Routine> tiled_routine(const Shape& input) const;
 
     /// `epilogue` has no bias, which is the layer's own.
     /// `x` has the shape `input`, unless a neighbour comes first.
@@ -29,9 +30,6 @@ public:
 
     /// For a depthwise convolution that runs inside the kernel of the next layer.
     Neighbours::Depthwise as_neighbour(const Shape& input, Epilogue epilogue);
-
-    /// Frees the forms of the other kernels.
-    void keep_only(ConvKernel kernel);
 
     double zero_fraction() const { return zero_fraction_; }
 
@@ -46,6 +44,7 @@ private:
     const Tensor& weight_;
     /// For a transposed convolution: the weight as [output, tap][input].
     std::vector<float> column_values_;
+    bool in_halves_;
     double zero_fraction_;
     Buffer bias_;
     StoredWeights stored_;

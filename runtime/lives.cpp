@@ -2,9 +2,25 @@
 
 #include <algorithm>
 
+#include "engine/conv/routine.h"
+#include "engine/half_layers.h"
 #include "engine/tensor/layout.h"
 
 namespace espalier {
+namespace {
+
+bool takes_halves(const DeviceInfo& device, const Node& node, const Shapes& shapes) {
+    const Shape& input = shapes.at(node.inputs[0]);
+    if (const auto* pool = std::get_if<MaxPool>(&node.op))
+        return pools_halves(device, pool_shape(*pool, input));
+    if (const auto* pool = std::get_if<AveragePool>(&node.op))
+        return pools_halves(device, pool_shape(*pool, input));
+    if (!has_weights(node)) return false;
+    const ConvShape shape = conv_shape_of(node, input, shapes.at(weight_name(node)));
+    return convolves_halves(device, shape) && (!node.is<ConvTranspose>() || runs_depthwise(shape));
+}
+
+}  // namespace
 
 bool needs_no_launch(const Step& step, const Shapes& shapes) {
     return step.bytes == nullptr &&
@@ -45,6 +61,24 @@ Activations trace_lives(const Graph& graph, const Shapes& shapes, const std::vec
     }
     for (const std::string& output : graph.outputs) read(output, end);
     return traced;
+}
+
+void store_as_halves(const DeviceInfo& device, const Graph& graph, const Shapes& shapes,
+                     const std::vector<Step>& steps, Activations& activations) {
+    for (Life& life : activations.lives) life.element = Element::float16;
+    const auto keep_floats = [&](const std::string& tensor) {
+        const auto found = activations.life_of.find(tensor);
+        if (found != activations.life_of.end())
+            activations.lives[found->second].element = Element::float32;
+    };
+    for (const Input& input : graph.inputs) keep_floats(input.name);
+    std::ranges::for_each(graph.outputs, keep_floats);
+    for (const Step& step : steps) {
+        if (needs_no_launch(step, shapes) || takes_halves(device, *step.node, shapes)) continue;
+        std::ranges::for_each(step.inputs, keep_floats);
+        keep_floats(step.ending.residual);
+        keep_floats(step.output);
+    }
 }
 
 }  // namespace espalier

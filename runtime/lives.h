@@ -17,4 +17,9 @@ struct Activations {
 
 Activations trace_lives(const Graph& graph, const Shapes& shapes, const std::vector<Step>& steps);
 
+/// Makes halves of the tensors that every step round them can take so. The graph's inputs and
+/// outputs stay floats.
+void store_as_halves(const DeviceInfo& device, const Graph& graph, const Shapes& shapes,
+                     const std::vector<Step>& steps, Activations& activations);
+
 }  // namespace espalier

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "engine/fastest.h"
+#include "graph/reference/halves.h"
 #include "graph/rewrite.h"
 #include "graph/sharing.h"
 #include "runtime/forward.h"
-#include "runtime/lives.h"
 
 namespace espalier {
 namespace {
@@ -47,6 +46,7 @@ struct Session::Binder {
     Engine& engine;
     /// Of the step's own node, which comes after any depthwise convolution.
     const Shape& input;
+    const Scheduler& scheduler;
 
     Epilogue epilogue_of(const Ending& ending) const {
         return {{},
@@ -57,7 +57,9 @@ struct Session::Binder {
     }
 
     LayerWeights& weights_of(const Node& node) const {
-        return session.weights_.try_emplace(node.name, engine, session.graph_, node).first->second;
+        return session.weights_
+            .try_emplace(node.name, engine, session.graph_, node, session.in_halves_)
+            .first->second;
     }
 
     Launch bind(LayerWeights& weights, const ConvSchedule& schedule) const {
@@ -71,59 +73,25 @@ struct Session::Binder {
                             call.y);
     }
 
-    /// A sparse kernel must win clearly.
-    ConvSchedule measure(LayerWeights& weights, const StoredWeights& stored) const {
-        std::vector<ConvSchedule> schedules;
-        std::vector<Launch> launches;
-        for (const auto& [kernel, count] : stored) {
-            if (kernel != ConvKernel::dense && count >= stored.at(ConvKernel::dense)) continue;
-            launches.push_back(bind(weights, schedules.emplace_back(ConvSchedule{kernel})));
-        }
-        const ConvSchedule fastest = schedules[clear_winner(least_ms(engine, launches, 9), 1.03)];
-        weights.keep_only(fastest.kernel);
-        return fastest;
-    }
-
-    /// What was stored for this layer, or is measured now, if it can be followed.
-    std::optional<ConvSchedule> tuned_schedule(LayerWeights& weights,
-                                               const StoredWeights& stored) const {
-        SessionOptions& options = session.options_;
-        TunedKernel work{tuning_name(engine.info()), step.node->name, input};
-        if (options.tune && !stored.empty()) {
-            work.schedule = measure(weights, stored);
-            record_kernel(options.tuning, work);
-        }
-        const std::optional<ConvSchedule> found = find_schedule(options.tuning, work);
-        if (!found || !can_run(engine.info(), *found)) return {};
-        const bool has_choice = stored.contains(found->kernel);
-        const bool shapes_dense = found->kernel == ConvKernel::dense && *found != ConvSchedule{} &&
-                                  weights.takes_tile(input);
-        return has_choice || shapes_dense ? found : std::nullopt;
-    }
-
     /// It notes in `layer` how it chose.
     Launch bind_best(LayerWeights& weights) const {
         const bool has_zeros = weights.zero_fraction() > 0;
         const bool may_skip = has_zeros && session.options_.skip_zeros;
         const StoredWeights stored = may_skip ? weights.candidates(input) : StoredWeights{};
-        if (has_zeros && stored.empty())
-            layer.dense_because = may_skip ? "depthwise has no sparse kernel" : "asked for";
-        if (const std::optional<ConvSchedule> tuned = tuned_schedule(weights, stored)) {
-            if (!stored.empty() && tuned->kernel == ConvKernel::dense)
-                layer.dense_because = "measured to be faster";
-            try {
-                layer.tuned = true;
-                return bind(weights, *tuned);
-            } catch (const InputError&) {
-                if (!tuned->tile) throw;
-                layer.tuned = false;  // The tile needs more local memory than there is.
-                return bind(weights, {tuned->kernel});
-            }
+        KernelChoice choice;
+        if (!stored.empty()) {
+            choice = choose_kernel(engine.info(), weights.product(input), stored);
+        } else if (has_zeros) {
+            choice.dense_because = may_skip ? "depthwise has no sparse kernel" : "asked for";
         }
-        if (stored.empty()) return bind(weights, {});
-        const KernelChoice choice = choose_kernel(engine.info(), weights.product(input), stored);
         layer.dense_because = choice.dense_because;
-        return bind(weights, {choice.kernel});
+        std::vector kernels{choice.kernel};
+        for (const auto& [kernel, count] : stored) {
+            if (kernel != choice.kernel) kernels.push_back(kernel);
+        }
+        return scheduler({step.node->name, input, weights.product(input), kernels,
+                          weights.tiled_routine(input), call.y.buffer,
+                          [&](const ConvSchedule& schedule) { return bind(weights, schedule); }});
     }
 
     Launch operator()(const OneOf<Conv, ConvTranspose, Linear> auto&) const {
@@ -164,6 +132,7 @@ Session::Session(Engine& engine, Graph graph, SessionOptions options)
     : engine_(engine),
       graph_(ready_to_run(std::move(graph))),
       options_(std::move(options)),
+      in_halves_(asks_for_halves(graph_) && engine.info().wide()),
       bytes_(engine, graph_, options_.skip_zeros),
       arena_(engine) {}
 
@@ -194,14 +163,54 @@ void Session::reserve(const std::vector<Shape>& inputs) {
     const Shapes shapes = infer_shapes(graph_, inputs);
     const ByteSteps bytes = bytes_.plan(shapes);
     arena_.place(
-        trace_lives(graph_, shapes, inference_steps(engine_.info(), graph_, shapes, bytes)).lives,
+        activations_of(shapes, inference_steps(engine_.info(), graph_, shapes, bytes)).lives,
         [&] { plans_.clear(); });
 }
 
-Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes& shapes) {
+void Session::choose_schedules(const std::vector<Tensor>& inputs, const Chooser& choose) {
+    plans_.clear();
+    const Choosing choosing{inputs, choose};
+    make_plan(shapes_of(inputs), infer_shapes(graph_, shapes_of(inputs)), &choosing);
+}
+
+Activations Session::activations_of(const Shapes& shapes, const std::vector<Step>& steps) const {
+    Activations activations = trace_lives(graph_, shapes, steps);
+    if (in_halves_) store_as_halves(engine_.info(), graph_, shapes, steps, activations);
+    return activations;
+}
+
+Launch Session::bind_tuned(const Tunable& layer, const Choosing* choosing, LayerTime& time) {
+    const DeviceInfo& device = engine_.info();
+    const bool has_kernels = layer.kernels.size() > 1;
+    TunedKernel work{tuning_name(device), layer.layer, layer.input, {}, device.driver};
+    if (choosing != nullptr && (has_kernels || (layer.routine && !is_native(device)))) {
+        work.schedule = choosing->choose(layer);
+        TunedKernel kept = work;
+        if (is_native(device)) kept.driver.clear();
+        record_kernel(options_.tuning, kept);
+    }
+    const std::optional<ConvSchedule> found = find_schedule(options_.tuning, work);
+    if (!found || !can_run(device, *found) ||
+        std::ranges::count(layer.kernels, found->kernel) == 0 ||
+        (!has_kernels && (!layer.routine || (is_native(device) && !found->tile))))
+        return layer.bind({layer.kernels[0]});
+    if (has_kernels)
+        time.dense_because = found->kernel == ConvKernel::dense ? "measured to be faster" : "";
+    try {
+        Launch launch = layer.bind(*found);
+        time.tuned = true;
+        return launch;
+    } catch (const InputError&) {
+        if (!found->tile) throw;
+        return layer.bind({found->kernel});  // The tile needs more local memory than there is.
+    }
+}
+
+Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes& shapes,
+                                 const Choosing* choosing) {
     const ByteSteps bytes = bytes_.plan(shapes);
     const std::vector<Step> steps = inference_steps(engine_.info(), graph_, shapes, bytes);
-    const Activations activations = trace_lives(graph_, shapes, steps);
+    const Activations activations = activations_of(shapes, steps);
     const std::vector<Buffer> buffers = arena_.place(activations.lives, [&] { plans_.clear(); });
     const auto operand = [&](const std::string& tensor) {
         return activation(buffers[activations.life_of.at(tensor)], shapes.at(tensor));
@@ -211,7 +220,13 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
     for (const Input& input : graph_.inputs) plan.inputs.push_back(operand(input.name));
     for (const std::string& output : graph_.outputs) plan.outputs.push_back(operand(output));
 
+    for (std::size_t i = 0; choosing != nullptr && i < inputs.size(); ++i)
+        write_activation(engine_, plan.inputs[i].buffer, choosing->inputs[i]);
+
     BufferPool pool(engine_);
+    const Scheduler scheduler = [&](const Tunable& layer) {
+        return bind_tuned(layer, choosing, plan.layers.back());
+    };
     const auto bind_floats = [&](const Step& step, LayerTime& layer) {
         const Node& node = *step.node;
         Call call{engine_, pool, {}, operand(step.output)};
@@ -229,9 +244,9 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
         if (bytes.floats_because.contains(node.name))
             layer.floats_because = bytes.floats_because.at(node.name);
         plan.results.push_back({step.output, call.y});
-        return std::visit(
-            Binder{*this, step, call, residual, layer, engine_, shapes.at(node.inputs[0])},
-            node.op);
+        return std::visit(Binder{*this, step, call, residual, layer, engine_,
+                                 shapes.at(node.inputs[0]), scheduler},
+                          node.op);
     };
     const auto bind_bytes = [&](const ByteStep& step, LayerTime& layer) {
         std::vector<Buffer> read;
@@ -241,7 +256,7 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
         const Buffer& y = buffers[activations.life_of.at(step.output)];
         plan.results.push_back({step.tensor, activation(y, shapes.at(step.tensor)), step.grid,
                                 step.kind != ByteStep::encode});
-        return bytes_.bind(step, shapes, read, y, pool, layer);
+        return bytes_.bind(step, shapes, read, y, pool, layer, scheduler);
     };
     for (const Step& step : steps) {
         if (needs_no_launch(step, shapes)) continue;
@@ -258,6 +273,14 @@ Session::Plan Session::make_plan(const std::vector<Shape>& inputs, const Shapes&
         plan.exact = plan.exact && bytes_.is_used() &&
                      (step.bytes != nullptr || keeps_values(*step.node) || rounds(*step.node));
         layer.kernel = plan.launches.back().name;
+        if (in_halves_ &&
+            (layer.zeros || plan.results.back().place.buffer.element == Element::float16))
+            layer.kernel += "_half";
+        if (choosing == nullptr) continue;
+        plan.launches.back().enqueue();
+        engine_.wait();
+        weights_.clear();  // They hold every form that was tried.
+        bytes_.forget_weights();
     }
     return plan;
 }

@@ -9,6 +9,7 @@
 #include "runtime/arena.h"
 #include "runtime/byte_binder.h"
 #include "runtime/layer_weights.h"
+#include "runtime/lives.h"
 #include "runtime/tuning.h"
 
 namespace espalier {
@@ -18,8 +19,6 @@ struct SessionOptions {
     bool skip_zeros = true;
     /// Measured schedules. Those for other devices and sizes are passed over.
     Tuning tuning;
-    /// Measures them now, at each size that is run.
-    bool tune = false;
 };
 
 struct ActivationMemory {
@@ -60,6 +59,12 @@ public:
     /// A slow run, which stops after each kernel. Later ones read what `visit` leaves.
     std::vector<Tensor> run_in_steps(const std::vector<Tensor>& inputs, const StepVisitor& visit);
 
+    using Chooser = std::function<ConvSchedule(const Tunable&)>;
+
+    /// A slow run, in which `choose` is asked about each layer that has a choice, once its inputs
+    /// are in place. The answers join the `tuning`.
+    void choose_schedules(const std::vector<Tensor>& inputs, const Chooser& choose);
+
     /// Compiles and allocates for these shapes, as the first `run` on them otherwise does.
     void prepare(const std::vector<Shape>& inputs);
 
@@ -67,6 +72,8 @@ public:
     void reserve(const std::vector<Shape>& inputs);
 
     bool has_integer_layers() const { return bytes_.is_used(); }
+
+    bool runs_in_halves() const { return in_halves_; }
 
     /// Whether, at the last shapes, every kernel works on bytes or only moves values.
     bool is_exact() const { return !plans_.empty() && plans_.front().exact; }
@@ -114,7 +121,17 @@ private:
         std::optional<ByteGrid> input_grid;
     };
 
-    Plan make_plan(const std::vector<Shape>& inputs, const Shapes& shapes);
+    /// A run of `choose_schedules`.
+    struct Choosing {
+        const std::vector<Tensor>& inputs;
+        const Chooser& choose;
+    };
+
+    Activations activations_of(const Shapes& shapes, const std::vector<Step>& steps) const;
+    Plan make_plan(const std::vector<Shape>& inputs, const Shapes& shapes,
+                   const Choosing* choosing = nullptr);
+    /// Under the tuning if it can be followed, which it then notes in `time`.
+    Launch bind_tuned(const Tunable& layer, const Choosing* choosing, LayerTime& time);
     /// Makes the launches from number `first` on, and reads the outputs.
     void finish(std::size_t first, std::vector<Tensor>& outputs, bool may_lend);
     bool lend(const Operand& place, const Tensor& tensor);
@@ -123,6 +140,7 @@ private:
     Engine& engine_;
     Graph graph_;
     SessionOptions options_;
+    bool in_halves_;
 
     ByteBinder bytes_;
     std::map<std::string, LayerWeights> weights_;

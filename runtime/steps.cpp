@@ -114,7 +114,7 @@ private:
         const auto source = std::ranges::find(earlier, step.inputs[0], &Step::output);
         if (!shape.planes.pointwise() || shape.groups != 1 || source == earlier.end() ||
             readings_[source->output] != 1 || source->bytes != nullptr ||
-            !source->node->is<Conv>() || !runs_depthwise(*device_, shape_of(*source->node)) ||
+            !source->node->is<Conv>() || !runs_depthwise(shape_of(*source->node)) ||
             !source->ending.residual.empty() || !source->ending.slopes.empty())
             return;
         step.depthwise = source->node;

@@ -9,7 +9,8 @@ namespace {
 
 auto same_work_as(const TunedKernel& one) {
     return [&](const TunedKernel& other) {
-        return one.layer == other.layer && one.input == other.input && one.device == other.device;
+        return one.layer == other.layer && one.input == other.input && one.device == other.device &&
+               (other.driver.empty() || other.driver == one.driver);
     };
 }
 
@@ -30,7 +31,9 @@ std::optional<ConvSchedule> find_schedule(const Tuning& tuning, const TunedKerne
 }
 
 void record_kernel(Tuning& tuning, const TunedKernel& tuned) {
-    std::erase_if(tuning, same_work_as(tuned));
+    std::erase_if(tuning, [&](const TunedKernel& other) {
+        return same_work_as(tuned)(other) || same_work_as(other)(tuned);
+    });
     tuning.push_back(tuned);
 }
 

@@ -15,16 +15,18 @@ struct TunedKernel {
     std::string layer;
     Shape input;
     ConvSchedule schedule;
+    /// The build of the driver that a tile was measured on. If it is empty, any will do.
+    std::string driver;
 
     bool operator==(const TunedKernel&) const = default;
 };
 
 using Tuning = std::vector<TunedKernel>;
 
-/// All that a choice depends on. It leaves out the driver's version, so that a pack stays tuned.
+/// All that the choice of a kernel depends on.
 std::string tuning_name(const DeviceInfo& device);
 
-/// The schedule recorded for the device, layer and input of `wanted`.
+/// The schedule recorded for the device, driver, layer and input of `wanted`.
 std::optional<ConvSchedule> find_schedule(const Tuning& tuning, const TunedKernel& wanted);
 
 /// Replaces any earlier choice for the same device, layer and input.

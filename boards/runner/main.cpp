@@ -19,7 +19,8 @@ namespace espalier {
 namespace {
 
 constexpr const char* usage = R"(Usage:
-  espalier-runner time PACK [--runs N | --seconds S] [--tune] [--dense] [--against DENSE_PACK]
+  espalier-runner time PACK [--runs N | --seconds S] [--dense] [--against DENSE_PACK]
+                            [--tune [--tune-seconds S]]
   espalier-runner selftest
   espalier-runner devices
 Each takes:
@@ -65,6 +66,8 @@ Request parse_request(const std::vector<std::string>& arguments) {
             request.options.count.seconds = parse_positive<double>(word, value());
         } else if (word == "--tune") {
             request.options.tune = true;
+        } else if (word == "--tune-seconds") {
+            request.options.tune_seconds = parse_positive<double>(word, value());
         } else if (word == "--dense") {
             request.options.skip_zeros = false;
         } else if (word == "--against") {

@@ -17,13 +17,11 @@ Measurement about(const Pack& pack, EngineKind kind) {
 }
 
 /// Apart, so that its time and the losing kernels' memory stay out of the figures.
-Tuning tune_for(Engine& engine, const Pack& pack, const Notify& notify) {
-    Session tuner(engine, pack.graph, {.tune = true});
-    for (const TestCase& test : pack.tests) {
-        notify(fmt::format("tuning at {}", format_shape(test.inputs[0].shape)));
-        tuner.run(test_inputs(test));
-    }
-    return tuner.tuning();
+Tuning tune_for(Engine& engine, const Pack& pack, double seconds, const Notify& notify) {
+    std::vector<std::vector<Tensor>> inputs;
+    inputs.reserve(pack.tests.size());
+    for (const TestCase& test : pack.tests) inputs.push_back(test_inputs(test));
+    return tune(engine, pack.graph, inputs, seconds, notify);
 }
 
 /// One model, from its first run to its figures.
@@ -123,7 +121,8 @@ Measurements measure_on(Engine& engine, Pack pack, const MeasureOptions& options
     const auto shapes_in = [](const TestCase& test) { return shapes_of(test.inputs); };
     if (dense && !std::ranges::equal(pack.tests, dense->tests, {}, shapes_in, shapes_in))
         throw InputError("the two packs have tests of other shapes\n  pack both with one --shape");
-    const Tuning tuning = options.tune ? tune_for(engine, pack, notify) : Tuning{};
+    const Tuning tuning =
+        options.tune ? tune_for(engine, pack, options.tune_seconds, notify) : Tuning{};
     if (options.tune) pack.tuning = tuning;
     std::list<Entrant> entrants;
     Measurement& result =

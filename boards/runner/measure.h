@@ -5,6 +5,7 @@
 #include "runtime/engine_choice.h"
 #include "runtime/pack/pack.h"
 #include "runtime/timing.h"
+#include "runtime/tuner.h"
 
 namespace espalier {
 
@@ -13,6 +14,7 @@ struct MeasureOptions {
     bool tune = false;
     /// As in `SessionOptions`.
     bool skip_zeros = true;
+    double tune_seconds = default_tuning_seconds;
 };
 
 struct ShapeResult {

@@ -63,12 +63,14 @@ STORED(ConvSchedule, kernel, tile, work_group)
 /// The schedule's fields lie beside the others, and those that are not set are left out.
 void to_json(nlohmann::json& stored, const TunedKernel& tuned) {
     stored = {{"device", tuned.device}, {"layer", tuned.layer}, {"input", tuned.input}};
+    if (!tuned.driver.empty()) stored["driver"] = tuned.driver;
     stored.merge_patch(tuned.schedule);
 }
 
 void from_json(const nlohmann::json& stored, TunedKernel& tuned) {
     tuned = {stored.at("device").get<std::string>(), stored.at("layer").get<std::string>(),
-             stored.at("input").get<Shape>(), stored.get<ConvSchedule>()};
+             stored.at("input").get<Shape>(), stored.get<ConvSchedule>(),
+             stored.value("driver", "")};
 }
 
 STORED(Measurement, engine, device, no_device_because, architecture, model, model_bytes,

@@ -123,10 +123,14 @@ Measurements Board::measure(const Pack& pack, const MeasureOptions& options,
         profile_.transport == Transport::qemu ? RunCount{1} : options.count;
     if (runs) request.insert(request.end(), {"--runs", std::to_string(*runs)});
     if (seconds) request.insert(request.end(), {"--seconds", fmt::format("{}", *seconds)});
-    if (options.tune && profile_.transport != Transport::qemu) request.emplace_back("--tune");
+    const bool tunes = options.tune && profile_.transport != Transport::qemu;
+    if (tunes) request.emplace_back("--tune");
+    if (tunes && options.tune_seconds != default_tuning_seconds)
+        request.insert(request.end(), {"--tune-seconds", fmt::format("{}", options.tune_seconds)});
     if (!options.skip_zeros) request.emplace_back("--dense");
     const double extra_s =
-        seconds.value_or(0) * static_cast<double>(pack.tests.size() * packs.size());
+        seconds.value_or(0) * static_cast<double>(pack.tests.size() * packs.size()) +
+        (tunes ? options.tune_seconds : 0);
 
     RunnerReport report = ask(request, extra_s);
     for (const auto& [bytes, placed] : packs) {

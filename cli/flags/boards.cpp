@@ -35,6 +35,7 @@ void add_time(CommandLine& line) {
     add_model(flags, request.model, false);
     add_board_access(flags, request.board);
     add_test_shapes(flags, request.shapes);
+    add_half(flags, request.model);
     flags
         .add_option("--runs", request.runs,
                     "Timed runs; by default as many as fit in a second, from 20 to 1000")
@@ -45,7 +46,10 @@ void add_time(CommandLine& line) {
         ->type_name("S")
         ->excludes("--runs");
     flags.add_flag("--tune", request.tune,
-                   "Measure each pruned layer's kernels, and remember the fastest");
+                   "Search for each layer's fastest kernel and tile, and remember them");
+    flags.add_option("--tune-seconds", request.tune_seconds, "How long to search; by default 60")
+        ->type_name("S")
+        ->needs("--tune");
     flags
         .add_option("--command", request.command,
                     "For a vendor's runtime: prints the milliseconds of $ESPALIER_MODEL")

@@ -105,6 +105,7 @@ void add_eval(CommandLine& line) {
     add_sized_model(flags, request.model);
     add_data_config(flags, request.config, false);
     add_data_hints(flags, request.data, false);
+    add_half(flags, request.model);
     add_engine(flags, request.engine, false);
 }
 

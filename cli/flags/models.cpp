@@ -46,6 +46,7 @@ void add_infer(CommandLine& line) {
         ->required()
         ->type_name("Y.npy");
     flags.add_flag("--keep-size", request.keep_size, "Do not resize images to the model's size");
+    add_half(flags, request.model);
     add_engine(flags, request.engine);
 }
 
@@ -57,6 +58,7 @@ void add_pack(CommandLine& line) {
         ->required()
         ->type_name("OUT.pack");
     add_test_shapes(flags, request.shapes);
+    add_half(flags, request.model);
 }
 
 }  // namespace espalier

@@ -26,6 +26,10 @@ void add_sized_model(CLI::App& flags, ModelRequest& model) {
     add_input_shapes(flags, model.input_shapes);
 }
 
+void add_half(CLI::App& flags, ModelRequest& model) {
+    flags.add_flag("--half", model.half, "On a GPU, use floats of 16 bits: faster, and less exact");
+}
+
 void add_weights(CLI::App& flags, std::optional<std::string>& weights) {
     flags.add_option("--weights", weights, "The weights of a Caffe network")
         ->type_name("X.caffemodel");

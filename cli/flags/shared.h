@@ -10,6 +10,7 @@ namespace espalier {
 void add_model(CLI::App& flags, ModelRequest& model, bool required = true);
 /// With a --shape that replaces its own.
 void add_sized_model(CLI::App& flags, ModelRequest& model);
+void add_half(CLI::App& flags, ModelRequest& model);
 void add_weights(CLI::App& flags, std::optional<std::string>& weights);
 void add_input_shapes(CLI::App& flags, std::vector<std::string>& shapes);
 /// A --shape that may come again for each size.

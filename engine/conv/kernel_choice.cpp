@@ -29,7 +29,7 @@ double weight_cost(ConvKernel kernel, const DeviceInfo& device, const ConvShape&
     const bool wide = device.wide();
     const std::int64_t vectors = divide_up(shape.planes.output_pixels(), device.lanes());
     // Dense dot products fill their vectors, where the others have one pixel in each.
-    if (runs_as_dot_products(shape) && kernel != ConvKernel::dense)
+    if (!wide && runs_as_dot_products(shape) && kernel != ConvKernel::dense)
         return kernel == ConvKernel::sparse ? 24 : 8;
     if (is_native(device) && kernel != ConvKernel::dense)
         return native_cost(kernel, shape, vectors) / winograd_share(device, shape);

@@ -34,10 +34,15 @@ struct WeightLists {
     std::vector<Weight> values;
 };
 
+/// In halves, each weight is under 1 over this, so that a sum of so many products cannot overflow.
+inline constexpr std::int64_t most_half_products = 16;
+
 /// The same lists on a device.
 struct PackedWeights {
     WeightForm form;
     Buffer starts, positions, values;
+    /// If the values are halves: the power of two that each output channel's sum is multiplied by.
+    Buffer scales;
 
     std::int64_t entries() const { return values.size() / form.rows; }
 };

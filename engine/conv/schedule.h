@@ -40,7 +40,7 @@ struct WorkGroup {
     bool operator==(const WorkGroup&) const = default;
 };
 
-/// A part that is left out takes the default of routine.h.
+/// A part that is left out takes the default of routine.h or wide_schedule.h.
 struct ConvSchedule {
     ConvKernel kernel = ConvKernel::dense;
     std::optional<Tile> tile;

@@ -15,9 +15,6 @@ namespace espalier {
 
 inline constexpr std::int64_t channels_a_word = 4;
 
-/// A larger median runs in floats.
-inline constexpr std::int64_t most_byte_median_taps = 225;
-
 /// What each byte becomes.
 using ByteTable = std::array<std::uint8_t, 256>;
 

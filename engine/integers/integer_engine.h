@@ -32,12 +32,17 @@ struct IntegerConv {
     std::optional<Rounding> rounding;
     std::optional<Addition> addition;
     std::optional<ByteTable> table;
+    /// In the wide shape. Its kernel is that of the weights.
+    ConvSchedule schedule;
+
+    ConvShape in_words() const { return {planes, weights.groups, weights.inputs, weights.outputs}; }
 };
 
-/// The levels of `planes` of words are blended down and then across, and multiplied by `factor`.
+/// The levels of `planes` of words are blended in depth, down and then across, and multiplied by
+/// `factor`.
 struct ByteBlend {
-    std::int64_t planes = 1, height = 1, width = 1;
-    AxisTaps down, across;
+    std::int64_t planes = 1, depth = 1, height = 1, width = 1;
+    AxisTaps deep, down, across;
     int zero_point = 0;
     float factor = 1;
     Rounding rounding;
@@ -75,7 +80,7 @@ public:
     /// `planes` are of words, and each window meets the input.
     virtual Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) = 0;
 
-    /// So are those of `shape`. Its window has at most `most_byte_median_taps`.
+    /// So are those of `shape`. Any unfolding is left to the caller.
     virtual Launch median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                 const Buffer& y) = 0;
 

@@ -118,13 +118,13 @@ IntegerWeights pack_integers(Engine& engine, const ByteProducts& products, const
     const ConvShape wide = in_words(shape, groups_to_join(shape));
     IntegerWeights packed{wide.groups, wide.inputs, wide.outputs};
     if (const std::vector words = filter_words(shape, levels, products.pair_limit);
-        !words.empty() && use.makes_bytes) {
+        !words.empty() && use.makes_bytes && products.takes_filters) {
         packed.groups = divide_up(shape.groups, channels_a_word);
         packed.lists.values = engine.upload(words);
     } else {
         const WordFilters filters = make_words(shape, wide, levels, products.pair_limit, 1);
-        const WordKernel kernel =
-            choose_word_kernel(engine.info(), products, wide, filters, use.skip_zeros);
+        const WordKernel kernel = choose_word_kernel(engine.info(), products, wide, filters,
+                                                     use.skip_zeros, use.schedule);
         packed.choice = kernel.choice;
         packed.tile_vectors = kernel.tile_vectors;
         packed.lists = list_words(engine, wide, filters, kernel.form);

@@ -27,6 +27,8 @@ struct IntegerUse {
     int input_zero_point = 0;
     bool makes_bytes = true;
     bool skip_zeros = true;
+    /// In the wide shape, in place of the one that its zeros suggest.
+    std::optional<ConvSchedule> schedule;
 };
 
 /// `levels` is in ONNX's order.

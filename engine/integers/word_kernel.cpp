@@ -117,14 +117,40 @@ private:
     bool roomy_, few_;
 };
 
+KernelChoice choose_for_tiles(const DeviceInfo& device, const ConvShape& shape,
+                              const WordFilters& filters) {
+    StoredWeights stored{{ConvKernel::dense, shape.weights() * filters.parts}};
+    for (const std::int64_t rows : {1, 4})
+        stored[sparse_kernel(rows)] =
+            rows * count_entries(filters.listed(shape), filters.words, rows);
+    KernelChoice choice = choose_kernel(device, shape, stored);
+    if (choice.kernel == ConvKernel::dense)
+        choice.dense_because = "in integers a zero is a block of 1x4, and " + choice.dense_because;
+    return choice;
+}
+
 }  // namespace
 
 WordKernel choose_word_kernel(const DeviceInfo& device, const ByteProducts& products,
-                              const ConvShape& shape, const WordFilters& filters, bool skip_zeros) {
-    return WordChooser(device, products, shape, filters).choose(skip_zeros);
+                              const ConvShape& shape, const WordFilters& filters, bool skip_zeros,
+                              const std::optional<ConvSchedule>& schedule) {
+    if (!device.wide()) return WordChooser(device, products, shape, filters).choose(skip_zeros);
+    const KernelChoice choice = schedule     ? KernelChoice{schedule->kernel}
+                                : skip_zeros ? choose_for_tiles(device, shape, filters)
+                                             : KernelChoice{};
+    const Tile tile = tile_for(device, shape, schedule.value_or(ConvSchedule{choice.kernel}));
+    return {choice,
+            {tile.rows, shape.inputs, choice.kernel != ConvKernel::dense || filters.parts > 1}};
+}
+
+std::string integer_kernel_name(ConvKernel kernel) {
+    return kernel == ConvKernel::dense    ? "int8_dense"
+           : kernel == ConvKernel::sparse ? "int8_sparse_1x4"
+                                          : "int8_sparse_4x4";
 }
 
 int size_class(const DeviceInfo& device, const ConvShape& shape) {
+    if (device.wide()) return static_cast<int>(tile_for(device, shape).rows);
     return shape.planes.output_pixels() == 1 ? 0 : has_few_pixels(device, shape) ? 1 : 2;
 }
 

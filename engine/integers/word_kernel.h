@@ -17,6 +17,8 @@ struct ByteProducts {
     bool is_one_instruction = false;
     /// Whether it has a kernel for the lists of engine/conv/quartets.h.
     bool takes_quartets = false;
+    /// Whether it has one for 3x3 depthwise filters.
+    bool takes_filters = false;
 };
 
 /// The words of each filter. Where some must be split, each word's taps come `parts` times over.
@@ -36,9 +38,12 @@ struct WordKernel {
     std::int64_t tile_vectors = 1;
 };
 
-/// The inputs of `shape` are counted in words.
+/// The inputs of `shape` are counted in words. Only the wide shape takes a `schedule`.
 WordKernel choose_word_kernel(const DeviceInfo& device, const ByteProducts& products,
-                              const ConvShape& shape, const WordFilters& filters, bool skip_zeros);
+                              const ConvShape& shape, const WordFilters& filters, bool skip_zeros,
+                              const std::optional<ConvSchedule>& schedule);
+
+std::string integer_kernel_name(ConvKernel kernel);
 
 /// Shapes with the same number here get the same lists.
 int size_class(const DeviceInfo& device, const ConvShape& shape);

@@ -3,7 +3,7 @@
 // and otherwise 1.
 
 #include "engine/conv/bands_shared.h"
-#include "kernels_cl/conv/epilogue.cl"
+#include "kernels_cl/tensor/epilogue.cl"
 #include "kernels_cl/tensor/planes.cl"
 
 typedef struct {

@@ -11,7 +11,8 @@
 #include "kernels_cl/conv/band_conv.h"
 #include "kernels_cl/conv/conv_vector.cl.h"
 #include "kernels_cl/conv/direct_conv.h"
-#include "kernels_cl/conv/wide_conv.h"
+#include "kernels_cl/wide/strips.h"
+#include "kernels_cl/wide/tiles.h"
 
 namespace espalier {
 namespace {
@@ -65,11 +66,12 @@ LocalFloats local_floats(const Device& device, std::int64_t count) {
 
 Launch convolve(Device& device, const ConvCall& call) {
     const Routine routine = routine_for(device.info(), call.shape, call.schedule.kernel);
+    if (routine == Routine::depthwise && device.wide()) return depthwise_in_strips(device, call);
     if (!takes_packed_weights(routine))
         return conv_dense(device, call.shape, call.x, call.weights.values, call.epilogue, call.y);
     Launch launch =
         reading_unfolded(device, call.shape.unfolding, call.x, [&](const Buffer& planes) {
-            return routine == Routine::wide ? conv_wide(device, call, planes)
+            return routine == Routine::wide ? conv_in_tiles(device, call, planes)
                                             : conv_in_bands(device, call, planes);
         });
     launch.name = kernel_name(call.schedule.kernel);
@@ -84,11 +86,8 @@ Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const
     if (routine == Routine::dot_products)
         return conv_dot_products(device, shape, x, weights, epilogue, y);
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
-        if (!device.wide()) {
-            return conv_dense(device, shape, planes, weights,
-                              {shape.filter_size(), shape.planes.taps()}, epilogue, y);
-        }
-        return conv_wide(device, shape, planes, weights, epilogue, y);
+        return conv_dense(device, shape, planes, weights,
+                          {shape.filter_size(), shape.planes.taps()}, epilogue, y);
     });
 }
 

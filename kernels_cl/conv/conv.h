@@ -1,7 +1,7 @@
 // Convolutions and linear layers, forward. Activations are in the device order of layout.h.
 #pragma once
 
-#include "kernels_cl/conv/epilogue.h"
+#include "kernels_cl/tensor/epilogue.h"
 #include "kernels_cl/tensor/planes.h"
 
 namespace espalier {
@@ -17,11 +17,12 @@ struct WeightOrder {
 /// As `Engine::conv`.
 Launch convolve(Device& device, const ConvCall& call);
 
-/// For weights that change from one run to the next, and so stay in ONNX's order.
+/// For weights that change from one run to the next, and so stay in ONNX's order. Only in the
+/// vector shape.
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const Epilogue& epilogue, const Buffer& y);
 
-/// Only in the vector shape, and with no unfolding.
+/// The same with no unfolding.
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
                   const WeightOrder& order, const Epilogue& epilogue, const Buffer& y);
 

@@ -4,8 +4,8 @@
 // registers, and goes on to the next chunk. Grid: tiles, slabs, groups. Defines: those of panel.cl
 // and epilogue.cl; ROWS, TILE.
 
-#include "kernels_cl/conv/epilogue.cl"
 #include "kernels_cl/conv/panel.cl"
+#include "kernels_cl/tensor/epilogue.cl"
 
 #define PITCH PANEL_PITCH(TILE)
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)

@@ -5,7 +5,7 @@
 // since what it spoils is written later.
 // Defines: those of window.cl and epilogue.cl; PAD_LEFT.
 
-#include "kernels_cl/conv/epilogue.cl"
+#include "kernels_cl/tensor/epilogue.cl"
 #include "kernels_cl/tensor/window.cl"
 
 #define FOR_PHASES(phase) UNROLL for (int phase = 0; phase < STRIDE_X; ++phase)

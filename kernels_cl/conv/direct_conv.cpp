@@ -7,6 +7,7 @@
 #include "kernels_cl/conv/depthwise_transposed.cl.h"
 #include "kernels_cl/conv/dot.cl.h"
 #include "kernels_cl/tensor/pointwise.h"
+#include "kernels_cl/wide/strips.h"
 
 namespace espalier {
 
@@ -28,6 +29,7 @@ Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
 Launch conv_depthwise_transposed(Device& device, const ConvShape& shape, const Buffer& dy,
                                  const Buffer& weights, const Epilogue& epilogue,
                                  const Buffer& dx) {
+    if (device.wide()) return wide_transposed_depthwise(device, shape, dy, weights, epilogue, dx);
     const std::int64_t planes = shape.groups * shape.planes.count;
     const std::int64_t vectors =
         divide_up(shape.planes.y.output * shape.planes.x.output, device.lanes());
@@ -43,7 +45,7 @@ Launch conv_dot_products(Device& device, const ConvShape& shape, const Buffer& x
                          const Buffer& weights, const Epilogue& epilogue, const Buffer& y) {
     constexpr std::int64_t rows = 4;
     return bind_with_epilogue(device, dot_cl, "dot_products", Defines{}.set("ROWS", rows),
-                              {.x = divide_up(shape.outputs, rows), .teams = true},
+                              {divide_up(shape.outputs, rows)},
                               {x, weights, y, shape.inputs, shape.outputs}, epilogue);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/conv/conv_shape.h"
-#include "kernels_cl/conv/epilogue.h"
+#include "kernels_cl/tensor/epilogue.h"
 
 namespace espalier {
 

@@ -126,21 +126,29 @@ WorkGroup Device::fit_work_group(cl_kernel kernel, WorkGroup wanted) const {
     return {pixels, std::min(wanted.slices, most / pixels)};
 }
 
+Handle<cl_kernel> Device::make_kernel(const Program& program, const char* name, Defines defines) {
+    if (before_binding_) before_binding_(fmt::format("{} of {}", name, program.name).c_str());
+    defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
+    return create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,
+                     programs_.get(program, defines), name);
+}
+
+WorkGroup Device::fit_work_group(const Program& program, const char* kernel, Defines defines,
+                                 WorkGroup wanted) {
+    if (!context_) return wanted;
+    return fit_work_group(make_kernel(program, kernel, std::move(defines)).get(), wanted);
+}
+
 Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
                     std::vector<Argument> arguments) {
     if (!context_) return {kernel_name, [keep_alive = std::move(arguments)] {}};
-    if (before_binding_)
-        before_binding_(fmt::format("{} of {}.cl", kernel_name, program.name).c_str());
-    defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
-    const auto kernel =
-        create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,
-                  programs_.get(program, defines), kernel_name);
+    const Handle<cl_kernel> kernel = make_kernel(program, kernel_name, std::move(defines));
     set_arguments(kernel.get(), arguments);
     const auto [across, slices] = fit_work_group(kernel.get(), grid.work_group);
     const auto sizes = [](auto... each) { return std::array{static_cast<std::size_t>(each)...}; };
     const std::array local = sizes(across, slices, 1);
-    const std::array global =
-        sizes(grid.teams ? grid.x * across : round_up(grid.x, across), grid.y * slices, grid.z);
+    const std::array global = sizes(grid.teams ? grid.x * across : round_up(grid.x, across),
+                                    round_up(grid.y, slices), grid.z);
     return {kernel_name, [this, kernel, global, local, keep_alive = std::move(arguments)] {
                 cl_event event = nullptr;
                 check_cl(opencl().clEnqueueNDRangeKernel(queue(), kernel.get(), 3, nullptr,

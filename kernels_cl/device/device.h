@@ -10,14 +10,14 @@
 namespace espalier {
 
 /// How many work-items run. In the vector shape each is a work-group of its own. In the wide one
-/// the first axis is rounded up to whole work-groups, so a kernel must check its index there.
+/// each axis is rounded up to whole work-groups, so a kernel must check its index there.
 struct Grid {
     std::int64_t x = 1;
     std::int64_t y = 1;
     std::int64_t z = 1;
     /// `x` counts teams that each share one reduction (see team.cl), and not work-items.
     bool teams = false;
-    /// In the wide shape. Its slices lie along the second axis, and `y` then counts work-groups.
+    /// In the wide shape. Its slices lie along the second axis.
     WorkGroup work_group{shared::WIDE_TEAM, 1};
 };
 
@@ -42,6 +42,7 @@ public:
     /// VEC in the kernels.
     int lanes() const { return info().lanes(); }
     cl_device_id id() const { return device_.id; }
+    const OpenClDevice& driver_side() const { return device_; }
     cl_command_queue queue() const { return queue_.get(); }
     int programs_compiled() const { return programs_.compiled(); }
 
@@ -62,6 +63,10 @@ public:
     Launch bind(const Program& program, const char* kernel, Defines defines, Grid grid,
                 std::vector<Argument> arguments);
 
+    /// As much of `wanted` as the device and that kernel allow.
+    WorkGroup fit_work_group(const Program& program, const char* kernel, Defines defines,
+                             WorkGroup wanted);
+
     void before_binding(const std::function<void(const char* kernel)>& listener) final {
         before_binding_ = listener;
     }
@@ -77,7 +82,7 @@ private:
                                       std::int64_t bytes) final;
     void write_bytes(const Buffer& buffer, std::span<const std::byte> bytes, Copying when) final;
     void read_bytes(const Buffer& buffer, std::span<std::byte> bytes) final;
-    /// As much of `wanted` as the device and the kernel allow.
+    Handle<cl_kernel> make_kernel(const Program& program, const char* name, Defines defines);
     WorkGroup fit_work_group(cl_kernel kernel, WorkGroup wanted) const;
 
     OpenClDevice device_;

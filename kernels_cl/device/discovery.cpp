@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "engine/conv/wide_schedule.h"
 #include "kernels_cl/device/pocl_cache.h"
 
 namespace espalier {
@@ -80,6 +81,9 @@ DeviceInfo describe(cl_device_id id) {
         .alignment_bytes = device_value<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
         .vector_width = static_cast<int>(std::bit_floor(std::clamp<cl_uint>(native_width, 4, 16))),
     };
+    // A Mali gives only "3.0" as its driver's version, and the build in its own.
+    if (family_of(info) == GpuFamily::mali)
+        info.driver = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_VERSION);
     info.shape = info.type == DeviceType::gpu ? KernelShape::wide : KernelShape::vector;
     apply_overrides(info);
     // OpenCL does not tell. Vectors of 16 floats come with 32 registers; narrower ones may not.
@@ -161,6 +165,12 @@ OpenClDevice find_opencl_device(const DeviceInfo& device) {
     OpenClDevice found{device_ids().at(device.index)};
     found.opencl_c_1_1 = info_text(opencl().clGetDeviceInfo, found.id, CL_DEVICE_OPENCL_C_VERSION)
                              .starts_with("OpenCL C 1.1");
+    const std::string extensions =
+        info_text(opencl().clGetDeviceInfo, found.id, CL_DEVICE_EXTENSIONS) + ' ';
+    found.has_halves = extensions.find("cl_khr_fp16 ") != std::string::npos;
+    constexpr cl_device_info compute_capability_major_nv = 0x4000;
+    found.has_dp4a = extensions.find("cl_nv_device_attribute_query ") != std::string::npos &&
+                     device_value<cl_uint>(found.id, compute_capability_major_nv) >= 7;
     given("ESPALIER_OPENCL_C", [&](const std::string& value) {
         found.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;
     });

@@ -4,6 +4,7 @@
 #include "kernels_cl/pool/median.h"
 #include "kernels_cl/pool/pool.cl.h"
 #include "kernels_cl/pool/segments.h"
+#include "kernels_cl/wide/strips.h"
 
 namespace espalier {
 
@@ -18,6 +19,9 @@ Launch pool(Device& device, const PoolShape& shape, const Buffer& x, const Buffe
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& rows) {
         if (shape.kind == PoolKind::picked_median || shape.kind == PoolKind::spread_median)
             return median_pool(device, shape, plan_median(device, shape.planes), rows, y, trace);
+        const char* name = shape.kind == PoolKind::maximum ? "max_pool" : "average_pool";
+        if (device.wide() && !trace)
+            return Launch{name, pool_in_strips(device, shape.planes, shape.kind, rows, y).enqueue};
         Defines defines = with_border(window_defines(shape.planes), shape.border)
                               .set("KIND", shape.kind == PoolKind::maximum   ? "MAXIMUM"
                                            : shape.kind == PoolKind::average ? "AVERAGE"
@@ -28,7 +32,7 @@ Launch pool(Device& device, const PoolShape& shape, const Buffer& x, const Buffe
         Launch launch =
             device.bind(pool_cl, "pool", defines, {segments.work_items},
                         {rows, y, trace, planes_argument(shape.planes), segments.piece});
-        launch.name = shape.kind == PoolKind::maximum ? "max_pool" : "average_pool";
+        launch.name = name;
         return launch;
     });
 }

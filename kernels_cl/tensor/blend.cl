@@ -30,10 +30,16 @@ __kernel void blend_elements(PARAMETERS) {
     int j = start / inner % outputs;
     int block = start / inner / outputs;
     FOR_PIECE(element, count, piece, 1) {
-        float sum = starts[j] == starts[j + 1] ? fill : 0.0f;
+        float sum = 0.0f;
         for (int tap = starts[j]; tap < starts[j + 1]; ++tap)
             sum += weights[tap] * x[(block * inputs + sources[tap]) * inner + i];
-        y[element] = sum;
+        // A copy keeps every bit, since it may be of a word of bytes.
+        const int first = starts[j], taps = starts[j + 1] - first;
+        ((__global uint*)y)[element] =
+            taps == 0 ? as_uint(fill)
+            : taps == 1 && weights[first] == 1.0f
+                ? ((const __global uint*)x)[(block * inputs + sources[first]) * inner + i]
+                : as_uint(sum);
         if (++i < inner) continue;
         i = 0;
         if (++j < outputs) continue;

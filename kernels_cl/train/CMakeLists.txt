@@ -11,4 +11,4 @@ espalier_programs(train_kernels
     batch_norm.cl dropout.cl elementwise_gradient.cl line_gradients.cl losses.cl panel_products.cl
     pool_gather.cl pool_scatter.cl relu_gradient.cl soft_median.cl standardize_gradient.cl update.cl
     conv/add_slices.cl conv/conv_weights.cl conv/interleave.cl conv/listed_weights.cl
-    conv/weights_band.cl)
+    conv/weights_band.cl conv/wide_weights.cl)

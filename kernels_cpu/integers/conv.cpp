@@ -61,10 +61,8 @@ Launch convolve_bytes(Cpu& cpu, const IntegerConv& layer, const std::optional<In
     }
     launch.held.insert(launch.held.end(), {x, y});
     const ConvKernel kernel = weights.choice.kernel;
-    return cpu.bind(kernel == ConvKernel::dense    ? "int8_dense"
-                    : kernel == ConvKernel::sparse ? "int8_sparse_1x4"
-                                                   : "int8_sparse_4x4",
-                    launch.items, launch.scratch_floats, std::move(launch.held),
+    return cpu.bind(integer_kernel_name(kernel), launch.items, launch.scratch_floats,
+                    std::move(launch.held),
                     items_of(cpu,
                              weights.lists.form.along_outputs ? cpu.integer_kernels().conv_pixel
                                                               : cpu.integer_kernels().conv_band,

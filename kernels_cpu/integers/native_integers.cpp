@@ -7,6 +7,7 @@
 
 #include "kernels_cpu/device/arguments.h"
 #include "kernels_cpu/integers/conv.h"
+#include "kernels_cpu/integers/histogram_median.h"
 #include "kernels_cpu/pool/median.h"
 #include "kernels_cpu/pool/pool.h"
 
@@ -50,7 +51,7 @@ struct FlatTaps {
 ByteProducts NativeIntegers::byte_products() const {
     const simd::IntegerKernels& kernels = cpu_.integer_kernels();
     return {kernels.pair_limit, kernels.is_signed, kernels.is_one_instruction,
-            kernels.takes_quartets};
+            kernels.takes_quartets, true};
 }
 
 Launch NativeIntegers::to_bytes(Rows channels, const ByteGrid& grid, const Buffer& x,
@@ -134,6 +135,9 @@ Launch NativeIntegers::max_pool_bytes(const Planes& planes, const Buffer& x, con
 
 Launch NativeIntegers::median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                     const Buffer& y) {
+    constexpr std::int64_t most_network_taps = 225;
+    if (shape.planes.taps() > most_network_taps)
+        return histogram_median(cpu_, shape, zero_point, x, y);
     return median_of_bytes(cpu_, shape, word_of_bytes(zero_point), x, y);
 }
 
@@ -141,16 +145,17 @@ Launch NativeIntegers::blend_bytes(const ByteBlend& blend, const Buffer& x, cons
     const std::int64_t lanes = cpu_.info().lanes();
     const std::int64_t columns = std::ssize(blend.across);
     return cpu_.bind_pieces(
-        "int8_blend", blend.planes * std::ssize(blend.down),
+        "int8_blend", blend.planes * std::ssize(blend.deep) * std::ssize(blend.down),
         channels_a_word * (blend.width + columns),
         channels_a_word * (round_up(blend.width, lanes) + round_up(columns, lanes)), {x, y},
-        [kernel = cpu_.integer_kernels().blend, down = FlatTaps(blend.down),
-         across = FlatTaps(blend.across),
-         bound = simd::BlendJob{words_of(x), words_of(y), narrow(blend.height), narrow(blend.width),
-                                blend.zero_point, blend.factor, to_levels(blend.rounding)}](
-            std::int64_t first, std::int64_t end, float* scratch) {
+        [kernel = cpu_.integer_kernels().blend, deep = FlatTaps(blend.deep),
+         down = FlatTaps(blend.down), across = FlatTaps(blend.across),
+         bound = simd::BlendJob{words_of(x), words_of(y), narrow(blend.depth), narrow(blend.height),
+                                narrow(blend.width), blend.zero_point, blend.factor,
+                                to_levels(blend.rounding)}](std::int64_t first, std::int64_t end,
+                                                            float* scratch) {
             for (std::int64_t row = first; row < end; ++row)
-                kernel(bound, down.lists(), across.lists(), narrow(row), scratch);
+                kernel(bound, deep.lists(), down.lists(), across.lists(), narrow(row), scratch);
         });
 }
 

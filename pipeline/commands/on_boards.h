@@ -17,6 +17,7 @@ struct TimeRequest {
     std::optional<std::int64_t> runs;
     std::optional<double> seconds;
     bool tune = false;
+    std::optional<double> tune_seconds;
     std::optional<std::string> command;
     std::optional<std::string> from;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/ports.h"
+#include "graph/reference/halves.h"
 #include "pipeline/config/profile.h"
 #include "pipeline/deploy/timing.h"
 #include "runtime/open_engine.h"
@@ -38,7 +39,11 @@ std::vector<Shape> parse_shapes(const std::vector<std::string>& texts) {
 }
 
 ModelFile model_file(const ModelRequest& request) {
-    return {request.path, request.weights, request.outputs, parse_shapes(request.input_shapes)};
+    return {.path = request.path,
+            .weights = request.weights,
+            .outputs = request.outputs,
+            .inputs = parse_shapes(request.input_shapes),
+            .half = request.half};
 }
 
 void refuse_fillers(const ModelFile& file) {
@@ -53,6 +58,9 @@ void warn_of(const std::vector<std::string>& warnings, Observer& observer) {
 
 LoadedModel announced(LoadedModel model, const ModelFile& file, Observer& observer) {
     warn_of(model.warnings, observer);
+    if (asks_for_halves(model.graph))
+        observer.note(
+            "the model asks for halves: a GPU runs it in them, and other devices in floats");
     if (model.graph.tail) observer.note(describe_tail(model.graph));
     if (has_only_fillers(file))
         observer.note(

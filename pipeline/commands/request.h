@@ -17,6 +17,7 @@ struct ModelRequest {
     std::optional<std::string> weights;
     std::vector<std::string> outputs;
     std::vector<std::string> input_shapes;
+    bool half = false;
 };
 
 /// What is to run a model. Each part may be left out.

@@ -32,6 +32,8 @@ void check_time_request(const TimeRequest& request) {
     check_positive("--budget-ms", request.budget_ms, 1e12);
     check_positive("--tolerance", request.tolerance_percent, 1e4);
     check_seconds("--seconds", request.seconds);
+    if (request.tune_seconds && !request.tune) throw InputError("--tune-seconds requires --tune");
+    check_seconds("--tune-seconds", request.tune_seconds);
     check_board_request(board);
 }
 
@@ -103,9 +105,11 @@ Measurement measurement_on_board(const TimeRequest& request, const Target& targe
             "milliseconds; `espalier inspect --board` needs none",
             profile.name, profile.vendor);
     }
-    if (!profile.vendor.empty() && (request.tune || request.trace || request.seconds)) {
+    if (!profile.vendor.empty() &&
+        (request.tune || request.trace || request.seconds || request.model.half)) {
         throw InputError(
-            "--tune, --trace and --seconds are for Espalier's runtime, and board '{}' runs {}",
+            "--half, --tune, --trace and --seconds are for Espalier's runtime, and board '{}' runs "
+            "{}",
             profile.name, profile.vendor);
     }
     Candidate model = candidate_of(request, observer);
@@ -116,8 +120,12 @@ Measurement measurement_on_board(const TimeRequest& request, const Target& targe
                             ? open_for_inference(profile.engine_choice(), observer)
                             : nullptr;
     return at_place(request.model.path, [&] {
-        return measure_candidate(model, target, device.get(),
-                                 {{request.runs, request.seconds}, request.tune}, observer);
+        return measure_candidate(
+            model, target, device.get(),
+            {.count = {request.runs, request.seconds},
+             .tune = request.tune,
+             .tune_seconds = request.tune_seconds.value_or(default_tuning_seconds)},
+            observer);
     });
 }
 

@@ -54,9 +54,10 @@ Graph comparable_unpruned(const EvaluationPlan& plan, std::optional<Graph> loade
     return unpruned;
 }
 
-/// Nothing if it is the scored file itself, or cannot be read; that is reported where it matters.
+/// Nothing if it is just what is scored, or cannot be read; that is reported where it matters.
 std::optional<Graph> other_source(const ModelFile& scored, const Config& config) try {
-    if (!names_a_file(config) || is_config_model(config, scored)) return std::nullopt;
+    if (!names_a_file(config) || (is_config_model(config, scored) && !scored.half))
+        return std::nullopt;
     return load_unpruned(scored, config);
 } catch (const InputError&) {
     return std::nullopt;

@@ -8,6 +8,7 @@
 #include "formats/caffe.h"
 #include "formats/fixed_sizes.h"
 #include "formats/onnx.h"
+#include "graph/reference/halves.h"
 #include "graph/rewrite.h"
 #include "graph/shapes.h"
 #include "trainer/loop/checkpoint.h"
@@ -67,8 +68,19 @@ LoadedModel read_model(const ModelFile& file, std::vector<UntrainedLayer>& untra
     return {std::move(graph)};
 }
 
+void ask_for_halves(LoadedModel& model) {
+    if (!model.graph.scales.empty())
+        throw InputError("it is int8, and --half is for a model in floats\n  leave out --half");
+    if (!model.tests.empty() && !asks_for_halves(model.graph)) {
+        throw InputError(
+            "this pack's tests were made for floats\n  make one with `espalier pack MODEL --half`");
+    }
+    model.graph.metadata[halves_key] = "1";
+}
+
 LoadedModel read_at_its_size(const ModelFile& file, std::vector<UntrainedLayer>& untrained) {
     LoadedModel model = read_model(file, untrained);
+    if (file.half) at_place(file.path.string(), [&] { ask_for_halves(model); });
     if (file.inputs.empty()) return model;
     std::vector<Shape> shapes = file.inputs;
     for (std::size_t i = 0; i < std::min(shapes.size(), model.graph.inputs.size()); ++i) {

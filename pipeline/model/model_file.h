@@ -19,6 +19,8 @@ struct ModelFile {
     /// None, or a shape for each input, whose sizes after the batch replace the file's.
     std::vector<Shape> inputs;
     std::uint64_t seed = 1;
+    /// Makes the model ask for halves.
+    bool half = false;
 };
 
 struct LoadedModel {

@@ -41,4 +41,25 @@ ByteStep::Part flatten_or_back(const Shape& from, const Shape& to) {
     return part;
 }
 
+/// A run is a plane where the two have the same, and otherwise a row; or one value, if the source's
+/// last axis is its channels.
+std::vector<ByteRun> repeat_bytes(const Shape& from, const Shape& to) {
+    const std::int64_t plane = plane_size(to);
+    const std::int64_t length = from.size() == to.size() ? plane : from.size() > 2 ? to.back() : 1;
+    const View source = broadcast(row_major(from), to);
+    const auto place_in = [](const Shape& shape, std::int64_t index) {
+        const std::int64_t row = index / plane_size(shape);
+        return byte_place(shape, row / shape[1], row % shape[1], index % plane_size(shape));
+    };
+    std::vector<ByteRun> runs;
+    for (std::int64_t first = 0; first < element_count(to); first += length) {
+        std::int64_t index = 0;
+        for (std::int64_t axis = std::ssize(to) - 1, rest = first; axis >= 0; rest /= to[axis--])
+            index += rest % to[axis] * source.steps[axis];
+        runs.push_back(
+            {place_in(from, index), channels_a_word, place_in(to, first), channels_a_word, length});
+    }
+    return runs;
+}
+
 }  // namespace espalier

@@ -13,4 +13,7 @@ ByteStep::Part move_channels(const Shape& input, std::int64_t first, std::int64_
 /// One of the two shapes has all of a sample's values as channels.
 ByteStep::Part flatten_or_back(const Shape& from, const Shape& to);
 
+/// Broadcasts an activation to a shape that has its last axes, or more.
+std::vector<ByteRun> repeat_bytes(const Shape& from, const Shape& to);
+
 }  // namespace espalier

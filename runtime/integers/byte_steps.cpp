@@ -132,6 +132,7 @@ private:
     }
 
     bool take_term(Placed& step, std::size_t term) {
+        if (shapes_.at(step.node->inputs[0]) != shapes_.at(step.node->inputs[1])) return false;
         const auto earlier = conv_before(step.inputs[term]);
         if (earlier == steps_.end() || earlier->addition != nullptr || earlier->table ||
             earlier->tensor != step.node->inputs[term] || is_filter_(*earlier->layer))

@@ -9,8 +9,6 @@
 namespace espalier {
 namespace {
 
-constexpr const char* three_axes = "its window has three axes";
-
 /// A tensor each of whose values depends only on the byte in its place in `origin`.
 struct ByteFunction {
     std::string origin;
@@ -35,7 +33,7 @@ std::optional<ByteTable> table_of(const Tensor& values, const ByteGrid& grid) {
 }
 
 bool blends_planes(const Node& node, const Shape& input) {
-    return (input.size() == 3 || input.size() == 4) &&
+    return input.size() >= 3 && input.size() <= 5 &&
            changes_nothing(blend_taps(node, 0, input), input[0]) &&
            changes_nothing(blend_taps(node, 1, input), input[1]);
 }
@@ -122,13 +120,14 @@ private:
                           : activations.size() == 2 ? ByteStep::add
                                                     : ByteStep::average;
         if (input.size() < 2) return refuse(node, "its input has no channels");
-        if (kind == ByteStep::conv && input.size() > 4) return refuse(node, three_axes);
+        if (kind == ByteStep::conv && input.size() > 4)
+            return refuse(node, "its window has three axes");
         if (kind == ByteStep::blend && !blends_planes(node, input))
-            return refuse(node, "it blends more than rows and columns");
+            return refuse(node, "it blends samples, channels or over three axes");
         if (node.is<ConvTranspose>() && !layer.grid)
             return refuse(node, "it is transposed, and its output is not rounded");
-        if (kind == ByteStep::add && shapes_.at(node.inputs[1]) != input)
-            return refuse(node, "its inputs differ in shape");
+        if (kind == ByteStep::add && shapes_.at(node.inputs[1]).size() < 2)
+            return refuse(node, "its input has no channels");
         ByteStep& step = add(kind, node, activations, tensor);
         step.layer = &layer;
         for (const Node* each : layer.ending) step.fused.push_back(each->name);
@@ -199,14 +198,11 @@ private:
     }
 
     void add_pool(const Node& node, const Shape& from) {
-        if (from.size() > 4) return refuse(node, three_axes);
         const auto* pool = std::get_if<MaxPool>(&node.op);
         if (pool != nullptr && !always_meets_input(pool->window, from))
             return refuse(node, "a window sees only padding");
-        const auto* median = std::get_if<MedianPool>(&node.op);
-        if (median != nullptr && element_count(median->window.kernel) > most_byte_median_taps)
-            return refuse(node, "ranks are quicker for so large a window");
-        add_as(median != nullptr ? ByteStep::median : ByteStep::max_pool, node);
+        const bool is_median = node.is<MedianPool>() || node.is<GlobalMedianPool>();
+        add_as(is_median ? ByteStep::median : ByteStep::max_pool, node);
     }
 
     void add_move(const Node& node) {
@@ -225,7 +221,8 @@ private:
                 add_as(ByteStep::copy, node).parts = {flatten_or_back(from, to)};
             return;
         }
-        if (picks_in_windows(node) || (node.is<GlobalMaxPool>() && from.size() > 2))
+        if (picks_in_windows(node) ||
+            ((node.is<GlobalMaxPool>() || node.is<GlobalMedianPool>()) && from.size() > 2))
             add_pool(node, from);
         const auto* pad = std::get_if<Pad>(&node.op);
         const auto* resize = std::get_if<Resize>(&node.op);

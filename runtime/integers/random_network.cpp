@@ -23,7 +23,8 @@ public:
             from(0, 1) == 0 ? add_weighted() : add_other();
         const std::int64_t ending = from(0, 7);
         if (ending == 0) net_.add(name(), GlobalAveragePool{});
-        if (ending == 1 && from(0, 1) == 0) net_.add(name(), GlobalMaxPool{});
+        if (ending == 1 && from(0, 1) == 0)
+            net_.add(name(), from(0, 1) == 0 ? Operator{GlobalMaxPool{}} : GlobalMedianPool{});
         if (ending <= 1) net_.linear(name(), from(1, 40));
         if (ending == 3) {
             net_.add(name(), GlobalAveragePool{}).linear(name(), 6 * from(1, 5));
@@ -44,10 +45,10 @@ private:
     std::int64_t channels() const { return net_.shape()[1]; }
 
     /// It fits any input.
-    Window window(std::int64_t most) {
+    Window window(std::int64_t most, std::int64_t least = 1) {
         Window made = uniform_window(2, 1);
         for (const int axis : {0, 1}) {
-            made.kernel[axis] = from(1, most);
+            made.kernel[axis] = from(least, most);
             made.stride[axis] = from(0, 3) == 0 ? from(2, 3) : 1;
             made.pad_begin[axis] = from(0, made.kernel[axis] - 1);
             made.pad_end[axis] = made.kernel[axis] - 1 - made.pad_begin[axis];
@@ -114,9 +115,24 @@ private:
         }
     }
 
+    /// A mean of each channel, or one channel, is added to all.
+    void add_broadcast() {
+        const std::string before = net_.source();
+        if (from(0, 1) == 0) {
+            net_.add(name(), GlobalAveragePool{});
+        } else {
+            conv(1, {uniform_window(2, 1)});
+        }
+        std::vector terms{before, net_.source()};
+        if (from(0, 1) == 0) std::swap(terms[0], terms[1]);
+        net_.join(name(), Binary{}, terms);
+    }
+
     void add_other() {
         const std::string before = net_.source();
-        const std::int64_t way = from(-3, 6);
+        const std::int64_t way = from(-5, 6);
+        if (way == -5) net_.add(name(), MedianPool{dilated(window(19, 16))});
+        if (way == -4) add_broadcast();
         if (way == -3) net_.add(name(), AveragePool{dilated(window(4)), from(0, 1) == 0});
         if (way == -2)
             net_.add(name(), Resize{{1, 1, random_.uniform(1, 2), random_.uniform(1, 2)},

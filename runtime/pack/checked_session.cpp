@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "graph/quantization.h"
+#include "graph/reference/halves.h"
 #include "graph/reference/reference.h"
 #include "runtime/pack/reference_walk.h"
 
@@ -40,6 +41,8 @@ CheckedSession::CheckedSession(Engine& engine, Pack pack, bool skip_zeros)
 Discrepancy CheckedSession::check(const TestCase& test,
                                   const std::vector<std::vector<Tensor>>& runs,
                                   const Notify& notify) {
+    if (session_.runs_in_halves())
+        return {settled_error(source(), test, runs, notify, half_tolerance), {}, half_tolerance};
     if (std::ranges::none_of(source().nodes, rounds))
         return {settled_error(source(), test, runs, notify)};
     const double limit = session_.is_exact() ? 0 : reference_tolerance;

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "graph/ports.h"
+#include "graph/reference/halves.h"
 #include "graph/summary.h"
 #include "runtime/pack/operators.h"
 #include "runtime/pack/tensors.h"
@@ -87,13 +88,14 @@ private:
     Offset<stored::TunedKernel> part(const TunedKernel& tuned) {
         const auto device = file_.CreateSharedString(tuned.device);
         const auto layer = part(tuned.layer);
+        const auto driver = tuned.driver.empty() ? 0 : file_.CreateSharedString(tuned.driver);
         const auto& [kernel, tile, group] = tuned.schedule;
         const auto stored_tile = tile ? stored::Tile(tile->rows, tile->vectors) : stored::Tile();
         const auto stored_group =
             group ? stored::WorkGroup(group->pixels, group->slices) : stored::WorkGroup();
         return stored::CreateTunedKernel(file_, device, layer, file_.CreateVector(tuned.input),
                                          static_cast<int>(kernel), tile ? &stored_tile : nullptr,
-                                         group ? &stored_group : nullptr);
+                                         group ? &stored_group : nullptr, driver);
     }
 
     Offset<stored::Digest> part(const std::pair<const std::size_t, Digest>& entry) {
@@ -206,7 +208,8 @@ TunedKernel restore_tuned(const stored::TunedKernel& saved) {
     if (const stored::Tile* tile = saved.tile()) schedule.tile = {tile->rows(), tile->vectors()};
     if (const stored::WorkGroup* group = saved.work_group())
         schedule.work_group = {group->pixels(), group->slices()};
-    return {saved.device()->str(), saved.layer()->str(), numbers_of(saved.input()), schedule};
+    return {saved.device()->str(), saved.layer()->str(), numbers_of(saved.input()), schedule,
+            flatbuffers::GetString(saved.driver())};
 }
 
 Pack restore_pack(std::string_view body) {
@@ -243,6 +246,7 @@ std::string model_identity(const Graph& graph) {
             layers += fmt::format(" {}={}{:a}", name, fmt::join(attribute.integers, ","),
                                   fmt::join(attribute.reals, ","));
     }
+    if (asks_for_halves(graph)) layers += halves_key;
     return fmt::format("{:016x}", hash_bytes(layers, weights_fingerprint(graph)));
 }
 

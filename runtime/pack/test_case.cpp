@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "graph/batch.h"
 #include "graph/operators/axes.h"
+#include "graph/reference/halves.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"
 #include "runtime/pack/reference_walk.h"
@@ -47,7 +48,8 @@ bool treats_samples_apart(const Graph& graph, std::vector<Shape> inputs) {
     return keeps_samples_in_order(graph, inputs);
 }
 
-Tensor with_near_ties_marked(Tensor indices, const Tensor& scores, const ArgMax& op) {
+Tensor with_near_ties_marked(Tensor indices, const Tensor& scores, const ArgMax& op,
+                             double tolerance) {
     const std::size_t axis = axis_index(op.axis, scores.shape.size());
     const std::int64_t size = scores.shape[axis];
     const std::int64_t inner =
@@ -63,7 +65,7 @@ Tensor with_near_ties_marked(Tensor indices, const Tensor& scores, const ArgMax&
         };
         const auto best = static_cast<std::int64_t>(indices.values[i]);
         for (std::int64_t other = 0; other < size; ++other) {
-            if (other != best && score(best) - score(other) < reference_tolerance * largest)
+            if (other != best && score(best) - score(other) < tolerance * largest)
                 indices.values[i] = -1;
         }
     }
@@ -79,7 +81,8 @@ TestCase worked_out(const Graph& graph, TestCase test, const Notify& notify) {
         const std::string& made = node.outputs[0];
         if (const auto* op = std::get_if<ArgMax>(&node.op)) {
             const Tensor& scores = walk.value(node.inputs[0]);
-            marked[made] = with_near_ties_marked(run_reference(*op, {&scores}), scores, *op);
+            marked[made] = with_near_ties_marked(run_reference(*op, {&scores}), scores, *op,
+                                                 tolerance_of(graph));
         } else if (indices.contains(made)) {
             marked[made] = run_reference(node.op, {&marked.at(node.inputs[0])});
         }
@@ -187,9 +190,10 @@ double output_error(const TestCase& test, const std::vector<Tensor>& outputs) {
 }
 
 double settled_error(const Graph& graph, const TestCase& test,
-                     const std::vector<std::vector<Tensor>>& runs, const Notify& notify) {
+                     const std::vector<std::vector<Tensor>>& runs, const Notify& notify,
+                     double tolerance) {
     const double error = worst_of_runs(test, runs);
-    if (test.digests.empty() || error <= reference_tolerance / 2) return error;
+    if (test.digests.empty() || error <= tolerance / 2) return error;
     const TestCase whole = worked_out_again(graph, test, notify);
     return std::max(worst_of_runs(whole, runs), worst_error(test, whole.expected, 2));
 }

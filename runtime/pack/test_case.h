@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/reference/reference.h"
 #include "runtime/notify.h"
 #include "runtime/pack/digest.h"
 
@@ -46,7 +47,8 @@ double output_error(const TestCase& test, const std::vector<Tensor>& outputs);
 /// The same for the worst of several `runs`. A digest adds up many small errors, so unless it
 /// passes with room to spare, this machine's reference works out every value to compare with.
 double settled_error(const Graph& graph, const TestCase& test,
-                     const std::vector<std::vector<Tensor>>& runs, const Notify& notify = quietly);
+                     const std::vector<std::vector<Tensor>>& runs, const Notify& notify = quietly,
+                     double tolerance = reference_tolerance);
 
 /// The same for this machine's reference interpreter, which may not be the one that made the case.
 double reference_error(const Graph& graph, const TestCase& test, const Notify& notify = quietly);

@@ -167,7 +167,6 @@ TEST(IntegerKernels, LayersInFloatsAmongThemPassTheCheckWhateverTheirTiesDo) {
         if (layer.floats_because) reasons[layer.name] = *layer.floats_because;
     }
     EXPECT_THAT(reasons, ElementsAre(::testing::Pair("b", "what reads it is in floats"),
-                                     ::testing::Pair("broadcast", "its inputs differ in shape"),
                                      ::testing::Pair("most", "its input is in floats"),
                                      ::testing::Pair("norm", "its input is in floats")));
 }

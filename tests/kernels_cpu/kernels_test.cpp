@@ -74,8 +74,7 @@ protected:
         Tensor expected = run_reference(conv, {&x, &w, &bias});
         const Tensor residual = noise(expected.shape, random);
         const ConvShape shape = conv_shape(conv, input, w.shape);
-        const bool may_pool = !runs_depthwise(alone.info(), shape) &&
-                              conv.window.dilation == Shape{1, 1} &&
+        const bool may_pool = !runs_depthwise(shape) && conv.window.dilation == Shape{1, 1} &&
                               std::min(expected.shape[2], expected.shape[3]) > 1;
         const std::int64_t ending = from(0, may_pool ? 3 : 2);
         const Unary activation =

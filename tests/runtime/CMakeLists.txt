@@ -1,6 +1,6 @@
 espalier_test(runtime
     SOURCES arena_test.cpp opencl_test.cpp operators_test.cpp session_test.cpp timing_test.cpp
-            pack/check_test.cpp
+            bytes_test.cpp halves_test.cpp tuner_test.cpp pack/check_test.cpp
     LINK espalier_runtime)
 on_other_devices(runtime)
 espalier_test(pack

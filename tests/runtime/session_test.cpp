@@ -2,6 +2,7 @@
 
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
+#include "runtime/tuner.h"
 #include "tests/support/engines.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
@@ -192,19 +193,22 @@ TEST_P(Runtime, TuningHoldsForOneLayerSizeAndDevice) {
     Graph graph =
         GraphBuilder({1, 32, 14, 14}, 1).conv("conv", 32, {uniform_window(2, 3, 1, 1)}).finish();
     zero_at_random(graph.constants.at("conv.weight"), 0.95, random);
-    Session tuned(engine, graph, {.tune = true});
-    expect_reference_outputs(tuned, graph, {1, 32, 14, 14});
-    Tuning tuning = tuned.tuning();
+    Tuning tuning = tune(engine, graph, {{noise({1, 32, 14, 14}, random)}}, 0);
     ASSERT_EQ(tuning.size(), 1);
+    Session tuned(engine, graph, {.tuning = tuning});
+    expect_reference_outputs(tuned, graph, {1, 32, 14, 14});
     const auto kernel_at = [&](std::int64_t batch) {
         Session session(engine, graph, {.tuning = tuning});
         session.run({filled({batch, 32, 14, 14}, 1)});
         return kernels_of(session)[0];
     };
     EXPECT_EQ(kernel_at(1), kernels_of(tuned)[0]);
-    tuning[0].schedule.kernel = ConvKernel::dense;
+    tuning[0].schedule = {ConvKernel::dense};
     EXPECT_EQ(kernel_at(1), "dense");
     EXPECT_EQ(kernel_at(2), "sparse");
+    const std::string driver = std::exchange(tuning[0].driver, "another");
+    EXPECT_EQ(kernel_at(1), "sparse");
+    tuning[0].driver = driver;
     tuning[0].device = "another";
     EXPECT_EQ(kernel_at(1), "sparse");
 }

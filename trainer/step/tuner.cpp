@@ -40,7 +40,7 @@ PassTrial time_methods(Device& device, const ConvShape& shape, Pass pass) {
     };
     std::vector<ConvMethod> methods;
     std::vector<Launch> launches;
-    for (const ConvMethod method : methods_for(device, shape, pass)) {
+    for (const ConvMethod method : methods_for(shape, pass)) {
         try {
             launches.push_back(bind(method));
             methods.push_back(method);
@@ -62,7 +62,7 @@ PassTrial time_methods(Device& device, const ConvShape& shape, Pass pass) {
         expected = std::move(values);
     }
     const std::vector<double> ms = least_ms(device, launches, 7);
-    PassTrial trial{.chosen = methods.empty() ? methods_for(device, shape, pass)[0]
+    PassTrial trial{.chosen = methods.empty() ? methods_for(shape, pass)[0]
                                               : methods[clear_winner(ms, 1.1)]};
     for (std::size_t i = 0; i < methods.size(); ++i) trial.ms[methods[i]] = ms[i];
     return trial;
@@ -89,7 +89,7 @@ std::vector<PassTrial> tune_layers(Device& device, const Graph& graph,
         for (const Pass pass : conv_passes) {
             if (pass == Pass::input_gradient && !learns(node.inputs[0])) continue;
             const Pass run = pass_of_kernels(node, pass);
-            const std::vector<ConvMethod> methods = methods_for(device, shape, run);
+            const std::vector<ConvMethod> methods = methods_for(shape, run);
             const std::string work = work_name(shape, run);
             if (methods.size() < 2 || !done.insert(work).second) continue;
             if (trials.empty() || trials.back().layer != node.name) begin_layer(node.name);

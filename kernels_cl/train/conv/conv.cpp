@@ -13,9 +13,8 @@
 namespace espalier {
 namespace {
 
-bool uses_library(const Device& device, const ConvShape& shape, Pass pass,
-                  const ConvOptions& options) {
-    const std::vector<ConvMethod> methods = methods_for(device, shape, pass);
+bool uses_library(const ConvShape& shape, Pass pass, const ConvOptions& options) {
+    const std::vector<ConvMethod> methods = methods_for(shape, pass);
     ConvMethod method = methods[0];
     if (options.tuning != nullptr) {
         const auto tuned = options.tuning->methods.find(work_name(shape, pass));
@@ -27,7 +26,7 @@ bool uses_library(const Device& device, const ConvShape& shape, Pass pass,
 }
 
 bool may_skip_zeros(const Device& device, const ConvShape& shape, const ConvOptions& options) {
-    return !device.wide() && !options.live.empty() && !runs_depthwise(device.info(), shape);
+    return !device.wide() && !options.live.empty() && !runs_depthwise(shape);
 }
 
 /// Whether a weight gradient is faster from lists even with no zeros. A panel copies the input once
@@ -78,13 +77,11 @@ Launch conv_by_phases(Device& device, const ConvShape& shape, const Phases& phas
 
 }  // namespace
 
-std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, Pass pass) {
-    if (runs_depthwise(device.info(), shape)) return {ConvMethod::fused};
+std::vector<ConvMethod> methods_for(const ConvShape& shape, Pass pass) {
+    if (runs_depthwise(shape)) return {ConvMethod::fused};
     if (pass == Pass::input_gradient && !has_compact_phases(shape.planes))
         return {ConvMethod::library};
-    if (!device.wide()) return {ConvMethod::fused, ConvMethod::library};
-    if (pass == Pass::forward) return {ConvMethod::library, ConvMethod::fused};
-    return {ConvMethod::library};
+    return {ConvMethod::fused, ConvMethod::library};
 }
 
 Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
@@ -97,9 +94,12 @@ Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, con
             });
         }
     }
-    if (!uses_library(device, shape, Pass::forward, options))
-        return conv_dense(device, shape, x, weights, epilogue, y);
+    const bool library = uses_library(shape, Pass::forward, options);
+    if (!library && !device.wide()) return conv_dense(device, shape, x, weights, epilogue, y);
+    if (runs_depthwise(shape)) return device.conv({shape, {}, x, {.values = weights}, epilogue, y});
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
+        if (!library)
+            return listed_conv(device, list_weights(shape, {}), 0, planes, weights, epilogue, y);
         const Matrices columns = column_matrices(device, shape, planes);
         return in_sequence(
             "gemm", {to_columns(device, shape, planes, columns.buffer),
@@ -111,12 +111,15 @@ Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, con
 
 Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer& dy,
                            const Buffer& weights, const Buffer& dx, const ConvOptions& options) {
-    if (runs_depthwise(device.info(), shape))
-        return conv_depthwise_transposed(device, shape, dy, weights, {}, dx);
-    const bool library = uses_library(device, shape, Pass::input_gradient, options);
+    if (runs_depthwise(shape)) return conv_depthwise_transposed(device, shape, dy, weights, {}, dx);
+    const bool library = uses_library(shape, Pass::input_gradient, options);
     const bool strided = shape.planes.y.stride > 1 || shape.planes.x.stride > 1;
     const bool always_phases = strided && !library;
     return writing_unfolded(device, shape.unfolding, dx, [&](const Buffer& planes) {
+        if (device.wide() && !library) {
+            const Phases phases = phases_of(shape, {});
+            return conv_by_phases(device, shape, phases, {0, 1}, dy, weights, planes);
+        }
         if (always_phases ||
             (may_skip_zeros(device, shape, options) && has_compact_phases(shape.planes))) {
             const Phases phases = phases_of(shape, options.live);
@@ -136,7 +139,8 @@ Launch conv_input_gradient(Device& device, const ConvShape& shape, const Buffer&
 Launch conv_weight_gradient(Device& device, const ConvShape& shape, const Buffer& x,
                             const Buffer& dy, const Buffer& dw, const ConvOptions& options) {
     return reading_unfolded(device, shape.unfolding, x, [&](const Buffer& planes) {
-        const bool library = uses_library(device, shape, Pass::weight_gradient, options);
+        const bool library = uses_library(shape, Pass::weight_gradient, options);
+        if (device.wide() && !library) return wide_weight_gradient(device, shape, planes, dy, dw);
         const bool always_listed = !library && gains_from_bands(device, shape);
         if (always_listed || may_skip_zeros(device, shape, options)) {
             const ListedConv conv = list_weights(shape, options.live);

@@ -15,9 +15,9 @@ struct ConvOptions {
     const TrainingTuning* tuning = nullptr;
 };
 
-/// The methods that the device has for a pass with no zeros. The first serves unless tuning names
+/// The methods that there are for a pass with no zeros. The first serves unless tuning names
 /// another.
-std::vector<ConvMethod> methods_for(const Device& device, const ConvShape& shape, Pass pass);
+std::vector<ConvMethod> methods_for(const ConvShape& shape, Pass pass);
 
 /// Of the epilogue it takes the bias and the ReLU.
 Launch conv_forward(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,

@@ -1,8 +1,27 @@
-// Puts the phases of an input gradient together: see phases.h. One work-item makes a channel of dx.
-// Grid: channels in a group, groups. Defines: STRIDE_Y, STRIDE_X.
+// Puts the phases of an input gradient together: see phases.h. Defines: STRIDE_Y, STRIDE_X.
 
 #include "kernels_cl/device/vector.cl"
 
+#if WIDE
+
+// Grid: the pixels of dx, channels in a group, groups.
+__kernel void interleave(const __global float* phases, const __global int* numbers,
+                         __global float* dx, int count, int height, int width, int phase_channels) {
+    const int i = get_global_id(0), channel = get_global_id(1), channels = get_global_size(1);
+    if (i >= count * height * width) return;
+    const int group = get_global_id(2);
+    const int x = i % width, y = i / width % height, plane = i / width / height;
+    const int rows = (height + STRIDE_Y - 1) / STRIDE_Y;
+    const int columns = (width + STRIDE_X - 1) / STRIDE_X;
+    const int number = numbers[y % STRIDE_Y * STRIDE_X + x % STRIDE_X];
+    const int source = (group * phase_channels + number * channels + channel) * count + plane;
+    dx[(group * channels + channel) * count * height * width + i] =
+        number < 0 ? 0.0f : phases[(source * rows + y / STRIDE_Y) * columns + x / STRIDE_X];
+}
+
+#else
+
+// One work-item makes a channel of dx. Grid: channels in a group, groups.
 __kernel void interleave(const __global float* phases, const __global int* numbers,
                          __global float* dx, int count, int height, int width, int phase_channels) {
     const int channels = get_global_size(0);
@@ -33,3 +52,5 @@ __kernel void interleave(const __global float* phases, const __global int* numbe
         }
     }
 }
+
+#endif

@@ -1,5 +1,5 @@
-// The passes of a convolution in training, over lists of just its live weights, in the vector
-// shape. Which weights are live is settled as a pass is bound; their values are fetched each time
+// The passes of a convolution in training, over lists of just its live weights.
+// Which weights are live is settled as a pass is bound; their values are fetched each time
 // it runs.
 #pragma once
 
@@ -37,11 +37,12 @@ Listing best_listing(const Device& device, const ListedConv& conv, const ConvSha
 /// `Listing::cost` if no weight is pruned. It falls with the share of the entries that are kept.
 double listing_cost(const Device& device, const ConvShape& shape, std::int64_t rows);
 
+/// With `rows` 0 it runs the dense kernel.
 Launch listed_conv(Device& device, const ListedConv& conv, std::int64_t rows, const Buffer& x,
                    const Buffer& weights, const Epilogue& epilogue, const Buffer& y);
 
-/// It leaves the gradients of pruned weights as they were. Nothing comes back if local memory is
-/// too small.
+/// Only in the vector shape. It leaves the gradients of pruned weights as they were. Nothing comes
+/// back if local memory is too small.
 std::optional<Launch> listed_weight_gradient(Device& device, const ListedConv& conv,
                                              std::int64_t rows, const Buffer& x, const Buffer& dy,
                                              const Buffer& dw);

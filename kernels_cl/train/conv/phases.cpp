@@ -100,7 +100,8 @@ Launch interleave(Device& device, const ConvShape& shape, const Phases& phases,
     const Planes& planes = shape.planes;
     return device.bind(interleave_cl, "interleave",
                        Defines{}.set("STRIDE_Y", planes.y.stride).set("STRIDE_X", planes.x.stride),
-                       {shape.inputs, shape.groups},
+                       device.wide() ? Grid{planes.input_pixels(), shape.inputs, shape.groups}
+                                     : Grid{shape.inputs, shape.groups},
                        {outputs, device.upload(phases.numbers), dx, planes.count, planes.y.input,
                         planes.x.input, phases.conv.shape.outputs});
 }

@@ -9,19 +9,25 @@
 namespace espalier::simd {
 namespace {
 
-inline void blend_row(const BlendJob& job, TapLists down, TapLists across, Index row,
+inline void blend_row(const BlendJob& job, TapLists deep, TapLists down, TapLists across, Index row,
                       float* scratch) {
     using Pixel = float __attribute__((vector_size(16), may_alias));
-    const float* plane = job.x + row / down.outputs * job.height * job.width;
+    const float* plane =
+        job.x + row / down.outputs / deep.outputs * job.depth * job.height * job.width;
+    const std::int32_t* layers = deep.starts + row / down.outputs % deep.outputs;
     const std::int32_t* start = down.starts + row % down.outputs;
     float* to = scratch;
     NO_UNROLL for (Index i = 0; i < job.width; i += lanes, to += 4 * lanes) {
         Floats sums[4] = {};
         NO_UNROLL for (Index k = start[0]; k < start[1]; ++k) {
-            const Floats word =
-                load_up_to(plane + down.taps[k].source * job.width + i, job.width - i);
-            UNROLL for (int r = 0; r < 4; ++r) sums[r] +=
-                down.taps[k].weight * level_in(word, r, job.zero_point);
+            Floats levels[4] = {};
+            NO_UNROLL for (Index d = layers[0]; d < layers[1]; ++d) {
+                const Index source = deep.taps[d].source * job.height + down.taps[k].source;
+                const Floats word = load_up_to(plane + source * job.width + i, job.width - i);
+                UNROLL for (int r = 0; r < 4; ++r) levels[r] +=
+                    deep.taps[d].weight * level_in(word, r, job.zero_point);
+            }
+            UNROLL for (int r = 0; r < 4; ++r) sums[r] += down.taps[k].weight * levels[r];
         }
         const Floats even[2] = {in_turns<0>(sums[0], sums[2]), in_turns<1>(sums[0], sums[2])};
         const Floats odd[2] = {in_turns<0>(sums[1], sums[3]), in_turns<1>(sums[1], sums[3])};

@@ -52,7 +52,7 @@ struct TapLists {
 struct BlendJob {
     const float* x;
     float* y;
-    Index height, width;
+    Index depth, height, width;
     std::int32_t zero_point;
     float factor;
     ToLevels rounding;
@@ -72,7 +72,8 @@ struct IntegerKernels {
     /// Words are their own keys. The job has `results`.
     void (*median)(const MedianRows& job);
     /// One row of one plane.
-    void (*blend)(const BlendJob& job, TapLists down, TapLists across, Index row, float* scratch);
+    void (*blend)(const BlendJob& job, TapLists deep, TapLists down, TapLists across, Index row,
+                  float* scratch);
 
     /// The rest take `count` words. Their `channels` rows of floats are `pitch` apart.
     void (*to_bytes)(const float* x, Index pitch, Index channels, float scale,

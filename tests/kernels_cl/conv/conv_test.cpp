@@ -87,7 +87,14 @@ Gradients plain_gradients(const Case& test, const Tensor& x, const Tensor& w, co
     return sums;
 }
 
-class Convolution : public InBothShapes {};
+class Convolution : public InBothShapes {
+protected:
+    /// From weights in ONNX's order.
+    Launch dense(const ConvShape& shape, const Buffer& x, const Buffer& weights,
+                 const Epilogue& epilogue, const Buffer& y) {
+        return conv_forward(device, shape, x, weights, epilogue, y);
+    }
+};
 RUN_IN_BOTH_SHAPES(Convolution);
 
 TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
@@ -102,14 +109,14 @@ TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
         const GuardedConstant weights(device, w);
         const GuardedConstant bias(device, b);
         const Guarded y(device, plain.shape);
-        conv_dense(device, test.shape(), input, weights, {}, y).enqueue();
+        dense(test.shape(), input, weights, {}, y).enqueue();
         EXPECT_TRUE(close_to(y.activation(), plain));
-        conv_dense(device, test.shape(), input, weights, {bias, true}, y).enqueue();
+        dense(test.shape(), input, weights, {bias, true}, y).enqueue();
         EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&biased})));
 
         const GuardedActivation residual(device, biased);
         const Tensor sum = run_reference(Binary{}, {&plain, &biased});
-        conv_dense(device, test.shape(), input, weights, {.residual = residual}, y).enqueue();
+        dense(test.shape(), input, weights, {.residual = residual}, y).enqueue();
         EXPECT_TRUE(close_to(y.activation(), sum));
         device.conv({test.shape(), {}, input, pack_for(device, test.shape(), w.values, {}), {}, y})
             .enqueue();
@@ -188,7 +195,7 @@ TEST_P(Convolution, NanReachesOnlyTheWindowsThatHoldIt) {
     const Tensor sums = run_reference(test.conv, {&x, &w});
     const GuardedActivation input(device, x);
     const Guarded y(device, sums.shape);
-    conv_dense(device, test.shape(), input, device.upload(w.values), {.relu = true}, y).enqueue();
+    dense(test.shape(), input, device.upload(w.values), {.relu = true}, y).enqueue();
     EXPECT_TRUE(close_to(y.activation(), run_reference(Relu{}, {&sums})));
 }
 
@@ -264,7 +271,7 @@ TEST_P(TrainingConvolution, TheMethodThatTuningNamesRunsAndIsRight) {
         TrainingTuning tuning;
         std::vector<ConvMethod> named;
         for (const Pass pass : conv_passes) {
-            named.push_back(methods_for(device, test.shape(), pass).back());
+            named.push_back(methods_for(test.shape(), pass).back());
             tuning.methods[work_name(test.shape(), pass)] = named.back();
         }
         const Tensor x = noise(test.input, random);

@@ -1,6 +1,8 @@
 // Asks the driver about the arguments of every kernel in the source tree. TI's OpenCL for the C66x
 // refuses a kernel that takes a struct by value.
 
+#include <regex>
+
 #include "base/files.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
@@ -11,9 +13,10 @@ namespace {
 /// Every program's defines at once, with each option on that adds a parameter.
 constexpr std::string_view defines =
     "-DKERNEL_Y=1 -DKERNEL_X=1 -DSTRIDE_Y=1 -DSTRIDE_X=1 -DDILATION_Y=1 -DDILATION_X=1 -DROWS=1 "
-    "-DTILE=1 -DSPARSE=2 -DFORM=SPARSE -DFILTER_TAPS=1 -DPOOL=1 -DFLAT=0 -DPAD_LEFT=0 -DCOLUMNS=4 "
+    "-DTILE=1 -DSPARSE=1 -DFILTER_TAPS=1 -DPOOL=1 -DFLAT=0 -DPAD_LEFT=0 -DCOLUMNS=4 "
     "-DSPAN=1 -DBORDER=FILLED -DKIND=MAXIMUM -DTRACE=1 -DSHARING=ALL -DDIGIT_BITS=8 -DADAM=1 "
-    "-DVECTORS=1 -DNETWORK=";
+    "-DVECTORS=1 -DNETWORK= -DX=float -DY=float -DR=float -DNUMBERS=FLOATS -DWIDTH=1 -DSLICED=1 "
+    "-DPOINTWISE=0 -DSTRIP=1";
 
 template <class Value>
 Value ask(cl_kernel kernel, cl_uint index, cl_kernel_arg_info question) {
@@ -86,7 +89,8 @@ TEST(KernelArguments, NoKernelTakesAStructByValue) {
         if (read_file(file).find("__kernel") == std::string::npos) continue;
         const std::string source = embedded(file);
         SCOPED_TRACE(file.path());
-        const bool only_wide = file.path().stem().string().ends_with("_wide");
+        const bool only_wide = std::regex_search(
+            file.path().lexically_relative(SOURCE_FOLDER).string(), std::regex("wide|integers"));
         EXPECT_THAT(types_by_value(source, only_wide), only_numbers);
         if (source.find("#if WIDE") != std::string::npos) {
             EXPECT_THAT(types_by_value(source, true), only_numbers);

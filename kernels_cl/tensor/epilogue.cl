@@ -11,6 +11,17 @@
 
 #define BIAS_OF(channel) (bias ? bias[channel] : 0.0f)
 
+#define ACTIVATED(sum, channel) activated(sum, channel, slopes, relu, alpha, beta)
+
+INLINE floatv activated(floatv sum, int channel, const __global float* slopes, int relu,
+                        float alpha, float beta) {
+#ifdef ACTIVATION
+    const Function activation = {ACTIVATION, alpha, beta};
+    sum = evaluate(activation, sum, ACTIVATION == PRELU ? (floatv)slopes[channel] : ZERO);
+#endif
+    return at_least(relu ? 0.0f : -INFINITY, sum);
+}
+
 // Finishes `sum`, and stores at most `count` of its lanes at y[at].
 #define FINISH(sum, channel, y, at, count) \
     finish(sum, channel, y, at, count, residual, slopes, relu, alpha, beta)
@@ -19,9 +30,5 @@ INLINE void finish(floatv sum, int channel, __global float* y, ptrdiff_t at, int
                    const __global float* residual, const __global float* slopes, int relu,
                    float alpha, float beta) {
     if (residual) sum += load_up_to(residual + at, count);
-#ifdef ACTIVATION
-    const Function activation = {ACTIVATION, alpha, beta};
-    sum = evaluate(activation, sum, ACTIVATION == PRELU ? (floatv)slopes[channel] : ZERO);
-#endif
-    store_up_to(at_least(relu ? 0.0f : -INFINITY, sum), y + at, count);
+    store_up_to(ACTIVATED(sum, channel), y + at, count);
 }

@@ -1,0 +1,113 @@
+#include "engine/conv/wide_schedule.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/arithmetic.h"
+
+namespace espalier {
+namespace {
+
+/// docs/internals/gpus.md says where each figure comes from.
+struct Habits {
+    /// The largest dense tile, and the pixels of the largest sparse one.
+    Tile dense;
+    std::int64_t sparse_pixels;
+    /// Work-items along the pixels: those that run in step.
+    std::int64_t width;
+    /// In a work-group that has no slices, and in one that has.
+    std::int64_t members, most_members;
+    /// So many work-items keep one compute unit busy.
+    std::int64_t enough;
+};
+
+/// In the order of `GpuFamily`.
+constexpr std::array<Habits, 5> all_habits{{{{16, 4}, 8, 32, 128, 256, 1024},
+                                            {{4, 4}, 4, 64, 64, 0, 512},
+                                            {{8, 4}, 4, 64, 128, 256, 1024},
+                                            {{4, 2}, 2, 32, 32, 0, 256},
+                                            {{8, 2}, 4, 16, 16, 0, 1}}};
+
+/// A slice is worth its share of the adding up if it has this many entries.
+constexpr std::int64_t least_slice_entries = 16;
+
+const Habits& habits_of(const DeviceInfo& device) {
+    return all_habits.at(static_cast<std::size_t>(family_of(device)));
+}
+
+std::int64_t power_from(std::int64_t count) {
+    return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(count));
+}
+
+}  // namespace
+
+GpuFamily family_of(const DeviceInfo& device) {
+    const std::string name = lower_case(device.name + ' ' + device.platform);
+    const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+    if (has("mali") || has("immortalis")) return GpuFamily::mali;
+    if (has("adreno")) return GpuFamily::adreno;
+    if (has("vivante")) return GpuFamily::vivante;
+    return device.type == DeviceType::cpu ? GpuFamily::lanes : GpuFamily::desktop;
+}
+
+WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
+                    const ConvSchedule& schedule) {
+    const Habits& habits = habits_of(device);
+    const bool dense = schedule.kernel == ConvKernel::dense;
+    const std::int64_t pixels = shape.planes.output_pixels();
+    const std::int64_t width = std::min(habits.width, power_from(pixels));
+    const std::int64_t shares =
+        dense ? std::min(shape.inputs, shape.filter_size() / least_slice_entries)
+              : shape.filter_size() / (4 * least_slice_entries);
+    const std::int64_t most_slices =
+        power_from(std::max<std::int64_t>(1, std::min(habits.most_members / width, shares)) + 1) /
+        2;
+    const auto places = [&](Tile tile) { return round_up(pixels, width * tile.vectors); };
+    const auto too_few = [&](Tile tile, std::int64_t slices) {
+        return places(tile) / tile.vectors * divide_up(shape.outputs, tile.rows) * shape.groups *
+                   slices <
+               habits.enough * device.compute_units;
+    };
+
+    Tile tile =
+        dense ? Tile{std::min(habits.dense.rows, power_from(shape.outputs)), habits.dense.vectors}
+              : Tile{block_rows(schedule.kernel), habits.sparse_pixels};
+    while (tile.vectors > 1 && 7 * places(tile) > 8 * places({1, 1})) tile.vectors /= 2;
+    while (tile.rows > 4 && 3 * round_up(shape.outputs, tile.rows) >= 4 * shape.outputs)
+        tile.rows /= 2;
+    while (too_few(tile, most_slices) && (tile.rows > 4 || tile.vectors > 1))
+        (tile.rows > 4 * tile.vectors || tile.vectors == 1 ? tile.rows : tile.vectors) /= 2;
+    tile = schedule.tile.value_or(tile);
+
+    WorkGroup group{width, 1};
+    while (group.slices < most_slices && too_few(tile, group.slices)) group.slices *= 2;
+    // With no slices to fill it, a work-group grows along the pixels, while that wastes few.
+    while (group.pixels * group.slices < habits.members &&
+           15 * round_up(pixels, 2 * group.pixels * tile.vectors) <= 16 * places(tile))
+        group.pixels *= 2;
+    return {tile, schedule.work_group.value_or(group)};
+}
+
+WidePlan plan_strips(const DeviceInfo& device, const Planes& planes, std::int64_t channels,
+                     const ConvSchedule& schedule) {
+    constexpr std::int64_t most_unrolled_taps = 49;
+    const std::int64_t enough = habits_of(device).enough * device.compute_units;
+    std::int64_t strip = 4;
+    while (strip > 1 &&
+           (strip > planes.y.output || channels * planes.output_pixels() < strip * enough))
+        strip /= 2;
+    if (schedule.tile) strip = schedule.tile->vectors;
+    if (planes.y.dilation > 1 || planes.y.stride > planes.y.kernel ||
+        planes.taps() > most_unrolled_taps)
+        strip = 1;
+    return {{1, strip}, schedule.work_group.value_or(group_over_rows(device, planes.x.output))};
+}
+
+WorkGroup group_over_rows(const DeviceInfo& device, std::int64_t columns) {
+    const Habits& habits = habits_of(device);
+    const std::int64_t width = std::min(habits.width, power_from(columns));
+    return {width, habits.members / width};
+}
+
+}  // namespace espalier

@@ -1,0 +1,31 @@
+// The tiles and work-groups of the wide shape, where a schedule leaves them open.
+#pragma once
+
+#include "engine/conv/conv_shape.h"
+#include "engine/conv/schedule.h"
+
+namespace espalier {
+
+/// Devices that want the same defaults. `lanes` is a CPU whose driver runs work-items in the lanes
+/// of its vectors.
+enum class GpuFamily { desktop, mali, adreno, vivante, lanes };
+
+GpuFamily family_of(const DeviceInfo& device);
+
+struct WidePlan {
+    Tile tile;
+    WorkGroup group;
+};
+
+/// For `Routine::wide`.
+WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule);
+
+/// For a window over each plane of `channels` by itself. The tile's `vectors` are outputs below one
+/// another, and the work-group's `slices` are rows of such strips.
+WidePlan plan_strips(const DeviceInfo& device, const Planes& planes, std::int64_t channels,
+                     const ConvSchedule& schedule = {});
+
+/// A work-group that lies along rows of that many columns.
+WorkGroup group_over_rows(const DeviceInfo& device, std::int64_t columns);
+
+}  // namespace espalier

@@ -1,0 +1,205 @@
+#include "runtime/tuner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+#include "base/half.h"
+#include "base/stopwatch.h"
+#include "engine/conv/wide_schedule.h"
+#include "engine/fastest.h"
+#include "graph/reference/halves.h"
+
+namespace espalier {
+namespace {
+
+/// What a launch makes, as floats. The buffer is spoiled first, so that what it skips shows.
+Tensor outputs_of(Engine& engine, const Launch& launch, const Buffer& y) {
+    const auto made = [&](auto spoiled, const auto& as_float) {
+        engine.write(y, std::vector(y.size(), spoiled));
+        launch.enqueue();
+        Tensor tensor{{y.size()}, std::vector<float>(y.size())};
+        std::ranges::transform(engine.read<decltype(spoiled)>(y), tensor.values.begin(), as_float);
+        return tensor;
+    };
+    if (y.element == Element::float16) return made(float_to_half(NAN), half_to_float);
+    if (y.element == Element::int8) return made(std::int8_t{0x55}, std::identity{});
+    return made(NAN, std::identity{});
+}
+
+class Search {
+public:
+    Search(Engine& engine, const LaunchTimer& timer, const Tunable& layer, double tolerance)
+        : engine_(engine),
+          timer_(timer),
+          layer_(layer),
+          tolerance_(layer.y.element == Element::int8 ? 0 : tolerance),
+          usual_(layer.bind({layer.kernels[0]})),
+          expected_(outputs_of(engine, usual_, layer.y)) {}
+
+    void attempt(const ConvSchedule& wanted) {
+        const ConvSchedule schedule = spelled_out(engine_.info(), layer_, wanted);
+        if (std::ranges::count(trials_, schedule, &Trial::schedule) > 0) return;
+        Trial& trial = trials_.emplace_back(Trial{schedule});
+        try {
+            const Launch launch = layer_.bind(schedule);
+            if (relative_error(outputs_of(engine_, launch, layer_.y), expected_) <= tolerance_)
+                trial.ms = timer_({&launch, 1}, 5)[0];
+        } catch (const Error&) {
+            engine_.wait();
+        }
+    }
+
+    /// Tries one more neighbour of the best so far, or of one that is nearly as good.
+    bool step() {
+        constexpr double nearly = 1.1;
+        std::ranges::stable_sort(trials_, {}, &Trial::ms);
+        for (const Trial& trial : trials_) {
+            if (std::isinf(trial.ms) || trial.ms > nearly * trials_[0].ms) break;
+            for (const ConvSchedule& next : neighbours_of(engine_.info(), layer_, trial.schedule)) {
+                const std::size_t before = trials_.size();
+                attempt(next);
+                if (trials_.size() > before) return true;
+            }
+        }
+        return false;
+    }
+
+    /// The least of many noisy times flatters, so the best few meet the default afresh, in turns.
+    ConvSchedule winner() {
+        constexpr std::size_t finalists = 3;
+        std::ranges::stable_sort(trials_, {}, &Trial::ms);
+        std::vector<ConvSchedule> schedules{{layer_.kernels[0]}};
+        std::vector<Launch> launches{usual_};
+        const ConvSchedule usual = spelled_out(engine_.info(), layer_, schedules[0]);
+        for (const Trial& trial : trials_) {
+            if (trial.schedule == usual || std::isinf(trial.ms) || launches.size() > finalists)
+                break;
+            launches.push_back(layer_.bind(schedules.emplace_back(trial.schedule)));
+        }
+        return schedules[clear_winner(timer_(launches, 9), 1.03)];
+    }
+
+private:
+    struct Trial {
+        ConvSchedule schedule;
+        double ms = INFINITY;
+    };
+
+    Engine& engine_;
+    const LaunchTimer& timer_;
+    const Tunable& layer_;
+    double tolerance_;
+    Launch usual_;
+    Tensor expected_;
+    std::vector<Trial> trials_;
+};
+
+/// Layers with the same text here are likely to want the same schedule.
+std::string kind_of(const Tunable& layer) {
+    const ConvShape& shape = layer.shape;
+    return fmt::format("{} {} {} {} {} {}", kernel_name(layer.kernels[0]), shape.groups,
+                       shape.inputs, shape.outputs, shape.planes.taps(),
+                       shape.planes.output_pixels());
+}
+
+}  // namespace
+
+ConvSchedule spelled_out(const DeviceInfo& device, const Tunable& layer, ConvSchedule schedule) {
+    if (is_native(device) || (schedule.kernel == ConvKernel::dense && !layer.routine))
+        return schedule;
+    if (!device.wide()) return {schedule.kernel, tile_for(device, layer.shape, schedule)};
+    const WidePlan plan =
+        layer.routine == Routine::depthwise
+            ? plan_strips(device, layer.shape.planes, layer.shape.groups, schedule)
+            : plan_tiles(device, layer.shape, schedule);
+    return {schedule.kernel, plan.tile, plan.group};
+}
+
+std::vector<ConvSchedule> neighbours_of(const DeviceInfo& device, const Tunable& layer,
+                                        const ConvSchedule& from) {
+    if (!from.tile) return {};
+    // Doublings of the rows, the vectors, and the work-group's pixels and slices. Those that keep
+    // the programs come first. The pairs keep the work-items or the work-group as many as they are.
+    constexpr std::array<std::array<int, 4>, 16> moves{{{0, 0, 0, 1},
+                                                        {0, 0, 0, -1},
+                                                        {-1, 0, 0, 0},
+                                                        {0, -1, 0, 0},
+                                                        {1, 0, 0, 0},
+                                                        {0, 1, 0, 0},
+                                                        {0, 0, 1, 0},
+                                                        {0, 0, -1, 0},
+                                                        {0, 0, 1, -1},
+                                                        {0, 0, -1, 1},
+                                                        {1, -1, 0, 0},
+                                                        {-1, 1, 0, 0},
+                                                        {0, 1, -1, 1},
+                                                        {0, -1, 1, -1},
+                                                        {1, 0, 0, 1},
+                                                        {0, 1, 0, 1}}};
+    const auto moved = [](std::int64_t value, int by) { return by < 0 ? value / 2 : value << by; };
+    std::vector<ConvSchedule> all;
+    for (const auto& [rows, vectors, pixels, slices] : moves) {
+        ConvSchedule next{from.kernel,
+                          Tile{moved(from.tile->rows, rows), moved(from.tile->vectors, vectors)}};
+        if (const auto& group = from.work_group)
+            next.work_group = {moved(group->pixels, pixels), moved(group->slices, slices)};
+        all.push_back(next);
+    }
+    for (const int by : {-1, 1}) {
+        all.push_back(
+            {from.kernel, Tile{from.tile->rows, from.tile->vectors + by}, from.work_group});
+    }
+    std::erase_if(all, [&](const ConvSchedule& next) {
+        const WorkGroup group = next.work_group.value_or(WorkGroup{});
+        return next == from || !can_run(device, next) ||
+               next.tile->rows >= 2 * layer.shape.outputs ||
+               group.pixels * group.slices > device.max_work_group;
+    });
+    return all;
+}
+
+ConvSchedule search_schedules(Engine& engine, const LaunchTimer& timer, const Tunable& layer,
+                              double seconds, double tolerance,
+                              const std::optional<ConvSchedule>& hint) {
+    const Stopwatch spent;
+    Search search(engine, timer, layer, tolerance);
+    for (const ConvKernel kernel : layer.kernels) search.attempt({kernel});
+    if (hint && std::ranges::count(layer.kernels, hint->kernel) > 0) search.attempt(*hint);
+    while (spent.seconds() < seconds && search.step()) {
+    }
+    return search.winner();
+}
+
+Tuning tune(Engine& engine, const Graph& graph, const std::vector<std::vector<Tensor>>& inputs,
+            double seconds, const Notify& notify) {
+    const Stopwatch spent;
+    Session session(engine, graph);
+    const LaunchTimer timer = std::bind_front(least_ms, std::ref(engine));
+    const double tolerance = session.runs_in_halves() ? half_tolerance : reference_tolerance;
+    for (std::int64_t sizes_left = std::ssize(inputs); const std::vector<Tensor>& input : inputs) {
+        const double end = spent.seconds() + (seconds - spent.seconds()) / real(sizes_left--);
+        session.run(input);
+        std::map<std::string, double> layer_ms;
+        double ms_left = 0;
+        for (const LayerTime& layer : session.profile()) {
+            if (layer.zeros) ms_left += layer_ms[layer.name] = layer.ms + 1e-6;
+        }
+        std::map<std::string, ConvSchedule> winners;
+        session.choose_schedules(input, [&](const Tunable& layer) {
+            notify(fmt::format("tuning at {}: {}", format_shape(input[0].shape), layer.layer));
+            const double share = layer_ms[layer.layer] / ms_left;
+            ms_left -= layer_ms[layer.layer];
+            const auto like = winners.find(kind_of(layer));
+            return winners[kind_of(layer)] = search_schedules(
+                       engine, timer, layer, share * (end - spent.seconds()), tolerance,
+                       like == winners.end() ? std::nullopt : std::optional(like->second));
+        });
+    }
+    return session.tuning();
+}
+
+}  // namespace espalier
