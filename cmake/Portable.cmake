@@ -54,5 +54,11 @@ function(espalier_self_contained target)
     if(NOT ESPALIER_SANITIZE)
         target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections
                             $<$<CONFIG:Release>:-s>)
+        # Templates make many functions with the same code, and gold keeps one of each.
+        include(CheckLinkerFlag)
+        check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=all" ESPALIER_FOLDS_CODE)
+        if(ESPALIER_FOLDS_CODE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING)
+            target_link_options(${target} PRIVATE -fuse-ld=gold LINKER:--icf=all)
+        endif()
     endif()
 endfunction()

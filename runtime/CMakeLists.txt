@@ -19,7 +19,7 @@ target_compile_options(espalier_portable_loops PRIVATE
                            -fno-reorder-blocks-and-partition -freorder-blocks-algorithm=simple>)
 # These spend little time in their own code, so on a board they had better be small.
 espalier_portable(core base kernels runtime)
-target_compile_options(espalier_portable_core PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_options(espalier_portable_core PRIVATE $<$<CONFIG:Release>:-Os> ${ESPALIER_SMALL_CODE_FLAGS})
 
 add_library(espalier_c_api SHARED c_api/espalier.cpp c_api/terminate.cpp)
 add_library(Espalier::runtime ALIAS espalier_c_api)

@@ -12,6 +12,7 @@ else()
     set(CMAKE_CXX_COMPILER ${ESPALIER_ZIG} c++ -target arm-linux-gnueabihf.2.27
         -mcpu=generic+v7a+vfp3d16+thumb2-neon-d32)
     set(ESPALIER_NEON_FLAGS -mcpu=generic+v7a+neon+thumb2)
+    set(ESPALIER_SMALL_CODE_FLAGS -mcpu=generic+v7a+vfp3d16+thumb2+thumb_mode-neon-d32)
 endif()
 # Zig would add debugging information, and the compiler's own checks need no link.
 set(CMAKE_CXX_FLAGS_INIT -g0)

@@ -73,7 +73,11 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
     Tile tile =
         dense ? Tile{std::min(habits.dense.rows, power_from(shape.outputs)), habits.dense.vectors}
               : Tile{block_rows(schedule.kernel), habits.sparse_pixels};
-    while (tile.vectors > 1 && 7 * places(tile) > 8 * places({1, 1})) tile.vectors /= 2;
+    // The last tile's empty places are computed too, and fetching an entry is as dear as two
+    // pixels.
+    const auto cost = [&](Tile one) { return places(one) / one.vectors * (one.vectors + 2); };
+    for (Tile narrower = tile; --narrower.vectors > 0;)
+        tile = cost(narrower) < cost(tile) ? narrower : tile;
     while (tile.rows > 4 && 3 * round_up(shape.outputs, tile.rows) >= 4 * shape.outputs)
         tile.rows /= 2;
     while (too_few(tile, most_slices) && (tile.rows > 4 || tile.vectors > 1))

@@ -42,7 +42,7 @@ __kernel void add(const __global uint* x, const __global uint* other, __global u
 __kernel void look_up(const __global uint* x, const __global uchar* table, __global uint* y,
                       int count, int from, int to) {
     const int i = get_global_id(0);
-    if (i < count) y[to + i] = looked_up(x[from + i], table);
+    if (i < count) y[to + i] = table ? looked_up(x[from + i], table) : x[from + i];
 }
 
 // A run is the five numbers of a `ByteRun`. One work-item moves a byte. Grid: bytes, runs.

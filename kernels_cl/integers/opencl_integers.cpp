@@ -81,7 +81,9 @@ Launch OpenClIntegers::integer_conv(const IntegerConv& layer, const std::optiona
                        .set("NUMBERS", "BYTES")
                        .set("SIGNED", byte_products().is_signed ? 1 : 0)
                        .set("DP4A", device_.driver_side().has_dp4a ? 1 : 0)
-                       .set("ROUNDS", layer.rounding ? 1 : 0),
+                       .set("ROUNDS", layer.rounding ? 1 : 0)
+                       .set("ADDS", layer.addition ? 1 : 0)
+                       .set("LOOKS_UP", layer.table ? 1 : 0),
                    {weights.biases, weights.scales, weights.offsets, addition.other,
                     upload(layer.table), word_of_bytes(layer.input_zero_point), layer.channels,
                     ending_argument(layer.rounding.value_or(Rounding{}), addition)}));

@@ -1,6 +1,7 @@
 #include "kernels_cl/tensor/pointwise.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/arithmetic.h"
 #include "kernels_cl/tensor/pointwise.cl.h"
@@ -32,7 +33,12 @@ Launch standardize(Device& device, Rows rows, float epsilon, const Buffer& x, co
 }
 
 Launch row_sums(Device& device, Rows rows, const Buffer& x, float factor, const Buffer& sums) {
-    return device.bind(row_sums_cl, "row_sums", {}, {.x = rows.count, .teams = true},
+    // A large team would spend a short row's time on adding up its shares.
+    const auto members = std::clamp<std::int64_t>(
+        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(rows.length / 4)), 8,
+        shared::WIDE_TEAM);
+    return device.bind(row_sums_cl, "row_sums", {},
+                       {.x = rows.count, .teams = true, .work_group = {members, 1}},
                        {x, sums, rows.length, factor});
 }
 

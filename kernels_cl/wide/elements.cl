@@ -1,5 +1,5 @@
 // Activations of floats, halves or words of four bytes. Halves are read and written as floats,
-// which needs no extension. Defines: X, Y and, for a residual, R: each float, half or uint.
+// which needs no extension. Defines: X, Y and, if there is a residual, R: each float, half or uint.
 
 #include "kernels_cl/tensor/epilogue.cl"
 
@@ -13,8 +13,12 @@
 #define READ_X PASTE(READ_, X)
 #define WRITE_Y PASTE(WRITE_, Y)
 
+// A test for a null residual would be a masked load from it on a CPU, which is very slow.
+#ifdef R
+#define WITH_RESIDUAL(sum, at) ((sum) + PASTE(READ_, R)((const __global R*)residual, at))
+#else
+#define WITH_RESIDUAL(sum, at) (sum)
+#endif
+
 // Applies the epilogue to a sum that has its bias, and stores it at y[at].
-#define FINISH_WIDE(sum, channel, at)                                                              \
-    WRITE_Y(ACTIVATED(residual ? (sum) + PASTE(READ_, R)((const __global R*)residual, at) : (sum), \
-                      channel),                                                                    \
-            y, at)
+#define FINISH_WIDE(sum, channel, at) WRITE_Y(ACTIVATED(WITH_RESIDUAL(sum, at), channel), y, at)

@@ -13,7 +13,9 @@ inline Defines wide_defines(const Planes& planes, const Buffer& x, const Buffer&
                : buffer.element == Element::float16 ? "half"
                                                     : "uint";
     };
-    return window_defines(planes).set("X", type(x)).set("Y", type(y)).set("R", type(residual));
+    Defines defines = window_defines(planes).set("X", type(x)).set("Y", type(y));
+    if (residual) defines.set("R", type(residual));
+    return defines;
 }
 
 }  // namespace espalier

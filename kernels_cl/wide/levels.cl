@@ -26,7 +26,5 @@ INLINE uint added(float4 levels, uint other, ByteEnding ending) {
 
 INLINE uint looked_up(uint word, const __global uchar* table) {
     const uchar4 bytes = as_uchar4(word);
-    return !table
-               ? word
-               : as_uint((uchar4)(table[bytes.x], table[bytes.y], table[bytes.z], table[bytes.w]));
+    return as_uint((uchar4)(table[bytes.x], table[bytes.y], table[bytes.z], table[bytes.w]));
 }

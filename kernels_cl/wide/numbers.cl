@@ -2,7 +2,7 @@
 // one input channel, an `Entry` has a weight for each of ROWS output channels, and `Sums` has their
 // sums. UNIT of those channels are finished together.
 // Defines: those of elements.cl; ROWS; NUMBERS, as one of the names below; for bytes, SIGNED,
-// DP4A and ROUNDS.
+// DP4A, ROUNDS, ADDS and LOOKS_UP.
 
 #include "kernels_cl/wide/elements.cl"
 
@@ -104,7 +104,7 @@ INLINE Sums add_dots(Sums sums, Entry entry, Seen seen) {
 }
 #define ADD_PRODUCTS(sums, entry, seen) sums = add_dots(sums, entry, seen)
 
-// `other` and `table` may be null. `made` is the number of channels that are not fillers.
+// `made` is the number of channels that are not fillers.
 #define ENDING_PARAMETERS                                                                    \
     const __global int *biases, const __global float *scales, const __global float *offsets, \
         const __global uint *other, const __global uchar *table, uint padding, int made,     \
@@ -126,9 +126,9 @@ INLINE void end_bytes(const int* sums, int channel, int pixel, int pixels, __glo
 #if ROUNDS
     const int at = channel / 4 * pixels + pixel;
     const float4 all = vload4(0, values);
-    const uint word = looked_up(other ? added(nearest_levels(all, ending.own), other[at], ending)
-                                      : word_of(all, ending.own),
-                                table);
+    uint word =
+        ADDS ? added(nearest_levels(all, ending.own), other[at], ending) : word_of(all, ending.own);
+    if (LOOKS_UP) word = looked_up(word, table);
     if (UNIT == 4) {
         y[at] = word;
     } else {
