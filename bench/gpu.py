@@ -8,6 +8,7 @@ are compared first. With --write, the tables go into docs/internals/gpus.md.
 import argparse
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -82,7 +83,7 @@ def main() -> None:
     name, _ = default_device("opencl")
     cuda = torch.cuda.is_available() and name == torch.cuda.get_device_name()
     rounds, device = arguments.rounds, "cuda" if cuda else "cpu"
-    parts = {
+    parts: dict[str, Callable[[], str]] = {
         "selftest": selftest_line,
         "inference": partial(inference_table, rounds, arguments.tune_seconds, cuda),
         "medians": partial(median_table, rounds, device),

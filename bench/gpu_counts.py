@@ -78,7 +78,7 @@ def counts(name: str, zeros: Zeros, folder: Path) -> str:
     outputs = np.load(folder / "y.npy").size
     if not taps:
         weight = numpy_helper.to_array(net.weights[0])
-        taps = np.count_nonzero(weight) // len(weight)
+        taps = int(np.count_nonzero(weight)) // len(weight)
     instructions = sum(map(int, re.findall(r"^ *(\d+) - ", printed, re.M)))
     loaded = sum(map(int, re.findall(r"- load \w+ \((\d+) bytes\)", printed)))
     return f"{loaded / outputs / taps:.2f} / {instructions / outputs / taps:.2f}"

@@ -34,8 +34,7 @@ struct Keywords {
     }
 
     const Keywords& operator()(ModelRequest& model) const {
-        return (*this)("model", model.path)("weights", model.weights)("outputs", model.outputs)(
-            "half", model.half);
+        return (*this)("model", model.path)("weights", model.weights)("outputs", model.outputs);
     }
     const Keywords& operator()(DataHints& data) const {
         return (*this)("data", data.path)("mean", data.mean)("std", data.std);
@@ -137,7 +136,7 @@ void open_model(ResidentModel* place, const nb::object& listener, const nb::kwar
     PythonObserver observer(listener);
     try {
         const nb::gil_scoped_release released;
-        const ModelFile file = model_file(request);
+        const ModelFile file = file_to_run(request);
         refuse_fillers(file);
         new (place) ResidentModel(announced(load_model(file), file, observer), choice_of(engine));
     } catch (const Interrupted&) {

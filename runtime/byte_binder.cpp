@@ -227,7 +227,8 @@ Launch ByteBinder::bind_conv(const ByteStep& step, const Shapes& shapes,
     const auto bind_under = [&](const ConvSchedule& schedule) {
         IntegerConv chosen = conv;
         chosen.schedule = schedule;
-        if (schedule != conv.schedule)
+        if (schedule.kernel != usual ||
+            (schedule.tile && schedule.tile->rows != conv.weights.lists.form.rows))
             chosen.weights = parts_of(*step.layer, shapes, schedule)[0].conv.weights;
         return engine_.integers()->integer_conv(chosen, {}, inputs[0], y);
     };

@@ -134,7 +134,12 @@ Session::Session(Engine& engine, Graph graph, SessionOptions options)
       options_(std::move(options)),
       in_halves_(asks_for_halves(graph_) && engine.info().wide()),
       bytes_(engine, graph_, options_.skip_zeros),
-      arena_(engine) {}
+      arena_(engine) {
+    // Those were measured on the kernels of an earlier release.
+    if (engine.info().wide())
+        std::erase_if(options_.tuning,
+                      [](const TunedKernel& tuned) { return tuned.driver.empty(); });
+}
 
 Operand Session::constant_operand(const std::string& name) {
     const Tensor& constant = graph_.constants.at(name);

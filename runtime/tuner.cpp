@@ -175,9 +175,9 @@ ConvSchedule search_schedules(Engine& engine, const LaunchTimer& timer, const Tu
 }
 
 Tuning tune(Engine& engine, const Graph& graph, const std::vector<std::vector<Tensor>>& inputs,
-            double seconds, const Notify& notify) {
+            double seconds, bool skip_zeros, const Notify& notify) {
     const Stopwatch spent;
-    Session session(engine, graph);
+    Session session(engine, graph, {skip_zeros});
     const LaunchTimer timer = std::bind_front(least_ms, std::ref(engine));
     const double tolerance = session.runs_in_halves() ? half_tolerance : reference_tolerance;
     for (std::int64_t sizes_left = std::ssize(inputs); const std::vector<Tensor>& input : inputs) {

@@ -28,6 +28,7 @@ ConvSchedule search_schedules(Engine& engine, const LaunchTimer& timer, const Tu
 /// For each set of `inputs`. The seconds are shared among the layers by the time that each takes.
 /// Every layer's kernels are compared with their default tiles, however few the seconds are.
 Tuning tune(Engine& engine, const Graph& graph, const std::vector<std::vector<Tensor>>& inputs,
-            double seconds = default_tuning_seconds, const Notify& notify = quietly);
+            double seconds = default_tuning_seconds, bool skip_zeros = true,
+            const Notify& notify = quietly);
 
 }  // namespace espalier

@@ -17,11 +17,12 @@ Measurement about(const Pack& pack, EngineKind kind) {
 }
 
 /// Apart, so that its time and the losing kernels' memory stay out of the figures.
-Tuning tune_for(Engine& engine, const Pack& pack, double seconds, const Notify& notify) {
+Tuning tune_for(Engine& engine, const Pack& pack, double seconds, bool skip_zeros,
+                const Notify& notify) {
     std::vector<std::vector<Tensor>> inputs;
     inputs.reserve(pack.tests.size());
     for (const TestCase& test : pack.tests) inputs.push_back(test_inputs(test));
-    return tune(engine, pack.graph, inputs, seconds, notify);
+    return tune(engine, pack.graph, inputs, seconds, skip_zeros, notify);
 }
 
 /// One model, from its first run to its figures.
@@ -122,8 +123,13 @@ Measurements measure_on(Engine& engine, Pack pack, const MeasureOptions& options
     if (dense && !std::ranges::equal(pack.tests, dense->tests, {}, shapes_in, shapes_in))
         throw InputError("the two packs have tests of other shapes\n  pack both with one --shape");
     const Tuning tuning =
-        options.tune ? tune_for(engine, pack, options.tune_seconds, notify) : Tuning{};
+        options.tune ? tune_for(engine, pack, options.tune_seconds, options.skip_zeros, notify)
+                     : Tuning{};
     if (options.tune) pack.tuning = tuning;
+    // Pruning must not get the credit for better tiles.
+    if (dense && options.tune)
+        dense->tuning = tune_for(engine, *dense, options.tune_seconds, false, notify);
+    if (dense && dense->tuning.empty()) dense->tuning = pack.tuning;
     std::list<Entrant> entrants;
     Measurement& result =
         entrants.emplace_back(engine, std::move(pack), options.skip_zeros, 0).result;

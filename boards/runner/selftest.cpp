@@ -18,8 +18,12 @@
 namespace espalier {
 namespace {
 
-std::string describe_difference(const Tensor& actual, const Tensor& expected) {
-    if (relative_error(actual, expected) <= reference_tolerance) return {};
+/// The cases in halves have few layers, so they are held closer than a model is.
+constexpr double few_half_roundings = 4e-3;
+
+std::string describe_difference(const Tensor& actual, const Tensor& expected,
+                                double tolerance = reference_tolerance) {
+    if (relative_error(actual, expected) <= tolerance) return {};
     const auto distance = [&](std::size_t i) {
         const float difference = std::abs(actual.values.at(i) - expected.values[i]);
         return std::isnan(difference) ? INFINITY : difference;
@@ -50,8 +54,8 @@ void run_case(Engine& engine, const SelftestCase& test, SelftestResult& result,
               const Notify& send) {
     SessionOptions options;
     if (test.schedule)
-        options.tuning = {
-            {tuning_name(engine.info()), "conv", test.inputs[0].shape, *test.schedule}};
+        options.tuning = {{tuning_name(engine.info()), "conv", test.inputs[0].shape, *test.schedule,
+                           engine.info().driver}};
     Session session(engine, test.graph, options);
     session.prepare(shapes_of(test.inputs));
     send(std::string(running_step));
@@ -62,7 +66,8 @@ void run_case(Engine& engine, const SelftestCase& test, SelftestResult& result,
     session.run(test.inputs, outputs);
     for (const LayerTime& layer : session.profile()) result.kernels.push_back(layer.kernel);
     const Tensor expected = test.known ? *test.known : run_reference(test.graph, test.inputs)[0];
-    result.failure = describe_difference(outputs[0], expected);
+    result.failure = describe_difference(
+        outputs[0], expected, session.runs_in_halves() ? few_half_roundings : reference_tolerance);
     if (test.exact && result.failure.empty() && outputs[0] != expected)
         result.failure = "its outputs are close to the reference's, and should be equal";
 }
@@ -92,6 +97,11 @@ SizeOrder time_sizes_in_order(Engine& engine, const Notify& send) {
     return times;
 }
 
+bool is_left_out(const SelftestCase& test, Engine& engine) {
+    return (test.exact && engine.integers() == nullptr) ||
+           (test.only_native && !is_native(engine.info()));
+}
+
 /// Sends a report with the device, and then one for each case from `first`.
 void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
                const EngineChoice& choice, const Notify& send) try {
@@ -101,7 +111,7 @@ void test_from(std::size_t first, const std::vector<SelftestCase>& cases,
     send(format_report({.selftest = Selftest{engine.info()}}));
     for (std::size_t i = first; i <= cases.size(); ++i) {
         Selftest part;
-        if (i < cases.size() && cases[i].exact && engine.integers() == nullptr) {
+        if (i < cases.size() && is_left_out(cases[i], engine)) {
             send(format_report({.selftest = part}));
             continue;
         }

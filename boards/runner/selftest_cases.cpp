@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <span>
 
 #include "graph/builder.h"
+#include "graph/reference/halves.h"
 #include "runtime/integers/random_network.h"
 
 namespace espalier {
@@ -18,6 +20,7 @@ public:
         add_fused_layers();
         add_pools();
         add_other_operators();
+        add_halves();
         add_int8_networks();
         return std::move(cases_);
     }
@@ -181,13 +184,31 @@ private:
         }
     }
 
+    /// The input is small, so that products which a device flushed would show.
+    void add_halves() {
+        const Conv same{uniform_window(2, 3, 1, 1)};
+        const std::size_t first = cases_.size();
+        add_on_each_kernel("in halves, on a GPU",
+                           on({2, 7, 9, 19})
+                               .conv("first", 19, same, false)
+                               .conv("depthwise", 19, {same.window, 19}, false)
+                               .add("pool", MaxPool{uniform_window(2, 2, 2)})
+                               .conv("conv", 21, same, false));
+        for (SelftestCase& test : std::span(cases_).subspan(first)) {
+            test.graph.metadata[halves_key] = "1";
+            for (float& value : test.inputs[0].values) value /= 16;
+        }
+    }
+
     void add_int8_networks() {
+        constexpr int first_with_max_pool = 19;
         for (int seed = 0; seed < 60; ++seed) {
             auto [graph, input] = random_int8_network(seed);
             cases_.push_back({.name = fmt::format("int8 network {}", seed),
                               .graph = std::move(graph),
                               .inputs = {std::move(input)},
-                              .exact = true});
+                              .exact = true,
+                              .only_native = seed > 5 && seed != first_with_max_pool});
         }
     }
 

@@ -19,6 +19,8 @@ struct SelftestCase {
     std::optional<ConvSchedule> schedule;
     /// It is only for an engine with integers, which must give the very same values.
     bool exact = false;
+    /// It would cost a driver many compiles, for kernels that other cases have.
+    bool only_native = false;
 };
 
 std::vector<SelftestCase> selftest_cases();

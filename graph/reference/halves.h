@@ -14,7 +14,8 @@ inline constexpr double half_tolerance = 2e-2;
 
 /// An int8 model never does.
 inline bool asks_for_halves(const Graph& graph) {
-    return graph.scales.empty() && graph.metadata.contains(halves_key);
+    const auto found = graph.metadata.find(halves_key);
+    return graph.scales.empty() && found != graph.metadata.end() && found->second == "1";
 }
 
 inline double tolerance_of(const Graph& graph) {

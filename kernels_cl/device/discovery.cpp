@@ -1,5 +1,6 @@
 #include "kernels_cl/device/discovery.h"
 
+#include <CL/cl_ext.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -167,10 +168,12 @@ OpenClDevice find_opencl_device(const DeviceInfo& device) {
                              .starts_with("OpenCL C 1.1");
     const std::string extensions =
         info_text(opencl().clGetDeviceInfo, found.id, CL_DEVICE_EXTENSIONS) + ' ';
-    found.has_halves = extensions.find("cl_khr_fp16 ") != std::string::npos;
-    constexpr cl_device_info compute_capability_major_nv = 0x4000;
+    constexpr cl_device_fp_config exact = CL_FP_DENORM | CL_FP_ROUND_TO_NEAREST;
+    found.has_halves =
+        extensions.find("cl_khr_fp16 ") != std::string::npos &&
+        (device_value<cl_device_fp_config>(found.id, CL_DEVICE_HALF_FP_CONFIG) & exact) == exact;
     found.has_dp4a = extensions.find("cl_nv_device_attribute_query ") != std::string::npos &&
-                     device_value<cl_uint>(found.id, compute_capability_major_nv) >= 7;
+                     device_value<cl_uint>(found.id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7;
     given("ESPALIER_OPENCL_C", [&](const std::string& value) {
         found.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;
     });

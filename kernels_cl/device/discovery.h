@@ -26,7 +26,7 @@ struct OpenClDevice {
     cl_device_id id = nullptr;
     /// Its compiler stops at OpenCL C 1.1, as on older DSPs, or ESPALIER_OPENCL_C says so.
     bool opencl_c_1_1 = false;
-    /// It computes in halves.
+    /// It computes in halves, rounds them to the nearest, and keeps their denormals.
     bool has_halves = false;
     /// It is NVIDIA's, and has their instruction for four products of bytes.
     bool has_dp4a = false;

@@ -1,5 +1,6 @@
 // `espalier eval`.
 
+#include "graph/reference/halves.h"
 #include "pipeline/commands/on_configs.h"
 #include "pipeline/deploy/open_device.h"
 #include "pipeline/model/evaluation.h"
@@ -21,10 +22,16 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
     const Config config =
         path.empty() ? recognized_config(model_file(request.model), data, "", overrides, observer)
                      : load_config(path, overrides);
-    const ModelFile file = completed_by(config, model_file(request.model));
+    const ModelFile file = completed_by(config, file_to_run(request.model));
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config);
     warn_of(plan.warnings, observer);
+    const bool halves = asks_for_halves(plan.graph);
+    if (halves && config.score) {
+        throw InputError(
+            "a score command gets an ONNX file in floats, so it cannot score halves\n"
+            "  add --set score=null to score them on the config's data");
+    }
     const std::optional<Score> by_command =
         config.score
             ? std::optional(score_by_command(config, plan.graph, request.model.path, observer))
@@ -32,6 +39,14 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
     EvalOutcome outcome{.detector = plan.detector};
     if (plan.test) {
         const auto device = open_for_inference(choice_of(request.engine), observer);
+        if (halves && !device->info().wide()) {
+            observer.warn(
+                fmt::format("these scores are of floats, since {} is no GPU\n  to score halves on "
+                            "a CPU, set ESPALIER_KERNELS=wide",
+                            device->info().name));
+        } else if (halves) {
+            observer.note("these scores are of halves");
+        }
         announce_detector(plan, config, *device, observer);
         const Assessment found = at_place(request.model.path, [&] {
             return assess(*device, plan.graph, *plan.test, plan.followed(), observer);

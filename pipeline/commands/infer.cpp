@@ -56,7 +56,7 @@ std::vector<Tensor> reference_outputs(const Graph& graph, std::vector<Tensor> in
 
 InferOutcome infer_command(const InferRequest& request, CommandObserver& observer) {
     const EngineChoice choice = choice_of(request.engine);
-    const ModelFile file = model_file(request.model);
+    const ModelFile file = file_to_run(request.model);
     refuse_fillers(file);
     LoadedModel model =
         announced(load_model_for(file, array_shapes(request.inputs)), file, observer);

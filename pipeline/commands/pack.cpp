@@ -26,7 +26,7 @@ PackOutcome write_pack(const Pack& pack, const std::filesystem::path& path, Obse
 PackOutcome pack_command(const PackRequest& request, CommandObserver& observer) {
     if (!has_extension(request.out, ".pack"))
         throw InputError("{}: a pack's name ends in .pack", request.out);
-    const ModelFile file = model_file(request.model);
+    const ModelFile file = file_to_run(request.model);
     refuse_fillers(file);
     const std::vector<Shape> shapes = parse_shapes(request.shapes);
     LoadedModel loaded = announced(load_model_for(file, shapes), file, observer);

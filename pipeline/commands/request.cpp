@@ -39,11 +39,14 @@ std::vector<Shape> parse_shapes(const std::vector<std::string>& texts) {
 }
 
 ModelFile model_file(const ModelRequest& request) {
-    return {.path = request.path,
-            .weights = request.weights,
-            .outputs = request.outputs,
-            .inputs = parse_shapes(request.input_shapes),
-            .half = request.half};
+    return {request.path, request.weights, request.outputs, parse_shapes(request.input_shapes)};
+}
+
+ModelFile file_to_run(const ModelRequest& request) {
+    ModelFile file = model_file(request);
+    file.half = request.half;
+    file.keeps_halves = true;
+    return file;
 }
 
 void refuse_fillers(const ModelFile& file) {

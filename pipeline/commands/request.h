@@ -68,6 +68,9 @@ std::vector<Shape> parse_shapes(const std::vector<std::string>& texts);
 
 ModelFile model_file(const ModelRequest& request);
 
+/// For the commands that run a model as it is, and so in halves if it or the request asks.
+ModelFile file_to_run(const ModelRequest& request);
+
 /// For the commands whose result depends on the weights' values.
 void refuse_fillers(const ModelFile& file);
 

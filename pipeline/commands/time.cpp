@@ -73,7 +73,7 @@ Target target_of(const TimeRequest& request) {
 
 Candidate candidate_of(const TimeRequest& request, Observer& observer) {
     const std::vector<Shape> shapes = parse_shapes(request.shapes);
-    const ModelFile file = model_file(request.model);
+    const ModelFile file = file_to_run(request.model);
     LoadedModel loaded = announced(load_model_for(file, shapes), file, observer);
     if (loaded.tests.empty()) add_remembered_tuning(loaded);
     for (const auto& output : {request.trace, request.junit}) {

@@ -122,7 +122,7 @@ EvaluationPlan plan_evaluation(const ModelFile& file, const Config& config, Refe
         plan.unpruned = at_place(config.places.model, [&] {
             return comparable_unpruned(plan, std::move(source), file, config);
         });
-    } else if (names_a_file(config) && !is_config_model(config, file)) {
+    } else if (names_a_file(config) && (!is_config_model(config, file) || file.half)) {
         plan.scores_agreement = false;
         try {
             plan.unpruned = comparable_unpruned(plan, std::move(source), file, config);

@@ -80,6 +80,7 @@ void ask_for_halves(LoadedModel& model) {
 
 LoadedModel read_at_its_size(const ModelFile& file, std::vector<UntrainedLayer>& untrained) {
     LoadedModel model = read_model(file, untrained);
+    if (!file.keeps_halves) model.graph.metadata.erase(halves_key);
     if (file.half) at_place(file.path.string(), [&] { ask_for_halves(model); });
     if (file.inputs.empty()) return model;
     std::vector<Shape> shapes = file.inputs;

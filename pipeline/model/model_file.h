@@ -21,6 +21,8 @@ struct ModelFile {
     std::uint64_t seed = 1;
     /// Makes the model ask for halves.
     bool half = false;
+    /// Whether a file that asks for them still does. Only a model that is just run may.
+    bool keeps_halves = false;
 };
 
 struct LoadedModel {

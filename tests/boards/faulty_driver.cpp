@@ -82,7 +82,7 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
                       void* data) {
     if (has_fault("old") && std::strstr(options, "-cl-std=CL1.1") == nullptr)
         return CL_INVALID_BUILD_OPTIONS;
-    if (has_fault("compiler") && last_source.find("BIAS_OF") != std::string::npos)
+    if (has_fault("compiler") && last_source.find("void conv") != std::string::npos)
         std::raise(SIGSEGV);
     return real(clBuildProgram, __func__)(program, count, devices, options, notify, data);
 }

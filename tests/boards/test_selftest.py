@@ -41,15 +41,18 @@ def test_every_kernel_passes_on_a_small_device_with_opencl_c_1_1(espalier, shape
     )
 
     natives = {"dense_winograd", "median_selection"}
-    in_floats = {kernel for kernel in untested(result) if "int8" not in kernel} - {"to_floats"}
-    assert in_floats == natives | ({"depthwise"} if shape == "wide" else set())
+    if shape == "wide":
+        assert untested(result) == natives | {"dot_products", "int8_depthwise"}
+    else:
+        in_floats = {kernel for kernel in untested(result) if "int8" not in kernel}
+        assert in_floats == natives | {"to_floats", "dense_half"}
 
 
 def test_every_native_kernel_passes_with_no_opencl(espalier, tmp_path):
     process = espalier.start("selftest", "--json", env={"OCL_ICD_VENDORS": str(tmp_path)})
     result = json.loads(process.communicate()[0])
     assert all(case["passed"] for case in result["cases"]), result["failures"]
-    assert untested(result) == {"median_bisection"}
+    assert untested(result) == {"median_bisection", "dense_half"}
 
 
 def test_a_broken_kernel_is_caught_and_described(espalier):
@@ -65,20 +68,20 @@ def test_a_broken_kernel_is_caught_and_described(espalier):
     assert re.search(r"FAIL on host \(.*Portable Computing Language \d", out)
     cases = ElementTree.parse(espalier.folder / "out.xml").findall(".//testcase")
     failed = {case.get("name").split()[0] for case in cases if case.find("failure") is not None}
-    assert failed == {"Conv", "Gemm"}
+    assert failed == {"Conv", "ConvTranspose", "Gemm"}
 
 
 def test_a_compiler_that_crashes_costs_only_the_cases_that_need_it(espalier):
     env = SMALL | {"ESPALIER_KERNELS": "wide", "ESPALIER_OPENCL_C": "1.1"}
     ended = espalier("selftest", "--json", env=env | faulty(espalier, "compiler"), status=3)
     assert (
-        "crashed (Segmentation fault) while compiling the kernel conv of conv_wide.cl"
-        in ended.stderr
+        "crashed (Segmentation fault) while compiling the kernel conv of tiles.cl" in ended.stderr
     )
-    cases = json.loads(ended.stdout)["cases"]
+    cases = [case for case in json.loads(ended.stdout)["cases"] if "int8" not in case["name"]]
     weighted = {"Conv", "ConvTranspose", "Gemm"}
     assert {case["op"] for case in cases if not case["passed"]} <= weighted
-    assert not any(case["passed"] for case in cases if case["op"] == "Conv")
+    spared = {case["name"] for case in cases if case["op"] == "Conv" and case["passed"]}
+    assert spared == {"depthwise", "depthwise, strided"}
     assert {"MaxPool", "Softmax", "Resize"} <= {case["op"] for case in cases if case["passed"]}
 
 

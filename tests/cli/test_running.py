@@ -175,3 +175,24 @@ def test_a_compiler_that_crashes_is_named_with_what_it_was_given(espalier, finis
     for place in ([], through_the_runner(espalier)):
         error = espalier.json(*time, *place, env=env, status=3)["error"]
         assert "driver crashed while compiling the kernels of conv_" in error
+
+
+def test_halves_run_only_when_asked_for_and_say_so(espalier, finished):
+    gpu = {"ESPALIER_KERNELS": "wide"}
+    model = finished / "model.onnx"
+
+    def kernels(*arguments, env=gpu):
+        timed = espalier.json("time", *arguments, "--runs", 1, env=env)
+        return {layer["kernel"] for layer in timed["shapes"][0]["layers"]}
+
+    assert "asks for halves" in espalier("pack", model, "--half", "-o", "half.pack").stderr
+    assert any(kernel.endswith("_half") for kernel in kernels("half.pack"))
+    espalier("export", "half.pack", "-o", "again.onnx")
+    for names in (kernels("again.onnx"), kernels("half.pack", env={})):
+        assert not any(kernel.endswith("_half") for kernel in names)
+
+    scored = ["eval", model, "--config", finished / "config.yaml", "--half"]
+    assert "scores are of floats" in espalier(*scored).stderr
+    assert "scores are of halves" in espalier(*scored, env=gpu).stderr
+    espalier("pack", model, "-o", "floats.pack")
+    assert "made for floats" in espalier.error("time", "floats.pack", "--half")

@@ -218,7 +218,11 @@ TEST_P(Runtime, FollowsAStoredScheduleAndPassesOverOneThatCannotRun) {
         GraphBuilder({1, 9, 7, 7}, 1).conv("conv", 9, {uniform_window(2, 3, 1, 1)}).finish();
     const auto is_followed = [&](const ConvSchedule& schedule) {
         Session session(engine, graph,
-                        {.tuning = {{tuning_name(engine.info()), "conv", {1, 9, 7, 7}, schedule}}});
+                        {.tuning = {{tuning_name(engine.info()),
+                                     "conv",
+                                     {1, 9, 7, 7},
+                                     schedule,
+                                     engine.info().driver}}});
         expect_reference_outputs(session, graph, {1, 9, 7, 7});
         return session.profile()[0].tuned;
     };
