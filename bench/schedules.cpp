@@ -24,16 +24,17 @@ std::vector<std::optional<WorkGroup>> work_groups(const DeviceInfo& device) {
 }
 
 void time_schedules(Engine& engine, const std::string& text) {
-    const auto [input, weight, shape] = parse_layer(text);
+    const BenchLayer layer = parse_layer(text);
+    const ConvShape& shape = layer.shape;
     const DeviceInfo& device = engine.info();
     Random random(1);
-    const Buffer x = engine.upload(noise(input, random).values);
-    const Buffer y = engine.allocate(weight[0] * shape.planes.output_pixels());
+    const Buffer x = engine.upload(noise(layer.input, random).values);
+    const Buffer y = engine.allocate(layer.weight[0] * shape.planes.output_pixels());
     for (const auto& [kernel, zeros] : {std::pair{ConvKernel::dense, 0.0},
                                         {ConvKernel::sparse, 0.9},
                                         {ConvKernel::sparse_block4, 0.8}}) {
         if (runs_depthwise(shape) && kernel != ConvKernel::dense) continue;
-        Tensor weights = noise(weight, random);
+        Tensor weights = noise(layer.weight, random);
         zero_at_random(weights, zeros, random, std::max<std::int64_t>(1, block_rows(kernel)));
         const auto time = [&](const ConvSchedule& schedule, const PackedWeights& packed,
                               bool usual) {

@@ -48,7 +48,7 @@ espalier_library(native
     SOURCES native_engine.cpp
             conv/band_launch.cpp conv/conv.cpp conv/layer.cpp conv/spread.cpp conv/winograd.cpp
             device/cpu.cpp device/processor.cpp device/thread_pool.cpp
-            integers/conv.cpp integers/histogram_median.cpp integers/native_integers.cpp
+            integers/conv.cpp integers/native_integers.cpp
             pool/median.cpp pool/median_program.cpp pool/median_ranks.cpp pool/padded_plane.cpp
             pool/pool.cpp
             tensor/blend.cpp tensor/elementwise.cpp tensor/lines.cpp tensor/multiply.cpp

@@ -4,7 +4,7 @@ add_custom_command(OUTPUT pack_generated.h
     DEPENDS pack/pack.fbs)
 
 espalier_library(runtime
-    SOURCES arena.cpp buffer_pool.cpp byte_binder.cpp forward.cpp frames.cpp layer_weights.cpp lives.cpp
+    SOURCES arena.cpp buffer_pool.cpp byte_binder.cpp byte_launches.cpp forward.cpp frames.cpp layer_weights.cpp lives.cpp
             open_engine.cpp session.cpp steps.cpp timing.cpp tuner.cpp tuning.cpp
             integers/byte_moves.cpp integers/byte_steps.cpp integers/byte_ways.cpp
             integers/random_network.cpp

@@ -1,13 +1,9 @@
 #include "runtime/byte_binder.h"
 
-#include <bit>
-#include <utility>
-
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "engine/integers/phases.h"
-#include "runtime/forward.h"
-#include "runtime/integers/byte_moves.h"
+#include "runtime/byte_launches.h"
 
 namespace espalier {
 namespace {
@@ -44,80 +40,6 @@ ByteBlend blend_of(const IntegerLayer& layer, const Shape& input) {
             layer.inputs[0].zero_point,
             level_factor(layer, 0),
             rounding_of(layer)};
-}
-
-/// Of a max pool or a median, over words.
-PoolShape pool_of_words(const Node& node, const Shape& words) {
-    if (const auto* pool = std::get_if<MaxPool>(&node.op)) return pool_shape(*pool, words);
-    if (const auto* pool = std::get_if<MedianPool>(&node.op)) return pool_shape(*pool, words);
-    PoolShape whole = pool_shape(GlobalMedianPool{}, words);
-    if (node.is<GlobalMaxPool>() && words.size() == 4) {
-        MaxPool pool{uniform_window(2, 1)};
-        pool.window.kernel = {words[2], words[3]};
-        whole.planes = pool_shape(pool, words).planes;
-    }
-    return whole;
-}
-
-/// For the kernels that only move floats.
-Operand as_words(const Buffer& bytes, const Shape& shape) {
-    return activation(bytes.as(bytes.size() / channels_a_word, Element::float32),
-                      word_shape(shape));
-}
-
-Launch resample_words(const Call& call, const Operator& op, const ByteGrid& grid) {
-    if (const auto* given = std::get_if<Pad>(&op)) {
-        Pad pad = *given;
-        pad.value = std::bit_cast<float>(word_of_bytes(grid.zero_point));
-        return bind_forward(call, pad);
-    }
-    Resize resize = std::get<Resize>(op);
-    if (!resize.sizes.empty()) resize.sizes = call.y.shape();
-    return bind_forward(call, resize);
-}
-
-Launch pick_in_windows(Engine& engine, const ByteStep& step, const Shape& input, const Buffer& x,
-                       const Buffer& y) {
-    PoolShape shape = pool_of_words(*step.node, word_shape(input));
-    const bool is_median = step.kind == ByteStep::median;
-    const int padding = is_median ? step.grid.value().zero_point : 0;
-    if (shape.unfolding) shape.unfolding->fill = std::bit_cast<float>(word_of_bytes(padding));
-    return reading_unfolded(
-        engine, shape.unfolding, as_words(x, input).buffer, [&](const Buffer& rows) {
-            const Buffer bytes = rows.as(rows.bytes, Element::int8);
-            return is_median ? engine.integers()->median_bytes(shape, padding, bytes, y)
-                             : engine.integers()->max_pool_bytes(shape.planes, bytes, y);
-        });
-}
-
-/// A term of another shape than the sum is first repeated to that shape.
-Launch add_terms(Engine& engine, BufferPool& pool, const ByteStep& step, const Shapes& shapes,
-                 std::vector<Buffer> terms, const Buffer& y) {
-    const Shape& whole = shapes.at(step.tensor);
-    std::vector<Launch> launches;
-    std::vector<Lease> held;
-    const auto room_for = [&](const Shape& shape) {
-        const std::int64_t words = element_count(word_shape(shape));
-        return held.emplace_back(pool.take(words))->as(channels_a_word * words, Element::int8);
-    };
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-        Shape shape = shapes.at(step.node->inputs[i]);
-        if (shape.size() != whole.size() || shape[1] != whole[1]) {
-            const Shape own = shape;
-            shape.insert(shape.begin(), whole.size() - own.size(), 1);
-            shape[1] = whole[1];
-            const Buffer from = std::exchange(terms[i], room_for(shape));
-            launches.push_back(
-                engine.integers()->move_bytes({}, repeat_bytes(own, shape), from, terms[i]));
-        }
-        if (shape == whole) continue;
-        const Operand words = as_words(std::exchange(terms[i], room_for(whole)), shape);
-        launches.push_back(engine.copy({words.buffer, broadcast(words.view, word_shape(whole))},
-                                       as_words(terms[i], whole)));
-    }
-    launches.push_back(engine.integers()->add_bytes(
-        step.layer->inputs[0].zero_point, addition_of(*step.layer, 1, terms[1]), terms[0], y));
-    return in_sequence(launches.back().name, launches);
 }
 
 }  // namespace
@@ -251,7 +173,8 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
         case ByteStep::conv:
             return bind_conv(step, shapes, inputs, y, pool, time, scheduler);
         case ByteStep::add:
-            return add_terms(engine_, pool, step, shapes, inputs, y);
+            return add_terms(engine_, pool, step, shapes, addition_of(*step.layer, 1, inputs[1]), x,
+                             y);
         case ByteStep::average:
             return engine.average_bytes(
                 plane_rows(word_shape(input)), step.layer->inputs[0].zero_point,
@@ -260,12 +183,9 @@ Launch ByteBinder::bind(const ByteStep& step, const Shapes& shapes,
             return engine.blend_bytes(blend_of(*step.layer, input), x, y);
         case ByteStep::max_pool:
         case ByteStep::median:
-            return pick_in_windows(engine_, step, input, x, y);
+            return pick_in_windows(engine_, pool, step, input, x, y);
         case ByteStep::resample:
-            return {"int8_copy",
-                    resample_words({engine_, pool, {as_words(x, input)}, as_words(y, output)},
-                                   step.node->op, step.grid.value())
-                        .enqueue};
+            return resample_bytes(engine_, pool, step, shapes, x, y);
         case ByteStep::copy:
             break;
     }

@@ -15,6 +15,9 @@ namespace espalier {
 
 inline constexpr std::int64_t channels_a_word = 4;
 
+/// For a larger window the kernels for floats are quicker, since they sort each plane once.
+inline constexpr std::int64_t most_byte_median_taps = 225;
+
 /// What each byte becomes.
 using ByteTable = std::array<std::uint8_t, 256>;
 

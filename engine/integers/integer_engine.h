@@ -80,7 +80,8 @@ public:
     /// `planes` are of words, and each window meets the input.
     virtual Launch max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) = 0;
 
-    /// So are those of `shape`. Any unfolding is left to the caller.
+    /// So are those of `shape`. Its window has at most `most_byte_median_taps`, and any unfolding
+    /// is left to the caller.
     virtual Launch median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                 const Buffer& y) = 0;
 

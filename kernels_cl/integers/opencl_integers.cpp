@@ -126,20 +126,6 @@ Launch OpenClIntegers::max_pool_bytes(const Planes& planes, const Buffer& x, con
 Launch OpenClIntegers::median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                     const Buffer& y) {
     const Planes& planes = shape.planes;
-    // One work-item would take very long over such a window. The kernels for floats share it out,
-    // and levels are exact in floats.
-    constexpr std::int64_t most_lone_taps = 225;
-    if (planes.taps() > most_lone_taps) {
-        PoolShape apart{planes, PoolKind::picked_median, shape.border};
-        const std::int64_t count = apart.planes.count *= channels_a_word;
-        const Buffer levels = device_.allocate(apart.planes.input_pixels());
-        const Buffer medians = device_.allocate(apart.planes.output_pixels());
-        const ByteGrid grid{1, zero_point};
-        return in_sequence("int8_median",
-                           {to_floats({count, levels.size() / count}, grid, x, levels),
-                            pool(device_, apart, levels, medians),
-                            to_bytes({count, medians.size() / count}, grid, medians, y)});
-    }
     return renamed(
         "int8_median",
         device_.bind(byte_median_cl, "median", with_border(window_defines(planes), shape.border),

@@ -7,7 +7,6 @@
 
 #include "kernels_cpu/device/arguments.h"
 #include "kernels_cpu/integers/conv.h"
-#include "kernels_cpu/integers/histogram_median.h"
 #include "kernels_cpu/pool/median.h"
 #include "kernels_cpu/pool/pool.h"
 
@@ -135,9 +134,6 @@ Launch NativeIntegers::max_pool_bytes(const Planes& planes, const Buffer& x, con
 
 Launch NativeIntegers::median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                     const Buffer& y) {
-    constexpr std::int64_t most_network_taps = 225;
-    if (shape.planes.taps() > most_network_taps)
-        return histogram_median(cpu_, shape, zero_point, x, y);
     return median_of_bytes(cpu_, shape, word_of_bytes(zero_point), x, y);
 }
 

@@ -18,7 +18,7 @@ function(test_emulated architecture qemu processor libraries)
         COMMAND ${CMAKE_COMMAND} --build ${BINARY_DIR} --target emulated_test --parallel 1)
     add_test(NAME native_on_${architecture}
         COMMAND ${qemu} -cpu ${processor} -L /usr/${libraries} ${BINARY_DIR}/bin/emulated_test
-                --gtest_brief=1 --gtest_filter=-*/vector:*/wide)
+                --gtest_brief=1 --gtest_filter=-*/vector:*/wide:SignedBytes.*)
     set_tests_properties(build_for_${architecture} PROPERTIES FIXTURES_SETUP ${architecture} LABELS full)
     set_tests_properties(native_on_${architecture} PROPERTIES FIXTURES_REQUIRED ${architecture} LABELS full)
 endfunction()
