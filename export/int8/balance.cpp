@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/quantization.h"
+#include "graph/shapes.h"
 
 namespace espalier {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 constexpr double depthwise_power = 0.9, mixing_power = 0.5;
 /// A channel that calibration hardly woke may be far wider on other data.
 constexpr double most_factor = 16;
+/// Every picture wakes the channels of a large map. Those of a small one stand for rarer things, so
+/// calibration misjudges their reach, and the strongest evidence gets clipped.
+constexpr std::int64_t least_places = 400;
 
 std::vector<const Node*> readers_of(const Graph& graph, const std::string& tensor) {
     std::vector<const Node*> readers;
@@ -48,7 +52,8 @@ void multiply_filters(Graph& graph, const Node& conv, const std::vector<float>& 
     }
 }
 
-std::vector<std::string> tensors_to_balance(const Graph& graph) {
+std::vector<std::string> tensors_to_balance(const Graph& graph, const std::vector<Shape>& inputs) {
+    const Shapes shapes = infer_shapes(graph, inputs);
     const std::map<std::string, int> readings = count_readings(graph);
     const auto is_free = [&](const Node* node) {
         const auto is_own = [&](const std::string& name) {
@@ -60,12 +65,17 @@ std::vector<std::string> tensors_to_balance(const Graph& graph) {
     std::vector<std::string> tensors;
     for (const Node& node : graph.nodes) {
         if (!is_free(&node)) continue;
-        const Node* next = sole_reader(graph, node.outputs[0]);
-        const auto clamp = next != nullptr ? clamp_of(*next) : std::nullopt;
-        const std::string& tensor = (clamp && clamp->low == 0 ? *next : node).outputs[0];
+        const Node* last = &node;
+        while (const Node* next = sole_reader(graph, last->outputs[0])) {
+            const auto clamp = clamp_of(*next);
+            if (!next->is<MaxPool>() && !(clamp && clamp->low == 0)) break;
+            last = next;
+        }
+        const std::string& tensor = last->outputs[0];
         const std::vector<const Node*> readers = readers_of(graph, tensor);
         if (!is_output(graph, tensor) && std::ranges::all_of(readers, is_free) &&
-            (are_depthwise(graph, {&node}) || are_depthwise(graph, readers)))
+            (plane_size(shapes.at(tensor)) >= least_places || are_depthwise(graph, {&node}) ||
+             are_depthwise(graph, readers)))
             tensors.push_back(tensor);
     }
     return tensors;
@@ -88,13 +98,13 @@ Graph balanced(Graph graph, const Reaches& reaches) {
         const double power = are_depthwise(graph, readers) ? depthwise_power : mixing_power;
         const double widest = std::ranges::max(each);
         if (!std::isfinite(widest)) continue;
+        const Node* maker = maker_of(graph, tensor);
+        while (!maker->is<Conv>()) maker = maker_of(graph, maker->inputs[0]);
         std::vector<float> factors;
         for (const float reach : each)
             factors.push_back(static_cast<float>(
                 reach > 0 ? std::min(std::pow(widest / reach, power), most_factor) : 1));
-        const Node* maker = maker_of(graph, tensor);
-        multiply_filters(graph, maker->is<Conv>() ? *maker : *maker_of(graph, maker->inputs[0]),
-                         factors);
+        multiply_filters(graph, *maker, factors);
         for (const Node* reader : readers) divide_inputs(graph, *reader, factors);
     }
     return graph;

@@ -1,8 +1,8 @@
 // Evens out the channels of activations, before they are rounded.
 //
-// An activation has one grid, so a channel with a narrow range gets few of its levels. Where only a
-// ReLU lies between two convolutions, the first can multiply a channel and the second divide it
-// again. The first has a scale for each filter, so that costs it nothing.
+// An activation has one grid, so a channel with a narrow range gets few of its levels. Where only
+// ReLUs and max pools lie between two convolutions, the first can multiply a channel and the second
+// divide it again. The first has a scale for each filter, so that costs it nothing.
 #pragma once
 
 #include "graph/graph.h"
@@ -15,9 +15,9 @@ void multiply_filters(Graph& graph, const Node& conv, const std::vector<float>& 
 /// By tensor: the largest magnitude in each channel.
 using Reaches = std::map<std::string, std::vector<float>>;
 
-/// The activations whose channels can be multiplied so, before or after a depthwise layer.
-/// Elsewhere the channels differ less, and ResNet-18 loses by it.
-std::vector<std::string> tensors_to_balance(const Graph& graph);
+/// The activations whose channels can be multiplied so, and gain by it: those in large maps, and
+/// those before or after a depthwise layer.
+std::vector<std::string> tensors_to_balance(const Graph& graph, const std::vector<Shape>& inputs);
 
 void widen_reaches(std::vector<float>& reaches, const Tensor& batch);
 

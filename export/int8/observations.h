@@ -14,9 +14,9 @@ public:
     /// The activations to `add`, inputs among them.
     std::vector<std::string> tensors() const;
 
-    /// A batch of one of them, of which only the first `count` values are real samples. Throws
-    /// InputError if one is not finite.
-    void add(const std::string& tensor, const Tensor& batch, std::int64_t count);
+    /// A batch of each of them, in that order, in which the first `samples` of `size` are real.
+    /// Throws InputError if a value is not finite.
+    void add(std::span<const Tensor> batches, std::int64_t samples, std::int64_t size);
 
     /// Of one of the `RoundedTensors::sources`.
     const Histogram& histogram(const std::string& tensor) const { return histograms_.at(tensor); }
@@ -33,6 +33,8 @@ public:
 
 private:
     std::map<std::string, Histogram> histograms_;
+    /// By a tensor that only goes into a sum with a ReLU: the sum's other term.
+    std::map<std::string, std::string> partners_;
     std::map<std::string, std::vector<Bounds>> ranges_;
     /// By tensor, and then by the layer that reads it.
     std::map<std::string, std::map<std::string, PatchMoments>> patches_;

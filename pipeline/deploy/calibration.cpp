@@ -89,18 +89,17 @@ Graph quantize_what_bears_it(Engine& engine, const Graph& graph, const Dataset& 
     return mixed;
 }
 
-/// `see` takes each tensor's name, a batch of it, and how many of its values are real samples.
+/// `see` takes a batch of each of the `tensors`.
 void watch(Engine& engine, Graph graph, const std::vector<std::string>& tensors,
            const Dataset& samples, Observer& observer,
-           const std::function<void(const std::string&, const Tensor&, std::int64_t)>& see) {
+           const std::function<void(const std::vector<Tensor>&, BatchShare)>& see) {
     if (tensors.empty()) return;
     graph.outputs = tensors;
     Session session(engine, graph);
     std::vector<Tensor> values;
     const auto add = [&](const Batch& batch, BatchShare share) {
         session.run(batch.inputs, values);
-        for (std::size_t i = 0; i < values.size(); ++i)
-            see(tensors[i], values[i], share(values[i].values.size()));
+        see(values, share);
     };
     for_each_batch(graph, samples, add, observer);
 }
@@ -111,15 +110,20 @@ auto with_observations(Engine& engine, const Graph& source, const Dataset& data,
     const Dataset samples = data.drawn(settings.calibration_samples);
     Reaches reaches;
     if (settings.per_channel) {
-        watch(engine, source, tensors_to_balance(source), samples, observer,
-              [&](const std::string& tensor, const Tensor& batch, std::int64_t) {
-                  widen_reaches(reaches[tensor], batch);
+        const std::vector<std::string> tensors =
+            tensors_to_balance(source, samples.input_shapes(1));
+        watch(engine, source, tensors, samples, observer,
+              [&](const std::vector<Tensor>& batches, BatchShare) {
+                  for (std::size_t i = 0; i < tensors.size(); ++i)
+                      widen_reaches(reaches[tensors[i]], batches[i]);
               });
     }
     const Graph graph = balanced(source, reaches);
     Observations seen(graph, samples.size());
     watch(engine, graph, seen.tensors(), samples, observer,
-          std::bind_front(&Observations::add, &seen));
+          [&](const std::vector<Tensor>& batches, BatchShare share) {
+              seen.add(batches, share.samples, share.size);
+          });
     return use(graph, seen);
 }
 

@@ -18,16 +18,33 @@
 namespace espalier {
 namespace {
 
+Tensor activation(Graph graph, const std::string& tensor, const Tensor& input) {
+    graph.outputs = {tensor};
+    remove_unused(graph);
+    return run_reference(graph, {input})[0];
+}
+
 Graph calibrated(const Graph& graph, const Tensor& input, const Quantization& settings = {}) {
     Observations seen(graph, input.shape[0]);
-    for (const std::string& tensor : seen.tensors()) {
-        Graph part = graph;
-        part.outputs = {tensor};
-        remove_unused(part);
-        const Tensor values = run_reference(part, {input})[0];
-        seen.add(tensor, values, std::ssize(values.values));
-    }
+    std::vector<Tensor> batches;
+    for (const std::string& tensor : seen.tensors())
+        batches.push_back(activation(graph, tensor, input));
+    seen.add(batches, input.shape[0], input.shape[0]);
     return quantize(graph, seen, settings);
+}
+
+double error_of_int8(const Graph& graph, const Tensor& x) {
+    return relative_error(run_reference(calibrated(graph, x), {x})[0],
+                          run_reference(graph, {x})[0]);
+}
+
+void expect_balancing_to_help(const Graph& graph, const Tensor& x) {
+    Reaches reaches;
+    for (const std::string& tensor : tensors_to_balance(graph, {x.shape}))
+        widen_reaches(reaches[tensor], activation(graph, tensor, x));
+    const Graph even = balanced(graph, reaches);
+    EXPECT_TRUE(close_to(run_reference(even, {x})[0], run_reference(graph, {x})[0]));
+    EXPECT_LT(error_of_int8(even, x), error_of_int8(graph, x) / 2);
 }
 
 std::vector<std::string> layer_names(const Graph& graph) {
@@ -50,19 +67,47 @@ TEST(Balancing, KeepsTheOutputsAndSavesTheNarrowChannels) {
         weight *= 30;
     for (float& weight : std::span(graph.constants.at("filter.weight").values).first(9))
         weight /= 30;
-    ASSERT_THAT(tensors_to_balance(graph), ElementsAre("relu", "relu6"));
-    Reaches reaches;
-    for (const std::string& tensor : tensors_to_balance(graph)) {
-        Graph part = graph;
-        part.outputs = {tensor};
-        widen_reaches(reaches[tensor], run_reference(part, {x})[0]);
-    }
-    const Tensor exact = run_reference(graph, {x})[0];
-    EXPECT_TRUE(close_to(run_reference(balanced(graph, reaches), {x})[0], exact));
-    const auto error_of_int8 = [&](const Graph& floats) {
-        return relative_error(run_reference(calibrated(floats, x), {x})[0], exact);
+    ASSERT_THAT(tensors_to_balance(graph, {x.shape}), ElementsAre("relu", "relu6"));
+    expect_balancing_to_help(graph, x);
+}
+
+TEST(Balancing, ReachesThroughAMaxPoolInLargeMapsOnly) {
+    Random random(1);
+    const auto network = [](const Shape& input) {
+        return GraphBuilder(input, 1)
+            .conv("stem", 6, {uniform_window(2, 1)}, false)
+            .add("relu", Relu{})
+            .add("pool", MaxPool{uniform_window(2, 2)})
+            .conv("mix", 4, {uniform_window(2, 1)})
+            .finish();
     };
-    EXPECT_LT(error_of_int8(balanced(graph, reaches)), error_of_int8(graph) / 2);
+    const Tensor x = noise({2, 4, 24, 24}, random);
+    Graph graph = network(x.shape);
+    for (float& weight : std::span(graph.constants.at("stem.weight").values).first(4)) weight *= 30;
+    for (std::size_t filter = 0; filter < 4; ++filter)
+        graph.constants.at("mix.weight").values[6 * filter] /= 30;
+    ASSERT_THAT(tensors_to_balance(graph, {x.shape}), ElementsAre("pool"));
+    expect_balancing_to_help(graph, x);
+    const Shape small{2, 4, 8, 8};
+    EXPECT_TRUE(tensors_to_balance(network(small), {small}).empty());
+}
+
+TEST(Quantizing, SpendsNoLevelsOnWhatTheReluAfterASumCutsOff) {
+    Random random(1);
+    const Tensor x = noise({4, 4, 8, 8}, random);
+    Graph graph = GraphBuilder(x.shape, 1)
+                      .conv("branch", 4, {uniform_window(2, 1)})
+                      .join("sum", Binary{}, {"input", "branch"})
+                      .add("relu", Relu{})
+                      .conv("last", 4, {uniform_window(2, 1)})
+                      .finish();
+    // Either way the first channel is always cut off, so the outputs are the same.
+    float& bias = graph.constants.at("branch.bias").values[0];
+    bias = -5;
+    const double usual = error_of_int8(graph, x);
+    bias = -200;
+    EXPECT_LT(usual, 0.02);
+    EXPECT_NEAR(error_of_int8(graph, x), usual, usual / 10);
 }
 
 TEST(Quantizing, AnOutputThatIsAlsoReadKeepsItsRelu) {
