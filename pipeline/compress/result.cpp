@@ -117,24 +117,15 @@ void publish(const Workshop& workshop, std::size_t attempt) {
     for (const fs::path& file : {published_config(run), run.config()}) write_file(file, config);
 }
 
-bool confirm_best(Workshop& workshop, const Judge& verdict) {
-    Journal& journal = workshop.journal;
-    const Standings standings{journal.attempts, workshop.goal};
+bool confirm_best(Workshop& workshop) {
+    const Standings standings{workshop.journal.attempts, workshop.goal};
     const std::size_t best = standings.ranking()[0];
-    Attempt& attempt = journal.attempts[best];
-    if (attempt.verdict) return true;
-    const Judgement found =
-        best == 0 ? Judgement{{0, 0}}
-                  : verdict.of(read_onnx(journal.files_of(best).model()), workshop.observer);
-    attempt.verdict = found.drop;
-    attempt.kept = std::min(attempt.kept, found.kept);
-    journal.save();
-    workshop.observer.user().note(fmt::format("on the verdict's samples, trial {} loses {} points",
-                                              best, format_drop(found.drop)));
+    workshop.take_verdict(best);
     return standings.ranking()[0] == best;
 }
 
-RunReport conclude(Workshop& workshop, const Judge& verdict, const std::string& remark) {
+RunReport conclude(Workshop& workshop, const std::string& remark) {
+    const Judge& verdict = workshop.verdict;
     const Journal& journal = workshop.journal;
     const Standings standings{journal.attempts, workshop.goal};
     SearchReport search{.goal = workshop.goal,

@@ -14,10 +14,10 @@ void refuse_edited_config(const RunFiles& run);
 void publish(const Workshop& workshop, std::size_t attempt);
 
 /// Scores the best trial on the verdict's samples. False if it has thereby lost its place.
-bool confirm_best(Workshop& workshop, const Judge& verdict);
+bool confirm_best(Workshop& workshop);
 
 /// Ends the run of the best trial, which has been confirmed, in the run's folder. `remark` may be
 /// empty.
-RunReport conclude(Workshop& workshop, const Judge& verdict, const std::string& remark);
+RunReport conclude(Workshop& workshop, const std::string& remark);
 
 }  // namespace espalier

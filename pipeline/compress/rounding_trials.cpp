@@ -74,7 +74,7 @@ std::optional<Attempt> next_rounding(Workshop& workshop) {
     // Espalier's own kernels never clip, and 8 bits cost them little. What they save can go on
     // zeros.
     if (recipe.exported.quantization.weight_bits < 8 && setting.board().profile.vendor.empty() &&
-        (!has_form || last.worst_drop() > allowed / 3)) {
+        (!has_form || last.trial.drop->value > allowed / 3)) {
         recipe.exported.quantization.weight_bits = 8;
         return Attempt{Attempt::rounded, recipe};
     }
@@ -103,6 +103,14 @@ std::size_t form_to_prune(const Workshop& workshop) {
             form = i;
     }
     return form;
+}
+
+bool confirm_form(Workshop& workshop) {
+    const std::size_t form = form_to_prune(workshop);
+    // The user's score has no other samples to show.
+    if (form == 0 || !workshop.goal.max_drop || workshop.setting.config.score) return true;
+    workshop.take_verdict(form);
+    return form_to_prune(workshop) == form;
 }
 
 }  // namespace espalier

@@ -11,4 +11,8 @@ std::optional<Attempt> next_rounding(Workshop& workshop);
 /// The attempt whose form of export the pruned ones are to have: the source's, or one in int8.
 std::size_t form_to_prune(const Workshop& workshop);
 
+/// Whether the verdict lets that one stand. Were it refused at the end, so would all that is built
+/// on it be, with no time left to make another.
+bool confirm_form(Workshop& workshop);
+
 }  // namespace espalier

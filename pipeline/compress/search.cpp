@@ -25,7 +25,9 @@ Proposal next_attempt(Workshop& workshop) {
     if (!goal.max_drop && standings.is_fast(nearest) && nearest.loss == 0 &&
         standings.is_accurate(nearest))
         return {{}, "it is fast enough with no pruning"};
-    if (std::optional<Attempt> rounding = next_rounding(workshop)) return {std::move(rounding)};
+    do {
+        if (std::optional<Attempt> rounding = next_rounding(workshop)) return {std::move(rounding)};
+    } while (!confirm_form(workshop));
     Proposal proposal = next_pruning(workshop);
     if (!proposal.attempt) proposal.attempt = next_extension(workshop);
     return proposal;
@@ -114,15 +116,15 @@ RunReport compress(Config config, const SearchJob& job, CommandObserver& observe
                               folder.string()));
     refuse_edited_config(journal.run());
     SearchObserver watcher(observer, journal);
-    Workshop workshop{setting, job.goal, journal, *device, *engine, judge, watcher};
+    Workshop workshop{setting, job.goal, journal, *device, *engine, judge, verdict, watcher};
     try {
         std::string remark;
         do {
             remark = try_all(workshop);
             watcher.deadline = INFINITY;
-        } while (!confirm_best(workshop, verdict));
+        } while (!confirm_best(workshop));
         observer.note("checking, timing and packing the result");
-        RunReport report = conclude(workshop, verdict, remark);
+        RunReport report = conclude(workshop, remark);
         journal.save();
         return report;
     } catch (const Interrupted&) {

@@ -1,6 +1,7 @@
 #include "pipeline/compress/workshop.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "graph/summary.h"
@@ -102,6 +103,22 @@ void Workshop::finish_attempt() {
     attempt.trial.seconds = journal.seconds() - attempt.began;
     attempt.done = true;
     journal.save();
+}
+
+void Workshop::take_verdict(std::size_t number) {
+    Attempt& attempt = journal.attempts[number];
+    if (attempt.verdict) return;
+    // A result needs one, however late it is.
+    const double deadline = std::exchange(observer.deadline, INFINITY);
+    const Judgement found = attempt.kind == Attempt::source
+                                ? Judgement{{0, 0}}
+                                : verdict.of(read_onnx(journal.files_of(number).model()), observer);
+    observer.deadline = deadline;
+    attempt.verdict = found.drop;
+    attempt.kept = std::min(attempt.kept, found.kept);
+    journal.save();
+    observer.user().note(fmt::format("on the verdict's samples, trial {} loses {} points", number,
+                                     format_drop(found.drop)));
 }
 
 TrialForecast Workshop::forecast(const Config& config) const {

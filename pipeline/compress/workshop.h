@@ -22,14 +22,18 @@ struct Workshop {
     /// The first trains, and the second scores.
     Device& device;
     Engine& engine;
-    /// On the search's samples.
+    /// On the search's samples, and on the verdict's.
     const Judge& judge;
+    const Judge& verdict;
     SearchObserver& observer;
 
     bool is_timed() const;
 
     /// Takes the journal's last attempt to its end, from wherever it was stopped.
     void finish_attempt();
+
+    /// Scores an attempt on the verdict's samples, unless it has been.
+    void take_verdict(std::size_t number);
 
     /// Throws InputError if it could not be run.
     TrialForecast forecast(const Config& config) const;

@@ -126,6 +126,15 @@ def test_a_trial_that_the_verdict_refuses_is_not_the_result(spare):
     assert search["chosen"] == 0
     assert any("trial 1 was refused" in remark for remark in search["remarks"])
 
+    search = spare.json(*COMPRESS, *UNTIMED, "--resume")["search"]
+    assert search["trials"][2]["recipe"].startswith("int8 but for")
+    assert "refitted, int8 but for" in search["trials"][search["chosen"]]["recipe"]
+
+
+def test_int8_has_its_verdict_before_any_time_goes_on_pruning(searched):
+    printed = searched.printed.stderr
+    assert printed.index("on the verdict's samples, trial 1") < printed.index("forecast:")
+
 
 def test_zeros_go_no_deeper_than_the_filters_that_are_left_allow(spare):
     def ladder(pattern, **targets):
