@@ -10,8 +10,8 @@
 
 namespace espalier {
 
-enum class Transport { local, qemu, ssh };
-inline constexpr Names<Transport, 3> transport_names{{"local", "qemu", "ssh"}};
+enum class Transport { local, qemu, ssh, adb };
+inline constexpr Names<Transport, 4> transport_names{{"local", "qemu", "ssh", "adb"}};
 
 enum class Architecture { x86_64, aarch64, armhf };
 inline constexpr Names<Architecture, 3> architecture_names{{"x86_64", "aarch64", "armhf"}};
@@ -97,6 +97,8 @@ struct Profile {
     std::optional<std::filesystem::path> runner;
     std::optional<std::filesystem::path> toolchain;
 
+    bool is_remote() const { return transport == Transport::ssh || transport == Transport::adb; }
+
     /// Only OpenCL has work-groups and local memory to limit, and the native engine has one device.
     EngineChoice engine_choice() const {
         const bool limited = opencl.work_group || opencl.local_bytes;
@@ -111,7 +113,7 @@ struct Profile {
 /// A profile, and where the board is.
 struct Target {
     Profile profile;
-    /// As ssh takes it; empty for this machine.
+    /// As ssh or adb takes it; empty for this machine.
     std::string host;
 };
 

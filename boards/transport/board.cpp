@@ -38,7 +38,8 @@ Board::Board(const Target& target, Observer& observer)
                                       : any_processor ? Architecture{}
                                                       : shell_.architecture();
     if (profile_.transport == Transport::qemu) command_ = emulator_for(architecture);
-    const std::filesystem::path runner = find_runner(profile_, architecture, observer);
+    const std::filesystem::path runner =
+        find_runner(profile_, architecture, shell_.is_android(), observer);
     std::string bytes = read_file(runner);
     const Shell::Placed placed =
         shell_.remote() ? shell_.place(bytes, ".runner") : Shell::Placed{runner.string()};

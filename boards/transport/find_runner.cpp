@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/cache_folder.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
@@ -66,17 +67,34 @@ fs::path build_runner(const Profile& profile, const fs::path& toolchain, std::st
     return runner;
 }
 
+fs::path build_for_android(const Profile& profile, Architecture architecture, Observer& observer) {
+    if (architecture != Architecture::aarch64)
+        throw DeviceError(
+            "board '{}' runs Android on {}, and there is a runner only for aarch64\n  give one "
+            "with --runner, or a --toolchain to build it with",
+            profile.name, architecture_names.of(architecture));
+    if (environment("ANDROID_NDK_HOME").empty())
+        throw DeviceError(
+            "board '{}' runs Android, so its runner is built with Android's NDK\n  install r29 or "
+            "newer, and set ANDROID_NDK_HOME to its folder",
+            profile.name);
+    return build_runner(profile, source_folder() / "cmake/toolchains/android.cmake",
+                        "the NDK, r29 or newer, in ANDROID_NDK_HOME", observer);
+}
+
 }  // namespace
 
 void set_own_prefix(fs::path folder) {
     own_prefix() = std::move(folder);
 }
 
-fs::path find_runner(const Profile& profile, Architecture architecture, Observer& observer) {
+fs::path find_runner(const Profile& profile, Architecture architecture, bool is_android,
+                     Observer& observer) {
     if (profile.runner) return fs::absolute(*profile.runner);
     if (profile.toolchain)
         return build_runner(profile, fs::absolute(*profile.toolchain),
                             "a compiler for C++20, such as GCC 11", observer);
+    if (is_android) return build_for_android(profile, architecture, observer);
     const std::string_view name = architecture_names.of(architecture);
     const bool native = name == own_architecture();
     fs::path shipped = (native ? own_prefix() : own_prefix() / "share/espalier/boards" / name) /

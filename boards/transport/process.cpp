@@ -107,7 +107,8 @@ int spawn(std::vector<std::string> arguments, std::array<Channel, 3>& streams, p
 }  // namespace
 
 ProcessResult run_process(const std::vector<std::string>& arguments, double timeout_s,
-                          std::string_view input, bool close_input, Observer& observer) {
+                          std::string_view input, bool close_input, Observer& observer,
+                          double silence_s) {
     std::array<Channel, 3> streams{Channel(Channel::to_child), Channel(Channel::from_child),
                                    Channel(Channel::from_child)};
     auto& [in, out, err] = streams;
@@ -117,6 +118,7 @@ ProcessResult run_process(const std::vector<std::string>& arguments, double time
 
     ProcessResult result;
     const Stopwatch watch;
+    Stopwatch silence;
     int status = 0;
     // The end of its output cannot be waited for: an ssh that shares its connection leaves a
     // process that holds it open.
@@ -125,7 +127,8 @@ ProcessResult run_process(const std::vector<std::string>& arguments, double time
             throw DeviceError("cannot learn how {} ended: {}\n  SIGCHLD must not be ignored",
                               arguments[0], std::strerror(errno));
         }
-        if (observer.stop_requested()) timeout_s = std::min(timeout_s, watch.seconds());
+        if (observer.stop_requested() || result.fell_silent)
+            timeout_s = std::min(timeout_s, watch.seconds());
         result.timed_out = watch.seconds() > timeout_s;
         if (result.timed_out || (close_input && input.empty())) in.close_ours();
         if (watch.seconds() > timeout_s + grace_s) kill(-child, SIGKILL);
@@ -133,8 +136,9 @@ ProcessResult run_process(const std::vector<std::string>& arguments, double time
                          pollfd{out.ours(), POLLIN}, pollfd{err.ours(), POLLIN}};
         poll(waits.data(), waits.size(), 20);
         if (!input.empty()) in.send_some(input);
-        out.receive(result.out);
-        err.receive(result.err);
+        if (out.receive(result.out)) silence = {};
+        if (err.receive(result.err)) silence = {};
+        result.fell_silent = result.fell_silent || silence.seconds() > silence_s;
     }
     observer.throw_if_stopped();
     const Stopwatch draining;

@@ -11,31 +11,13 @@
 namespace espalier {
 namespace {
 
-constexpr int ssh_failure = 255;
-
 /// Runs "$@", and kills its process group if stdin ends first, and whatever is left of it after.
-/// sshd, like `run_process`, makes the shell a group's leader.
+/// The shell is that group's leader.
 constexpr std::string_view watched =
     R"(exec 3<&0; "$@" </dev/null 3<&- & job=$!; )"
     R"({ read -r line <&3; kill -9 -$$ || kill -9 $job; } >/dev/null 2>&1 & watcher=$!; )"
     R"(wait $job; status=$?; kill -9 $watcher; wait $watcher 2>/dev/null; )"
     R"(trap '' TERM; kill -TERM -$$ 2>/dev/null; exit $status)";
-
-/// It never prompts, and it gives up on a silent line within 20 seconds.
-std::vector<std::string> through_ssh(const std::string& host, const std::string& script) {
-    return {"sh",
-            "-c",
-            R"(eval "exec ${ESPALIER_SSH:-ssh}" '"$@"')",
-            "ssh",
-            "-T",
-            "-oBatchMode=yes",
-            "-oConnectTimeout=15",
-            "-oServerAliveInterval=5",
-            "-oServerAliveCountMax=3",
-            "--",
-            host,
-            "exec sh -c " + shell_quote(script)};
-}
 
 /// A login may print other things.
 bool has_line(const std::string& text, std::string_view line) {
@@ -58,18 +40,6 @@ std::string folder_for(const Profile& profile, bool remote) {
 
 }  // namespace
 
-void check_host_name(std::string_view host) {
-    // ssh may put it into a command of the user's config.
-    const auto is_plain = [](unsigned char byte) {
-        return std::isalnum(byte) != 0 ||
-               std::string_view(".-_@:/[]%").find(static_cast<char>(byte)) !=
-                   std::string_view::npos;
-    };
-    if (host.empty() || host.starts_with('-') || !std::ranges::all_of(host, is_plain))
-        throw InputError("'{}' is not a host\n  write NAME, USER@NAME or ssh://USER@NAME:PORT",
-                         host);
-}
-
 ProcessResult run_here(const std::string& command, const std::filesystem::path& folder,
                        const std::vector<std::string>& variables, double timeout_s,
                        Observer& observer) {
@@ -90,22 +60,24 @@ Shell::Shell(const Profile& profile, const std::string& host, Observer& observer
 ProcessResult Shell::run_script(std::string_view what, const std::string& script, double extra_s,
                                 std::string_view input) const {
     const double limit_s = profile_.timing.timeout_s + extra_s;
-    ProcessResult result = run_process(
-        host_.empty() ? std::vector<std::string>{"sh", "-c", script} : through_ssh(host_, script),
-        limit_s, input, !input.empty(), observer_);
+    auto [result, is_cut] =
+        remote() ? run_remotely(profile_.transport, host_, script, limit_s, input, observer_)
+                 : RemoteResult{run_process({"sh", "-c", script}, limit_s, input, !input.empty(),
+                                            observer_)};
+    if (is_cut) {
+        throw DeviceError(
+            "{}: the {} connection failed during {}{}\n  check that the board is up, and that "
+            "`{} true` works with no prompt",
+            label_, transport_names.of(profile_.transport), what, quote_tail(result.err),
+            login_command(profile_.transport, host_));
+    }
     if (result.timed_out) {
         throw DeviceError(
             "{}: {} timed out after {:g} s, and was stopped{}\n  if it is slow and not hung, raise "
             "--timeout",
             label_, what, limit_s, quote_tail(result.err));
     }
-    if (!host_.empty() && result.status == ssh_failure) {
-        throw DeviceError(
-            "{}: the ssh connection failed during {}{}\n  check that the board is up, and that "
-            "`ssh {} true` works with no prompt",
-            label_, what, quote_tail(result.err), host_);
-    }
-    return result;
+    return std::move(result);
 }
 
 ProcessResult Shell::run(std::string_view what, const std::vector<std::string>& arguments,
@@ -180,9 +152,14 @@ Architecture Shell::architecture() const {
             label_, quote_tail(found.err));
     }
     throw DeviceError(
-        "{}: it is not known to be x86-64 or ARM Linux{}\n  check that `ssh {} uname -m` works; "
+        "{}: it is not known to be x86-64 or ARM Linux{}\n  check that `{} uname -m` works; "
         "for another processor, give --toolchain or --runner",
-        label_, quote_tail(found.out + found.err), host_);
+        label_, quote_tail(found.out + found.err), login_command(profile_.transport, host_));
+}
+
+bool Shell::is_android() const {
+    return profile_.transport == Transport::adb &&
+           run_script("the login", "command -v getprop").status == 0;
 }
 
 }  // namespace espalier

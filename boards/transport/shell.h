@@ -1,17 +1,9 @@
-// A POSIX shell on a board, through ssh, or on this machine. BusyBox's is enough.
+// A POSIX shell on a board, or on this machine. BusyBox's is enough, and so is Android's.
 #pragma once
 
-#include "boards/profile.h"
-#include "boards/transport/process.h"
+#include "boards/transport/remote.h"
 
 namespace espalier {
-
-/// In place of a host: the user says that the board is this machine, or that a command which runs
-/// here reaches it.
-inline constexpr std::string_view this_machine = "this-machine";
-
-/// Throws InputError unless ssh would take `host` for one.
-void check_host_name(std::string_view host);
 
 /// Runs a shell `command` in `folder` on this machine, with `variables` added to its environment.
 /// What it starts is killed when it ends, when the time is up, and when this process dies.
@@ -43,6 +35,9 @@ public:
 
     /// That of its programs, which may be older than its kernel's. It must be one of the profile's.
     Architecture architecture() const;
+
+    /// Its programs then need another C library than Linux's usual one.
+    bool is_android() const;
 
     bool remote() const { return !host_.empty(); }
 

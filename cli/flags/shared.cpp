@@ -76,7 +76,7 @@ void add_board(CLI::App& flags, std::optional<std::string>& board, const std::st
 }
 
 void add_host(CLI::App& flags, std::string& host) {
-    flags.add_option("--host", host, "Where the board is: as ssh takes it, or this-machine")
+    flags.add_option("--host", host, "Where the board is: as ssh or adb takes it, or this-machine")
         ->type_name("NAME");
 }
 

@@ -17,8 +17,8 @@ void* open_library() {
     }
     if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) return RTLD_DEFAULT;
     std::string reason;
-    for (const char* name :
-         {"libOpenCL.so.1", "libOpenCL.so", "libmali.so.1", "libmali.so", "libPVROCL.so.1"}) {
+    for (const char* name : {"libOpenCL.so.1", "libOpenCL.so", "libmali.so.1", "libmali.so",
+                             "libGLES_mali.so", "libPVROCL.so.1"}) {
         if (void* library = dlopen(name, RTLD_LAZY)) return library;
         if (reason.empty()) reason = dlerror();
     }

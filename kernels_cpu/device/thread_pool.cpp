@@ -86,9 +86,10 @@ ThreadPool::ThreadPool(int threads, const std::vector<int>& cores)
     const SignalsBlocked blocked;
     try {
         for (int thread = 1; thread < threads; ++thread) {
-            std::thread& started = threads_.emplace_back(&ThreadPool::serve, this, thread);
-            if (!cores.empty())
-                pthread_setaffinity_np(started.native_handle(), sizeof(allowed), &allowed);
+            threads_.emplace_back([this, thread, allowed] {
+                if (CPU_COUNT(&allowed) > 0) sched_setaffinity(0, sizeof(allowed), &allowed);
+                serve(thread);
+            });
         }
     } catch (const std::system_error& error) {
         stop();

@@ -137,8 +137,7 @@ std::vector<std::vector<Shape>> shapes_to_time(const Graph& graph,
 }
 
 bool needs_host(const Profile& profile) {
-    return profile.transport == Transport::ssh &&
-           (profile.vendor.empty() || !profile.timing.command.empty());
+    return profile.is_remote() && (profile.vendor.empty() || !profile.timing.command.empty());
 }
 
 void check_host(const Target& target) {
@@ -147,12 +146,12 @@ void check_host(const Target& target) {
         if (!needs_host(profile)) return;
         throw InputError(
             "board '{}' has no host, so nothing would run on it\n  add --host NAME, with a name "
-            "that `ssh NAME` takes\n  if this machine is the board{}, add --host {}",
-            profile.name, profile.vendor.empty() ? "" : ", or the command reaches it from here",
-            this_machine);
+            "that `{}` takes\n  if this machine is the board{}, add --host {}",
+            profile.name, login_command(profile.transport, "NAME"),
+            profile.vendor.empty() ? "" : ", or the command reaches it from here", this_machine);
     }
     check_host_name(target.host);
-    if (profile.transport != Transport::ssh)
+    if (!profile.is_remote())
         throw InputError(
             "board '{}' is on this machine, and takes no host\n  for one that ssh reaches, use the "
             "board `linux`",

@@ -82,7 +82,7 @@ Target target_for(const BoardChoice& choice, const Config& config, const std::st
     profile.limits = config.timing.limits.before(profile.limits);
     if (config.timing.command && !profile.vendor.empty())
         profile.timing.command = *config.timing.command;
-    return {profile, choice.host.value_or(profile.transport == Transport::ssh ? host : "")};
+    return {profile, choice.host.value_or(profile.is_remote() ? host : "")};
 }
 
 void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
@@ -92,7 +92,7 @@ void plan_boards(RunPlan& plan, const std::string& host, Purpose purpose) {
     for (const BoardChoice& choice : boards_of(plan.config)) {
         const Target& target = plan.boards.emplace_back(target_for(choice, plan.config, host));
         const Profile& profile = target.profile;
-        host_used = host_used || (!choice.host && profile.transport == Transport::ssh);
+        host_used = host_used || (!choice.host && profile.is_remote());
         command_used = command_used || !profile.vendor.empty();
         if (profile.transport == Transport::qemu && profile.limits.budget_ms) {
             plan.warnings.push_back(fmt::format(

@@ -49,7 +49,7 @@ def test_a_bad_profile_is_refused_at_its_line(espalier, text, words):
 
 
 def test_no_board_has_a_default_host(espalier, finished):
-    for board in ("am57x", "rk3588", "imx8mp", "raspberry-pi", "linux"):
+    for board in ("am57x", "rk3588", "imx8mp", "raspberry-pi", "linux", "android-mali"):
         assert "--host" in espalier.error("time", finished / "model.onnx", "--board", board)
     assert "--host" in espalier.error("run", "run.yaml", "--set", "boards=rk3588")
 
