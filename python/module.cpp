@@ -34,7 +34,8 @@ struct Keywords {
     }
 
     const Keywords& operator()(ModelRequest& model) const {
-        return (*this)("model", model.path)("weights", model.weights)("outputs", model.outputs);
+        return (*this)("model", model.path)("weights", model.weights)("outputs", model.outputs)(
+            "half", model.half);
     }
     const Keywords& operator()(DataHints& data) const {
         return (*this)("data", data.path)("mean", data.mean)("std", data.std);

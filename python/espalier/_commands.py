@@ -220,6 +220,7 @@ def time(
     engine: str | None = None,
     device: str | None = None,
     threads: int | None = None,
+    half: bool = False,
     progress: Progress = False,
 ) -> Timing:
     """Checks a model's outputs on a board, and times it. Raises CheckFailed if it fails."""
@@ -239,6 +240,7 @@ def time(
             engine=engine,
             device=device,
             threads=threads,
+            half=half,
         )
 
 
@@ -256,6 +258,7 @@ def eval(
     engine: str | None = None,
     device: str | None = None,
     threads: int | None = None,
+    half: bool = False,
     progress: Progress = False,
 ) -> Evaluation:
     """Scores a model on `data`, or on a `config`'s. With no labels it is compared with `source`."""
@@ -278,6 +281,7 @@ def eval(
             engine=engine,
             device=device,
             threads=threads,
+            half=half,
         )
 
 

@@ -33,11 +33,12 @@ class Model:
         engine: str | None = None,
         device: str | None = None,
         threads: int | None = None,
+        half: bool = False,
     ) -> None:
         with tempfile.TemporaryDirectory() as saved, typed_errors():
             path = model_path(model, example, Path(saved))
             self._model = native.Model(
-                Listener(), model=path, engine=engine, device=device, threads=threads
+                Listener(), model=path, engine=engine, device=device, threads=threads, half=half
             )
         #: Each one's type, by its name, in the model's order.
         self.inputs = {name: np.dtype(kind) for name, kind in self._model.inputs()}

@@ -89,6 +89,20 @@ def test_a_model_gives_onnx_runtimes_outputs_from_several_threads(espalier):
         np.testing.assert_allclose(got, expected, atol=1e-3)
 
 
+def test_halves_are_used_on_a_gpu_when_asked_for(espalier, monkeypatch):
+    monkeypatch.setenv("ESPALIER_KERNELS", "wide")
+    x, _ = samples(4, 3)
+    exact = outputs(espalier, "model.onnx", x)[0]
+
+    def error(**half):
+        got = package.Model("model.onnx", engine="opencl", **half)(x)
+        return np.abs(got - exact).max() / np.abs(exact).max()
+
+    assert error() < 1e-5 < error(half=True) < 2e-2
+    timed = package.time("model.onnx", engine="opencl", half=True, runs=1)
+    assert any(layer.kernel.endswith("_half") for layer in timed.shapes[0].layers)
+
+
 def test_the_score_may_be_a_function(espalier):
     x, y = samples(6, 100)
 
