@@ -10,6 +10,12 @@ std::int64_t spread_out(std::int64_t floats) {
     return (divide_up(floats, cache_line_floats) | 1) * cache_line_floats;
 }
 
+/// How much of the input lies under the copies for so many outputs.
+std::int64_t span_of(const WindowAxis& axis, const AxisCopies& copies, std::int64_t outputs) {
+    const std::int64_t spread = std::ranges::max(copies.origins) - copies.origins[0];
+    return std::min(axis.input, (outputs + copies.halo - 1) * axis.stride + spread + 1);
+}
+
 }  // namespace
 
 AxisCopies copies_along(const WindowAxis& axis, bool shared) {
@@ -42,8 +48,13 @@ BandLayout lay_out(const Planes& planes, const BandWork& work, const Band& band,
     layout.sum_pitch = spread_out(layout.places + lanes);
     layout.copy_pitch =
         spread_out(layout.places + lanes + band.y->halo * layout.row_pitch + band.x->halo);
+    if (work.fetches) {
+        const std::int64_t rows =
+            (band.images - 1) * planes.y.input + span_of(planes.y, *band.y, band.rows);
+        layout.fetched = (rows - 1) * planes.x.input + span_of(planes.x, *band.x, band.columns);
+    }
     layout.local_floats = (band.slab + (work.filtered > 0 ? work.chunk : 0)) * layout.sum_pitch +
-                          work.staged() * layout.copies * layout.copy_pitch;
+                          work.staged() * (layout.copies * layout.copy_pitch + layout.fetched);
     return layout;
 }
 

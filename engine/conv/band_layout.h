@@ -49,6 +49,9 @@ struct BandWork {
     bool pooled = false;
     /// See paired_rows.h.
     bool paired = false;
+    /// The input comes by DMA, which moves only long runs. So all of a channel from the band's
+    /// first value to its last lands in local memory, and is staged from there.
+    bool fetches = false;
 
     std::int64_t staged() const { return filtered > 0 ? std::min(filtered, chunk) : chunk; }
 };
@@ -64,11 +67,13 @@ struct Band {
     bool whole_vectors = false;
 };
 
-/// In floats. The sums come first, then any filtered channels, then the stage.
+/// In floats. The sums come first, then any filtered channels, the stage, and what is fetched.
 struct BandLayout {
     std::int64_t copies, row_pitch, image_pitch, copy_pitch, sum_pitch;
     /// From the first output's place to just past the last one's.
     std::int64_t places;
+    /// Of each channel.
+    std::int64_t fetched;
     std::int64_t local_floats;
 };
 

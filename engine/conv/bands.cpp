@@ -83,6 +83,32 @@ std::vector<AxisCopies> ways_to_copy(const WindowAxis& axis) {
     return ways;
 }
 
+Bands fastest_bands(const DeviceInfo& device, const ConvShape& shape, const BandWork& work) {
+    const std::int64_t room = device.local_bytes / float_bytes;
+    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows),
+                                      work.paired ? shared::paired_set : work.tile.rows);
+    Bands best;
+    std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};
+    const auto weigh = [&](Band band) {
+        for (const std::int64_t slab : slabs) {
+            band.slab = slab;
+            const BandLayout layout = lay_out(shape.planes, work, band, device.lanes());
+            const std::int64_t floats = std::max(room, layout.local_floats);
+            if (floats > least.first) break;
+            const std::pair price{floats, estimate_cycles(device, shape, work, band, layout)};
+            if (price >= least) continue;
+            least = price;
+            best = describe_bands(shape, work, band, layout);
+        }
+    };
+    for_each_band(shape.planes, device.lanes(), work.pooled ? 2 : 1, [&](Band band) {
+        weigh(band);
+        band.whole_vectors = true;
+        if (work.paired && work.filtered == 0 && band.x->halo == 0 && band.y->halo > 0) weigh(band);
+    });
+    return best;
+}
+
 }  // namespace
 
 std::set<std::int64_t> part_sizes(std::int64_t size, std::int64_t step) {
@@ -170,34 +196,18 @@ Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& b
     return {of_ints<shared::Bands>(band.images, band.rows, band.columns, shape.planes.y.stride,
                                    band.y->halo, band.x->halo, layout.copies, layout.row_pitch,
                                    layout.image_pitch, layout.copy_pitch, layout.sum_pitch,
-                                   work.staged(), band.slab),
+                                   work.staged(), band.slab, layout.fetched),
             offset_table(work, band, layout), count_bands(shape, band), layout.local_floats};
 }
 
-Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, const BandWork& work) {
-    const std::int64_t room = device.local_bytes / float_bytes;
-    const std::set slabs = part_sizes(round_up(shape.outputs, work.tile.rows),
-                                      work.paired ? shared::paired_set : work.tile.rows);
-    Bands best;
-    std::pair least{std::numeric_limits<std::int64_t>::max(), 0.0};
-    const auto weigh = [&](Band band) {
-        for (const std::int64_t slab : slabs) {
-            band.slab = slab;
-            const BandLayout layout = lay_out(shape.planes, work, band, device.lanes());
-            const std::int64_t floats = std::max(room, layout.local_floats);
-            if (floats > least.first) break;
-            const std::pair price{floats, estimate_cycles(device, shape, work, band, layout)};
-            if (price >= least) continue;
-            least = price;
-            best = describe_bands(shape, work, band, layout);
-        }
-    };
-    for_each_band(shape.planes, device.lanes(), work.pooled ? 2 : 1, [&](Band band) {
-        weigh(band);
-        band.whole_vectors = true;
-        if (work.paired && work.filtered == 0 && band.x->halo == 0 && band.y->halo > 0) weigh(band);
-    });
-    return best;
+Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, BandWork work) {
+    if (device.type == DeviceType::accelerator) {
+        work.fetches = true;
+        Bands bands = fastest_bands(device, shape, work);
+        if (bands.local_floats * float_bytes <= device.local_bytes) return bands;
+        work.fetches = false;
+    }
+    return fastest_bands(device, shape, work);
 }
 
 }  // namespace espalier

@@ -54,6 +54,7 @@ Bands describe_bands(const ConvShape& shape, const BandWork& work, const Band& b
                      const BandLayout& layout);
 
 /// The division that should be fastest, of those that fit local memory. Failing that, the smallest.
-Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, const BandWork& work);
+/// On a DSP it fetches, if there is room for that.
+Bands divide_into_bands(const DeviceInfo& device, const ConvShape& shape, BandWork work);
 
 }  // namespace espalier

@@ -11,8 +11,9 @@ typedef struct {
     int stride_y, halo_y, halo_x;
     int copies;  // of each input channel
     int row_pitch, image_pitch, copy_pitch, sum_pitch;
-    int staged;  // input channels at a time
-    int slab;    // output channels a work-item
+    int staged;   // input channels at a time
+    int slab;     // output channels a work-item
+    int fetched;  // floats of each channel that land in local memory before they are staged
 } Bands;
 
 #ifdef __cplusplus

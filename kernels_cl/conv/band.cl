@@ -1,10 +1,16 @@
 // Moves a band of a convolution to local memory and back: see band_layout.h.
 // Defines: those of epilogue.cl; STRIDE_X; POOL, which is 2 to store the maximum of each 2x2 sums,
-// and otherwise 1.
+// and otherwise 1; FETCHES, which is 1 if the input comes by DMA.
 
 #include "engine/conv/bands_shared.h"
 #include "kernels_cl/tensor/epilogue.cl"
 #include "kernels_cl/tensor/planes.cl"
+
+#if FETCHES
+#define INPUT_SPACE __local
+#else
+#define INPUT_SPACE __global
+#endif
 
 typedef struct {
     Bands all;
@@ -39,15 +45,15 @@ INLINE void clear(__local float* from, const __local float* end) {
 }
 
 // Stages one copy of each of `channels`, `pitch` apart. `origin` is the copy's row and column in
-// the input, for the first output of all.
+// the input, for the first output of all. `base` is where in `x` the first channel would begin.
 //
 // Rows are written in order, in whole vectors, so what one overhangs is mended by the next. The
 // padding is whatever lies between the end of one row and the start of another.
-INLINE void stage_copy(__local float* stage, int pitch, const __global float* x, int first_channel,
+INLINE void stage_copy(__local float* stage, int pitch, const INPUT_SPACE float* x, int base,
                        int channels, const Band* band, int2 origin, const int stride) {
     const Bands all = band->all;
     const Planes p = band->planes;
-    const int channel_size = input_pixels(p);
+    const int channel_size = FETCHES ? all.fetched : input_pixels(p);
     const int step = all.stride_y * p.in_width;
     const int height = band->rows + all.halo_y;
     const int width = band->columns + all.halo_x;
@@ -67,34 +73,35 @@ INLINE void stage_copy(__local float* stage, int pitch, const __global float* x,
         __local float* start = stage + c * pitch;
         __local float* written = start;
         for (int image = 0; image < band->images; ++image) {
-            int at = (first_channel + c) * channel_size + corner +
+            int at = base + c * channel_size + corner +
                      (band->first.plane + image) * p.in_height * p.in_width;
             __local float* to = start + image * all.image_pitch + above * all.row_pitch + before;
             NO_UNROLL for (int row = 0; row < rows; ++row, at += step, to += all.row_pitch) {
-                const __global float* from = x + at;
+                const INPUT_SPACE float* from = x + at;
                 clear(written, to);
                 written = to + length;
-                if (at > last_safe) {
+                if (FETCHES || at > last_safe) {
                     NO_UNROLL for (int i = 0; i < length; ++i) to[i] = from[i * stride];
                     continue;
                 }
+#if !FETCHES
                 NO_UNROLL for (ptrdiff_t i = 0; i < length; i += VEC) {
                     PREFETCH(from + i * stride + ahead);
                     STORE_WHOLE(__local, floatv, load_strided(from + i * stride, stride), to + i);
                 }
+#endif
             }
         }
         clear(written, start + extent);
     }
 }
 
-NO_INLINE void stage_band(__local float* stage, const __global float* x,
-                          const __global int* origins, int first_channel, int channels,
-                          const Band* band) {
+NO_INLINE void stage_band(__local float* stage, const INPUT_SPACE float* x,
+                          const __global int* origins, int base, int channels, const Band* band) {
     const int copies = band->all.copies;
     const int pitch = band->all.copy_pitch;
     for (int copy = 0; copy < copies; ++copy) {
-        stage_copy(stage + copy * pitch, copies * pitch, x, first_channel, channels, band,
+        stage_copy(stage + copy * pitch, copies * pitch, x, base, channels, band,
                    vload2(copy, origins), STRIDE_X);
     }
 }

@@ -21,7 +21,7 @@ Launch conv_in_bands(Device& device, const ConvCall& call, const Buffer& x) {
         divide_into_bands(device.info(), shape,
                           {tile, weights.form.chunk, weights.entries(),
                            depthwise ? filtered_at_once(device.info(), planes) : 0, pooled});
-    Defines defines = band_defines(planes, pooled)
+    Defines defines = band_defines(planes, bands, pooled)
                           .set("ROWS", tile.rows)
                           .set("TILE", tile.vectors)
                           .set("SPARSE", weights.form.sparse ? 1 : 0)
@@ -48,8 +48,11 @@ Launch conv_in_bands(Device& device, const ConvCall& call, const Buffer& x) {
                               std::move(arguments), call.epilogue);
 }
 
-Defines band_defines(const Planes& planes, bool pooled) {
-    return Defines{}.set("STRIDE_X", planes.x.stride).set("POOL", pooled ? 2 : 1);
+Defines band_defines(const Planes& planes, const Bands& bands, bool pooled) {
+    return Defines{}
+        .set("STRIDE_X", planes.x.stride)
+        .set("POOL", pooled ? 2 : 1)
+        .set("FETCHES", bands.sizes.fetched > 0 ? 1 : 0);
 }
 
 }  // namespace espalier

@@ -10,7 +10,7 @@ namespace espalier {
 Launch conv_in_bands(Device& device, const ConvCall& call, const Buffer& x);
 
 /// What band.cl needs.
-Defines band_defines(const Planes& planes, bool pooled);
+Defines band_defines(const Planes& planes, const Bands& bands, bool pooled);
 
 inline Grid grid_of(const Bands& bands) {
     return {bands.counts.slabs, bands.counts.groups, bands.counts.bands};

@@ -1,7 +1,7 @@
 // A depthwise convolution of a band, from the input to sums in local memory.
 // Defines: those of band.cl; FILTER_TAPS; FILTER_ACTIVATION, as ACTIVATION in epilogue.cl.
 
-#include "kernels_cl/conv/band.cl"
+#include "kernels_cl/conv/band_fetch.cl"
 
 #if FILTER_TAPS <= 25
 #define FOR_FILTER(tap) UNROLL for (int tap = 0; tap < FILTER_TAPS; ++tap)
@@ -50,9 +50,10 @@ NO_INLINE void filter_channels(__local floatv* sums, const __local float* stage,
 INLINE void filter_band(__local floatv* sums, __local float* stage, const __global float* x,
                         const __global int* table, const Filters* filters, int first_channel,
                         int channels, const Band* band) {
+    BEGIN_STAGING;
     for (int done = 0; done < channels; done += band->all.staged) {
         const int staged = min(band->all.staged, channels - done);
-        stage_band(stage, x, table, first_channel + done, staged, band);
+        STAGE_NEXT(stage, x, table, first_channel + done, first_channel + channels, band);
         filter_channels(sums + done * (band->all.sum_pitch / VEC), stage,
                         table + 2 * band->all.copies, filters, first_channel + done, staged, band);
     }

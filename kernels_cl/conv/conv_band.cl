@@ -5,7 +5,7 @@
 // of band.cl; ROWS and TILE, the channels and the most vectors that are summed in registers;
 // SPARSE; FILTER_TAPS, which is 0 unless the input first passes through band_filter.cl.
 
-#include "kernels_cl/conv/band.cl"
+#include "kernels_cl/conv/band_fetch.cl"
 #if FILTER_TAPS
 #include "kernels_cl/conv/band_filter.cl"
 #endif
@@ -97,15 +97,16 @@ __kernel void conv(const __global float* x, const __global float* weights,
                    table + 2 * bands.copies + FILTER_TAPS,
                    (outputs + ROWS - 1) / ROWS,
                    true};
+    BEGIN_STAGING;
     for (int first_input = 0; first_input < channels.inputs; first_input += chunk) {
-        const int inputs = min(chunk, channels.inputs - first_input);
 #if FILTER_TAPS
         const Filters filters = {filter_weights, filter_bias, filter_relu, filter_alpha,
                                  filter_beta};
         filter_band((__local floatv*)stage, stage + chunk * bands.sum_pitch, x, table, &filters,
-                    first_input, inputs, &band);
+                    first_input, min(chunk, channels.inputs - first_input), &band);
 #else
-        stage_band(stage, x, table, group * channels.inputs + first_input, inputs, &band);
+        STAGE_NEXT(stage, x, table, group * channels.inputs + first_input,
+                   (group + 1) * channels.inputs, &band);
 #endif
         // Tiles are of even width, since a narrow one waits on its own sums.
         for (int done = 0, tiles = (band.vectors + TILE - 1) / TILE; tiles > 0; --tiles) {

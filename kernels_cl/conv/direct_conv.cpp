@@ -20,7 +20,8 @@ Launch conv_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
                                           {{slab, 1}, slab, slabs * shape.planes.taps()});
     return bind_with_epilogue(
         device, depthwise_cl, "depthwise",
-        band_defines(shape.planes, false).set("FILTER_TAPS", shape.planes.taps()), grid_of(bands),
+        band_defines(shape.planes, bands, false).set("FILTER_TAPS", shape.planes.taps()),
+        grid_of(bands),
         {x, weights, device.upload(bands.table), y, planes_argument(shape.planes), shape.groups,
          bands.sizes, local_floats(device, bands.local_floats)},
         epilogue);

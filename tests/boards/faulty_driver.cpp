@@ -4,6 +4,7 @@
 //   hang      reading a result never returns, and it says so in the file `hanging`
 //   crash     reading a result ends the process
 //   old       it claims OpenCL C 1.1, and refuses to build anything newer
+//   dsp       as `old`, with a C66x's type and limits; it saves each program as `program-N.cl`
 //   rounding  int8's rounding only clips
 //   compiler  building a convolution is a segmentation fault
 //   diary     nothing is wrong, and each read adds the kernel that ran last to the file `diary`
@@ -16,6 +17,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <numeric>
 #include <string>
 
 namespace {
@@ -23,6 +25,19 @@ namespace {
 bool has_fault(std::string_view name) {
     const char* fault = std::getenv("FAULT");
     return fault != nullptr && fault == name;
+}
+
+bool is_old() {
+    return has_fault("old") || has_fault("dsp");
+}
+
+/// A C66x reports a work-group of 2^30, which it cannot run.
+constexpr cl_ulong dsp_local_bytes = 128 << 10;
+constexpr size_t dsp_work_group = 128;
+
+template <class Value>
+void answer(void* place, Value value) {
+    std::memcpy(place, &value, sizeof value);
 }
 
 std::string last_source;
@@ -44,6 +59,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     if (const std::size_t at = source.find(right); has_fault("kernel") && at != std::string::npos)
         source.insert(at, "2 * ");
     if (has_fault("rounding")) source.insert(0, "#undef rint\n#define rint(x) (x)\n");
+    if (static int saved = 0; has_fault("dsp"))
+        std::ofstream("program-" + std::to_string(getpid()) + "-" + std::to_string(++saved) + ".cl")
+            << source;
     last_source = source;
     const char* text = source.c_str();
     return real(clCreateProgramWithSource, __func__)(context, count, &text, lengths, status);
@@ -64,6 +82,15 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint waits, const cl_event* list, cl_event* event) {
     last_kernel = kernel;
+    if (has_fault("dsp")) {
+        cl_ulong local_bytes = 0;
+        clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
+                                 &local_bytes, nullptr);
+        if (local_bytes > dsp_local_bytes) return CL_OUT_OF_RESOURCES;
+        if (local == nullptr ||
+            std::accumulate(local, local + axes, size_t{1}, std::multiplies{}) > dsp_work_group)
+            return CL_INVALID_WORK_GROUP_SIZE;
+    }
     return real(clEnqueueNDRangeKernel, __func__)(queue, kernel, axes, offset, global, local, waits,
                                                   list, event);
 }
@@ -72,15 +99,20 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
                        size_t* needed) {
     const cl_int status = real(clGetDeviceInfo, __func__)(device, name, size, value, needed);
     const std::string_view version = "OpenCL C 1.1";
-    if (has_fault("old") && name == CL_DEVICE_OPENCL_C_VERSION && size > version.size())
+    if (is_old() && name == CL_DEVICE_OPENCL_C_VERSION && size > version.size())
         std::memcpy(value, version.data(), version.size());
+    if (!has_fault("dsp") || value == nullptr) return status;
+    if (name == CL_DEVICE_TYPE) answer<cl_device_type>(value, CL_DEVICE_TYPE_ACCELERATOR);
+    if (name == CL_DEVICE_LOCAL_MEM_SIZE) answer(value, dsp_local_bytes);
+    if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE) answer<size_t>(value, 1 << 30);
+    if (name == CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) answer<cl_uint>(value, 1);
     return status;
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                       const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
                       void* data) {
-    if (has_fault("old") && std::strstr(options, "-cl-std=CL1.1") == nullptr)
+    if (is_old() && std::strstr(options, "-cl-std=CL1.1") == nullptr)
         return CL_INVALID_BUILD_OPTIONS;
     if (has_fault("compiler") && last_source.find("void conv") != std::string::npos)
         std::raise(SIGSEGV);

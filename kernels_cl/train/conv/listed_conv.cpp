@@ -75,13 +75,14 @@ std::optional<Launch> listed_weight_gradient(Device& device, const ListedConv& c
     const std::int64_t piece = piece_size(device, size, device.lanes());
     return in_sequence(
         std::string(kernel_name(sparse_kernel(rows))),
-        {device.bind(
-             weights_band_cl, "weights_band",
-             band_defines(shape.planes, false).set("ROWS", rows).set("COLUMNS", plan->columns),
-             {bands.counts.slabs, bands.counts.groups, slices},
-             {x, dy, lists.starts, lists.positions, device.upload(bands.table), sums, size,
-              planes_argument(shape.planes), channels_argument(shape), bands.sizes,
-              bands.counts.bands, plan->bands_a_slice, LocalFloats{bands.local_floats}}),
+        {device.bind(weights_band_cl, "weights_band",
+                     band_defines(shape.planes, bands, false)
+                         .set("ROWS", rows)
+                         .set("COLUMNS", plan->columns),
+                     {bands.counts.slabs, bands.counts.groups, slices},
+                     {x, dy, lists.starts, lists.positions, device.upload(bands.table), sums, size,
+                      planes_argument(shape.planes), channels_argument(shape), bands.sizes,
+                      bands.counts.bands, plan->bands_a_slice, LocalFloats{bands.local_floats}}),
          device.bind(listed_weights_cl, "return_gradients", {}, {divide_up(size, piece)},
                      {sums, slices, lists.values, dw, size, piece})});
 }

@@ -60,7 +60,8 @@ NO_INLINE void stage_gradients(__local float* to, const __global float* dy, int 
     band.input_size = all_channels * output_pixels(band.planes);
     band.all.stride_y = 1;
     band.all.halo_y = band.all.halo_x = 0;
-    stage_copy(to, band.all.sum_pitch, dy, first_channel, channels, &band, (int2)0, 1);
+    stage_copy(to, band.all.sum_pitch, dy, first_channel * output_pixels(band.planes), channels,
+               &band, (int2)0, 1);
     for (int m = 0; m < channels; ++m)
         STORE_WHOLE(__local, floatv, ZERO, to + m * band.all.sum_pitch + band.places);
 }
@@ -91,7 +92,7 @@ __kernel void weights_band(const __global float* x, const __global float* dy,
         stage_gradients((__local float*)gradients, dy, group * channels.outputs + first_output,
                         outputs, channels.groups * channels.outputs, band);
         for (int input = 0; input < channels.inputs; input += chunk) {
-            stage_band(stage, x, table, group * channels.inputs + input,
+            stage_band(stage, x, table, (group * channels.inputs + input) * input_pixels(planes),
                        min(chunk, channels.inputs - input), &band);
             add_products(sums, gradients, bands.sum_pitch / VEC, stage, band.vectors,
                          starts + input / chunk * blocks, positions, table + 2 * bands.copies,

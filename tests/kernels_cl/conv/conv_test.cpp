@@ -124,6 +124,28 @@ TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
     }
 }
 
+TEST_P(Convolution, ADspFetchesItsBands) {
+    if (device.wide()) GTEST_SKIP() << "a DSP has the vector shape";
+    DeviceInfo info = device.info();
+    info.type = DeviceType::accelerator;
+    info.local_bytes = 16 << 10;
+    OpenClEngine dsp(info);
+    std::vector<Case> cases = awkward_cases();
+    cases.push_back({{uniform_window(2, 1)}, {1, 45, 9, 31}, 6});         // more copies than events
+    cases.push_back({{uniform_window(2, 3, 1, 1)}, {1, 2, 3, 2100}, 2});  // rows too long to fetch
+    for (const Case& test : cases) {
+        SCOPED_TRACE(test.label());
+        const Tensor x = noise(test.input, random);
+        const Tensor w = noise(test.weight(), random);
+        const Tensor expected = run_reference(test.conv, {&x, &w});
+        const GuardedActivation input(dsp, x);
+        const Guarded y(dsp, expected.shape);
+        dsp.conv({test.shape(), {}, input, pack_for(dsp, test.shape(), w.values, {}), {}, y})
+            .enqueue();
+        EXPECT_TRUE(close_to(y.activation(), expected));
+    }
+}
+
 TEST_P(Convolution, SparseMatchesTheReferenceFromNoZerosToAll) {
     for (const Case& test : awkward_cases()) {
         for (const std::int64_t rows : {1, 4}) {
