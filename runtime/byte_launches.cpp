@@ -62,7 +62,7 @@ Launch resample_bytes(Engine& engine, BufferPool& pool, const ByteStep& step, co
                     pool,
                     {as_words(x, shapes.at(step.node->inputs[0]))},
                     as_words(y, shapes.at(step.tensor))};
-    return {"int8_copy", resample_words(call, step.node->op, step.grid.value()).enqueue};
+    return renamed("int8_copy", resample_words(call, step.node->op, step.grid.value()));
 }
 
 Launch pick_in_windows(Engine& engine, BufferPool& pool, const ByteStep& step, const Shape& input,

@@ -14,6 +14,10 @@ struct Launch {
     std::function<void()> enqueue;
 };
 
+inline Launch renamed(std::string name, Launch launch) {
+    return {std::move(name), std::move(launch.enqueue)};
+}
+
 /// One launch that queues `parts` in order.
 inline Launch in_sequence(std::string name, std::vector<Launch> parts) {
     return {std::move(name), [parts = std::move(parts)] {

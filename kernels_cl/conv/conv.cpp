@@ -74,8 +74,7 @@ Launch convolve(Device& device, const ConvCall& call) {
             return routine == Routine::wide ? conv_in_tiles(device, call, planes)
                                             : conv_in_bands(device, call, planes);
         });
-    launch.name = kernel_name(call.schedule.kernel);
-    return launch;
+    return renamed(std::string(kernel_name(call.schedule.kernel)), std::move(launch));
 }
 
 Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const Buffer& weights,
@@ -117,8 +116,7 @@ Launch conv_dense(Device& device, const ConvShape& shape, const Buffer& x, const
          planes_argument(shape.planes), channels_argument(shape), chunk, slab,
          local_floats(device, floats)},
         epilogue);
-    launch.name = "dense";
-    return launch;
+    return renamed("dense", std::move(launch));
 }
 
 }  // namespace espalier

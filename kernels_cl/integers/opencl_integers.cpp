@@ -39,10 +39,6 @@ std::vector<float> edges_of(const ByteGrid& grid) {
     return edges;
 }
 
-Launch renamed(std::string name, Launch launch) {
-    return {std::move(name), std::move(launch.enqueue)};
-}
-
 }  // namespace
 
 ByteProducts OpenClIntegers::byte_products() const {

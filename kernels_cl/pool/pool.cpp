@@ -21,7 +21,7 @@ Launch pool(Device& device, const PoolShape& shape, const Buffer& x, const Buffe
             return median_pool(device, shape, plan_median(device, shape.planes), rows, y, trace);
         const char* name = shape.kind == PoolKind::maximum ? "max_pool" : "average_pool";
         if (device.wide() && !trace)
-            return Launch{name, pool_in_strips(device, shape.planes, shape.kind, rows, y).enqueue};
+            return renamed(name, pool_in_strips(device, shape.planes, shape.kind, rows, y));
         Defines defines = with_border(window_defines(shape.planes), shape.border)
                               .set("KIND", shape.kind == PoolKind::maximum   ? "MAXIMUM"
                                            : shape.kind == PoolKind::average ? "AVERAGE"
@@ -32,8 +32,7 @@ Launch pool(Device& device, const PoolShape& shape, const Buffer& x, const Buffe
         Launch launch =
             device.bind(pool_cl, "pool", defines, {segments.work_items},
                         {rows, y, trace, planes_argument(shape.planes), segments.piece});
-        launch.name = name;
-        return launch;
+        return renamed(name, std::move(launch));
     });
 }
 

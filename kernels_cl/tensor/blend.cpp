@@ -27,8 +27,7 @@ Launch blend(Device& device, const Blend& blend, const Buffer& x, const Buffer& 
         {divide_up(size / unit, piece)},
         {x, y, device.upload(starts), device.upload(sources), device.upload(weights),
          blend.lines.length, blend.taps.size(), blend.lines.inner, blend.fill, size / unit, piece});
-    launch.name = "blend";
-    return launch;
+    return renamed("blend", std::move(launch));
 }
 
 }  // namespace espalier

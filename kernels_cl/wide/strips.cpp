@@ -29,7 +29,7 @@ Launch bind_strips(Device& device, const ConvCall& call, std::string_view kind) 
 }  // namespace
 
 Launch depthwise_in_strips(Device& device, const ConvCall& call) {
-    return {"depthwise", bind_strips(device, call, "DEPTHWISE").enqueue};
+    return renamed("depthwise", bind_strips(device, call, "DEPTHWISE"));
 }
 
 Launch wide_transposed_depthwise(Device& device, const ConvShape& shape, const Buffer& x,
@@ -42,8 +42,7 @@ Launch wide_transposed_depthwise(Device& device, const ConvShape& shape, const B
          .y = shape.groups * planes.count * planes.y.input,
          .work_group = group_over_rows(device.info(), planes.x.input)},
         {x, weights, y, planes_argument(planes), shape.groups}, epilogue);
-    launch.name = "depthwise";
-    return launch;
+    return renamed("depthwise", std::move(launch));
 }
 
 Launch pool_in_strips(Device& device, const Planes& planes, PoolKind kind, const Buffer& x,
