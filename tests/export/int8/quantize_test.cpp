@@ -92,15 +92,19 @@ TEST(Balancing, ReachesThroughAMaxPoolInLargeMapsOnly) {
     EXPECT_TRUE(tensors_to_balance(network(small), {small}).empty());
 }
 
+Graph residual_block(const Shape& input) {
+    return GraphBuilder(input, 1)
+        .conv("branch", 4, {uniform_window(2, 1)})
+        .join("sum", Binary{}, {"input", "branch"})
+        .add("relu", Relu{})
+        .conv("last", 4, {uniform_window(2, 1)})
+        .finish();
+}
+
 TEST(Quantizing, SpendsNoLevelsOnWhatTheReluAfterASumCutsOff) {
     Random random(1);
     const Tensor x = noise({4, 4, 8, 8}, random);
-    Graph graph = GraphBuilder(x.shape, 1)
-                      .conv("branch", 4, {uniform_window(2, 1)})
-                      .join("sum", Binary{}, {"input", "branch"})
-                      .add("relu", Relu{})
-                      .conv("last", 4, {uniform_window(2, 1)})
-                      .finish();
+    Graph graph = residual_block(x.shape);
     // Either way the first channel is always cut off, so the outputs are the same.
     float& bias = graph.constants.at("branch.bias").values[0];
     bias = -5;
@@ -113,12 +117,7 @@ TEST(Quantizing, SpendsNoLevelsOnWhatTheReluAfterASumCutsOff) {
 TEST(Quantizing, AnOutputThatIsAlsoReadKeepsItsRelu) {
     Random random(1);
     const Tensor x = noise({4, 4, 6, 6}, random);
-    Graph graph = GraphBuilder(x.shape, 1)
-                      .conv("first", 4, {uniform_window(2, 1)})
-                      .join("sum", Binary{}, {"input", "first"})
-                      .add("relu", Relu{})
-                      .conv("second", 4, {uniform_window(2, 1)})
-                      .finish();
+    Graph graph = residual_block(x.shape);
     graph.outputs.emplace_back("relu");
     EXPECT_TRUE(
         close_to(run_reference(calibrated(graph, x), {x})[1], run_reference(graph, {x})[1], 0.02));
