@@ -21,11 +21,6 @@ struct BatchShare {
     std::int64_t size;
     /// The number of its first sample in the data.
     std::int64_t first;
-
-    /// How many of the `values` of a whole batch count.
-    std::int64_t operator()(std::size_t values) const {
-        return static_cast<std::int64_t>(values) / size * samples;
-    }
 };
 
 /// Throws Interrupted, between two batches, if `observer` asks to stop.
