@@ -29,7 +29,8 @@ PackedWeights pack_halves(Engine& engine, const ConvShape& shape, std::vector<fl
         scales.push_back(scale);
     }
     const WeightForm form = weight_form(engine.info(), shape, schedule, [] { return 1.0; });
-    const WeightLists<float> lists = list_entries(shape, weights, form);
+    WeightLists<float> lists = list_entries(shape, weights, form);
+    if (form.sparse) lists = split_by_taps(lists, form.rows, shape.planes.taps());
     std::vector<std::uint16_t> halves(lists.values.size());
     std::ranges::transform(lists.values, halves.begin(), float_to_half);
     return {form, engine.upload(lists.starts), engine.upload(lists.positions),

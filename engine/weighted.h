@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "engine/conv/paired_rows.h"
 #include "engine/conv/routine.h"
+#include "engine/conv/tap_lists.h"
 #include "engine/engine.h"
 
 namespace espalier {
@@ -12,8 +13,10 @@ namespace espalier {
 template <class Weight>
 PackedWeights pack_weights(Engine& engine, const ConvShape& shape,
                            const std::vector<Weight>& weights, const WeightForm& form) {
-    const WeightLists<Weight> lists =
+    WeightLists<Weight> lists =
         form.paired ? list_pairs(shape, weights, form.chunk) : list_entries(shape, weights, form);
+    if (form.sparse && engine.info().wide())
+        lists = split_by_taps(lists, form.rows, shape.planes.taps());
     return {form, engine.upload(lists.starts), engine.upload(lists.positions),
             engine.upload(lists.values)};
 }

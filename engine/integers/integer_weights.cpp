@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "engine/conv/paired_rows.h"
 #include "engine/conv/quartets.h"
+#include "engine/conv/tap_lists.h"
 
 namespace espalier {
 namespace {
@@ -106,6 +107,8 @@ PackedWeights list_words(Engine& engine, const ConvShape& wide, const WordFilter
         for (std::int32_t& both : lists.positions)
             both = form.paired ? own(both & 0xFFFF) | own(both >> 16) << 16 : own(both);
     }
+    if (form.sparse && !is_native(engine.info()))
+        lists = split_by_taps(lists, form.rows, wide.planes.taps());
     return {form, engine.upload(lists.starts), engine.upload(lists.positions),
             engine.upload(lists.values)};
 }

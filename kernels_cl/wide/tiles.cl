@@ -1,7 +1,7 @@
 // Convolution, dense or sparse, with its ending, in the wide shape. One work-item makes TILE
 // pixels, WIDTH apart, of ROWS output channels. So neighbours read neighbouring pixels and the same
-// vector of weights, and all of a work-group goes through the same list. If it is SLICED, each
-// slice takes a share of the list, and they add up their sums in a fixed order; only that uses
+// vector of weights, and all of a work-group goes through the same lists. If it is SLICED, each
+// slice takes a share of each list, and they add up their sums in a fixed order; only that uses
 // local memory. Grid: pixels, blocks of ROWS channels, groups.
 // Defines: those of window.cl and numbers.cl; TILE; WIDTH; SLICED; SPARSE; FLAT and POINTWISE, as
 // in engine/tensor/planes.h; HALF_RUN, the most products that are added up in halves.
@@ -46,7 +46,9 @@ INLINE bool is_inside(Corner corner, Planes p, int down, int across) {
 #endif
 }
 
-// A list's items are its entries if it is sparse, and otherwise its channels.
+// A sparse block has a list for each tap, whose items are entries: see engine/conv/tap_lists.h. A
+// dense one has a single list, whose items are channels.
+#define LISTS (SPARSE ? TAPS : 1)
 #if NUMBERS == HALVES
 #define RUN_ITEMS (SPARSE ? HALF_RUN : HALF_RUN / TAPS)
 #define RUNNING(t) run[t]
@@ -54,8 +56,10 @@ INLINE bool is_inside(Corner corner, Planes p, int down, int across) {
 #define RUNNING(t) sums[t]
 #endif
 
-#if SPARSE || TAPS == 1
+#if TAPS == 1
 #define UNROLL_ITEMS _Pragma("unroll 4")
+#elif SPARSE
+#define UNROLL_ITEMS _Pragma("unroll 2")
 #else
 #define UNROLL_ITEMS NO_UNROLL
 #endif
@@ -101,35 +105,35 @@ __kernel void conv(const __global X* restrict x, const __global WEIGHT* restrict
         corners[t] = corner_of(first_pixel + t * WIDTH, planes);
         sums[t] = 0;
     }
-    const int first_entry = SPARSE ? starts[block] : block * channels.inputs * TAPS;
-    const int items = SPARSE ? starts[block + 1] - first_entry : channels.inputs;
-    int item = slice;
+    NO_UNROLL for (int list = 0; list < LISTS; ++list) {
+        const int last = SPARSE ? starts[block * LISTS + list + 1] : channels.inputs;
+        int item = slice + (SPARSE ? starts[block * LISTS + list] : 0);
 #if NUMBERS == HALVES
-    while (item < items) {
-        const int end = min(items, item + RUN_ITEMS * slices);
-        Entry run[TILE];
-        FOR_TILE(t) run[t] = 0;
+        while (item < last) {
+            const int end = min(last, item + RUN_ITEMS * slices);
+            Entry run[TILE];
+            FOR_TILE(t) run[t] = 0;
 #else
-    {
-        const int end = items;
+        {
+            const int end = last;
 #endif
-        UNROLL_ITEMS for (; item < end; item += slices) {
+            UNROLL_ITEMS for (; item < end; item += slices) {
 #if SPARSE
-            const uint position = positions[first_entry + item];
-            const int down = position % TAPS / KERNEL_X, across = position % KERNEL_X;
-            ADD_TAP(first_entry + item, position / TAPS, down, across)
+                const int down = list / KERNEL_X, across = list % KERNEL_X;
+                ADD_TAP(item, positions[item], down, across)
 #else
-            UNROLL_ROWS for (int down = 0; down < KERNEL_Y; ++down) {
-                UNROLL_TAPS for (int across = 0; across < KERNEL_X; ++across) {
-                    ADD_TAP(first_entry + item * TAPS + down * KERNEL_X + across, item, down,
-                            across)
+                const int first_entry = (block * channels.inputs + item) * TAPS;
+                UNROLL_ROWS for (int down = 0; down < KERNEL_Y; ++down) {
+                    UNROLL_TAPS for (int across = 0; across < KERNEL_X; ++across) {
+                        ADD_TAP(first_entry + down * KERNEL_X + across, item, down, across)
+                    }
                 }
+#endif
             }
+#if NUMBERS == HALVES
+            FOR_TILE(t) sums[t] += IN_ROWS(convert_float)(run[t]);
 #endif
         }
-#if NUMBERS == HALVES
-        FOR_TILE(t) sums[t] += IN_ROWS(convert_float)(run[t]);
-#endif
     }
 
     const int first_output = get_group_id(1) * ROWS;
