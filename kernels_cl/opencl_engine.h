@@ -10,7 +10,8 @@ class OpenClEngine final : public Device {
 public:
     using Device::Device;
 
-    IntegerEngine* integers() override { return wide() ? &integers_ : nullptr; }
+    /// On a CPU, integers are the native engine's affair.
+    IntegerEngine* integers() override { return is_cpu_with_driver(info()) ? nullptr : &integers_; }
 
     Launch elementwise(Function function, const std::vector<Operand>& inputs,
                        const Operand& y) override;

@@ -52,7 +52,8 @@ ByteBinder::ByteBinder(Engine& engine, const Graph& graph, bool skip_zeros)
     }
     for (const Node& node : graph.nodes) {
         if (has_weights(node) && !graph.scales.empty())
-            integers_.floats_because[node.name] = "OpenCL has integer kernels only for GPUs";
+            integers_.floats_because[node.name] =
+                "OpenCL has integer kernels only for GPUs and DSPs";
     }
 }
 
@@ -138,7 +139,8 @@ Launch ByteBinder::bind_conv(const ByteStep& step, const Shapes& shapes,
         filter->table = step.filter_table;
         time.macs += shape_of(*step.filter->node, shapes).macs();
     }
-    if (!engine_.info().wide()) return engine_.integers()->integer_conv(conv, filter, inputs[0], y);
+    if (is_native(engine_.info()))
+        return engine_.integers()->integer_conv(conv, filter, inputs[0], y);
 
     const ConvKernel usual = conv.schedule.kernel;
     std::vector kernels{usual};

@@ -111,7 +111,8 @@ std::string kind_of(const Tunable& layer) {
 ConvSchedule spelled_out(const DeviceInfo& device, const Tunable& layer, ConvSchedule schedule) {
     if (is_native(device) || (schedule.kernel == ConvKernel::dense && !layer.routine))
         return schedule;
-    if (!device.wide()) return {schedule.kernel, tile_for(device, layer.shape, schedule)};
+    if (!device.wide() && layer.routine != Routine::wide)
+        return {schedule.kernel, tile_for(device, layer.shape, schedule)};
     const WidePlan plan =
         layer.routine == Routine::depthwise
             ? plan_strips(device, layer.shape.planes, layer.shape.groups, schedule)

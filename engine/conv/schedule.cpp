@@ -31,7 +31,8 @@ bool can_run(const DeviceInfo& device, const ConvSchedule& schedule) {
                  tile->vectors > most_vectors || (sparse && tile->rows != block_rows(kernel))))
         return false;
     if (tile && is_native(device) && tile->rows > most_native_rows) return false;
-    return !group || (device.wide() && is_power_of_two(group->pixels, most_members) &&
+    const bool has_work_groups = !is_native(device) && !is_cpu_with_driver(device);
+    return !group || (has_work_groups && is_power_of_two(group->pixels, most_members) &&
                       is_power_of_two(group->slices, most_members / group->pixels));
 }
 

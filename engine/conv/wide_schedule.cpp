@@ -23,11 +23,12 @@ struct Habits {
 };
 
 /// In the order of `GpuFamily`.
-constexpr std::array<Habits, 5> all_habits{{{{16, 4}, 8, 32, 128, 256, 1024},
+constexpr std::array<Habits, 6> all_habits{{{{16, 4}, 8, 32, 128, 256, 1024},
                                             {{4, 4}, 4, 64, 64, 0, 512},
                                             {{8, 4}, 4, 64, 128, 256, 1024},
                                             {{4, 2}, 2, 32, 32, 0, 256},
-                                            {{8, 2}, 4, 16, 16, 0, 1}}};
+                                            {{8, 2}, 4, 16, 16, 0, 1},
+                                            {{4, 4}, 4, 32, 32, 0, 1}}};
 
 /// A slice is worth its share of the adding up if it has this many entries.
 constexpr std::int64_t least_slice_entries = 16;
@@ -48,6 +49,7 @@ GpuFamily family_of(const DeviceInfo& device) {
     if (has("mali") || has("immortalis")) return GpuFamily::mali;
     if (has("adreno")) return GpuFamily::adreno;
     if (has("vivante")) return GpuFamily::vivante;
+    if (device.type == DeviceType::accelerator) return GpuFamily::dsp;
     return device.type == DeviceType::cpu ? GpuFamily::lanes : GpuFamily::desktop;
 }
 
@@ -60,9 +62,8 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
     const std::int64_t shares =
         dense ? std::min(shape.inputs, shape.filter_size() / least_slice_entries)
               : shape.filter_size() / (4 * least_slice_entries);
-    const std::int64_t most_slices =
-        power_from(std::max<std::int64_t>(1, std::min(habits.most_members / width, shares)) + 1) /
-        2;
+    const auto most_slices = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
+        std::max<std::int64_t>(1, std::min(habits.most_members / width, shares))));
     const auto places = [&](Tile tile) { return round_up(pixels, width * tile.vectors); };
     const auto too_few = [&](Tile tile, std::int64_t slices) {
         return places(tile) / tile.vectors * divide_up(shape.outputs, tile.rows) * shape.groups *

@@ -7,8 +7,8 @@
 namespace espalier {
 
 /// Devices that want the same defaults. `lanes` is a CPU whose driver runs work-items in the lanes
-/// of its vectors.
-enum class GpuFamily { desktop, mali, adreno, vivante, lanes };
+/// of its vectors. A `dsp` has the wide shape only for its integers.
+enum class GpuFamily { desktop, mali, adreno, vivante, lanes, dsp };
 
 GpuFamily family_of(const DeviceInfo& device);
 

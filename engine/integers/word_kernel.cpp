@@ -8,6 +8,7 @@
 #include "engine/conv/bands.h"
 #include "engine/conv/paired_rows.h"
 #include "engine/conv/routine.h"
+#include "engine/conv/wide_schedule.h"
 
 namespace espalier {
 namespace {
@@ -117,8 +118,9 @@ private:
     bool roomy_, few_;
 };
 
-KernelChoice choose_for_tiles(const DeviceInfo& device, const ConvShape& shape,
+KernelChoice choose_for_tiles(DeviceInfo device, const ConvShape& shape,
                               const WordFilters& filters) {
+    device.shape = KernelShape::wide;  // A DSP's integers have it too.
     StoredWeights stored{{ConvKernel::dense, shape.weights() * filters.parts}};
     for (const std::int64_t rows : {1, 4})
         stored[sparse_kernel(rows)] =
@@ -134,11 +136,12 @@ KernelChoice choose_for_tiles(const DeviceInfo& device, const ConvShape& shape,
 WordKernel choose_word_kernel(const DeviceInfo& device, const ByteProducts& products,
                               const ConvShape& shape, const WordFilters& filters, bool skip_zeros,
                               const std::optional<ConvSchedule>& schedule) {
-    if (!device.wide()) return WordChooser(device, products, shape, filters).choose(skip_zeros);
+    if (is_native(device)) return WordChooser(device, products, shape, filters).choose(skip_zeros);
     const KernelChoice choice = schedule     ? KernelChoice{schedule->kernel}
                                 : skip_zeros ? choose_for_tiles(device, shape, filters)
                                              : KernelChoice{};
-    const Tile tile = tile_for(device, shape, schedule.value_or(ConvSchedule{choice.kernel}));
+    const Tile tile =
+        plan_tiles(device, shape, schedule.value_or(ConvSchedule{choice.kernel})).tile;
     return {choice,
             {tile.rows, shape.inputs, choice.kernel != ConvKernel::dense || filters.parts > 1}};
 }
@@ -150,7 +153,7 @@ std::string integer_kernel_name(ConvKernel kernel) {
 }
 
 int size_class(const DeviceInfo& device, const ConvShape& shape) {
-    if (device.wide()) return static_cast<int>(tile_for(device, shape).rows);
+    if (!is_native(device)) return static_cast<int>(plan_tiles(device, shape, {}).tile.rows);
     return shape.planes.output_pixels() == 1 ? 0 : has_few_pixels(device, shape) ? 1 : 2;
 }
 

@@ -115,7 +115,6 @@ void Device::wait_for(const Event& event) {
 }
 
 WorkGroup Device::fit_work_group(cl_kernel kernel, WorkGroup wanted) const {
-    if (!wide()) return {};
     std::size_t limit = 1;
     check_cl(opencl().clGetKernelWorkGroupInfo(kernel, id(), CL_KERNEL_WORK_GROUP_SIZE,
                                                sizeof limit, &limit, nullptr),
@@ -128,7 +127,8 @@ WorkGroup Device::fit_work_group(cl_kernel kernel, WorkGroup wanted) const {
 
 Handle<cl_kernel> Device::make_kernel(const Program& program, const char* name, Defines defines) {
     if (before_binding_) before_binding_(fmt::format("{} of {}", name, program.name).c_str());
-    defines.set("VEC", lanes()).set("WIDE", wide() ? 1 : 0);
+    defines.wide = defines.wide || wide();
+    defines.set("VEC", defines.wide ? 1 : lanes()).set("WIDE", defines.wide ? 1 : 0);
     return create_cl("make a kernel", opencl().clReleaseKernel, opencl().clCreateKernel,
                      programs_.get(program, defines), name);
 }
@@ -142,9 +142,10 @@ WorkGroup Device::fit_work_group(const Program& program, const char* kernel, Def
 Launch Device::bind(const Program& program, const char* kernel_name, Defines defines, Grid grid,
                     std::vector<Argument> arguments) {
     if (!context_) return {kernel_name, [keep_alive = std::move(arguments)] {}};
+    const WorkGroup wanted = defines.wide || wide() ? grid.work_group : WorkGroup{};
     const Handle<cl_kernel> kernel = make_kernel(program, kernel_name, std::move(defines));
     set_arguments(kernel.get(), arguments);
-    const auto [across, slices] = fit_work_group(kernel.get(), grid.work_group);
+    const auto [across, slices] = fit_work_group(kernel.get(), wanted);
     const auto sizes = [](auto... each) { return std::array{static_cast<std::size_t>(each)...}; };
     const std::array local = sizes(across, slices, 1);
     const std::array global = sizes(grid.teams ? grid.x * across : round_up(grid.x, across),

@@ -63,7 +63,7 @@ public:
     Launch bind(const Program& program, const char* kernel, Defines defines, Grid grid,
                 std::vector<Argument> arguments);
 
-    /// As much of `wanted` as the device and that kernel allow.
+    /// As much of `wanted` as the device and that wide kernel allow.
     WorkGroup fit_work_group(const Program& program, const char* kernel, Defines defines,
                              WorkGroup wanted);
 

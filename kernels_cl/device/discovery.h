@@ -30,6 +30,8 @@ struct OpenClDevice {
     bool has_halves = false;
     /// It is NVIDIA's, and has their instruction for four products of bytes.
     bool has_dp4a = false;
+    /// It is TI's C66x, and has theirs.
+    bool has_dotpsu4 = false;
 };
 
 /// `device` is one that `list_devices` gave.

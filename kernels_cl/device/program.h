@@ -23,6 +23,8 @@ struct Defines {
     std::string text;
     /// Arithmetic flushes denormals, which are very slow on CPUs. Selection must keep them.
     bool flush_denormals = true;
+    /// It is built and launched in the wide shape, whatever the device's own.
+    bool wide = false;
 
     Defines& set(std::string_view name, std::string_view value);
     Defines& set(std::string_view name, std::int64_t value);

@@ -19,6 +19,11 @@
 namespace espalier {
 namespace {
 
+Defines in_wide_shape(Defines defines = {}) {
+    defines.wide = true;
+    return defines;
+}
+
 shared::Levels levels_argument(const Rounding& rounding) {
     return {rounding.limits.low, rounding.limits.high, rounding.zero_point};
 }
@@ -53,7 +58,7 @@ Buffer OpenClIntegers::upload(const std::optional<ByteTable>& table) {
 Launch OpenClIntegers::to_bytes(Rows channels, const ByteGrid& grid, const Buffer& x,
                                 const Buffer& y) {
     return renamed("to_int8",
-                   device_.bind(bytes_cl, "to_bytes", {},
+                   device_.bind(bytes_cl, "to_bytes", in_wide_shape(),
                                 {channels.length, divide_up(channels.count, channels_a_word)},
                                 {x, device_.upload(edges_of(grid)), y, channels.count,
                                  channels.length, 1 / grid.scale, grid.zero_point}));
@@ -61,7 +66,7 @@ Launch OpenClIntegers::to_bytes(Rows channels, const ByteGrid& grid, const Buffe
 
 Launch OpenClIntegers::to_floats(Rows channels, const ByteGrid& grid, const Buffer& x,
                                  const Buffer& y) {
-    return device_.bind(bytes_cl, "to_floats", {},
+    return device_.bind(bytes_cl, "to_floats", in_wide_shape(),
                         {channels.length, divide_up(channels.count, channels_a_word)},
                         {x, y, channels.count, channels.length, grid.scale, grid.zero_point});
 }
@@ -77,6 +82,7 @@ Launch OpenClIntegers::integer_conv(const IntegerConv& layer, const std::optiona
                        .set("NUMBERS", "BYTES")
                        .set("SIGNED", byte_products().is_signed ? 1 : 0)
                        .set("DP4A", device_.driver_side().has_dp4a ? 1 : 0)
+                       .set("DOTPSU4", device_.driver_side().has_dotpsu4 ? 1 : 0)
                        .set("ROUNDS", layer.rounding ? 1 : 0)
                        .set("ADDS", layer.addition ? 1 : 0)
                        .set("LOOKS_UP", layer.table ? 1 : 0),
@@ -88,7 +94,7 @@ Launch OpenClIntegers::integer_conv(const IntegerConv& layer, const std::optiona
 Launch OpenClIntegers::add_bytes(int zero_point, const Addition& addition, const Buffer& x,
                                  const Buffer& y) {
     const std::int64_t words = y.bytes / channels_a_word;
-    return renamed("int8_add", device_.bind(bytes_cl, "add", {}, {words},
+    return renamed("int8_add", device_.bind(bytes_cl, "add", in_wide_shape(), {words},
                                             {x, addition.other, y, words,
                                              ending_argument({{}, zero_point}, addition)}));
 }
@@ -98,7 +104,7 @@ Launch OpenClIntegers::look_up(const std::optional<ByteTable>& table, std::int64
                                std::int64_t y_offset) {
     const std::int64_t words = count / channels_a_word;
     return renamed(table ? "int8_table" : "int8_copy",
-                   device_.bind(bytes_cl, "look_up", {}, {words},
+                   device_.bind(bytes_cl, "look_up", in_wide_shape(), {words},
                                 {x, upload(table), y, words, x_offset / channels_a_word,
                                  y_offset / channels_a_word}));
 }
@@ -111,8 +117,9 @@ Launch OpenClIntegers::move_bytes(const std::optional<ByteTable>& table, std::ve
             numbers.push_back(static_cast<std::int32_t>(number));
     }
     const std::int64_t longest = std::ranges::max(runs, {}, &ByteRun::count).count;
-    return renamed("int8_move", device_.bind(bytes_cl, "move", {}, {longest, std::ssize(runs)},
-                                             {x, upload(table), device_.upload(numbers), y}));
+    return renamed("int8_move",
+                   device_.bind(bytes_cl, "move", in_wide_shape(), {longest, std::ssize(runs)},
+                                {x, upload(table), device_.upload(numbers), y}));
 }
 
 Launch OpenClIntegers::max_pool_bytes(const Planes& planes, const Buffer& x, const Buffer& y) {
@@ -122,11 +129,11 @@ Launch OpenClIntegers::max_pool_bytes(const Planes& planes, const Buffer& x, con
 Launch OpenClIntegers::median_bytes(const PoolShape& shape, int zero_point, const Buffer& x,
                                     const Buffer& y) {
     const Planes& planes = shape.planes;
-    return renamed(
-        "int8_median",
-        device_.bind(byte_median_cl, "median", with_border(window_defines(planes), shape.border),
-                     {planes.output_pixels()},
-                     {x, y, planes_argument(planes), word_of_bytes(zero_point)}));
+    return renamed("int8_median",
+                   device_.bind(byte_median_cl, "median",
+                                in_wide_shape(with_border(window_defines(planes), shape.border)),
+                                {planes.output_pixels()},
+                                {x, y, planes_argument(planes), word_of_bytes(zero_point)}));
 }
 
 Launch OpenClIntegers::blend_bytes(const ByteBlend& blend, const Buffer& x, const Buffer& y) {
@@ -146,7 +153,7 @@ Launch OpenClIntegers::blend_bytes(const ByteBlend& blend, const Buffer& x, cons
     const std::int64_t words = blend.planes * std::ssize(blend.deep) * rows * columns;
     return renamed(
         "int8_blend",
-        device_.bind(bytes_cl, "blend", {}, {words},
+        device_.bind(bytes_cl, "blend", in_wide_shape(), {words},
                      {x, device_.upload(starts), device_.upload(taps), y, words, blend.depth,
                       blend.height, blend.width, std::ssize(blend.deep), rows, columns,
                       blend.zero_point, blend.factor, levels_argument(blend.rounding)}));
@@ -157,13 +164,13 @@ Launch OpenClIntegers::average_bytes(Rows planes, int zero_point, float factor,
     constexpr std::int64_t longest = INT32_MAX / ByteGrid::highest_byte;
     if (planes.length > longest) {
         throw InputError(
-            "it averages {} bytes, and a GPU's integers hold the sum of {}\n"
+            "it averages {} bytes, and the device's integers hold the sum of {}\n"
             "  use a smaller input, or --engine native",
             planes.length, longest);
     }
     return renamed(
         "int8_average",
-        device_.bind(average_cl, "average", {}, {.x = planes.count, .teams = true},
+        device_.bind(average_cl, "average", in_wide_shape(), {.x = planes.count, .teams = true},
                      {x, y, planes.length, zero_point, factor, levels_argument(rounding)}));
 }
 

@@ -1,4 +1,4 @@
-// The integer operators of a device in the wide shape.
+// The integer operators of a GPU or a DSP. Their kernels have the wide shape on both.
 #pragma once
 
 #include "engine/integers/integer_engine.h"

@@ -15,6 +15,7 @@ inline Defines wide_defines(const Planes& planes, const Buffer& x, const Buffer&
     };
     Defines defines = window_defines(planes).set("X", type(x)).set("Y", type(y));
     if (residual) defines.set("R", type(residual));
+    defines.wide = true;
     return defines;
 }
 

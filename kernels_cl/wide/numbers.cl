@@ -2,7 +2,7 @@
 // one input channel, an `Entry` has a weight for each of ROWS output channels, and `Sums` has their
 // sums. UNIT of those channels are finished together.
 // Defines: those of elements.cl; ROWS; NUMBERS, as one of the names below; for bytes, SIGNED,
-// DP4A, ROUNDS, ADDS and LOOKS_UP.
+// DP4A, DOTPSU4, ROUNDS, ADDS and LOOKS_UP.
 
 #include "kernels_cl/wide/elements.cl"
 
@@ -86,6 +86,8 @@ INLINE int add_dot(int sum, int weights, uint seen) {
 #elif !SIGNED && DP4A
     asm("dp4a.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(seen));
     return sum;
+#elif !SIGNED && DOTPSU4
+    return sum + _dotpsu4(weights, as_int(seen));
 #elif !SIGNED && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
     return sum + dot_4x8packed_su_int(as_uint(weights), seen);
 #else

@@ -4,15 +4,18 @@
 //   hang      reading a result never returns, and it says so in the file `hanging`
 //   crash     reading a result ends the process
 //   old       it claims OpenCL C 1.1, and refuses to build anything newer
-//   dsp       as `old`, with a C66x's type and limits; it saves each program as `program-N.cl`
+//   dsp       as `old`, with a C66x's name, type, limits and product of bytes; it saves each
+//             program as `program-N.cl`
 //   rounding  int8's rounding only clips
 //   compiler  building a convolution is a segmentation fault
 //   diary     nothing is wrong, and each read adds the kernel that ran last to the file `diary`
+//   waits     nothing is wrong, and each wait for the whole queue adds to the file `waits`
 
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -40,6 +43,16 @@ void answer(void* place, Value value) {
     std::memcpy(place, &value, sizeof value);
 }
 
+/// As TI's compiler guide describes it.
+constexpr const char* dotpsu4 = R"(
+#define TERM(a, b, i) ((char)((a) >> 8 * i) * (uchar)((b) >> 8 * i))
+#define _dotpsu4(a, b) (TERM(a, b, 0) + TERM(a, b, 1) + TERM(a, b, 2) + TERM(a, b, 3))
+)";
+
+void note_wait(bool waits) {
+    if (waits && has_fault("waits")) std::ofstream("waits", std::ios::app) << '\n';
+}
+
 std::string last_source;
 cl_kernel last_kernel = nullptr;
 
@@ -59,6 +72,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     if (const std::size_t at = source.find(right); has_fault("kernel") && at != std::string::npos)
         source.insert(at, "2 * ");
     if (has_fault("rounding")) source.insert(0, "#undef rint\n#define rint(x) (x)\n");
+    if (has_fault("dsp")) source.insert(0, dotpsu4);
     if (static int saved = 0; has_fault("dsp"))
         std::ofstream("program-" + std::to_string(getpid()) + "-" + std::to_string(++saved) + ".cl")
             << source;
@@ -70,12 +84,26 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, void* to, cl_uint waits, const cl_event* list,
                            cl_event* event) {
+    note_wait(blocking == CL_TRUE);
     if (has_fault("diary")) std::ofstream("diary", std::ios::app) << last_kernel << '\n';
     if (has_fault("crash")) std::raise(SIGKILL);
     if (has_fault("hang")) std::ofstream("hanging").close();
     while (has_fault("hang")) pause();
     return real(clEnqueueReadBuffer, __func__)(queue, buffer, blocking, offset, size, to, waits,
                                                list, event);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                            size_t size, const void* from, cl_uint waits, const cl_event* list,
+                            cl_event* event) {
+    note_wait(blocking == CL_TRUE);
+    return real(clEnqueueWriteBuffer, __func__)(queue, buffer, blocking, offset, size, from, waits,
+                                                list, event);
+}
+
+cl_int clFinish(cl_command_queue queue) {
+    note_wait(true);
+    return real(clFinish, __func__)(queue);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
@@ -97,6 +125,12 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
                        size_t* needed) {
+    if (has_fault("dsp") && name == CL_DEVICE_NAME) {
+        constexpr std::array<char, 21> dsp_name{"TI Multicore C66 DSP"};
+        if (needed != nullptr) *needed = dsp_name.size();
+        if (value != nullptr) answer(value, dsp_name);
+        return CL_SUCCESS;
+    }
     const cl_int status = real(clGetDeviceInfo, __func__)(device, name, size, value, needed);
     const std::string_view version = "OpenCL C 1.1";
     if (is_old() && name == CL_DEVICE_OPENCL_C_VERSION && size > version.size())

@@ -1,4 +1,4 @@
-"""The vector kernels within the limits of TI's C66x, on a driver that poses as one."""
+"""A DSP's kernels within the limits of TI's C66x, on a driver that poses as one."""
 
 import json
 import subprocess
@@ -38,6 +38,7 @@ def test_every_kernel_keeps_to_its_limits(espalier):
     }
     result = json.loads(espalier.start("selftest", "--json", env=env).communicate()[0])
     assert all(case["passed"] for case in result["cases"]), result["failures"]
+    assert any(case["name"].startswith("int8") for case in result["cases"])
     save_large_layers(espalier)
     (espalier.folder / "median.yaml").write_text(
         "model: {input: [2, 20, 20], layers: [median_pool: {kernel: 9, stride: 1}]}"
@@ -47,7 +48,8 @@ def test_every_kernel_keeps_to_its_limits(espalier):
         assert espalier.json("time", model, "--runs", 1, env=env)["engine"] == "opencl"
 
     programs = list(espalier.folder.glob("program-*.cl"))
-    assert any("#define FETCHES 1" in program.read_text() for program in programs)
+    for option in ("FETCHES", "DOTPSU4"):
+        assert any(f"#define {option} 1" in program.read_text() for program in programs)
     stacks = {program.name: stack_of(program) for program in programs}
     assert {name: size for name, size in stacks.items() if size > STACK_BYTES} == {}
 
