@@ -11,6 +11,8 @@ namespace {
 class Layers : public InBothShapes {
 protected:
     const std::vector<Shape> sizes{{2, 3, 1, 1}, {3, 5, 7, 7}, {1, 2, 1, 17}, {5, 1, 13, 11}};
+    /// In the wide shape, teams share each channel of the last, in pieces that are not all alike.
+    const std::vector<Shape> norm_sizes{sizes[0], sizes[1], sizes[2], sizes[3], {2, 2, 29, 53}};
 };
 RUN_IN_BOTH_SHAPES(Layers);
 
@@ -46,11 +48,13 @@ Tensor normalised(const BatchNorm& norm, const Tensor& x, const Tensor& scale, c
 
 TEST_P(Layers, BatchNormMatchesTheReferenceAndMovesItsStatistics) {
     const BatchNorm norm{1e-3F, 0.75F};
-    for (const Shape& shape : sizes) {
+    for (const Shape& shape : norm_sizes) {
         SCOPED_TRACE(format_shape(shape));
         const Rows rows = channel_rows(shape);
         Tensor x = noise(shape, random);
-        for (float& value : x.values) value += 30;  // Ruins a variance taken in one pass.
+        // The offset ruins a variance taken in one pass, and the slope gives each piece its own
+        // mean.
+        for (float slope = 0; float& value : x.values) value += 30 + (slope += 1e-3F);
         const Tensor scale = noise({rows.count}, random);
         const Tensor bias = noise({rows.count}, random);
         const GuardedActivation input(device, x);
@@ -76,7 +80,7 @@ TEST_P(Layers, BatchNormMatchesTheReferenceAndMovesItsStatistics) {
 
 TEST_P(Layers, BatchNormGradientPassesTheNumericalCheck) {
     const BatchNorm norm{0.1F};
-    for (const Shape& shape : sizes) {
+    for (const Shape& shape : norm_sizes) {
         for (const int form : {0, 1, 2, 3}) {
             const bool relu = form % 2 == 1;
             const bool adds = form / 2 == 1;
