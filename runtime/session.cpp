@@ -136,7 +136,8 @@ Session::Session(Engine& engine, Graph graph, SessionOptions options)
       bytes_(engine, graph_, options_.skip_zeros),
       arena_(engine) {
     // Those were measured on the kernels of an earlier release.
-    if (engine.info().wide())
+    const bool is_dsp = engine.info().type == DeviceType::accelerator;
+    if (engine.info().wide() || (is_dsp && !graph_.scales.empty()))
         std::erase_if(options_.tuning,
                       [](const TunedKernel& tuned) { return tuned.driver.empty(); });
 }
@@ -307,6 +308,17 @@ void Session::run(const std::vector<Tensor>& inputs, std::vector<Tensor>& output
     engine_.wait();  // It may still be reading the inputs.
     engine_.give_back();
     throw;
+}
+
+std::vector<Operand> Session::enqueue(const std::vector<Operand>& inputs) {
+    std::vector<Shape> shapes(inputs.size());
+    std::ranges::transform(inputs, shapes.begin(), &Operand::shape);
+    prepare(shapes);
+    const Plan& plan = plans_.front();
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        engine_.copy(inputs[i], plan.inputs[i]).enqueue();
+    for (const Launch& launch : plan.launches) launch.enqueue();
+    return plan.outputs;
 }
 
 void Session::run_bytes(const std::vector<std::int8_t>& input, std::vector<Tensor>& outputs) {

@@ -43,6 +43,10 @@ public:
     /// engine then reads and writes the tensors where they are.
     void run(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs);
 
+    /// Queues a run on activations of the same engine, and waits for nothing. The results are in
+    /// place until the next run.
+    std::vector<Operand> enqueue(const std::vector<Operand>& inputs);
+
     /// At the last shapes: the grid of the model's one input, if nothing reads that but as bytes.
     std::optional<ByteGrid> input_grid() const {
         return plans_.empty() ? std::nullopt : plans_.front().input_grid;

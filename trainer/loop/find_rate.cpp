@@ -71,8 +71,7 @@ public:
             observer.throw_if_stopped();
             for (std::int64_t number = i * accumulate_; number < (i + 1) * accumulate_; ++number) {
                 make_(number, batch_);
-                learner_.present(batch_, number,
-                                 teacher_ ? teacher_->goals(batch_) : std::vector<Goal>{});
+                learner_.present(batch_, number, teacher_ ? teacher_->goals() : nullptr);
             }
             const double loss = learner_.update(i, trial_iterations);
             if (!std::isfinite(loss)) return INFINITY;

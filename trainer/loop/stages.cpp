@@ -202,7 +202,7 @@ private:
     }
 
     void present(const Batch& batch, std::uint64_t seed) {
-        learner_->present(batch, seed, teacher_ ? teacher_->goals(batch) : std::vector<Goal>{});
+        learner_->present(batch, seed, teacher_ ? teacher_->goals() : nullptr);
     }
 
     double update() {

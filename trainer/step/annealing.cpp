@@ -13,7 +13,10 @@ Annealing::Annealing(Device& device) : device_(&device), left_(device.upload(std
 
 void Annealing::set(double left) {
     *is_soft_ = left > 0;
-    if (*is_soft_) device_->write(left_, std::vector{static_cast<float>(left)});
+    if (!*is_soft_) return;
+    // A write would wait for the last step.
+    device_->elementwise(Function::constant(static_cast<float>(left)), {}, flat(left_, 1))
+        .enqueue();
 }
 
 Launch Annealing::either(Launch soft, Launch hard) const {

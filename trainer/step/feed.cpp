@@ -8,11 +8,14 @@
 namespace espalier {
 
 void Feed::send(const Passes& passes, const Batch& batch, std::uint64_t seed,
-                const std::vector<Goal>& goals) {
+                const GoalMaker& teacher) {
     values_sent_ = 0;
-    for (std::size_t i = 0; i < batch.inputs.size(); ++i)
-        send_values(passes.inputs.at(i), batch.inputs[i].shape, batch.inputs[i].values);
-    send_targets(passes, batch, goals);
+    std::vector<Operand> inputs;
+    for (const Tensor& input : batch.inputs) {
+        inputs.push_back(activation(passes.inputs.at(inputs.size()), input.shape));
+        send_values(inputs.back().buffer, input.shape, input.values);
+    }
+    send_targets(passes, batch, teacher ? teacher(inputs) : std::vector<Goal>{});
     seed_ = {static_cast<std::int32_t>(seed)};
     if (passes.seed) device_.write(passes.seed, seed_, Engine::Copying::queued);
 
@@ -46,7 +49,7 @@ void Feed::send_targets(const Passes& passes, const Batch& batch, const std::vec
         auto divisor = static_cast<double>(targets.size());
         if (term.taught) {
             const Goal& goal = goals.at(next_goal++);
-            send_values(targets, goal.values.shape, goal.values.values);
+            device_.copy(goal.values, activation(targets, goal.values.shape())).enqueue();
             divisor /=
                 loss_ == Loss::cross_entropy ? static_cast<double>(term.shape[1]) : goal.weight;
         } else if (loss_ == Loss::cross_entropy) {

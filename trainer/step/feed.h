@@ -10,9 +10,12 @@ namespace espalier {
 
 /// What a teacher gives for a tensor, and the factor on the mean distance from that.
 struct Goal {
-    Tensor values;
+    Operand values;
     double weight = 1;
 };
+
+/// Queues the work that makes the goals from a batch's inputs, which are on the device.
+using GoalMaker = std::function<std::vector<Goal>(const std::vector<Operand>& inputs)>;
 
 /// It keeps a copy of all that the device is yet to read.
 class Feed {
@@ -24,7 +27,7 @@ public:
 
     /// Queues the batch and all the launches. `wait_for_loss` must come before the next call.
     void send(const Passes& passes, const Batch& batch, std::uint64_t seed,
-              const std::vector<Goal>& goals);
+              const GoalMaker& teacher);
 
     /// Returns while the backward pass still runs, so that the device never waits for the host.
     double wait_for_loss();

@@ -73,13 +73,13 @@ void Learner::anneal(std::int64_t iteration, std::int64_t iterations) {
     if (auto& annealing = passes().annealing) annealing->set(softness_left_);
 }
 
-void Learner::present(const Batch& batch, std::uint64_t seed, const std::vector<Goal>& goals) {
+void Learner::present(const Batch& batch, std::uint64_t seed, const GoalMaker& teacher) {
     if (batches_ > 0) {
         parameters_.hold_gradients(batches_ == 1);
         loss_sum_ += feed_.wait_for_loss();
     }
     ++batches_;
-    feed_.send(passes(), batch, seed, goals);
+    feed_.send(passes(), batch, seed, teacher);
 }
 
 double Learner::update(std::int64_t iteration, std::int64_t iterations) {

@@ -28,8 +28,8 @@ public:
     void anneal(std::int64_t iteration, std::int64_t iterations);
 
     /// Adds a batch's gradient to those since the last update. `seed` decides what dropout drops.
-    /// With a teacher there is a goal for each output of `graph_for_stage`.
-    void present(const Batch& batch, std::uint64_t seed = 0, const std::vector<Goal>& goals = {});
+    /// A `teacher` makes a goal for each output of `graph_for_stage`.
+    void present(const Batch& batch, std::uint64_t seed = 0, const GoalMaker& teacher = {});
 
     /// Queues the update that follows `iteration` earlier ones in a stage of `iterations`, and
     /// returns the mean loss of its batches. They go in and that comes out; all else stays on the

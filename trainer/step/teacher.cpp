@@ -79,11 +79,13 @@ Teacher::Teacher(Device& device, const Graph& unpruned, const Dataset& data,
     weights_ = weights_of(unpruned, outputs);
 }
 
-std::vector<Goal> Teacher::goals(const Batch& batch) {
-    std::vector<Goal> goals;
-    for (Tensor& output : session_.run(batch.inputs))
-        goals.push_back({std::move(output), weights_[goals.size()]});
-    return goals;
+GoalMaker Teacher::goals() {
+    return [this](const std::vector<Operand>& inputs) {
+        std::vector<Goal> goals;
+        for (Operand& output : session_.enqueue(inputs))
+            goals.push_back({std::move(output), weights_[goals.size()]});
+        return goals;
+    };
 }
 
 }  // namespace espalier

@@ -13,7 +13,8 @@ public:
     Teacher(Device& device, const Graph& unpruned, const Dataset& data,
             const StageSettings& settings);
 
-    std::vector<Goal> goals(const Batch& batch);
+    /// For `Learner::present`. It must not outlive the teacher.
+    GoalMaker goals();
 
 private:
     Session session_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/activations.h"
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
 #include "tests/support/devices.h"
@@ -51,6 +52,16 @@ protected:
     double step(Learner& learner, std::int64_t iteration = 0) const {
         learner.present(batch);
         return learner.update(iteration, 30);
+    }
+
+    Goal goal_of(const Tensor& values, double weight = 1) const {
+        const Buffer buffer = device.allocate(element_count(values.shape));
+        write_activation(device, buffer, values);
+        return {activation(buffer, values.shape), weight};
+    }
+
+    static GoalMaker always(const std::vector<Goal>& goals) {
+        return [goals](const std::vector<Operand>&) { return goals; };
     }
 
     /// The graph after one update from `batches`.
@@ -322,11 +333,11 @@ TEST_P(Learning, MatchWeighsEachGoalAndKeepsTheStatistics) {
     std::vector<Goal> goals;
     for (Tensor& output : run_reference(both, batch.inputs)) {
         for (float& value : output.values) value += 1;
-        goals.push_back({output, goals.empty() ? 2 : 0.125});
+        goals.push_back(goal_of(output, goals.empty() ? 2 : 0.125));
     }
     Learner learner(device, both, shapes, {.loss = Loss::match, .optimizer = {.lr = 0.01}});
     learner.start(both, {});
-    learner.present(batch, 0, goals);
+    learner.present(batch, 0, always(goals));
     EXPECT_NEAR(learner.update(0, 1), 2.125, 1e-5);
     learner.parameters().read(both);
     EXPECT_EQ(both.constants.at("norm.mean"), graph.constants.at("norm.mean"));
@@ -410,7 +421,7 @@ TEST_P(Learning, DistillationMixesTheLabelsLossWithTheSoftenedTeachers) {
     Learner learner(device, net.finish(), {{samples, 1}},
                     {.optimizer = {.lr = 1}, .distill = Distillation{0.75, 4}});
     learner.start(net.finish(), {});
-    learner.present(zeros, 0, {{teacher}});
+    learner.present(zeros, 0, always({goal_of(teacher)}));
     EXPECT_TRUE(
         close_to({{3}, learner.parameters().read_gradients().at("only.bias")}, gradient, 1e-4));
     EXPECT_NEAR(learner.update(0, 1), loss, 1e-4 * loss);
@@ -422,7 +433,8 @@ TEST_P(Learning, DistillationOfValuesMixesTwoSquaredErrors) {
     Learner learner(device, net.finish(), {{2, 1}},
                     {.loss = Loss::mse, .optimizer = {.lr = 1}, .distill = Distillation{0.75}});
     learner.start(net.finish(), {});
-    learner.present({{filled({2, 1}, 0)}, {}, filled({2, 1}, 3)}, 0, {{filled({2, 1}, 0)}});
+    learner.present({{filled({2, 1}, 0)}, {}, filled({2, 1}, 3)}, 0,
+                    always({goal_of(filled({2, 1}, 0))}));
     EXPECT_THAT(learner.parameters().read_gradients().at("only.bias"),
                 ElementsAre(0.25F * -4 + 0.75F * 2));
     EXPECT_EQ(learner.update(0, 1), 0.25 * 4 + 0.75 * 1);
