@@ -38,4 +38,11 @@ struct ProductOptions {
 Launch panel_products(Device& device, const Panels& a, const Panels& b, const Panels& y,
                       ProductOptions options = {});
 
+/// Filters times square matrices. `left` has a column for each filter, and `result` a row.
+struct FilterProduct {
+    Panels left;
+    Panels result;
+    Launch launch;
+};
+
 }  // namespace espalier

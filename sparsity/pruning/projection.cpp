@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "base/arithmetic.h"
 #include "sparsity/tally.h"
@@ -21,34 +20,64 @@ Projection::Projection(PlannedLayer layer, const Pattern& pattern, Scope scope, 
             for_each_weight(layer_, block, [&](std::int64_t index) { live += start_[index]; });
         }
     }
+    runs_ = pattern.kind == Pattern::n_of_m ? BlockRuns{pattern.run, layer_.taps(), pattern.kept}
+                                            : BlockRuns{blocks_in_row(layer_, pattern)};
+    count_weights();
+}
+
+void Projection::count_weights() {
+    for (std::int64_t run = 0; run < std::ssize(blocks_) / runs_.length; ++run) {
+        if (by_rows_ || counts_.empty()) counts_.emplace_back();
+        Count& count = counts_.back();
+        std::int64_t live = 0;
+        for (std::int64_t i = 0; i < runs_.length; ++i) live += live_[runs_.block(run, i)];
+        if (pattern_.kind == Pattern::n_of_m) {
+            count.weights += std::max<std::int64_t>(live - runs_.kept, 0);
+        } else {
+            const std::int64_t size = blocks_[runs_.block(run, 0)].channels * layer_.filter_size;
+            count.weights += size;
+            count.zeros += size - live;
+        }
+    }
+}
+
+std::vector<std::int64_t> Projection::weights_to_prune(double share) const {
+    if (pattern_.kind == Pattern::n_of_m) share /= pattern_.fixed_sparsity();
+    std::vector<std::int64_t> wanted;
+    wanted.reserve(counts_.size());
+    for (const auto& [weights, zeros] : counts_) wanted.push_back(count_up(share, weights) - zeros);
+    return wanted;
+}
+
+BlockLists Projection::lists() const {
+    BlockLists lists{std::vector<std::int32_t>(start_.size(), -1), {}, {0}, runs_, has_threshold()};
+    for (std::int32_t number = 0; number < std::ssize(blocks_); ++number) {
+        for_each_weight(layer_, blocks_[number], [&](std::int64_t index) {
+            if (start_[index] == 0) return;
+            lists.block_of[index] = number;
+            lists.members.push_back(static_cast<std::int32_t>(index));
+        });
+        lists.starts.push_back(static_cast<std::int32_t>(lists.members.size()));
+    }
+    return lists;
 }
 
 const Mask& Projection::prune(std::span<const float> worth, double share) {
     mask_ = start_;
     worths_.resize(blocks_.size());
     threshold_ = 0;
-    const std::int64_t length = blocks_in_row(layer_, pattern_);
-    std::int64_t weights = 0;
-    std::int64_t zeros = 0;
-    for (std::size_t row = 0; row < blocks_.size() / length; ++row) {
+    const std::vector<std::int64_t> wanted = weights_to_prune(share);
+    const std::size_t rows = blocks_.size() / blocks_in_row(layer_, pattern_);
+    for (std::size_t row = 0; row < rows; ++row) {
         add_candidates(row, worth);
-        const std::int64_t size = blocks_[row * length].channels * layer_.filter_size;
-        const auto live = std::span(live_).subspan(row * length, length);
-        weights += size;
-        zeros += size - std::reduce(live.begin(), live.end(), std::int64_t{0});
-        if (!by_rows_) continue;
-        prune_candidates(count_up(share, weights) - zeros);
-        weights = zeros = 0;
+        if (by_rows_) prune_candidates(wanted[row]);
     }
-    // Under N:M all the candidates go in the end, whatever zeros there are elsewhere.
-    prune_candidates(pattern_.kind == Pattern::n_of_m
-                         ? count_up(share / pattern_.fixed_sparsity(), std::ssize(candidates_))
-                         : count_up(share, weights) - zeros);
+    if (!by_rows_) prune_candidates(wanted[0]);
     return mask_;
 }
 
 void Projection::nearness(std::span<float> shares) const {
-    const float threshold = by_rows_ || pattern_.kind == Pattern::n_of_m ? 0 : threshold_;
+    const float threshold = has_threshold() ? threshold_ : 0;
     for (std::size_t number = 0; number < blocks_.size(); ++number) {
         const float share = threshold < worths_[number] ? threshold / worths_[number] : 1;
         for_each_weight(layer_, blocks_[number], [&](std::int64_t i) { shares[i] = share; });
@@ -70,16 +99,12 @@ void Projection::add_candidates(std::size_t row, std::span<const float> worth) {
             candidates_.pop_back();
         }
     };
-    const std::int64_t length = blocks_in_row(layer_, pattern_);
-    const bool in_runs = pattern_.kind == Pattern::n_of_m;
-    const std::int64_t run = in_runs ? pattern_.run : length;
-    const std::int64_t taps = in_runs ? layer_.taps() : 1;
-    for (std::int64_t first = 0; first < length; first += run * taps) {
-        for (std::int64_t tap = 0; tap < taps; ++tap) {
-            const std::ptrdiff_t since = std::ssize(candidates_);
-            for (std::int64_t i = 0; i < run; ++i) add(row * length + first + i * taps + tap);
-            spare_best(since, in_runs ? pattern_.kept : 1);
-        }
+    const std::int64_t runs = blocks_in_row(layer_, pattern_) / runs_.length;
+    for (std::int64_t run = 0; run < runs; ++run) {
+        const std::ptrdiff_t since = std::ssize(candidates_);
+        const std::int64_t first = runs_.block(static_cast<std::int64_t>(row) * runs + run, 0);
+        for (std::int64_t i = 0; i < runs_.length; ++i) add(first + i * runs_.step);
+        spare_best(since, runs_.kept);
     }
 }
 

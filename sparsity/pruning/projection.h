@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sparsity/masks.h"
+#include "sparsity/pruning/block_lists.h"
 #include "sparsity/pruning/blocks.h"
 
 namespace espalier {
@@ -23,10 +24,24 @@ public:
     /// that of its own block, up to 1. Under N:M, where there is no one threshold, it is 0.
     void nearness(std::span<float> shares) const;
 
+    /// How many more weights `prune` takes: from the layer, or else from each row.
+    std::vector<std::int64_t> weights_to_prune(double share) const;
+
+    BlockLists lists() const;
+
 private:
+    /// Of the layer or of a row. Under N:M all the candidates go in the end, whatever zeros there
+    /// are elsewhere, so only they count.
+    struct Count {
+        std::int64_t weights = 0;
+        std::int64_t zeros = 0;
+    };
+
     /// A block's mean worth above its number, so that keys order blocks and never tie.
     using Key = std::uint64_t;
 
+    void count_weights();
+    bool has_threshold() const { return !by_rows_ && pattern_.kind != Pattern::n_of_m; }
     /// Adds the keys of the row's live blocks, but for those that must stay.
     void add_candidates(std::size_t row, std::span<const float> worth);
     void prune_candidates(std::int64_t weights);
@@ -38,6 +53,8 @@ private:
     /// Row after row, and how many live weights each has.
     std::vector<Block> blocks_;
     std::vector<std::uint8_t> live_;
+    BlockRuns runs_;
+    std::vector<Count> counts_;
     std::vector<Key> candidates_;
     std::vector<float> worths_;
     float threshold_ = 0;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels_cl/train/wide_solver.h"
+
 namespace espalier {
 namespace {
 
@@ -173,14 +175,31 @@ void LayerFit::prune(Projection& projection, double share, Search search) {
     constexpr float shrinking_steps = 45;
     const bool rough = search == Search::rough;
     const double rise = rough ? 0 : std::max(share - share_, 0.0);
+    const BlockLists blocks = device_.wide() ? projection.lists() : BlockLists{};
     float done = 0;
     for (const Phase& phase : phases_of(search)) {
         set_penalty(phase.penalty);
+        std::vector<AdmmStep> queued;
         for (int i = 0; i < phase.steps; ++i) {
+            observer_.throw_if_stopped();
             const double left = std::max(0.0, 1 - ++done / ramp_steps);
-            step(projection, share - rise * left * left * left,
-                 rough ? 0 : first_shrink * std::max(0.0F, 1 - done / shrinking_steps));
+            const double now = share - rise * left * left * left;
+            const float shrink =
+                rough ? 0 : first_shrink * std::max(0.0F, 1 - done / shrinking_steps);
+            if (device_.wide()) {
+                queued.push_back({projection.weights_to_prune(now), shrink});
+            } else {
+                step(projection, now, shrink);
+            }
         }
+        if (queued.empty()) continue;
+        mask_ = take_admm_steps(device_,
+                                {inverse_->on_device(),
+                                 blocks,
+                                 best_.values,
+                                 {importance_.begin(), importance_.end()},
+                                 penalty_},
+                                queued, weights_.values, dual_.values);
     }
     share_ = share;
 }
@@ -201,7 +220,6 @@ void LayerFit::set_penalty(float penalty) {
 /// Z is also shrunk, the more the nearer it is to being pruned. Of two inputs that say the same,
 /// the larger weight then takes over from the smaller, where otherwise both would stay.
 void LayerFit::step(Projection& projection, double share, float shrink) {
-    observer_.throw_if_stopped();
     std::vector<float>& z = weights_.values;
     std::vector<float>& u = dual_.values;
     for (std::size_t i = 0; i < z.size(); ++i) pull_.values[i] = z[i] - u[i] - best_.values[i];
@@ -265,13 +283,23 @@ void LayerFit::settle() {
     if (weights_.values == best_.values) return;
     inverse_.reset();
     penalty_ = 0;
-    const std::int64_t size = best_.columns;
     Stack slope;
     times_curvature(displacement(), slope);
     keep_live(mask_, slope);
+    constexpr int steps = 15;
+    if (device_.wide()) {
+        take_conjugate_steps(device_, curvature_->on_device(), mask_, slope.values, steps,
+                             weights_.values);
+    } else {
+        descend(std::move(slope), steps);
+    }
+    if (!is_finite(weights_)) refuse_values();
+}
+
+void LayerFit::descend(Stack slope, int steps) {
+    const std::int64_t size = best_.columns;
     Stack direction = slope;
     Stack bent;
-    constexpr int steps = 15;
     for (int step = 0; step < steps; ++step) {
         observer_.throw_if_stopped();
         times_curvature(direction, bent);
@@ -293,7 +321,6 @@ void LayerFit::settle() {
             for (std::int64_t j = 0; j < size; ++j) p[j] = r[j] + kept * p[j];
         }
     }
-    if (!is_finite(weights_)) refuse_values();
 }
 
 std::vector<float> LayerFit::spread_weights() {

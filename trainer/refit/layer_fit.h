@@ -64,7 +64,10 @@ private:
     void damp_channels(const Evidence& evidence);
     void solve_dense(double patches);
     void set_penalty(float penalty);
+    /// These two make only their products on the device. A GPU would idle between those, and so
+    /// takes the whole steps of wide_solver.h.
     void step(Projection& projection, double share, float shrink);
+    void descend(Stack slope, int steps);
     /// `change` times A.
     void times_curvature(const Stack& change, Stack& product);
     /// The weights less `best_`.

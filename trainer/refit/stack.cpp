@@ -80,36 +80,37 @@ std::optional<Stack> divided(Stack left, Stack square, float shift) {
 }
 
 Multiplier::Multiplier(Device& device, const Stack& square, std::int64_t rows)
-    : device_(device), left_(make_panels(device, square.count, square.rows, rows)) {
+    : device_(device), product_{make_panels(device, square.count, square.rows, rows)} {
     const Panels right = make_panels(device, square.count, square.rows, square.columns);
     std::vector<float> packed(right.size());
     for_each_run(right, square, [&](std::int64_t to, std::int64_t from, std::int64_t length) {
         std::copy_n(&square.values[from], length, &packed[to]);
     });
     device.write(right.buffer, packed);
-    product_ = make_product(device, left_, right);
-    launch_ = panel_products(device, left_, right, product_);
+    product_.result = make_product(device, product_.left, right);
+    product_.launch = panel_products(device, product_.left, right, product_.result);
 }
 
 void Multiplier::multiply(const Stack& left, Stack& product) {
     constexpr std::int64_t band = 64;  // Columns at a time, so that their places stay in the cache.
-    staged_.assign(left_.size(), 0);
+    const auto& [filters, result, launch] = product_;
+    staged_.assign(filters.size(), 0);
     for (std::int64_t matrix = 0; matrix < left.count; ++matrix) {
         for (std::int64_t first = 0; first < left.columns; first += band) {
             const std::int64_t length = std::min(band, left.columns - first);
             for (std::int64_t row = 0; row < left.rows; ++row) {
                 const float* from = left.row(matrix, row) + first;
-                float* to = &staged_[left_.place(matrix, first, row)];
-                for (std::int64_t i = 0; i < length; ++i) to[i * left_.width] = from[i];
+                float* to = &staged_[filters.place(matrix, first, row)];
+                for (std::int64_t i = 0; i < length; ++i) to[i * filters.width] = from[i];
             }
         }
     }
-    device_.write(left_.buffer, staged_);
-    launch_.enqueue();
-    staged_.resize(product_.size());
-    device_.read(product_.buffer, staged_);
+    device_.write(filters.buffer, staged_);
+    launch.enqueue();
+    staged_.resize(result.size());
+    device_.read(result.buffer, staged_);
     if (product.values.empty()) product = Stack(left.count, left.rows, left.columns);
-    unpack(product_, staged_, product);
+    unpack(result, staged_, product);
 }
 
 }  // namespace espalier

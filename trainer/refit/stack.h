@@ -48,11 +48,11 @@ public:
     /// `left` times the squares.
     void multiply(const Stack& left, Stack& product);
 
+    const FilterProduct& on_device() const { return product_; }
+
 private:
     Device& device_;
-    Panels left_;
-    Panels product_;
-    Launch launch_;
+    FilterProduct product_;
     std::vector<float> staged_;
 };
 

@@ -2,7 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/devices.h"
-#include "trainer/refit/covariance.h"
+#include "tests/support/expect.h"
+#include "trainer/refit/layer_fit.h"
 
 namespace espalier {
 namespace {
@@ -70,6 +71,64 @@ TEST_P(RefitAlgebra, CovariancesAreExactBesideALargeMean) {
 }
 
 RUN_IN_BOTH_SHAPES(RefitAlgebra);
+
+/// Two groups of 5 filters, of which the last block of 4 is short. Over 256 blocks need two bytes.
+const PlannedLayer two_groups{.outputs = 10, .filter_size = 36, .groups = 2, .inputs = 12};
+
+/// With `ties`, the inputs are unrelated and all weights alike, so only their order decides.
+LayerFit seeded_fit(Device& device, std::uint64_t seed, bool ties) {
+    Random random(seed);
+    const std::int64_t size = two_groups.filter_size;
+    std::vector<float> weights(two_groups.weights(), 1);
+    Mask mask(weights.size(), 1);
+    Covariance covariance{1000,
+                          {2, size, size},
+                          {2, 5, size},
+                          std::vector(10, 1.0),
+                          std::vector(2 * size, 0.0),
+                          std::vector(10, 0.0)};
+    for (std::int64_t i = 0; i < 2 * size * size; ++i) {
+        covariance.inputs.values[i] =
+            std::pow(ties ? 0.0F : 0.6F, static_cast<float>(std::abs(i / size % size - i % size)));
+    }
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        covariance.cross.values[i] = weights[i] = ties ? 1 : random.uniform(-1, 1);
+        mask[i] = ties || random.below(10) > 0 ? 1 : 0;
+    }
+    std::vector<double> importance(10, 1);
+    for (double& each : importance) each += ties ? 0 : random.uniform(0, 1);
+    return {device, covariance,          weights,   importance, std::vector(10, 1.0),
+            mask,   {1000, INFINITY, 3}, unobserved};
+}
+
+TEST_P(RefitAlgebra, AGpuChoosesTheZerosAndTheWeightsThatTheHostDoes) {
+    if (!device.wide()) GTEST_SKIP() << "in the vector shape the host takes the steps";
+    std::uint64_t seed = 0;
+    for (const Pattern& pattern : {Pattern(Pattern::unstructured), block4_pattern,
+                                   Pattern::in_blocks(2, 8), parse_pattern("2:4")}) {
+        for (const Scope scope : {Scope::layer, Scope::channel}) {
+            // Under what is pruned already; usual; and more than may go.
+            for (const auto& [share, search, ties] : {std::tuple{0.02, Search::rough, false},
+                                                      {0.5, Search::rising, false},
+                                                      {0.47, Search::rough, true},
+                                                      {0.999, Search::rough, false}}) {
+                SCOPED_TRACE(fmt::format("{}, seed {}", name_of(pattern), ++seed));
+                std::vector<Mask> masks;
+                std::vector<Tensor> weights;
+                for (const KernelShape shape : {KernelShape::vector, KernelShape::wide}) {
+                    LayerFit fit = seeded_fit(test_device(shape), seed, ties);
+                    Projection projection(two_groups, pattern, scope, fit.mask());
+                    fit.prune(projection, share, search);
+                    fit.settle();
+                    masks.push_back(fit.mask());
+                    weights.push_back({{two_groups.weights()}, fit.weights()});
+                }
+                EXPECT_EQ(masks[1], masks[0]);
+                EXPECT_TRUE(close_to(weights[1], weights[0], 1e-4));
+            }
+        }
+    }
+}
 
 TEST(Inverse, IsOfTheShiftedMatrixOrNothing) {
     Stack square(1, 2, 2);
