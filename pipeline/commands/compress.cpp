@@ -50,6 +50,8 @@ CompressOutcome compress_command(const CompressRequest& request, CommandObserver
             "--set cannot give compress stages, a budget, a floor or several boards\n"
             "  use its own flags, or `espalier run` on the config.yaml that it leaves");
     }
+    if (config.exported.in_halves())
+        throw InputError("compress tries halves by itself, on a GPU\n  leave out export.half");
     job.may_mirror = config.data->flip || !sets(request.overrides, "data.flip");
     RunReport report = compress(std::move(config), job, observer);
     const RunFiles run(report.folder);

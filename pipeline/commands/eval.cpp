@@ -38,15 +38,11 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
             : std::nullopt;
     EvalOutcome outcome{.detector = plan.detector};
     if (plan.test) {
-        const auto device = open_for_inference(choice_of(request.engine), observer);
-        if (halves && !device->info().wide()) {
-            observer.warn(
-                fmt::format("these scores are of floats, since {} is no GPU\n  to score halves on "
-                            "a CPU, set ESPALIER_KERNELS=wide",
-                            device->info().name));
-        } else if (halves) {
-            observer.note("these scores are of halves");
-        }
+        const auto opened = open_for_inference(choice_of(request.engine), observer);
+        const auto device = engine_to_score(plan.graph, *opened);
+        if (halves)
+            observer.note("these scores are of halves, in a GPU's kernels on " +
+                          device->info().name);
         announce_detector(plan, config, *device, observer);
         const Assessment found = at_place(request.model.path, [&] {
             return assess(*device, plan.graph, *plan.test, plan.followed(), observer);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "pipeline/deploy/open_device.h"
 #include "pipeline/model/model_classes.h"
 #include "pipeline/model/score_command.h"
 #include "pipeline/report/score_text.h"
@@ -20,6 +21,11 @@ constexpr double points_in_one = 100;
 double points_a_unit(const Metric& metric, double source) {
     if (metric == rmse_metric) return -points_in_one / std::max(source, 1e-30);
     return metric == command_metric && std::abs(source) > 1 ? 1 : points_in_one;
+}
+
+/// A model whose outputs overflow has lost everything.
+Judgement or_all_lost(const Judgement& judged) {
+    return std::isfinite(judged.drop.value) ? judged : Judgement{{points_in_one, 0}, 0};
 }
 
 }  // namespace
@@ -88,7 +94,8 @@ Scores Judge::scores_of(const Graph& model, std::string_view name,
                         CommandObserver& observer) const {
     if (setting_.config.score)
         return {.command = score_by_command(setting_.config, model, name, observer)};
-    return evaluate(engine_, model, data_, setting_.plan.detector, observer);
+    return evaluate(*engine_to_score(model, engine_), model, data_, setting_.plan.detector,
+                    observer);
 }
 
 Judgement Judge::of(const Graph& model, CommandObserver& observer) const {
@@ -98,13 +105,14 @@ Judgement Judge::of(const Graph& model, CommandObserver& observer) const {
     Score drop = scaled(difference(before, after), points_a_unit(*metric_, before.value));
     // Where none of n answers has changed, up to 3 in n of all might.
     if (*metric_ == accuracy_metric) widen(drop, 3);
-    return {drop};
+    return or_all_lost({drop});
 }
 
 Judgement Judge::estimate(const Graph& model, Observer& observer) const {
-    const Fidelity fidelity = measure_fidelity(engine_, model, data_, followed(), observer);
+    const std::shared_ptr<Engine> engine = engine_to_score(model, engine_);
+    const Fidelity fidelity = measure_fidelity(*engine, model, data_, followed(), observer);
     std::optional<Score> drop;
-    if (fidelity.decisions_kept) drop = expected_drop(engine_, model, data_, followed(), observer);
+    if (fidelity.decisions_kept) drop = expected_drop(*engine, model, data_, followed(), observer);
     const std::optional<Score>& agreement =
         drop ? fidelity.undecided_agreement : fidelity.agreement;
     if (agreement && (!drop || 1 - agreement->value > drop->value))
@@ -112,7 +120,7 @@ Judgement Judge::estimate(const Graph& model, Observer& observer) const {
     Judgement judged{scaled(drop.value(), points_in_one), share_kept(fidelity)};
     // A sample that was not drawn could have been the one doubtful decision that changed.
     widen(judged.drop, 0.25);
-    return judged;
+    return or_all_lost(judged);
 }
 
 void Judge::widen(Score& drop, double samples) const {

@@ -10,7 +10,7 @@
 #include "pipeline/compress/standings.h"
 #include "pipeline/compress/statistics.h"
 #include "pipeline/compress/timetable.h"
-#include "pipeline/deploy/calibration.h"
+#include "pipeline/search/trials.h"
 
 namespace espalier {
 namespace {
@@ -158,11 +158,10 @@ private:
     /// By timing sketches. Null if none is fast enough.
     const Pruning* for_speed(double slack) {
         const auto is_slow = [&](const Pruning& pruning) {
-            Graph model = workshop_.sketch(pruning);
-            if (form_.config.exported.quantizes())
-                model = quantize_for_timing(std::move(model), form_.config.exported.quantization);
+            Graph model = in_form_to_time(workshop_.sketch(pruning), form_.config.exported);
             return !standings_.is_fast(
-                workshop_.time(std::move(model), statistics_.form, sketch_timing_seconds), slack);
+                workshop_.time(std::move(model), statistics_.form, sketch_timing_seconds).speed,
+                slack);
         };
         workshop_.observer.user().note("timing models of several depths");
         const auto found = std::ranges::partition_point(frontier_, is_slow);
@@ -244,7 +243,11 @@ Proposal next_pruning(Workshop& workshop) {
     // A search may be resumed with another goal. Two forms of int8 differ little in their times.
     std::optional<Statistics>& statistics = workshop.journal.statistics;
     const std::size_t form = form_to_prune(workshop);
-    if (statistics && (statistics->form == 0) != (form == 0)) statistics.reset();
+    const auto numbers_of = [&](std::size_t attempt) {
+        const ExportSettings& exported = workshop.journal.attempts[attempt].config.exported;
+        return std::pair(exported.quantizes(), exported.in_halves());
+    };
+    if (statistics && numbers_of(statistics->form) != numbers_of(form)) statistics.reset();
     if (statistics) {
         statistics->form = form;
     } else {
@@ -267,6 +270,7 @@ std::optional<Attempt> next_extension(Workshop& workshop) {
         if (each.kind == Attempt::source || each.kind == Attempt::extended || !each.trial.drop ||
             std::ranges::any_of(attempts, extends_it))
             return false;
+        if (each.config.exported.in_halves() && each.config.stages.empty()) return false;
         if (!goal.max_drop)
             return i == standings.nearest_for_speed() && standings.is_fast(each) && each.loss > 0;
         return !standings.is_accurate(each) &&

@@ -123,7 +123,9 @@ std::string describe_recipe(const Config& recipe) {
     if (!parts.empty()) parts.emplace_back("refitted");
     if (iterations > 0)
         parts.push_back(fmt::format("trained for {} iterations", format_count(iterations)));
-    if (!recipe.exported.quantizes()) {
+    if (recipe.exported.in_halves()) {
+        parts.emplace_back("halves");
+    } else if (!recipe.exported.quantizes()) {
         parts.emplace_back(parts.empty() ? "your model, as it is" : "floats");
     } else {
         const Quantization& int8 = recipe.exported.quantization;

@@ -54,21 +54,35 @@ Config with_floats(Workshop& workshop, Config recipe, double share) {
     return recipe;
 }
 
+bool is_plain_int8(const Attempt& attempt) {
+    return attempt.kind == Attempt::rounded && attempt.config.exported.quantizes();
+}
+
+bool is_plain_halves(const Attempt& attempt) {
+    return attempt.kind == Attempt::rounded && attempt.config.exported.in_halves();
+}
+
 }  // namespace
 
 std::optional<Attempt> next_rounding(Workshop& workshop) {
     const std::vector<Attempt>& attempts = workshop.journal.attempts;
     const SearchSetting& setting = workshop.setting;
-    const auto tried = std::ranges::count(attempts, Attempt::rounded, &Attempt::kind);
-    if (!setting.may_round() || tried >= most_roundings) return std::nullopt;
-    if (tried == 0) return Attempt{Attempt::rounded, plain_recipe(setting, true)};
-    const Attempt& last =
-        *std::ranges::find(attempts.rbegin(), attempts.rend(), Attempt::rounded, &Attempt::kind);
-    if (Standings::pace(last) < Standings::least_gain ||
+    const auto tried = std::ranges::count_if(attempts, is_plain_int8);
+    if (setting.may_round() && tried == 0)
+        return Attempt{Attempt::rounded, plain_recipe(setting, true)};
+    if (workshop.tries_halves && std::ranges::none_of(attempts, is_plain_halves)) {
+        Config recipe = plain_recipe(setting, false);
+        recipe.exported.half = true;
+        return Attempt{Attempt::rounded, recipe};
+    }
+    if (tried == 0 || tried >= most_roundings) return std::nullopt;
+    const Attempt& last = *std::ranges::find_if(attempts.rbegin(), attempts.rend(), is_plain_int8);
+    const Attempt& form = attempts[form_to_prune(workshop)];
+    const bool has_form = is_plain_int8(form);
+    if (Standings::pace(last) < Standings::least_gain * (has_form ? 1 : Standings::pace(form)) ||
         Timetable{workshop}.seconds_left() < last.trial.seconds)
         return std::nullopt;
     const double allowed = workshop.goal.max_drop.value_or(INFINITY);
-    const bool has_form = form_to_prune(workshop) > 0;
 
     Config recipe = last.config;
     // Espalier's own kernels never clip, and 8 bits cost them little. What they save can go on
@@ -93,7 +107,7 @@ std::size_t form_to_prune(const Workshop& workshop) {
     std::size_t form = 0;
     for (std::size_t i = 1; i < attempts.size(); ++i) {
         const Attempt& each = attempts[i];
-        if (each.kind != Attempt::rounded || !standings.is_accurate(each)) continue;
+        if (!is_plain_int8(each) || !standings.is_accurate(each)) continue;
         // A later one must be more accurate, and about as fast.
         const double pace = Standings::pace(attempts[form]);
         if (form == 0
@@ -102,7 +116,13 @@ std::size_t form_to_prune(const Workshop& workshop) {
                       Standings::pace(each) * Standings::least_gain * Standings::least_gain >= pace)
             form = i;
     }
-    return form;
+    // Halves lose next to nothing, which leaves more for zeros. So int8 must clearly beat them.
+    const auto halves = std::ranges::find_if(attempts, is_plain_halves);
+    if (halves == attempts.end() || !standings.is_accurate(*halves)) return form;
+    const double needed = Standings::pace(attempts[form]) / Standings::least_gain;
+    return Standings::pace(*halves) >= std::max(needed, Standings::least_gain)
+               ? halves - attempts.begin()
+               : form;
 }
 
 bool confirm_form(Workshop& workshop) {

@@ -88,6 +88,19 @@ void check_board(const SearchSetting& setting, const SearchGoal& goal, Engine& e
                         profile.name));
 }
 
+bool may_use_halves(const SearchSetting& setting, Engine& engine, Observer& observer) try {
+    const Profile& profile = setting.board().profile;
+    if (setting.config.exported.half == false || setting.config.score || !profile.vendor.empty() ||
+        !can_time_trials(profile) || profile.engine == EngineKind::reference)
+        return false;
+    if (runs_in_process(profile))
+        return engine_to_time(profile.engine_choice(), &engine)->info().wide();
+    return chosen_device(Board(setting.board(), observer).devices(), profile.engine_choice())
+        .wide();
+} catch (const NoOpenCl&) {
+    return false;  // `check_board` has warned of that.
+}
+
 }  // namespace
 
 RunReport compress(Config config, const SearchJob& job, CommandObserver& observer) {
@@ -117,6 +130,7 @@ RunReport compress(Config config, const SearchJob& job, CommandObserver& observe
     refuse_edited_config(journal.run());
     SearchObserver watcher(observer, journal);
     Workshop workshop{setting, job.goal, journal, *device, *engine, judge, verdict, watcher};
+    workshop.tries_halves = may_use_halves(setting, *engine, observer);
     try {
         std::string remark;
         do {

@@ -8,7 +8,7 @@
 namespace espalier {
 
 double Standings::pace(const Attempt& attempt) {
-    if (!attempt.trial.drop) return 0;
+    if (!attempt.trial.drop || (attempt.config.exported.in_halves() && attempt.kept == 0)) return 0;
     if (attempt.trial.speed) return attempt.trial.speed->speedup;
     return (attempt.config.exported.quantizes() ? 2 : 1) / attempt.trial.work;
 }

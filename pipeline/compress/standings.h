@@ -17,6 +17,7 @@ struct Standings {
     static constexpr double least_gain = 1.025;
 
     /// Over the source's. With no timing it goes by multiply-adds, of which int8's count half.
+    /// It is 0 for one that diverged, or whose halves failed.
     static double pace(const Attempt& attempt);
 
     bool is_accurate(const Attempt& attempt) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "graph/reference/halves.h"
 #include "graph/summary.h"
 #include "kernels_cl/device/device.h"
 #include "pipeline/run/estimate.h"
@@ -99,7 +100,16 @@ void Workshop::finish_attempt() {
     attempt.trial.drop = judged.drop;
     attempt.trial.work =
         live_macs(state.float_graph(), inputs) / live_macs(setting.plan.graph, inputs);
-    if (is_timed()) attempt.trial.speed = time(model, attempt.rival, trial_timing_seconds);
+    if (is_timed()) {
+        const auto [speed, is_right] = time(model, attempt.rival, trial_timing_seconds);
+        if (is_right || !asks_for_halves(model)) {
+            attempt.trial.speed = speed;
+        } else {
+            observer.user().note(
+                "  in halves its outputs on the board are too far from the reference's");
+            attempt.kept = 0;
+        }
+    }
     attempt.trial.seconds = journal.seconds() - attempt.began;
     attempt.done = true;
     journal.save();
@@ -144,7 +154,7 @@ Graph Workshop::sketch(const Pruning& pruning) const {
     return graph;
 }
 
-TrialSpeed Workshop::time(Graph model, std::size_t rival, double seconds) {
+TimedModel Workshop::time(Graph model, std::size_t rival, double seconds) {
     const TimingSettings& timing = setting.config.timing;
     const std::vector<Shape> inputs = shapes_to_time(setting.plan.graph, timing.shapes)[0];
     const RunCount count{
@@ -157,15 +167,17 @@ TrialSpeed Workshop::time(Graph model, std::size_t rival, double seconds) {
         known ? measure_against_dense(own, last_rival->second, setting.board(), &engine, count,
                                       observer)
               : Measurements{measure_candidate(own, setting.board(), &engine, {count}, observer)};
-    const Latency& latency = both.model.shapes.at(0).timing.latency;
+    const Timing& timed = both.model.shapes.at(0).timing;
+    const bool is_right = timed.error <= timed.allowed_error();
+    const Latency& latency = timed.latency;
     if (latency.runs == 0)
         throw DeviceError("board '{}' cannot time anything: {}", setting.board().profile.name,
                           both.model.no_device_because);
-    if (!known) return {latency.p50_ms, latency.p95_ms};
+    if (!known) return {{latency.p50_ms, latency.p95_ms}, is_right};
     const double rival_ms = both.dense ? both.dense->shapes.at(0).timing.latency.p50_ms : known->ms;
     // The board's own pace drifts, so the median is put on the scale of the rival's first timing.
     const double gain = rival_ms / latency.p50_ms;
-    return {known->ms / gain, latency.p95_ms, known->speedup * gain};
+    return {{known->ms / gain, latency.p95_ms, known->speedup * gain}, is_right};
 }
 
 }  // namespace espalier

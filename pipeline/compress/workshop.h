@@ -14,6 +14,12 @@ struct TrialForecast {
     double iteration = 0;
 };
 
+struct TimedModel {
+    TrialSpeed speed;
+    /// Its outputs on the board were near enough to the reference's.
+    bool is_right = false;
+};
+
 /// The references must outlive it.
 struct Workshop {
     const SearchSetting& setting;
@@ -26,6 +32,8 @@ struct Workshop {
     const Judge& judge;
     const Judge& verdict;
     SearchObserver& observer;
+    /// The board times Espalier's kernels on a GPU, and the user's settings allow halves.
+    bool tries_halves = false;
 
     bool is_timed() const;
 
@@ -42,7 +50,7 @@ struct Workshop {
     Graph sketch(const Pruning& pruning) const;
 
     /// In turns with the model of the attempt `rival`.
-    TrialSpeed time(Graph model, std::size_t rival, double seconds);
+    TimedModel time(Graph model, std::size_t rival, double seconds);
 
     /// Keeps the rival's pack from one timing to the next.
     std::optional<std::pair<std::size_t, Candidate>> last_rival;

@@ -92,6 +92,9 @@ void export_keys(Fields& fields, ExportSettings& exported) {
         fields.if_any("exclude", quantization.exclude, list_of(name_text()));
         fields.optional("calibration_samples", quantization.calibration_samples, whole_number(1));
     });
+    fields.optional("half", exported.half, boolean());
+    fields.check(!exported.in_halves() || !exported.quantizes(), "half",
+                 "half is for a model in floats, and this one is to be int8\n  remove this key");
 }
 
 void export_keys_after_int8(Fields& fields, ExportSettings& exported) {
@@ -160,6 +163,9 @@ void config_keys(Fields& fields, Config& config) {
 
     fields.check(config.data || config.model || config.score, "model",
                  "the config has no model and no data\n  configs/quickstart.yaml is an example");
+    fields.check(!config.exported.in_halves() || !config.score, "score",
+                 "a score command gets an ONNX file in floats, so it cannot score export.half\n"
+                 "  remove one of the two");
     const auto is_repeated = [&](const BoardChoice& choice) {
         return std::ranges::count(config.boards, choice) > 1;
     };

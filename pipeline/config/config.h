@@ -27,8 +27,12 @@ struct BoardChoice {
 struct ExportSettings {
     Encoding encoding = Encoding::sparse;
     Quantization quantization;
+    /// Unset, only `compress` may turn it on.
+    std::optional<bool> half;
 
     bool quantizes() const { return quantization.precision != Precision::none; }
+    bool in_halves() const { return half.value_or(false); }
+    bool rounds() const { return quantizes() || in_halves(); }
     bool operator==(const ExportSettings&) const = default;
 };
 

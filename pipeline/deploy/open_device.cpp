@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
+#include "graph/reference/halves.h"
 #include "kernels_cl/opencl_engine.h"
 #include "runtime/open_engine.h"
 
@@ -16,6 +18,10 @@ Opened announce(Opened engine, Observer& observer) {
         info.name, describe_kernels(info)));
     observer.throw_if_stopped();
     return engine;
+}
+
+std::shared_ptr<Engine> borrowed(Engine& open) {
+    return {&open, [](Engine*) {}};
 }
 
 }  // namespace
@@ -33,14 +39,22 @@ std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& o
 std::shared_ptr<Engine> engine_to_time(const EngineChoice& choice, Engine* open) {
     if (open == nullptr) return open_engine(choice);
     const DeviceInfo& has = open->info();
-    const auto borrowed = [&] { return std::shared_ptr<Engine>(open, [](Engine*) {}); };
     if (!completed(choice).engine) {
-        return is_cpu_with_driver(has) ? open_engine({EngineKind::native}) : borrowed();
+        return is_cpu_with_driver(has) ? open_engine({EngineKind::native}) : borrowed(*open);
     }
     const DeviceInfo wanted = chosen_device(choice);
     return has.index == wanted.index && has.compute_units == wanted.compute_units
-               ? borrowed()
+               ? borrowed(*open)
                : open_engine(choice);
+}
+
+std::shared_ptr<Engine> engine_to_score(const Graph& model, Engine& open) try {
+    if (!asks_for_halves(model) || open.info().wide()) return borrowed(open);
+    DeviceInfo device = is_native(open.info()) ? choose_device(list_devices()) : open.info();
+    device.shape = KernelShape::wide;
+    return std::make_shared<OpenClEngine>(device);
+} catch (const NoOpenCl& error) {
+    throw NoOpenCl("{}\n  scoring halves needs OpenCL", error.what());
 }
 
 }  // namespace espalier

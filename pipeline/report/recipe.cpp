@@ -54,6 +54,7 @@ std::string describe_stage(const StageSettings& stage,
 std::string describe_export(const ExportSettings& settings) {
     const std::string encoding =
         fmt::format("with the {} encoding", encoding_names.of(settings.encoding));
+    if (settings.in_halves()) return "to run in halves on a GPU, " + encoding;
     if (!settings.quantizes()) return "in floats, " + encoding;
     const Quantization& int8 = settings.quantization;
     return fmt::format("in int8 with {}scales for each {}, {}",

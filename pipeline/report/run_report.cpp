@@ -86,7 +86,7 @@ std::vector<TableRow> summary_rows(const RunReport& report) {
     std::vector<TableRow> rows = score_rows(dense.scores, report.scores);
     if (report.float_scores && !report.steps.empty()) {
         for (TableRow row : score_rows(dense.scores, *report.float_scores)) {
-            row[0] += " before int8";
+            row[0] += " before " + report.rounding;
             rows.push_back(std::move(row));
         }
     }
@@ -94,7 +94,8 @@ std::vector<TableRow> summary_rows(const RunReport& report) {
     add_time_rows(report, rows);
     if (report.dense) {
         rows.insert(rows.begin(),
-                    {"", "dense", report.float_scores && report.steps.empty() ? "int8" : "pruned"});
+                    {"", "dense",
+                     report.float_scores && report.steps.empty() ? report.rounding : "pruned"});
     } else {
         for (TableRow& row : rows) row = {row[0], row[2]};
     }

@@ -82,8 +82,9 @@ struct RunReport {
     /// Of a trained model as it was loaded, if the data has targets or a command scores it, and the
     /// run changes it.
     Scores source_scores;
-    /// Of the model before int8; set if it was quantized.
+    /// Of the model in floats; set if it was rounded, to what `rounding` names.
     std::optional<Scores> float_scores;
+    std::string rounding;
     /// The one that the run is judged by; null if nothing was scored.
     const Metric* metric = nullptr;
     /// As the last stage measures it, and over all weights.

@@ -22,12 +22,12 @@ bool is_map(const Metric& metric) {
 /// Whether `earlier_model` will find one.
 bool will_have_earlier_model(const Config& config) {
     const auto pruning = config.first_pruning_stage();
-    return config.exported.quantizes() || pruning.value_or(0) > 0 ||
+    return config.exported.rounds() || pruning.value_or(0) > 0 ||
            (!starts_untrained(config) && !config.stages.empty());
 }
 
 /// The better of the model as it was loaded and as pruning found it, so that a stage which ruins it
-/// cannot lower the floor. A model that was only ever pruned is held to itself before int8.
+/// cannot lower the floor. A model that was only ever pruned is held to itself in floats.
 std::optional<EarlierModel> earlier_model(const Metric& metric, const RunReport& report) {
     std::optional<EarlierModel> best;
     const auto offer = [&](std::string_view name, const Scores& scores) {
@@ -37,7 +37,7 @@ std::optional<EarlierModel> earlier_model(const Metric& metric, const RunReport&
     };
     offer("the model as loaded", report.source_scores);
     if (report.dense) offer("the dense model", report.dense->scores);
-    if (!best && report.float_scores) offer("the model before int8", *report.float_scores);
+    if (!best && report.float_scores) offer("the model in floats", *report.float_scores);
     return best;
 }
 
@@ -129,9 +129,10 @@ FloorVerdict::Culprit culprit_of(const Demand& demand, const Config& config,
     if (!meets(report.source_scores) && !config.learns_from_targets()) return FloorVerdict::source;
     const bool floats_were_better =
         report.float_scores &&
-        demand.metric->loss(demand.metric->of(*report.float_scores).value_or(0),
-                            demand.score.value) > 0;
-    if (floats_were_better && meets(*report.float_scores)) return FloorVerdict::int8;
+        (std::isnan(demand.score.value) ||
+         demand.metric->loss(demand.metric->of(*report.float_scores).value_or(0),
+                             demand.score.value) > 0);
+    if (floats_were_better && meets(*report.float_scores)) return FloorVerdict::rounding;
     const auto pruning = config.first_pruning_stage();
     if (!pruning || (*pruning > 0 && !meets(report.dense->scores))) return FloorVerdict::training;
     return FloorVerdict::pruning;
@@ -209,7 +210,7 @@ void check_floor_can_be_judged(const RunPlan& plan) {
 
 std::optional<FloorVerdict> judge_floor(const Config& config, const RunReport& report) {
     const std::optional<AccuracyFloor>& floor = config.accuracy_floor;
-    const bool changes_the_model = config.exported.quantizes() || config.first_pruning_stage() ||
+    const bool changes_the_model = config.exported.rounds() || config.first_pruning_stage() ||
                                    std::ranges::any_of(config.stages, &StageSettings::trains);
     if (report.metric == nullptr || (floor ? floor->off : !changes_the_model)) return {};
     bool unlabelled = *report.metric == decisions_metric || *report.metric == agreement_metric;

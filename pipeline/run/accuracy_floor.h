@@ -57,7 +57,7 @@ struct FloorVerdict {
         classes_only_guessed
     };
     /// The first step of the run after which the score was too low for good.
-    enum Culprit { source, int8, training, pruning };
+    enum Culprit { source, rounding, training, pruning };
 
     /// With a fault, only the one that it concerns.
     std::vector<Demand> demands;

@@ -153,6 +153,10 @@ void check_boards(const RunPlan& plan, Purpose purpose) {
                     "board '{}' reads Caffe files, which hold only floats\n  remove {}",
                     profile.name,
                     plan.config.trains_in_int8() ? "the stage that quantizes" : "export.quantize");
+            if (!profile.vendor.empty() && exported.in_halves())
+                throw InputError(
+                    "export.half is for Espalier's runtime, and board '{}' runs {}\n  remove it",
+                    profile.name, profile.vendor);
             check_readable(profile, exported.quantizes()
                                         ? quantize_for_timing(plan.graph, exported.quantization)
                                         : plan.graph);

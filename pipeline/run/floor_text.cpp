@@ -54,12 +54,14 @@ std::string remedy_for(FloorVerdict::Culprit culprit, const Config& config) {
         return "the model as loaded misses that floor too: check data.mean, data.std and "
                "data.channels, and that the labels are its classes";
     }
-    if (culprit == FloorVerdict::int8 && config.trains_in_int8()) {
+    if (culprit == FloorVerdict::rounding && config.exported.in_halves())
+        return "halves lost it, perhaps to an activation over 65,504: leave out export.half";
+    if (culprit == FloorVerdict::rounding && config.trains_in_int8()) {
         return fmt::format(
             "stage '{}' lost it: try lr: auto there, or lr: 0 to see what calibration alone keeps",
             config.stages.back().name);
     }
-    if (culprit == FloorVerdict::int8) {
+    if (culprit == FloorVerdict::rounding) {
         return "int8 lost it: calibrate on more samples like those that the model will see, keep "
                "export.per_channel on, add a stage with quantize: int8, or leave out "
                "export.quantize";

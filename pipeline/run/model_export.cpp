@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "graph/quantization.h"
+#include "graph/reference/halves.h"
 #include "graph/sharing.h"
 #include "pipeline/deploy/calibration.h"
 #include "pipeline/report/recipe.h"
@@ -35,8 +36,11 @@ Graph int8_model(const RunPlan& plan, Engine& engine, const Graph& prepared, Obs
 Graph write_model(const RunPlan& plan, Engine* engine, const TrainingState& state,
                   RunReport& report, Observer& observer) {
     const ExportSettings& settings = plan.config.exported;
-    PreparedExport prepared = prepare_export(state.float_graph(), {settings.encoding});
+    Graph trained = state.float_graph();
+    if (settings.in_halves()) trained.metadata[halves_key] = std::string("1");
+    PreparedExport prepared = prepare_export(trained, {settings.encoding});
     Graph dense = without_quantization(std::move(prepared.graph));
+    dense.metadata.erase(halves_key);
     if (settings.quantizes()) {
         const ExportResult floats = prepared.result;
         prepared = prepare_export(

@@ -31,7 +31,7 @@ bool is_missing(const std::filesystem::path& path) {
 }
 
 bool reworks_the_weights(const Config& config) {
-    return !config.stages.empty() || config.exported.quantizes();
+    return !config.stages.empty() || config.exported.rounds();
 }
 
 void load_starting_model(RunPlan& plan, Purpose purpose) {
@@ -127,6 +127,7 @@ void go_without_data(RunPlan& plan, Purpose purpose) {
         throw InputError("{}{}\n  {}", absence,
                          !config.stages.empty()        ? ", and stages need data"
                          : config.exported.quantizes() ? ", and int8 is calibrated on data"
+                         : config.exported.in_halves() ? ", and halves are scored on data"
                                                        : "",
                          remedy);
     }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "pipeline/deploy/open_device.h"
 #include "pipeline/model/model_classes.h"
 #include "pipeline/model/model_detector.h"
 #include "pipeline/model/score_command.h"
@@ -85,14 +86,17 @@ void score_run(const RunPlan& plan, Engine& engine, const TrainingState& state,
     const Followed followed{is_reworked ? model_to_follow(plan, state) : nullptr,
                             plan.config.model->task, scores_agreement(plan.stages, test),
                             plan.detector};
-    const Assessment file = assess_export(engine, exported, test, followed, report, observer);
+    const Assessment file = assess_export(*engine_to_score(exported, engine), exported, test,
+                                          followed, report, observer);
     report.samples = test.size();
     report.scores = file.scores;
     report.fidelity = file.fidelity;
     report.detector = plan.detector;
     report.metric = leading_metric(report.scores);
-    if (plan.config.exported.quantizes())
+    if (plan.config.exported.rounds()) {
         report.float_scores = assess(engine, state.float_graph(), test, followed, observer).scores;
+        report.rounding = plan.config.exported.in_halves() ? "halves" : "int8";
+    }
     if (is_reworked && !starts_untrained(plan.config))
         report.source_scores = evaluate(engine, plan.source(), test, plan.detector, observer);
 }

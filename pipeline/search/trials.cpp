@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "graph/reference/halves.h"
 #include "graph/summary.h"
 #include "pipeline/deploy/calibration.h"
 #include "pipeline/deploy/open_device.h"
@@ -92,6 +93,12 @@ bool can_time_trials(const Profile& profile) try {
     return false;
 }
 
+Graph in_form_to_time(Graph graph, const ExportSettings& exported) {
+    if (exported.quantizes()) return quantize_for_timing(std::move(graph), exported.quantization);
+    if (exported.in_halves()) graph.metadata[halves_key] = std::string("1");
+    return graph;
+}
+
 Trials::Trials(const Graph& graph, const Masks& masks, const SparsitySettings& settings)
     : graph_(graph),
       masks_(masks),
@@ -139,9 +146,7 @@ TrialTimer::TrialTimer(const Config& config, const Graph& graph, Target target, 
       observer_(observer) {}
 
 Candidate TrialTimer::prepare(Graph graph) const {
-    return {exported_.quantizes() ? quantize_for_timing(std::move(graph), exported_.quantization)
-                                  : std::move(graph),
-            inputs_};
+    return {in_form_to_time(std::move(graph), exported_), inputs_};
 }
 
 Timing TrialTimer::time(Candidate& model) const {

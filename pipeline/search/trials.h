@@ -16,6 +16,9 @@ void check_can_time_trials(const Profile& profile);
 /// Whether that would not throw.
 bool can_time_trials(const Profile& profile);
 
+/// As it would be exported, but that int8's scales are made up.
+Graph in_form_to_time(Graph graph, const ExportSettings& exported);
+
 /// A model that is about to be pruned. The masks must outlive it.
 class Trials {
 public:

@@ -192,7 +192,23 @@ def test_halves_run_only_when_asked_for_and_say_so(espalier, finished):
         assert not any(kernel.endswith("_half") for kernel in names)
 
     scored = ["eval", model, "--config", finished / "config.yaml", "--half"]
-    assert "scores are of floats" in espalier(*scored).stderr
-    assert "scores are of halves" in espalier(*scored, env=gpu).stderr
+    assert "scores are of halves" in espalier(*scored).stderr
     espalier("pack", model, "-o", "floats.pack")
     assert "made for floats" in espalier.error("time", "floats.pack", "--half")
+
+
+def test_a_step_of_training_never_waits_for_the_whole_queue(espalier):
+    """It has a teacher and a soft median, which each have values to pass at every step."""
+    soft = "{kernel: 3, stride: 2, pad: 1, softness: 0.1}"
+    config = espalier.folder / "run.yaml"
+    config.write_text(config.read_text().replace("{kernel: 3, stride: 2, pad: 1}", soft))
+    env = {"ESPALIER_OPENCL": str(espalier.faulty_driver), "FAULT": "waits"}
+
+    def waits(iterations):
+        stage = f"iterations: {iterations}, batch: 32, test_every: 99, distill: {{weight: 0.5}}"
+        stages = f"stages=[{{name: taught, {stage}, optimizer: {{type: sgd, lr: 0.01}}}}]"
+        espalier("run", "run.yaml", "--set", stages, "--out", f"run{iterations}", env=env)
+        return len((espalier.folder / "waits").read_text())
+
+    few = waits(5)
+    assert few > 0 and waits(25) == 2 * few
