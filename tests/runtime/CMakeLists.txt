@@ -3,6 +3,8 @@ espalier_test(runtime
             bytes_test.cpp halves_test.cpp tuner_test.cpp pack/check_test.cpp
     LINK espalier_runtime)
 on_other_devices(runtime)
+espalier_test(schedules SOURCES schedules_test.cpp LINK espalier_runtime)
+set_tests_properties(schedules PROPERTIES LABELS full COST 200)
 espalier_test(pack
     SOURCES c_api/c_api_test.cpp pack/pack_test.cpp
     LINK espalier_runtime Espalier::runtime)
