@@ -98,6 +98,18 @@ private:
     std::vector<Trial> trials_;
 };
 
+/// In the wide shape, a tile of more pixels spills registers, and in a work-group narrower than a
+/// wave the slices would diverge.
+bool is_worth_trying(const DeviceInfo& device, const Tunable& layer, const ConvSchedule& schedule) {
+    constexpr std::int64_t most_wide_pixels = 8;
+    const Tile tile = schedule.tile.value_or(Tile{});
+    if (!can_run(device, schedule) || tile.rows >= 2 * layer.shape.outputs) return false;
+    if (!schedule.work_group) return true;
+    const auto [pixels, slices] = *schedule.work_group;
+    return tile.vectors <= most_wide_pixels && pixels * slices <= device.max_work_group &&
+           (layer.routine == Routine::depthwise || pixels >= wave_for(device, layer.shape));
+}
+
 /// Layers with the same text here are likely to want the same schedule.
 std::string kind_of(const Tunable& layer) {
     const ConvShape& shape = layer.shape;
@@ -127,14 +139,14 @@ std::vector<ConvSchedule> neighbours_of(const DeviceInfo& device, const Tunable&
     // the programs come first. The pairs keep the work-items or the work-group as many as they are.
     constexpr std::array<std::array<int, 4>, 16> moves{{{0, 0, 0, 1},
                                                         {0, 0, 0, -1},
-                                                        {-1, 0, 0, 0},
-                                                        {0, -1, 0, 0},
-                                                        {1, 0, 0, 0},
-                                                        {0, 1, 0, 0},
                                                         {0, 0, 1, 0},
                                                         {0, 0, -1, 0},
                                                         {0, 0, 1, -1},
                                                         {0, 0, -1, 1},
+                                                        {-1, 0, 0, 0},
+                                                        {0, -1, 0, 0},
+                                                        {1, 0, 0, 0},
+                                                        {0, 1, 0, 0},
                                                         {1, -1, 0, 0},
                                                         {-1, 1, 0, 0},
                                                         {0, 1, -1, 1},
@@ -155,10 +167,7 @@ std::vector<ConvSchedule> neighbours_of(const DeviceInfo& device, const Tunable&
             {from.kernel, Tile{from.tile->rows, from.tile->vectors + by}, from.work_group});
     }
     std::erase_if(all, [&](const ConvSchedule& next) {
-        const WorkGroup group = next.work_group.value_or(WorkGroup{});
-        return next == from || !can_run(device, next) ||
-               next.tile->rows >= 2 * layer.shape.outputs ||
-               group.pixels * group.slices > device.max_work_group;
+        return next == from || !is_worth_trying(device, layer, next);
     });
     return all;
 }

@@ -14,8 +14,8 @@ struct Habits {
     /// The largest dense tile, and the pixels of the largest sparse one.
     Tile dense;
     std::int64_t sparse_pixels;
-    /// Work-items along the pixels: those that run in step.
-    std::int64_t width;
+    /// The work-items that run in step.
+    std::int64_t wave;
     /// In a work-group that has no slices, and in one that has.
     std::int64_t members, most_members;
     /// So many work-items keep one compute unit busy.
@@ -24,7 +24,7 @@ struct Habits {
 
 /// In the order of `GpuFamily`.
 constexpr std::array<Habits, 6> all_habits{{{{16, 4}, 8, 32, 128, 256, 1024},
-                                            {{4, 4}, 4, 64, 64, 0, 512},
+                                            {{4, 4}, 4, 16, 64, 0, 512},
                                             {{8, 4}, 4, 64, 128, 256, 1024},
                                             {{4, 2}, 2, 32, 32, 0, 256},
                                             {{8, 2}, 4, 16, 16, 0, 1},
@@ -53,12 +53,16 @@ GpuFamily family_of(const DeviceInfo& device) {
     return device.type == DeviceType::cpu ? GpuFamily::lanes : GpuFamily::desktop;
 }
 
+std::int64_t wave_for(const DeviceInfo& device, const ConvShape& shape) {
+    return std::min(habits_of(device).wave, power_from(shape.planes.output_pixels()));
+}
+
 WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
                     const ConvSchedule& schedule) {
     const Habits& habits = habits_of(device);
     const bool dense = schedule.kernel == ConvKernel::dense;
     const std::int64_t pixels = shape.planes.output_pixels();
-    const std::int64_t width = std::min(habits.width, power_from(pixels));
+    const std::int64_t width = wave_for(device, shape);
     const std::int64_t shares =
         dense ? std::min(shape.inputs, shape.filter_size() / least_slice_entries)
               : shape.filter_size() / (4 * least_slice_entries);
@@ -87,9 +91,9 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
 
     WorkGroup group{width, 1};
     while (group.slices < most_slices && too_few(tile, group.slices)) group.slices *= 2;
-    // With no slices to fill it, a work-group grows along the pixels, while that wastes few.
-    while (group.pixels * group.slices < habits.members &&
-           15 * round_up(pixels, 2 * group.pixels * tile.vectors) <= 16 * places(tile))
+    // With no slices to fill it, a work-group grows along the pixels. A spare wave ends at once.
+    while (group.slices == 1 && group.pixels < habits.members &&
+           group.pixels * tile.vectors < pixels)
         group.pixels *= 2;
     return {tile, schedule.work_group.value_or(group)};
 }
@@ -111,7 +115,7 @@ WidePlan plan_strips(const DeviceInfo& device, const Planes& planes, std::int64_
 
 WorkGroup group_over_rows(const DeviceInfo& device, std::int64_t columns) {
     const Habits& habits = habits_of(device);
-    const std::int64_t width = std::min(habits.width, power_from(columns));
+    const std::int64_t width = std::min(habits.wave, power_from(columns));
     return {width, habits.members / width};
 }
 

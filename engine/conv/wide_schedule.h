@@ -17,6 +17,9 @@ struct WidePlan {
     WorkGroup group;
 };
 
+/// How many work-items run in step along the layer's pixels. A work-group has one or more waves.
+std::int64_t wave_for(const DeviceInfo& device, const ConvShape& shape);
+
 /// For `Routine::wide`.
 WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule);
 

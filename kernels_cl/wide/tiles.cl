@@ -1,8 +1,9 @@
 // Convolution, dense or sparse, with its ending, in the wide shape. One work-item makes TILE
-// pixels, WIDTH apart, of ROWS output channels. So neighbours read neighbouring pixels and the same
-// vector of weights, and all of a work-group goes through the same lists. If it is SLICED, each
-// slice takes a share of each list, and they add up their sums in a fixed order; only that uses
-// local memory. Grid: pixels, blocks of ROWS channels, groups.
+// pixels, WIDTH apart, of ROWS output channels. So the WIDTH work-items of a wave read neighbouring
+// pixels and the same vector of weights, and go through the same lists. A work-group's second axis
+// has its waves, so its size needs no compile. If it is SLICED, the waves of `slice_count` slices
+// have the same pixels. Each takes a share of each list, and they add up their sums in a fixed
+// order; only that uses local memory. Grid: pixels, blocks of ROWS channels, groups.
 // Defines: those of window.cl and numbers.cl; TILE; WIDTH; SLICED; SPARSE; FLAT and POINTWISE, as
 // in engine/tensor/planes.h; HALF_RUN, the most products that are added up in halves.
 
@@ -85,14 +86,18 @@ INLINE bool is_inside(Corner corner, Planes p, int down, int across) {
 
 __kernel void conv(const __global X* restrict x, const __global WEIGHT* restrict weights,
                    const __global int* restrict starts, const __global uint* restrict positions,
-                   __global Y* restrict y, int16 planes_words, int4 channels_words,
+                   __global Y* restrict y, int16 planes_words, int4 channels_words, int slice_count,
                    __local Sum* room, ENDING_PARAMETERS) {
     UNPACK(Planes, planes, int16);
     UNPACK(Channels, channels, int4);
     BEGIN_ENDING;
-    const int slice = SLICED ? get_local_id(1) : 0, slices = SLICED ? get_local_size(1) : 1;
-    const int first_pixel = (int)get_group_id(0) * (WIDTH * TILE) + (int)get_local_id(0);
+    const int slices = SLICED ? slice_count : 1;
+    const int slice = (int)get_local_id(1) % slices, wave = (int)get_local_id(1) / slices;
+    const int waves = (int)get_local_size(1) / slices;
+    const int wave_start = ((int)get_group_id(0) * waves + wave) * (WIDTH * TILE);
     const int pixels = output_pixels(planes);
+    if (!SLICED && wave_start >= pixels) return;
+    const int first_pixel = wave_start + (int)get_local_id(0);
     const int channel_size = input_pixels(planes);
     const int group = get_group_id(2);
     const int block = group * get_num_groups(1) + get_group_id(1);
@@ -144,7 +149,7 @@ __kernel void conv(const __global X* restrict x, const __global WEIGHT* restrict
         Sum each[ROWS];
         SPREAD(sums[t], each);
 #if SLICED
-        __local Sum* column = room + get_local_id(0);
+        __local Sum* column = room + (wave * ROWS * slices * WIDTH + (int)get_local_id(0));
         if (t > 0) barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (int r = 0; r < ROWS; ++r) column[(r * slices + slice) * WIDTH] = each[r];
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -36,11 +36,12 @@ Launch bind_tiles(Device& device, const ConvCall& call, const Defines& defines,
         return group.slices == 1 ? 1 : group.slices * group.pixels * tile.rows;
     };
     while (room() * float_bytes > device.info().local_bytes && group.slices > 1) group.slices /= 2;
+    const auto wave = [&] { return std::min(wave_for(device.info(), shape), group.pixels); };
     const auto all_defines = [&] {
         return Defines(defines)
             .set("ROWS", tile.rows)
             .set("TILE", tile.vectors)
-            .set("WIDTH", group.pixels)
+            .set("WIDTH", wave())
             .set("SLICED", group.slices > 1 ? 1 : 0)
             .set("SPARSE", call.weights.form.sparse ? 1 : 0)
             .set("FLAT", shape.planes.flat() ? 1 : 0)
@@ -51,14 +52,21 @@ Launch bind_tiles(Device& device, const ConvCall& call, const Defines& defines,
         tried = group;
         group = device.fit_work_group(tiles_cl, "conv", all_defines(), group);
     }
-    std::vector<Argument> arguments{
-        call.x, call.weights.values,           call.weights.starts,      call.weights.positions,
-        call.y, planes_argument(shape.planes), channels_argument(shape), LocalFloats{room()}};
+    std::vector<Argument> arguments{call.x,
+                                    call.weights.values,
+                                    call.weights.starts,
+                                    call.weights.positions,
+                                    call.y,
+                                    planes_argument(shape.planes),
+                                    channels_argument(shape),
+                                    group.slices,
+                                    LocalFloats{room()}};
     arguments.insert(arguments.end(), ending.begin(), ending.end());
+    const WorkGroup in_waves{wave(), group.pixels / wave() * group.slices};
     return device.bind(
         tiles_cl, "conv", all_defines(),
-        {divide_up(shape.planes.output_pixels(), tile.vectors),
-         divide_up(shape.outputs, tile.rows) * group.slices, shape.groups, false, group},
+        {divide_up(shape.planes.output_pixels(), group.pixels * tile.vectors) * wave(),
+         divide_up(shape.outputs, tile.rows) * in_waves.slices, shape.groups, false, in_waves},
         std::move(arguments));
 }
 

@@ -4,7 +4,9 @@ espalier_test(runtime
     LINK espalier_runtime)
 on_other_devices(runtime)
 espalier_test(schedules SOURCES schedules_test.cpp LINK espalier_runtime)
-set_tests_properties(schedules PROPERTIES LABELS full COST 200)
+# Otherwise PoCL compiles a kernel again for each size of work-group.
+set_tests_properties(schedules PROPERTIES
+    LABELS full COST 200 ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
 espalier_test(pack
     SOURCES c_api/c_api_test.cpp pack/pack_test.cpp
     LINK espalier_runtime Espalier::runtime)

@@ -1,8 +1,7 @@
-// Every tile and every work-group that the tuner can choose, against the reference. Each pair of
-// them is a compile, so one run gives each tile one work-group. `--gtest_repeat=66` has all pairs.
+// Every schedule that the tuner can choose, against the reference.
 #include "graph/builder.h"
 #include "graph/reference/halves.h"
-#include "runtime/session.h"
+#include "runtime/tuner.h"
 #include "tests/support/devices.h"
 #include "tests/support/expect.h"
 #include "tests/support/networks.h"
@@ -33,48 +32,44 @@ Graph layer_between_two(std::int64_t groups, Numbers numbers, Random& random) {
     return graph;
 }
 
+/// All that the tuner's steps lead to, from each kernel's default.
+std::vector<ConvSchedule> within_reach(const DeviceInfo& device, const Tunable& layer) {
+    std::vector<ConvSchedule> all;
+    for (const ConvKernel kernel : layer.kernels)
+        all.push_back(spelled_out(device, layer, {kernel}));
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        for (const ConvSchedule& next : neighbours_of(device, layer, all[i])) {
+            if (std::ranges::find(all, next) == all.end()) all.push_back(next);
+        }
+    }
+    return all;
+}
+
 class EverySchedule : public InBothShapes {
 protected:
-    /// They go to well past what `can_run` allows.
-    std::vector<ConvSchedule> tiles(bool depthwise) const {
-        std::vector<ConvSchedule> all;
-        for (const std::int64_t block : {0, 1, 4}) {
-            for (std::int64_t i = 0; i < 4096; ++i) {
-                const ConvSchedule schedule{sparse_kernel(block), Tile{i / 64, i % 64}};
-                if (can_run(device.info(), schedule) && (!depthwise || (block == 0 && i / 64 == 1)))
-                    all.push_back(schedule);
-            }
-        }
-        return all;
-    }
-
-    std::vector<std::optional<WorkGroup>> work_groups() const {
-        if (!device.wide()) return {std::nullopt};
-        std::vector<std::optional<WorkGroup>> all;
-        for (int i = 0; i < 256; ++i) {
-            const WorkGroup group{1 << i / 16, 1 << i % 16};
-            if (can_run(device.info(), {.work_group = group})) all.emplace_back(group);
-        }
-        return all;
-    }
-
     void expect_all_right(std::int64_t groups, Numbers numbers, double tolerance) {
-        static std::map<std::tuple<KernelShape, std::int64_t, Numbers>, std::size_t> repeats;
-        const std::size_t turn = repeats[{GetParam(), groups, numbers}]++;
         const Graph graph = layer_between_two(groups, numbers, random);
-        const Tensor x = noise(graph.inputs[0].shape, random);
-        const Tensor expected = run_reference(graph, {x})[0];
-        const std::vector with_tiles = tiles(groups > 1);
-        const std::vector shares = work_groups();
+        // They take turns, so that what the last schedule left cannot pass for this one's outputs.
+        Tensor x = noise(graph.inputs[0].shape, random);
+        Tensor other_x = noise(graph.inputs[0].shape, random);
+        Tensor expected = run_reference(graph, {x})[0];
+        Tensor other_expected = run_reference(graph, {other_x})[0];
         Session session(device, graph);
-        for (std::size_t i = 0; i < std::max(with_tiles.size(), shares.size()); ++i) {
-            ConvSchedule schedule = with_tiles[i % with_tiles.size()];
-            // 7 has no factor in common with the work-groups' number.
-            schedule.work_group = shares[(7 * i + turn) % shares.size()];
+        std::vector<ConvSchedule> all;
+        session.choose_schedules({x}, [&](const Tunable& layer) {
+            if (layer.layer == "layer") all = within_reach(device.info(), layer);
+            return ConvSchedule{layer.kernels[0]};
+        });
+        EXPECT_GT(all.size(), 50);
+        fmt::print("{} schedules\n", all.size());
+        for (const ConvSchedule& schedule : all) {
+            const Tile tile = schedule.tile.value_or(Tile{});
             const WorkGroup group = schedule.work_group.value_or(WorkGroup{});
             SCOPED_TRACE(fmt::format("{}, tile {}x{}, work-group {}x{}",
-                                     kernel_name(schedule.kernel), schedule.tile->rows,
-                                     schedule.tile->vectors, group.pixels, group.slices));
+                                     kernel_name(schedule.kernel), tile.rows, tile.vectors,
+                                     group.pixels, group.slices));
+            std::swap(x, other_x);
+            std::swap(expected, other_expected);
             session.choose_schedules({x}, [&](const Tunable& layer) {
                 return layer.layer == "layer" ? schedule : ConvSchedule{layer.kernels[0]};
             });
@@ -104,6 +99,8 @@ TEST_P(EverySchedule, InBytes) {
 TEST_P(EverySchedule, OfADepthwiseLayer) {
     if (!device.wide()) GTEST_SKIP() << "the vector shape has no choice there";
     expect_all_right(19, Numbers::floats, reference_tolerance);
+    expect_all_right(19, Numbers::halves, 3e-3);
+    expect_all_right(19, Numbers::bytes, 1e-6);
 }
 
 }  // namespace

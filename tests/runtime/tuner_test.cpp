@@ -31,7 +31,7 @@ protected:
                 return std::abs(std::log2(real(a) / real(b)));
             };
             const double ms = 1 + slope * (away(tile.rows, 2) + away(tile.vectors, 3) +
-                                           away(group.pixels, 8) + away(group.slices, 4));
+                                           away(group.pixels, 64) + away(group.slices, 4));
             ++bound;
             return Launch{
                 std::to_string(ms), [this, own] {
@@ -58,7 +58,7 @@ protected:
 
     Device& device = test_device(KernelShape::wide);
     Buffer y = device.allocate(2);
-    ConvSchedule best{ConvKernel::dense, Tile{2, 3}, WorkGroup{8, 4}};
+    ConvSchedule best{ConvKernel::dense, Tile{2, 3}, WorkGroup{64, 4}};
     int bound = 0;
 };
 
