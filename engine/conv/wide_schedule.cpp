@@ -27,7 +27,7 @@ constexpr std::array<Habits, 6> all_habits{{{{16, 4}, 8, 32, 128, 256, 1024},
                                             {{4, 4}, 4, 16, 64, 0, 512},
                                             {{8, 4}, 4, 64, 128, 256, 1024},
                                             {{4, 2}, 2, 32, 32, 0, 256},
-                                            {{8, 2}, 4, 16, 16, 0, 1},
+                                            {{8, 2}, 4, 16, 256, 0, 1},
                                             {{4, 4}, 4, 32, 32, 0, 1}}};
 
 /// A slice is worth its share of the adding up if it has this many entries.
@@ -92,9 +92,7 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
     WorkGroup group{width, 1};
     while (group.slices < most_slices && too_few(tile, group.slices)) group.slices *= 2;
     // With no slices to fill it, a work-group grows along the pixels. A spare wave ends at once.
-    while (group.slices == 1 && group.pixels < habits.members &&
-           group.pixels * tile.vectors < pixels)
-        group.pixels *= 2;
+    if (group.slices == 1 && width * tile.vectors < pixels) group.pixels = habits.members;
     return {tile, schedule.work_group.value_or(group)};
 }
 
@@ -115,7 +113,10 @@ WidePlan plan_strips(const DeviceInfo& device, const Planes& planes, std::int64_
 
 WorkGroup group_over_rows(const DeviceInfo& device, std::int64_t columns) {
     const Habits& habits = habits_of(device);
-    const std::int64_t width = std::min(habits.wave, power_from(columns));
+    // A CPU's lanes lie only along the first axis, and it runs less than a wave one by one.
+    const std::int64_t width = family_of(device) == GpuFamily::lanes && columns > 2
+                                   ? habits.wave
+                                   : std::min(habits.wave, power_from(columns));
     return {width, habits.members / width};
 }
 

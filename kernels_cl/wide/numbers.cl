@@ -13,13 +13,23 @@
 
 #if ROWS == 1
 #define IN_ROWS(name) name
-#define SPREAD(sums, to) (to)[0] = (sums)
-#define JOINED(from) (from)[0]
 #else
 #define IN_ROWS(name) PASTE(name, ROWS)
-#define SPREAD(sums, to) IN_ROWS(vstore)(sums, 0, to)
-#define JOINED(from) IN_ROWS(vload)(0, from)
 #endif
+
+// Between a vector and an array, by elements: with vload or vstore the array may stay in memory.
+#define SPREAD(sums, to) IN_ROWS(PUT)(sums, to)
+#define PUT(all, to) (to)[0] = (all)
+#define PUT2(all, to) (PUT((all).x, to), PUT((all).y, (to) + 1))
+#define PUT4(all, to) (PUT2((all).lo, to), PUT2((all).hi, (to) + 2))
+#define PUT8(all, to) (PUT4((all).lo, to), PUT4((all).hi, (to) + 4))
+#define PUT16(all, to) (PUT8((all).lo, to), PUT8((all).hi, (to) + 8))
+#define JOINED(from) (Sums)(IN_ROWS(GET)(from))
+#define GET(from) (from)[0]
+#define GET2(from) GET(from), GET((from) + 1)
+#define GET4(from) GET2(from), GET2((from) + 2)
+#define GET8(from) GET4(from), GET4((from) + 4)
+#define GET16(from) GET8(from), GET8((from) + 8)
 
 #if NUMBERS != BYTES
 
@@ -53,9 +63,14 @@ typedef IN_ROWS(float) Sums;
 
 #define ENDING_PARAMETERS const __global float *scales, EPILOGUE_PARAMETERS
 #define BEGIN_ENDING
-#define END(sums, channel, pixel)                                                                 \
-    FINISH_WIDE((NUMBERS == FLOATS ? (sums)[0] : (sums)[0] * scales[channel]) + BIAS_OF(channel), \
-                channel, (channel)*pixels + (pixel))
+#define END(sums, channel, pixel) FINISH_WIDE((sums)[0], channel, (channel)*pixels + (pixel))
+
+// The values of `count` channels, with the last one's in any rows after them.
+INLINE Sums for_rows(const __global float* values, int count) {
+    float each[ROWS];
+    UNROLL for (int r = 0; r < ROWS; ++r) each[r] = values[min(r, count - 1)];
+    return JOINED(each);
+}
 
 #else
 
@@ -127,7 +142,7 @@ INLINE void end_bytes(const int* sums, int channel, int pixel, int pixels, __glo
     }
 #if ROUNDS
     const int at = channel / 4 * pixels + pixel;
-    const float4 all = vload4(0, values);
+    const float4 all = (float4)(GET4(values));
     uint word =
         ADDS ? added(nearest_levels(all, ending.own), other[at], ending) : word_of(all, ending.own);
     if (LOOKS_UP) word = looked_up(word, table);

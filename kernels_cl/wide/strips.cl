@@ -2,7 +2,8 @@
 // below one another, which share the rows that they read. Neighbours read neighbouring columns.
 // Grid: columns, and the strips of all planes.
 // Defines: those of window.cl and elements.cl; STRIP, which is 1 unless the taps are unrolled and
-// undilated; KIND, as one of the names below.
+// undilated; KIND, as one of the names below; IN_PAIRS, if floats are loaded two at a time from
+// even columns, and then SKEW, which is 1 if the windows begin at odd ones.
 
 #include "kernels_cl/tensor/window.cl"
 #include "kernels_cl/wide/elements.cl"
@@ -48,6 +49,12 @@ __kernel void strips(const __global X* restrict x, const __global float* restric
     const int channel = plane / p.count;
     if (column >= p.out_width || channel >= channels) return;
     const int top = first_row * STRIDE_Y - p.pad_top, left = column * STRIDE_X - p.pad_left;
+#if IN_PAIRS
+    const __global float2* pairs =
+        (const __global float2*)x +
+        ((plane * p.in_height + top) * (p.in_width / 2) + column - (p.pad_left + 1) / 2);
+    float2 pair;
+#endif
     x += (plane * p.in_height + top) * p.in_width + left;
     if (KIND == DEPTHWISE) weights += channel * TAPS;
 
@@ -56,9 +63,19 @@ __kernel void strips(const __global X* restrict x, const __global float* restric
     UNROLL_TAPS for (int row = 0; row < (STRIP - 1) * STRIDE_Y + KERNEL_Y; ++row) {
         const int in_rows = within(top + row * DILATION_Y, p.in_height);
         UNROLL_TAPS for (int across = 0; across < KERNEL_X; ++across) {
-            const Value seen = in_rows & within(left + across * DILATION_X, p.in_width)
-                                   ? READ_X(x, row * DILATION_Y * p.in_width + across * DILATION_X)
-                                   : NOTHING;
+#if IN_PAIRS
+            const int odd = (across + SKEW) % 2;
+            if (across == 0 || !odd) {
+                pair = in_rows & within(left + across, p.in_width)
+                           ? pairs[row * DILATION_Y * (p.in_width / 2) + (across + SKEW) / 2]
+                           : (float2)NOTHING;
+            }
+            const Value seen = odd ? pair.y : pair.x;
+#else
+            const int at = row * DILATION_Y * p.in_width + across * DILATION_X;
+            const Value seen =
+                in_rows & within(left + across * DILATION_X, p.in_width) ? READ_X(x, at) : NOTHING;
+#endif
             FOR_STRIP(t) {
                 const int down = row - t * STRIDE_Y;
                 if (down >= 0 && down < KERNEL_Y)

@@ -16,6 +16,10 @@ Launch bind_strips(Device& device, const ConvCall& call, std::string_view kind) 
     Defines defines = wide_defines(planes, call.x, call.y, call.epilogue.residual)
                           .set("STRIP", tile.vectors)
                           .set("KIND", kind);
+    // Neighbours then load what lies side by side, and no pair straddles the edge of a row.
+    if (call.x.element == Element::float32 && planes.x.stride == 2 && planes.x.dilation == 1 &&
+        planes.x.input % 2 == 0)
+        defines.set("IN_PAIRS", 1).set("SKEW", planes.x.pad_begin % 2);
     defines.flush_denormals = kind != "MAXIMUM";
     const std::int64_t strips =
         call.shape.groups * planes.count * divide_up(planes.y.output, tile.vectors);

@@ -144,6 +144,11 @@ __kernel void conv(const __global X* restrict x, const __global WEIGHT* restrict
     const int first_output = get_group_id(1) * ROWS;
     const int outputs = min(ROWS, channels.outputs - first_output);
     const int first_channel = group * channels.outputs + first_output;
+#if NUMBERS != BYTES
+    // They are loaded here, since under a test of the pixel each work-item would load its own.
+    if (NUMBERS != FLOATS) FOR_TILE(t) sums[t] *= for_rows(scales + first_channel, outputs);
+    if (bias && slice == 0) FOR_TILE(t) sums[t] += for_rows(bias + first_channel, outputs);
+#endif
     FOR_TILE(t) {
         const int pixel = first_pixel + t * WIDTH;
         Sum each[ROWS];

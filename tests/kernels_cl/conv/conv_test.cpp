@@ -124,6 +124,24 @@ TEST_P(Convolution, DenseMatchesTheReferenceOnAwkwardShapes) {
     }
 }
 
+TEST_P(Convolution, ADepthwiseLayerWithAStrideOfTwoIsRightAtEveryEdge) {
+    if (!device.wide()) GTEST_SKIP() << "only the wide shape loads it in pairs";
+    for (const std::int64_t pad : {0, 1, 2, 3}) {
+        for (const std::int64_t width : {4, 37, 38}) {
+            const Case test{{uniform_window(2, 3, 2, pad), 3}, {2, 3, 9, width}, 3};
+            SCOPED_TRACE(fmt::format("{}, padded by {}", test.label(), pad));
+            const Tensor x = noise(test.input, random);
+            const Tensor w = noise(test.weight(), random);
+            const Tensor expected = run_reference(test.conv, {&x, &w});
+            const GuardedActivation input(device, x);
+            const GuardedConstant weights(device, w);
+            const Guarded y(device, expected.shape);
+            dense(test.shape(), input, weights, {}, y).enqueue();
+            EXPECT_TRUE(close_to(y.activation(), expected));
+        }
+    }
+}
+
 TEST_P(Convolution, ADspFetchesItsBands) {
     if (device.wide()) GTEST_SKIP() << "a DSP has the vector shape";
     DeviceInfo info = device.info();
