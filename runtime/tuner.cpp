@@ -12,9 +12,13 @@
 #include "engine/conv/wide_schedule.h"
 #include "engine/fastest.h"
 #include "graph/reference/halves.h"
+#include "runtime/timing.h"
 
 namespace espalier {
 namespace {
+
+/// The default stays unless another is so many times as fast.
+constexpr double clear_gain = 1.03;
 
 /// What a launch makes, as floats. The buffer is spoiled first, so that what it skips shows.
 Tensor outputs_of(Engine& engine, const Launch& launch, const Buffer& y) {
@@ -80,7 +84,7 @@ public:
                 break;
             launches.push_back(layer_.bind(schedules.emplace_back(trial.schedule)));
         }
-        return schedules[clear_winner(timer_(launches, 9), 1.03)];
+        return schedules[clear_winner(timer_(launches, 9), clear_gain)];
     }
 
 private:
@@ -184,6 +188,13 @@ ConvSchedule search_schedules(Engine& engine, const LaunchTimer& timer, const Tu
     return search.winner();
 }
 
+void keep_clear_gains(LayerSchedules& changes, const std::vector<LayerTime>& usual,
+                      const std::vector<LayerTime>& changed) {
+    for (std::size_t i = 0; i < usual.size(); ++i) {
+        if (changed.at(i).ms * clear_gain >= usual[i].ms) changes.erase(usual[i].name);
+    }
+}
+
 Tuning tune(Engine& engine, const Graph& graph, const std::vector<std::vector<Tensor>>& inputs,
             double seconds, bool skip_zeros, const Notify& notify) {
     const Stopwatch spent;
@@ -199,14 +210,29 @@ Tuning tune(Engine& engine, const Graph& graph, const std::vector<std::vector<Te
             if (layer.zeros) ms_left += layer_ms[layer.name] = layer.ms + 1e-6;
         }
         std::map<std::string, ConvSchedule> winners;
+        LayerSchedules changes;
         session.choose_schedules(input, [&](const Tunable& layer) {
             notify(fmt::format("tuning at {}: {}", format_shape(input[0].shape), layer.layer));
             const double share = layer_ms[layer.layer] / ms_left;
             ms_left -= layer_ms[layer.layer];
             const auto like = winners.find(kind_of(layer));
-            return winners[kind_of(layer)] = search_schedules(
-                       engine, timer, layer, share * (end - spent.seconds()), tolerance,
-                       like == winners.end() ? std::nullopt : std::optional(like->second));
+            const ConvSchedule best = search_schedules(
+                engine, timer, layer, share * (end - spent.seconds()), tolerance,
+                like == winners.end() ? std::nullopt : std::optional(like->second));
+            if (best != ConvSchedule{layer.kernels[0]}) changes[layer.layer] = best;
+            return winners[kind_of(layer)] = best;
+        });
+        if (changes.empty()) continue;
+
+        // By itself a layer finds everything in the caches, and its least time may be luck.
+        Session usual(engine, graph, {skip_zeros});
+        usual.run(input);
+        session.run(input);
+        const std::vector times = median_layer_times({&usual, &session});
+        keep_clear_gains(changes, times[0], times[1]);
+        session.choose_schedules(input, [&](const Tunable& layer) {
+            const auto found = changes.find(layer.layer);
+            return found == changes.end() ? ConvSchedule{layer.kernels[0]} : found->second;
         });
     }
     return session.tuning();

@@ -25,7 +25,15 @@ ConvSchedule search_schedules(Engine& engine, const LaunchTimer& timer, const Tu
                               double seconds, double tolerance,
                               const std::optional<ConvSchedule>& hint = {});
 
+/// By the layer's name.
+using LayerSchedules = std::map<std::string, ConvSchedule>;
+
+/// Drops each change unless its layer is clearly faster in the one profile than in the other.
+void keep_clear_gains(LayerSchedules& changes, const std::vector<LayerTime>& usual,
+                      const std::vector<LayerTime>& changed);
+
 /// For each set of `inputs`. The seconds are shared among the layers by the time that each takes.
+/// The winners then meet the defaults in the whole network, which is briefly held twice for that.
 /// Every layer's kernels are compared with their default tiles, however few the seconds are.
 Tuning tune(Engine& engine, const Graph& graph, const std::vector<std::vector<Tensor>>& inputs,
             double seconds = default_tuning_seconds, bool skip_zeros = true,

@@ -84,6 +84,14 @@ TEST_F(Tuner, TriesOnlyTheDefaultsWithNoTime) {
     EXPECT_EQ(bound, 2);
 }
 
+TEST_F(Tuner, DropsAWinnerThatIsNotClearlyFasterInTheNetwork) {
+    LayerSchedules changes{{"faster", best}, {"level", best}, {"slower", best}};
+    keep_clear_gains(
+        changes, {{"faster", "", 1}, {"pool", "", 1}, {"level", "", 1}, {"slower", "", 1}},
+        {{"faster", "", 0.9}, {"pool", "", 0.5}, {"level", "", 0.98}, {"slower", "", 1.3}});
+    EXPECT_EQ(changes, (LayerSchedules{{"faster", best}}));
+}
+
 class Schedules : public InBothShapes {
 protected:
     /// Each layer gets the end of a random walk through what the tuner may try.
