@@ -2,7 +2,7 @@
 
     scripts/bench wide speed FOLDER             against the last release, and after tuning
     scripts/bench wide halves FOLDER LABELLED   a trained ResNet-18 in halves and in floats
-    scripts/bench wide schedules FOLDER         the test of every tile and work-group
+    scripts/bench wide schedules FOLDER         the test of every schedule
 
 FOLDER keeps Intel's runtime and the release's build. docs/reference/refit.md says what LABELLED
 holds. With --write, the table goes into docs/internals/gpus.md.
@@ -29,7 +29,7 @@ from bench.racing import PROGRAM, ROOT, espalier, median_ratio, race
 
 RELEASE = "e331c3f"
 INTEL = ["intel-opencl-rt==2026.2.1", "intel-cmplr-lib-rt==2026.2.1", "tbb", "tcmlib", "umf"]
-ROUNDS, TUNE_SECONDS = 3, 30
+ROUNDS, TUNE_SECONDS = 7, 30
 
 
 def use_intel(folder: Path) -> None:
@@ -81,16 +81,16 @@ def speed_row(name: str, folder: Path, release: Path) -> list[str]:
         return float(shape["p50_ms"])
 
     ms = race({key: partial(timed, key) for key in programs}, ROUNDS)
-    least = {
-        key: np.min([[layer["ms"] for layer in each] for each in layers[key]], axis=0)
+    plain, tuned = (
+        np.array([[layer["ms"] for layer in each] for each in layers[key]])
         for key in ("plain", "tuned")
-    }
-    changed = [layer["tuned"] for layer in layers["tuned"][0]]
+    )
+    ratios = np.median(tuned / plain, axis=0)
     return [
         name,
         *(f"{median(each):.1f}" for each in ms.values()),
         f"**{median_ratio(ms['release'], ms['plain']):.1f}×**",
-        f"{(least['tuned'] / least['plain'])[changed].max():.2f}",
+        f"{ratios[[layer['tuned'] for layer in layers['tuned'][0]]].max():.2f}",
     ]
 
 
@@ -122,6 +122,16 @@ def halves(folder: Path, labelled: Path) -> str:
     return table(["ResNet-18", "top-1", "the floats' decisions kept"], rows)
 
 
+def schedules(folder: Path) -> None:
+    subprocess.run(["cmake", "--build", ROOT / "build", "-t", "schedules_test"], check=True)
+    use_intel(folder)
+    test = ROOT / "build/bin/schedules_test"
+    subprocess.run([test, "--gtest_filter=*/wide"], check=True)
+    # Work-groups of one never run the runtime's version in lanes, which is slow to compile.
+    no_lanes = os.environ | {"CL_CONFIG_CPU_VECTORIZER_MODE": "1"}
+    subprocess.run([test, "--gtest_filter=*/vector"], env=no_lanes, check=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -136,10 +146,8 @@ def main() -> None:
         parser.error("halves needs LABELLED")
     folder.mkdir(parents=True, exist_ok=True)
     if arguments.step == "schedules":
-        subprocess.run(["cmake", "--build", ROOT / "build", "-t", "schedules_test"], check=True)
+        return schedules(folder)
     use_intel(folder)
-    if arguments.step == "schedules":
-        sys.exit(subprocess.call([ROOT / "build/bin/schedules_test", "--gtest_filter=*/wide"]))
     text = speed(folder) if arguments.step == "speed" else halves(folder, arguments.labelled)
     print(text)
     if arguments.write:

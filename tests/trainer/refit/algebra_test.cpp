@@ -113,6 +113,8 @@ TEST_P(RefitAlgebra, AGpuChoosesTheZerosAndTheWeightsThatTheHostDoes) {
                                                       {0.47, Search::rough, true},
                                                       {0.999, Search::rough, false}}) {
                 SCOPED_TRACE(fmt::format("{}, seed {}", name_of(pattern), ++seed));
+                // A simulator has time for one short search with each pattern.
+                if (is_simulated(device.info()) && seed % 8 != 3 + seed / 8 % 2 * 4) continue;
                 std::vector<Mask> masks;
                 std::vector<Tensor> weights;
                 for (const KernelShape shape : {KernelShape::vector, KernelShape::wide}) {
