@@ -11,9 +11,9 @@
 
 namespace espalier {
 
-enum class DataFormat { idx, npy, cifar, folder, masks, images, yolo, coco };
-inline constexpr Names<DataFormat, 8> data_format_names{
-    {"idx", "npy", "cifar", "folder", "masks", "images", "yolo", "coco"}};
+enum class DataFormat { idx, npy, cifar, folder, masks, images, yolo, coco, lmdb };
+inline constexpr Names<DataFormat, 9> data_format_names{
+    {"idx", "npy", "cifar", "folder", "masks", "images", "yolo", "coco", "lmdb"}};
 
 /// The share of each split's pixels that turn black or white.
 struct SaltAndPepper {
@@ -59,6 +59,10 @@ struct DataSettings {
     /// Pictures keep their proportions as they are resized, and are padded. Unset, the model
     /// decides.
     std::optional<bool> letterbox;
+    /// For `lmdb`, where `path` is one database: the test split's, and those of each split's masks.
+    std::optional<std::filesystem::path> test_path;
+    std::optional<std::filesystem::path> masks_path;
+    std::optional<std::filesystem::path> test_masks_path;
 
     bool operator==(const DataSettings&) const = default;
 };

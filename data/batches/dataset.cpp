@@ -155,6 +155,8 @@ auto loader_of(DataFormat format) {
             return load_yolo;
         case DataFormat::coco:
             return load_coco;
+        case DataFormat::lmdb:
+            return load_lmdb;
         default:
             return load_arrays;
     }
@@ -286,22 +288,30 @@ Shape Dataset::target_shape(std::int64_t batch) const {
 
 void Dataset::fill(std::span<const std::int64_t> indices, Batch& batch,
                    std::optional<Random> augmentation) const {
+    fill_part(indices, 0, indices.size(), batch, augmentation);
+}
+
+void Dataset::fill_part(std::span<const std::int64_t> indices, std::size_t first, std::size_t count,
+                        Batch& batch, std::optional<Random> augmentation) const {
     const Contents& data = *contents_;
     std::vector<View> views;
-    views.reserve(indices.size());
+    views.reserve(count);
     const auto sample = [&](std::int64_t index) { return drawn_.empty() ? index : drawn_[index]; };
-    for (const std::int64_t index : indices)
-        views.push_back(data.view(sample(index), augmentation));
+    // Each view takes its draws after those of the samples before it.
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+        View view = data.view(sample(indices[i]), augmentation);
+        if (i >= first && i < first + count) views.push_back(std::move(view));
+    }
 
     batch.inputs.resize(data.inputs.size());
     for (std::size_t i = 0; i < data.inputs.size(); ++i) {
         data.inputs[i].fill(views, batch.inputs[i]);
     }
-    for (std::size_t i = 0; i < indices.size() && data.noise_share > 0; ++i) {
+    for (std::size_t i = first; i < first + count && data.noise_share > 0; ++i) {
         const std::span<float> values = batch.inputs[0].values;
-        const std::size_t size = values.size() / indices.size();
+        const std::size_t size = values.size() / count;
         data.add_noise(
-            values.subspan(i * size, size),
+            values.subspan((i - first) * size, size),
             augmentation ? augmentation->branch(i) : data.noise_source.branch(sample(indices[i])));
     }
     if (data.target_kind == TargetKind::values) {

@@ -61,6 +61,11 @@ public:
     void fill(std::span<const std::int64_t> indices, Batch& batch,
               std::optional<Random> augmentation = std::nullopt) const;
 
+    /// Reads only `count` of those samples, from place `first` on. Each is as it would be among
+    /// all.
+    void fill_part(std::span<const std::int64_t> indices, std::size_t first, std::size_t count,
+                   Batch& batch, std::optional<Random> augmentation) const;
+
     /// What to call a sample: its file's path, or its array and row.
     std::string place(std::int64_t index) const;
 

@@ -73,7 +73,8 @@ Framing plan_framing(const Samples& samples, const DataSettings& settings,
     Framing framing{size_setting("resize", settings.resize, stored.size()),
                     size_setting("crop", settings.crop, stored.size()), settings.flip};
 
-    const bool can_letterbox = samples.image_files && settings.format != DataFormat::masks;
+    const bool can_letterbox =
+        samples.image_files && settings.format != DataFormat::masks && !settings.masks_path;
     if (settings.letterbox.value_or(false) && !can_letterbox) {
         throw InputError(
             "{}: data.letterbox is only for files of pictures that have no masks\n  remove it",

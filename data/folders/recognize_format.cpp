@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/codecs/lmdb.h"
 #include "data/folders/array_files.h"
 #include "data/folders/box_splits.h"
 #include "data/folders/picture_files.h"
@@ -48,6 +49,7 @@ std::optional<DataFormat> format_of_arrays(const Listing& listing) {
 }  // namespace
 
 DataFormat recognize_format(const fs::path& path) {
+    if (is_lmdb(path)) return DataFormat::lmdb;
     if (is_file(path)) {
         const Listing alone{{path}};
         if (has_file(alone, {".npz"})) return DataFormat::npy;

@@ -132,18 +132,6 @@ InputError no_mask_folder(const fs::path& root, const fs::path& split) {
         in_root || picture_folders_in(split).images ? "masks" : "images");
 }
 
-void check_mask_sizes(const Column& masks, const Column& images) {
-    for (std::int64_t i = 0; i < masks.size(); ++i) {
-        const Shape mask = without_first(masks.shape(i));
-        const Shape image = without_first(images.shape(i));
-        if (mask == image) continue;
-        const bool turned = mask == Shape{image[1], image[0]};
-        throw InputError("{}: is {}, and its image {} is {}\n  save it at the image's size{}",
-                         masks.place(i), format_shape(mask), images.place(i), format_shape(image),
-                         turned ? ", and turned as the image's EXIF orientation turns it" : "");
-    }
-}
-
 void add_masks(Samples& samples, const std::vector<std::string>& images,
                const fs::path& image_folder, const fs::path& mask_folder,
                const DataSettings& settings, const ModelClasses& model) {
@@ -173,11 +161,27 @@ void add_masks(Samples& samples, const std::vector<std::string>& images,
 
 }  // namespace
 
-Samples picture_samples(const fs::path& folder, std::vector<std::string> files,
-                        const DataRequest& request) {
-    const std::int64_t channels = at_place(folder.string(), [&] {
+void check_mask_sizes(const Column& masks, const Column& images) {
+    for (std::int64_t i = 0; i < masks.size(); ++i) {
+        const Shape mask = without_first(masks.shape(i));
+        const Shape image = without_first(images.shape(i));
+        if (mask == image) continue;
+        const bool turned = mask == Shape{image[1], image[0]};
+        throw InputError("{}: is {}, and its image {} is {}\n  save it at the image's size{}",
+                         masks.place(i), format_shape(mask), images.place(i), format_shape(image),
+                         turned ? ", and turned as the image's EXIF orientation turns it" : "");
+    }
+}
+
+std::int64_t picture_channels(const std::string& source, const DataRequest& request) {
+    return at_place(source, [&] {
         return request.inputs.empty() ? 3 : image_layout_of(request.inputs[0]).sample[0];
     });
+}
+
+Samples picture_samples(const fs::path& folder, std::vector<std::string> files,
+                        const DataRequest& request) {
+    const std::int64_t channels = picture_channels(folder.string(), request);
     return {{picture_column(folder.string(), std::move(files), channels)}, true};
 }
 

@@ -73,14 +73,21 @@ std::shared_ptr<const Column> picture_column(std::string folder, std::vector<std
 std::shared_ptr<const Column> mask_column(std::string folder, std::vector<std::string> files,
                                           const MaskValue& value_of);
 
-/// For idx, npy and cifar; for folder; and for masks and images. All throw InputError.
+/// For idx, npy and cifar; for folder; for masks and images; and for lmdb. All throw InputError.
 Samples load_arrays(const DataSettings& settings, const DataRequest& request);
 Samples load_classes(const DataSettings& settings, const DataRequest& request);
 Samples load_pictures(const DataSettings& settings, const DataRequest& request);
+Samples load_lmdb(const DataSettings& settings, const DataRequest& request);
 
 /// For pictures with boxes. Both throw InputError.
 Samples load_yolo(const DataSettings& settings, const DataRequest& request);
 Samples load_coco(const DataSettings& settings, const DataRequest& request);
+
+/// Those that the model takes. Throws InputError, at `source`.
+std::int64_t picture_channels(const std::string& source, const DataRequest& request);
+
+/// Throws InputError unless each mask has its image's size.
+void check_mask_sizes(const Column& masks, const Column& images);
 
 /// `files` as the first input, with the channels that the model takes. Throws InputError.
 Samples picture_samples(const std::filesystem::path& folder, std::vector<std::string> files,

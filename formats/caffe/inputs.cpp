@@ -115,6 +115,14 @@ Field data_settings(const Layer& source) {
     return source.settings.section("data_param");
 }
 
+Databases databases_of(const Layer& source) {
+    const Field data = data_settings(source);
+    if (data.text("backend") != "LMDB") return {};
+    if (source.type == "Data") return {data.text("source")};
+    if (source.type != "ImageLabelData") return {};
+    return {data.text("image_list_path"), data.text("label_list_path")};
+}
+
 Shape resized_to(const Layer& source) {
     const Field data = data_settings(source);
     const Field resize = source.settings.section("transform_param").section("resize_param");

@@ -11,6 +11,15 @@ namespace espalier::caffe_format {
 /// A data layer's section that holds `batch_size`, whatever its type calls it; or an empty one.
 Field data_settings(const Layer& source);
 
+/// The LMDB databases that a data layer names, as it spells them.
+struct Databases {
+    /// Empty if it reads none.
+    std::string pictures;
+    std::string masks;
+};
+
+Databases databases_of(const Layer& source);
+
 /// The height and width that a data layer resizes its images to; empty if it does not.
 Shape resized_to(const Layer& source);
 

@@ -92,7 +92,7 @@ void check_limits(const Layer& layer) {
     if (std::ranges::count(layer.tops, "") > 0) throw layer.error("a top has no name");
 }
 
-Network included_layers(const std::filesystem::path& path, const Field& net) {
+Network included_layers(const std::filesystem::path& path, const Field& net, bool tests = false) {
     std::vector<Layer> layers;
     if (net.has("input")) layers.push_back(input_layer(net));
     if (net.has("layer") && net.has("layers"))
@@ -109,7 +109,7 @@ Network included_layers(const std::filesystem::path& path, const Field& net) {
     std::ranges::for_each(layers, check_limits);
 
     const Field given = net.section("state");
-    const bool trains = std::ranges::any_of(layers, &Layer::is_loss);
+    const bool trains = !tests && std::ranges::any_of(layers, &Layer::is_loss);
     const State state{phase_of(given, trains ? "TRAIN" : "TEST"), given.integer("level", 0),
                       given.texts("stage")};
     if (state.stages.size() > max_connections)
@@ -243,6 +243,15 @@ Network read_network(const std::filesystem::path& path) {
     network.ignored = unknown_fields(net);
     name_values(network.layers);
     return network;
+}
+
+std::vector<Layer> test_sources(const std::filesystem::path& path) {
+    const Field file = read_prototxt(path);
+    const Field* inner = inline_network(file);
+    std::vector<Layer> layers =
+        included_layers(path, inner != nullptr ? *inner : file, true).layers;
+    std::erase_if(layers, [](const Layer& layer) { return !layer.is_source(); });
+    return layers;
 }
 
 std::vector<std::string> output_tensors(const Network& network,

@@ -51,6 +51,9 @@ const Field* inline_network(const Field& solver);
 /// a network that has a loss is read in the TRAIN phase, and any other in TEST.
 Network read_network(const std::filesystem::path& path);
 
+/// The data layers of a network in its TEST phase, whatever its other layers need.
+std::vector<Layer> test_sources(const std::filesystem::path& path);
+
 /// The tensors that `names` mean, each a blob or else a layer. With no names: the predictions that
 /// the losses read, or where there is no loss, the blobs that nothing reads.
 std::vector<std::string> output_tensors(const Network& network,

@@ -50,6 +50,15 @@ void data_keys(Fields& fields, DataSettings& data) {
     Normalization& normalization = data.normalization;
     fields.required("format", data.format, data_format());
     fields.required("path", data.path, file_path());
+    fields.only_if(data.format == DataFormat::lmdb, "format: lmdb", [&] {
+        fields.optional("test_path", data.test_path, file_path());
+        fields.optional("masks_path", data.masks_path, file_path());
+        fields.optional("test_masks_path", data.test_masks_path, file_path());
+    });
+    fields.check(data.test_masks_path.has_value() == (data.test_path && data.masks_path),
+                 data.test_masks_path ? "test_masks_path" : "test_path",
+                 "test_masks_path goes with both test_path and masks_path\n"
+                 "  give all three, or only one of those two");
     fields.optional("scale", normalization.scale, number(positive));
     fields.optional("channels", normalization.channels, one_of(channel_order_names));
     fields.optional("mean", normalization.mean, list_of(number(any_value), 1));

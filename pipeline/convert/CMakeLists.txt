@@ -1,3 +1,3 @@
 espalier_library(convert
-    SOURCES config_text.cpp convert.cpp network_keys.cpp solver_keys.cpp
+    SOURCES config_text.cpp convert.cpp network_keys.cpp paths.cpp solver_keys.cpp
     PRIVATE espalier_caffe espalier_config espalier_data)

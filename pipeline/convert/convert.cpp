@@ -33,16 +33,6 @@ fs::path find_network(const Field& solver, const fs::path& path, std::vector<std
     throw InputError("{}: {}\n  name the network's .prototxt with --net", path.string(), fault);
 }
 
-/// Only folders are resolved, so that a link to a file keeps its name.
-std::string path_from(const fs::path& config, const fs::path& file) {
-    std::error_code unresolved;
-    const fs::path folder = fs::relative(fs::absolute(file).parent_path(),
-                                         fs::absolute(config).parent_path(), unresolved);
-    const std::string path =
-        (unresolved ? fs::absolute(file) : (folder / file.filename()).lexically_normal()).string();
-    return yaml_string(path.starts_with('~') ? "./" + path : path);
-}
-
 void write_model(const SolverFiles& request, const NetworkKeys& keys) {
     ConfigText& config = keys.config;
     config.key("from", path_from(request.config, keys.network.path));
@@ -114,7 +104,7 @@ Conversion convert_solver(const SolverFiles& request) {
     config.blank_line();
     solver.write_seed();
     start_section(config, "data");
-    keys.write_data();
+    keys.write_data(find_databases(file, network, keys.source(), request.config));
     start_section(config, "model");
     write_model(request, keys);
     solver.write_keep_zeros();
@@ -139,9 +129,13 @@ Conversion convert_solver(const SolverFiles& request) {
     if (!solver.prunes())
         notes.emplace_back("the stage does not prune: that needs sparse_mode and sparsity_target");
     if (!lost.empty()) notes.push_back(fmt::format("not carried over: {}", fmt::join(lost, ", ")));
-    notes.push_back(fmt::format("fill in each PLACEHOLDER in {}, such as data.path{}",
-                                request.config.string(),
-                                request.weights ? "" : " and model.weights"));
+    std::vector<std::string_view> unknown;
+    if (config.text().find(data_placeholder) != std::string::npos)
+        unknown.emplace_back("data.path");
+    if (!request.weights) unknown.emplace_back("model.weights");
+    notes.push_back(fmt::format("fill in each PLACEHOLDER in {}{}{}", request.config.string(),
+                                unknown.empty() ? ", if it has any" : ", such as ",
+                                fmt::join(unknown, " and ")));
     return {config.text(), notes};
 }
 

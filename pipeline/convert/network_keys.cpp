@@ -79,6 +79,16 @@ std::string_view layout_of(DataFormat format) {
     return format == DataFormat::images ? "images, with no labels" : "a folder of images a class";
 }
 
+void write_databases(const DatabasePaths& databases, ConfigText& config) {
+    config.key("format", data_format_names.of(DataFormat::lmdb));
+    config.key("path", databases.pictures, "the data layer's");
+    if (!databases.masks.empty()) config.key("masks_path", databases.masks);
+    if (databases.test_pictures.empty())
+        return config.comment("With no test_path, a tenth of those samples are the test split.");
+    config.key("test_path", databases.test_pictures, "the test network's");
+    if (!databases.test_masks.empty()) config.key("test_masks_path", databases.test_masks);
+}
+
 std::string lost_transforms(const Field& transform) {
     static const std::set<std::string> carried{
         "scale",  "mean_value", "mean_file",    "mirror",      "crop_size",
@@ -153,13 +163,24 @@ TrainedPart choose_trained_part(const Network& network) {
                                : fmt::format("{} has no equivalent.", losses[0]->type)};
 }
 
-void NetworkKeys::write_data() const {
+const Layer& NetworkKeys::source() const {
+    return maker_of(network, translation.model.graph.inputs[0].name);
+}
+
+void NetworkKeys::write_data(const DatabasePaths& databases) const {
     const Graph& graph = translation.model.graph;
-    const Layer& source = maker_of(network, graph.inputs[0].name);
+    const Layer& source = this->source();
     const Field transform = source.settings.section("transform_param");
     const DataFormat format = fitting_format(graph, part.loss);
-    config.key("format", data_format_names.of(format), layout_of(format));
-    config.key("path", "PATH/TO/DATA", "PLACEHOLDER: your data; LMDB is not read");
+    if (format != DataFormat::npy && !databases.pictures.empty()) {
+        write_databases(databases, config);
+    } else {
+        config.key("format", data_format_names.of(format), layout_of(format));
+        config.key("path", data_placeholder, "PLACEHOLDER: your data");
+        if (const std::string named = databases_of(source).pictures;
+            !named.empty() && format != DataFormat::npy)
+            config.comment(fmt::format("{} was not found. To read it, set format to lmdb.", named));
+    }
 
     const Normalization convention = normalization_from_metadata(graph.metadata).value();
     config.key("scale", "1", "Caffe's pixels are 0 to 255");
@@ -195,8 +216,7 @@ void NetworkKeys::write_data() const {
 }
 
 void NetworkKeys::write_batch_and_loss() const {
-    const Layer& source = maker_of(network, translation.model.graph.inputs[0].name);
-    if (const std::int64_t batch = data_settings(source).integer("batch_size", 0); batch > 0) {
+    if (const std::int64_t batch = data_settings(source()).integer("batch_size", 0); batch > 0) {
         config.key("batch", std::to_string(batch), "batch_size, of one GPU");
     } else {
         config.key("batch", std::to_string(placeholder_batch),

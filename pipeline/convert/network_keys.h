@@ -3,9 +3,12 @@
 
 #include "formats/caffe/translation.h"
 #include "pipeline/convert/config_text.h"
+#include "pipeline/convert/paths.h"
 #include "trainer/settings.h"
 
 namespace espalier {
+
+inline constexpr std::string_view data_placeholder = "PATH/TO/DATA";
 
 /// The part of a network that is to be trained, and how.
 struct TrainedPart {
@@ -26,7 +29,10 @@ struct NetworkKeys {
     const TrainedPart& part;
     ConfigText& config;
 
-    void write_data() const;
+    /// The data layer that feeds the first input.
+    const caffe_format::Layer& source() const;
+
+    void write_data(const DatabasePaths& databases) const;
     void write_batch_and_loss() const;
     void write_freeze() const;
     void write_multipliers() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/codecs/lmdb.h"
 #include "data/folders/recognize_format.h"
 #include "data/layout.h"
 #include "pipeline/config/text.h"
@@ -92,8 +93,10 @@ Config recognized_config(const ModelFile& model, const DataHints& data, std::str
                          const std::vector<std::string>& overrides, Observer& observer) {
     if (model.inputs.size() > 1)
         throw InputError("only a model with one input can be given another --shape here");
-    std::string text = fmt::format("data: {{format: images, path: {}}}\n{}model:\n  from: {}\n",
-                                   quote(data.path), sections, quote(model.path.string()));
+    std::string text =
+        fmt::format("data: {{format: {}, path: {}}}\n{}model:\n  from: {}\n",
+                    is_lmdb(data.path) ? "lmdb" : "images",  // For the keys that --set may give.
+                    quote(data.path), sections, quote(model.path.string()));
     if (model.weights) text += fmt::format("  weights: {}\n", quote(model.weights->string()));
     if (!model.inputs.empty())
         text += fmt::format("  input: [{}]\n", fmt::join(without_first(model.inputs[0]), ", "));

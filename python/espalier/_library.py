@@ -5,8 +5,9 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent
 # cmake/Install.cmake has the same for the .deb.
 NEEDED = (
-    "libclblast1 libfmt9 libjpeg62-turbo libonnx1 libopenblas0-serial libpng16-16 libprotobuf32 "
-    "libstb0 libtiff6 libutf8proc2 libwebpdemux2 libyaml-cpp0.7 libzip4 pocl-opencl-icd"
+    "libclblast1 libfmt9 libjpeg62-turbo liblmdb0 libonnx1 libopenblas0-serial libpng16-16 "
+    "libprotobuf32 libstb0 libtiff6 libutf8proc2 libwebpdemux2 libyaml-cpp0.7 libzip4 "
+    "pocl-opencl-icd"
 )
 
 try:
