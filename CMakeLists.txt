@@ -6,6 +6,7 @@ string(COMPARE NOTEQUAL ${PROJECT_SOURCE_DIR} ${CMAKE_SOURCE_DIR} inside_another
 option(ESPALIER_RUNTIME_ONLY "Build only what runs on a board" ${inside_another_project})
 set(ESPALIER_RUNNERS "" CACHE STRING "Runners to cross-compile: any of aarch64;armhf")
 option(ESPALIER_TESTS "Build the tests and benchmarks" ON)
+option(ESPALIER_MPI "Let the program share its work under mpirun" ON)
 option(ESPALIER_PYTHON_MODULE "Build the Python package's module; Python_EXECUTABLE needs nanobind" OFF)
 set(ESPALIER_GOOGLETEST "" CACHE PATH "GoogleTest's sources, to cross-compile the kernels' tests")
 option(ESPALIER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -13,9 +13,11 @@ ROOT = Path(__file__).parent.parent
 PROGRAM = str(ROOT / "build/bin/espalier")
 
 
-def espalier(*arguments: object, may_fail: bool = False) -> dict[str, Any]:
+def espalier(
+    *arguments: object, may_fail: bool = False, launcher: Sequence[str] = ()
+) -> dict[str, Any]:
     """With `may_fail`, a failed check is a result like any other."""
-    command = [PROGRAM, *map(str, arguments), "--json"]
+    command = [*launcher, PROGRAM, *map(str, arguments), "--json"]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode not in ((0, 1) if may_fail else (0,)):
         raise SystemExit(result.stderr)

@@ -6,4 +6,4 @@ add_executable(espalier
     text/boards.cpp text/configs.cpp text/console.cpp text/models.cpp text/printable.cpp
     text/speed.cpp text/table.cpp)
 espalier_join(espalier)
-target_link_libraries(espalier PRIVATE espalier_pipeline CLI11::CLI11)
+target_link_libraries(espalier PRIVATE espalier_launch espalier_pipeline CLI11::CLI11)

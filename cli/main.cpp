@@ -10,6 +10,8 @@
 #include "cli/progress.h"
 #include "cli/text/console.h"
 #include "runtime/open_engine.h"
+#include "trainer/ranks/calls.h"
+#include "trainer/ranks/mpi.h"
 
 namespace espalier {
 namespace {
@@ -38,16 +40,32 @@ std::optional<Failure> run_command_line(int argc, const char* const* argv) try {
         add(line);
     Progress progress;
     return line.run(argc, argv, progress);
+} catch (const LoneFailure& lone) {
+    world().others_wait = false;
+    return lone.failure;
 } catch (const std::exception&) {
     return current_failure();
+}
+
+/// Says why, and parts from any other ranks. Those that are still at work would wait for ever.
+int end_with(std::optional<Failure> failure, bool json) {
+    Ranks& ranks = world();
+    if (failure && !ranks.leads()) failure->message = ranks.name() + ": " + failure->message;
+    const int status = failure ? fail(*failure, json) : 0;
+    if (ranks.others_wait) {
+        call_all(ranks, Call::done);
+    } else if (failure && ranks.several()) {
+        end_all_ranks(failure->status);
+    }
+    leave_ranks();
+    return status;
 }
 
 int exit_status_of(int argc, const char* const* argv) {
     // Known before parsing, so that a mistake in the other flags is reported as JSON too.
     const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
     explain_compiler_crashes(json ? crash_json : nullptr);
-    const std::optional<Failure> failure = run_command_line(argc, argv);
-    return failure ? fail(*failure, json) : 0;
+    return end_with(run_command_line(argc, argv), json);
 }
 
 }  // namespace

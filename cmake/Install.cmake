@@ -59,9 +59,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # dpkg-shlibdeps cannot read the ARM files, so the libraries are listed; a test compares the two.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.36), libgcc-s1, libstdc++6 (>= 12), libclblast1, libfmt9, \
-libjpeg62-turbo, libonnx1, libopenblas0-serial, libpng16-16, libprotobuf32, libstb0, libtiff6, libutf8proc2, libwebp7, \
+libjpeg62-turbo, liblmdb0, libonnx1, libopenblas0-serial, libopenmpi3, libpng16-16, libprotobuf32, libstb0, libtiff6, libutf8proc2, libwebp7, \
 libwebpdemux2, libyaml-cpp0.7, libzip4, zlib1g, \
 ocl-icd-libopencl1 | libopencl1, pocl-opencl-icd | opencl-icd, openssh-client")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "qemu-user, libc6-arm64-cross, libc6-armhf-cross")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin, qemu-user, libc6-arm64-cross, libc6-armhf-cross")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "dataset-fashion-mnist")
 include(CPack)

@@ -2,7 +2,8 @@ add_subdirectory(config)
 add_subdirectory(convert)
 
 espalier_library(pipeline
-    SOURCES commands/boards.cpp commands/compress.cpp commands/convert.cpp commands/devices.cpp commands/eval.cpp
+    SOURCES commands/assist.cpp commands/boards.cpp commands/compress.cpp
+            commands/convert.cpp commands/devices.cpp commands/eval.cpp
             commands/export.cpp commands/infer.cpp commands/inspect.cpp commands/outcome.cpp
             commands/output_files.cpp commands/pack.cpp commands/request.cpp commands/run.cpp
             commands/selftest.cpp commands/sensitivity.cpp commands/time.cpp commands/tune.cpp
@@ -23,8 +24,8 @@ espalier_library(pipeline
             report/page/latency.cpp report/page/layers.cpp report/page/page.cpp
             report/page/search.cpp report/page/training.cpp
             run/accuracy_floor.cpp run/boards.cpp run/estimate.cpp run/execute.cpp
-            run/floor_text.cpp run/folder.cpp run/model_export.cpp run/plan.cpp run/run_budget.cpp
-            run/run_stages.cpp run/scores.cpp run/training_tuning.cpp
+            run/floor_text.cpp run/folder.cpp run/model_export.cpp run/other_ranks.cpp run/plan.cpp
+            run/run_budget.cpp run/run_stages.cpp run/scores.cpp run/training_tuning.cpp
             search/budget.cpp search/sensitivity.cpp search/trials.cpp
     PUBLIC espalier_boards espalier_caffe espalier_config espalier_convert espalier_export
            espalier_trainer

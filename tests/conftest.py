@@ -44,9 +44,9 @@ class Espalier:
     def __init__(self, folder):
         self.folder = folder
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, launcher=(), **options):
         return subprocess.Popen(
-            [PROGRAM, *map(str, arguments)],
+            [*launcher, PROGRAM, *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | (env or {}),
             stdout=subprocess.PIPE,

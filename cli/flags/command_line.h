@@ -5,6 +5,7 @@
 
 #include "cli/text/console.h"
 #include "cli/text/outcomes.h"
+#include "trainer/ranks/mpi.h"
 
 namespace espalier {
 
@@ -31,6 +32,13 @@ public:
                             Wording wording = text_of) {
         const auto request = std::make_shared<Request>();
         const auto action = [this, request, command, wording](CommandObserver& observer) {
+            if constexpr (requires { assist(*request, observer); }) {
+                if (launched_ranks() > 1) join_ranks();
+                if (!world().leads()) {
+                    assist(*request, observer);
+                    return std::optional<Failure>();
+                }
+            }
             const Outcome outcome = command(*request, observer);
             print_result(json_ ? json_of(outcome) : wording(outcome));
             if constexpr (requires { outcome.failure; }) {

@@ -2,7 +2,8 @@ find_package(CLBlast REQUIRED)
 find_package(OpenCL REQUIRED)
 
 espalier_library(train_kernels
-    SOURCES layers.cpp losses.cpp panel_products.cpp pools.cpp update.cpp wide_solver.cpp
+    SOURCES batch_norm.cpp layers.cpp losses.cpp panel_products.cpp pools.cpp update.cpp
+            wide_solver.cpp
             conv/conv.cpp conv/conv_weights.cpp conv/gemm.cpp conv/gemm_tuner.cpp
             conv/gradient_bands.cpp conv/listed_conv.cpp conv/phases.cpp conv/tuning.cpp
     PUBLIC espalier_kernels

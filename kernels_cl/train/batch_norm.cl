@@ -43,12 +43,13 @@ __kernel void piece_moments(const __global float* x, __global float2* pieces, in
     if (TEAM_RANK == 0) pieces[channel * PIECES + PIECE] = moments;
 }
 
+// `freedom` divides the squares for the stored variance, which is unbiased.
 __kernel void batch_norm(const __global float* x, const __global float* scales,
                          const __global float* biases, __global float* means,
                          __global float* variances, __global float* saved,
                          const __global float* residual, __global float* y,
                          const __global float2* pieces, int length, float epsilon, float momentum,
-                         int relu, int fixed) {
+                         float freedom, int relu, int fixed) {
     __local float room[MAX_TEAM];
     const int channel = get_group_id(0);
     const int first = channel * length + first_of(PIECE, length);
@@ -76,8 +77,7 @@ __kernel void batch_norm(const __global float* x, const __global float* scales,
     saved[2 * channel + 1] = inverse_deviation;
     if (fixed) return;
     means[channel] = momentum * means[channel] + (1.0f - momentum) * mean;
-    variances[channel] =
-        momentum * variances[channel] + (1.0f - momentum) * moments.y / (length - 1);
+    variances[channel] = momentum * variances[channel] + (1.0f - momentum) * moments.y / freedom;
 }
 
 // dy where the ReLU let the output through. Computing the output again is cheaper than reading it.

@@ -8,6 +8,17 @@
 
 namespace espalier {
 
+/// The samples of a batch that this device has, where other devices have the rest.
+struct BatchPart {
+    std::int64_t first = 0;
+    std::int64_t samples = 1;
+    std::int64_t batch = 1;
+    /// Makes each value its sum over the devices.
+    std::function<void(std::span<double>)> add_up;
+
+    bool is_whole() const { return samples == batch; }
+};
+
 /// One value a channel in each, but two in `saved`, which carries the batch's statistics from the
 /// forward pass to the backward one.
 struct BatchNormBuffers {
@@ -18,6 +29,9 @@ struct BatchNormBuffers {
     Buffer saved;
     /// The stored statistics are used, and stay as they are.
     bool fixed = false;
+    /// The statistics are those of the whole batch. Queueing a part then waits for the others, and
+    /// the gradients of the scale and the bias are shares, to be added up.
+    BatchPart part;
 };
 
 /// What the same kernel does after a batch norm: y = relu(normalised + residual).
@@ -64,7 +78,7 @@ Launch standardize_gradient(Device& device, Rows rows, float epsilon, const Buff
 
 /// What is dropped depends on the one integer in `seed` and on `layer`, so this is its own
 /// gradient. `y` may be `x`.
-Launch dropout(Device& device, std::int64_t size, float ratio, const Buffer& seed,
-               std::int64_t layer, const Buffer& x, const Buffer& y);
+Launch dropout(Device& device, const Shape& shape, float ratio, const Buffer& seed,
+               std::int64_t layer, const Buffer& x, const Buffer& y, const BatchPart& part = {});
 
 }  // namespace espalier

@@ -6,6 +6,7 @@
 #include "pipeline/config/text.h"
 #include "pipeline/model/run_files.h"
 #include "pipeline/report/run_json.h"
+#include "pipeline/run/other_ranks.h"
 
 namespace espalier {
 namespace {
@@ -38,6 +39,7 @@ std::string sections_of(const CompressRequest& request) {
 }  // namespace
 
 CompressOutcome compress_command(const CompressRequest& request, CommandObserver& observer) {
+    check_launch();
     SearchJob job{goal_of(request), request.out, request.resume, request.device};
     const ModelFile file = model_file(request.model);
     refuse_fillers(file);

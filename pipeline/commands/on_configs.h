@@ -147,4 +147,9 @@ struct ConvertOutcome {
 ConvertOutcome convert_command(const ConvertRequest& request, CommandObserver& observer);
 std::string json_of(const ConvertOutcome& outcome);
 
+/// What a rank other than the first does in place of the command.
+void assist(const RunRequest& request, CommandObserver& observer);
+void assist(const CompressRequest& request, CommandObserver& observer);
+void assist(const EvalRequest& request, CommandObserver& observer);
+
 }  // namespace espalier

@@ -9,6 +9,7 @@
 #include "pipeline/run/boards.h"
 #include "pipeline/run/execute.h"
 #include "pipeline/run/folder.h"
+#include "pipeline/run/other_ranks.h"
 
 namespace espalier {
 namespace {
@@ -42,6 +43,7 @@ RunOutcome real_run(RunPlan& plan, const RunRequest& request, CommandObserver& o
         plan.as_written(), request.resume);
     if (request.resume && request.out.empty() && !std::filesystem::exists(folder))
         warn("no run under runs/ has this config and these --set flags, so a new one starts");
+    share_plan(plan);
     std::unique_ptr<Engine> device;
     if (!plan.stages.empty()) {
         device = open_for_training(request.device, observer);
@@ -111,6 +113,7 @@ std::string dry_run_json(const DryRun& run) {
 }  // namespace
 
 RunOutcome run_command(const RunRequest& request, CommandObserver& observer) {
+    check_launch();
     check_excludes({"--dry-run", request.dry_run}, {{"--profile", request.profile}});
     const Purpose purpose = request.dry_run ? Purpose::forecast : Purpose::run;
     RunPlan plan =

@@ -10,6 +10,7 @@
 #include "pipeline/model/model_detector.h"
 #include "pipeline/report/score_text.h"
 #include "pipeline/run/boards.h"
+#include "pipeline/run/other_ranks.h"
 #include "pipeline/search/trials.h"
 #include "runtime/open_engine.h"
 
@@ -113,6 +114,7 @@ RunReport compress(Config config, const SearchJob& job, CommandObserver& observe
         fmt::format("samples: {} to fit on, {} to search on, and {} for the verdict, with {}labels",
                     format_count(plan.train->size()), format_count(plan.test->size()),
                     format_count(setting.test.size()), setting.has_labels() ? "" : "no "));
+    share_plan(plan);
     const std::unique_ptr<Device> device = open_for_training(job.device, observer);
     const std::unique_ptr<Engine> engine = open_engine({.device = job.device});
     check_board(setting, job.goal, *engine, observer);

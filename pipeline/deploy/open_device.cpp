@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "graph/reference/halves.h"
 #include "kernels_cl/opencl_engine.h"
 #include "runtime/open_engine.h"
+#include "trainer/ranks/cores.h"
+#include "trainer/ranks/ranks.h"
 
 namespace espalier {
 namespace {
@@ -30,10 +34,24 @@ std::unique_ptr<Engine> open_for_inference(const EngineChoice& choice, Observer&
     return announce(open_engine(choice), observer);
 }
 
+DeviceInfo device_for_rank(std::vector<DeviceInfo> devices, int local_rank) {
+    const DeviceInfo best = choose_device(devices);
+    // A second driver may offer the same hardware again.
+    std::erase_if(devices, [&](const DeviceInfo& other) {
+        return other.type != best.type || other.platform != best.platform;
+    });
+    return devices[local_rank % devices.size()];
+}
+
 std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& observer) {
-    return announce(
-        std::make_unique<OpenClEngine>(chosen_device({EngineKind::opencl, std::string(selector)})),
-        observer);
+    const Ranks& ranks = world();
+    const OnCores own(ranks.cores);  // A CPU's driver starts its threads now.
+    DeviceInfo device = chosen_device({EngineKind::opencl, std::string(selector)});
+    if (ranks.several()) {
+        if (selector.empty()) device = device_for_rank(list_devices(), ranks.local_rank);
+        observer.note(fmt::format("{} ranks share the work; this is the first", ranks.count));
+    }
+    return announce(std::make_unique<OpenClEngine>(device), observer);
 }
 
 std::shared_ptr<Engine> engine_to_time(const EngineChoice& choice, Engine* open) {

@@ -12,8 +12,11 @@ namespace espalier {
 
 /// `observer` is told which device that was. Both throw DeviceError.
 std::unique_ptr<Engine> open_for_inference(const EngineChoice& choice, Observer& observer);
-/// Only OpenCL trains.
+/// Only OpenCL trains. With no `selector`, each rank opens its `device_for_rank`.
 std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& observer);
+
+/// The ranks of a machine take its best kind of device in turn.
+DeviceInfo device_for_rank(std::vector<DeviceInfo> devices, int local_rank);
 
 /// The engine that times a board that is this machine. One that is `open` already serves if it is
 /// that, or if it is a GPU or an accelerator and the choice leaves all open.

@@ -101,6 +101,7 @@ std::string run_json(const RunReport& report) {
          {"failures", report.failures},
          {"warnings", report.warnings},
          {"folder", report.folder.string()},
+         {"ranks", report.ranks},
          {"stages", array_of(report.stages, stage_object)},
          {"export", exported},
          {"boards", array_of(report.boards, board_object)},

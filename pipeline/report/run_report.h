@@ -58,6 +58,8 @@ struct BudgetReport {
 
 struct RunReport {
     std::filesystem::path folder;
+    /// The processes that shared the work.
+    int ranks = 1;
     std::vector<StageReport> stages;
     std::vector<EpochRecord> tests;
     std::vector<LossPoint> losses;

@@ -151,7 +151,7 @@ RunReport execute_run(const RunPlan& plan, Engine* device, const std::filesystem
             : run_stages(plan, dynamic_cast<Device&>(*device), folder, how, observer);
     write_file(folder.metrics(), metrics_csv(plan.stages, state.history));
 
-    RunReport report{.folder = path, .model = folder.model()};
+    RunReport report{.folder = path, .ranks = world().count, .model = folder.model()};
     report_training(plan, state, report, observer);
     for (auto& [stage, profile] : profiles) report.stages[stage].profile = std::move(profile);
     const Graph dense = write_model(plan, device, state, report, observer);

@@ -64,17 +64,23 @@ bool holds_run_of(const fs::path& folder, const Config& config) {
     }
 }
 
+std::pair<std::string, std::string> first_differing_lines(const std::string& one,
+                                                          const std::string& other) {
+    std::istringstream left(one);
+    std::istringstream right(other);
+    std::pair<std::string, std::string> lines;
+    do {
+        lines = {};
+        std::getline(left >> std::ws, lines.first);
+        std::getline(right >> std::ws, lines.second);
+    } while (lines.first == lines.second && left);
+    return lines;
+}
+
 /// An earlier release wrote fewer keys, so the saved config is compared as this one would write it.
 std::string first_difference(const fs::path& saved, const Config& config) {
-    std::istringstream before(resolved_yaml(load_config(saved)));
-    std::istringstream now(resolved_yaml(config));
-    std::string old_line;
-    std::string new_line;
-
-    do {
-        std::getline(before >> std::ws, old_line = {});
-        std::getline(now >> std::ws, new_line = {});
-    } while (old_line == new_line && before);
+    const auto [old_line, new_line] =
+        first_differing_lines(resolved_yaml(load_config(saved)), resolved_yaml(config));
     return fmt::format("{} has `{}`, where this run has `{}`", saved.string(), old_line, new_line);
 }
 

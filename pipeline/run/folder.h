@@ -21,6 +21,10 @@ std::filesystem::path folder_under_runs(
 
 bool holds_run_of(const std::filesystem::path& folder, const Config& config);
 
+/// Of two configs' texts, without their indents.
+std::pair<std::string, std::string> first_differing_lines(const std::string& one,
+                                                          const std::string& other);
+
 /// For a message: the first line in which a `saved` config is not `config`.
 std::string first_difference(const std::filesystem::path& saved, const Config& config);
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "formats/onnx.h"
-#include "graph/layer_names.h"
 #include "graph/summary.h"
 #include "kernels_cl/device/device.h"
 #include "pipeline/report/score_text.h"
 #include "pipeline/run/model_export.h"
+#include "pipeline/run/other_ranks.h"
 #include "pipeline/run/run_budget.h"
 #include "trainer/loop/checkpoint_folder.h"
 #include "trainer/score/evaluate.h"
@@ -51,9 +51,7 @@ TrainingState starting_state(const RunPlan& plan, const RunFiles& folder, bool r
                 .start_fingerprint = weights_fingerprint(plan.graph),
                 .tuning = tuning};
     }
-    // A checkpoint may have its layers under their names in the user's file.
-    take_layer_names(saved->graph, plan.graph);
-    if (saved->unpruned) take_layer_names(*saved->unpruned, plan.graph);
+    take_plans_names(*saved, plan);
     if (saved->data_fingerprint != fingerprint || !belongs_to(plan, *saved)) {
         throw InputError(
             "{}: the {} has changed since these checkpoints were written\n  put it back, or start "
@@ -79,8 +77,12 @@ TrainingState run_stages(const RunPlan& plan, Device& device, const RunFiles& fo
                           ? "training with the kernels that `espalier tune` chose"
                           : "the run was tuned for another device, and goes on untuned");
     }
-    TrainingJob job{device,      *plan.train,      *plan.test,
-                    plan.stages, plan.config.seed, folder.checkpoints()};
+    TrainingJob job{device,           *plan.train,          *plan.test, plan.stages,
+                    plan.config.seed, folder.checkpoints(), world()};
+    job.call_others = [&, shared = false](const TrainingState& now) mutable {
+        if (!std::exchange(shared, true)) share_plan(plan);
+        call_to_stage(now, folder.path());
+    };
     job.task = plan.config.model->task;
     job.detector = plan.detector;
     job.keeps_unpruned = options.keeps_unpruned;

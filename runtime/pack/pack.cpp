@@ -282,6 +282,14 @@ Pack parse_pack(std::string_view bytes) {
     return pack;
 }
 
+std::string serialize_graph(const Graph& graph) {
+    return serialize_pack({graph});
+}
+
+Graph parse_graph(const std::string& bytes) {
+    return restore_graph(*stored::GetPack(bytes.data()));
+}
+
 Pack read_pack(const std::filesystem::path& path) {
     const std::string bytes = read_file(path);
     return at_place(path.string(), [&] { return parse_pack(bytes); });

@@ -35,4 +35,8 @@ Pack parse_pack(std::string_view bytes);
 /// The same, and an error names the file.
 Pack read_pack(const std::filesystem::path& path);
 
+/// A graph alone, on its way to another process of the same program. The bytes are no pack.
+std::string serialize_graph(const Graph& graph);
+Graph parse_graph(const std::string& bytes);
+
 }  // namespace espalier

@@ -37,7 +37,8 @@ def environment(tmp_path_factory):
     (tools / "ssh").write_text(ssh)
     (tools / "ssh").chmod(0o755)
     path = os.pathsep.join([str(tools), str(Path(sys.executable).parent), os.environ["PATH"]])
-    yield os.environ | {"PATH": path, "ESPALIER_SSH": str(tools / "ssh")}
+    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    yield os.environ | as_root | {"PATH": path, "ESPALIER_SSH": str(tools / "ssh")}
     board.close()
 
 

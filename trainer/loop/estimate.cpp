@@ -12,6 +12,7 @@
 #include "kernels_cl/train/conv/listed_conv.h"
 #include "runtime/session.h"
 #include "trainer/objective.h"
+#include "trainer/ranks/ranks.h"
 #include "trainer/score/batches.h"
 #include "trainer/step/learner.h"
 
@@ -139,7 +140,7 @@ double mean_cost(const Device& device, const StageStart& start,
 }  // namespace
 
 std::int64_t training_bytes(const DeviceInfo& device, const StageStart& start) {
-    const std::int64_t batch = start.stage.settings.batch;
+    const std::int64_t batch = world().part_of(start.stage.settings.batch).samples;
     try {
         return bytes_at(device, start, batch);
     } catch (const InputError& error) {
@@ -155,7 +156,7 @@ std::int64_t training_bytes(const DeviceInfo& device, const StageStart& start) {
         }
         if (fits == 0) throw;
         throw InputError("{}\n  a batch of {} would fit, and `accumulate` can make up the rest",
-                         error.what(), fits);
+                         error.what(), fits * world().count);
     }
 }
 
@@ -164,10 +165,11 @@ double training_seconds(const DeviceInfo& device, double peak_gflops, const Stag
     const Stage& stage = start.stage;
     const StageSettings& settings = stage.settings;
     OpenClEngine rehearsal(device, Rehearsal{});
-    Learner learner(rehearsal, start.graph, inputs_at_batch(start.graph, settings.batch), settings,
+    const std::int64_t own = world().part_of(settings.batch).samples;
+    Learner learner(rehearsal, start.graph, inputs_at_batch(start.graph, own), settings,
                     start.tuning);
     if (!start.masks.empty()) learner.bind(start.masks);
-    const std::map<std::string, ConvShape> convs = conv_shapes(start.graph, settings.batch);
+    const std::map<std::string, ConvShape> convs = conv_shapes(start.graph, own);
     std::map<Pass, double> seconds;
     for (const PassLaunch& each : learner.step_launches()) {
         const double cost = each.macs > 0 && convs.contains(each.layer)

@@ -53,13 +53,13 @@ public:
               const TrainingState& state, Random random)
         : graph_(state.graph),
           masks_(state.masks),
-          make_(job.train, stage, random),
+          make_(job.train, stage, random, job.ranks),
           accumulate_(settings.accumulate),
-          learner_(job.device, graph_, job.train.input_shapes(settings.batch), settings,
-                   state.tuning) {
+          learner_(job.device, graph_, job.own_shapes(settings), settings, state.tuning,
+                   job.ranks) {
         if (stage.pruning) prune_to(*stage.pruning, stage.pruning->settings.target, graph_, masks_);
         if (settings.has_teacher())
-            teacher_.emplace(job.device, *state.unpruned, job.train, settings);
+            teacher_.emplace(job.device, *state.unpruned, job.train, settings, job.ranks);
     }
 
     /// Infinite if training diverges.

@@ -21,8 +21,10 @@ const Graph& begin_refit(const RefitJob& job, const PruningPlan& plan, TrainingS
         may_reorder ? order_for_pattern(job, plan, state.graph, masks) : std::nullopt;
     if (order) reorder_bundles(*order, begun.source, masks);
     begun.shares = choose_shares(job, plan, begun.source, masks);
-    const BundleWorths worths =
+    for (LayerTarget& share : begun.shares) job.ranks.follow_value(share.target);
+    BundleWorths worths =
         plan.removes_filters() ? survey_bundles(job, plan, begun.source, masks) : BundleWorths{};
+    job.ranks.follow(worths);
 
     if (order && state.unpruned) {
         Masks none;
@@ -39,6 +41,7 @@ const Graph& begin_refit(const RefitJob& job, const PruningPlan& plan, TrainingS
 
 Refitter::Refitter(const RefitJob& job, const PruningPlan& plan, TrainingState& state)
     : settings_(job.settings),
+      ranks_(job.ranks),
       plan_(plan),
       state_(state),
       fitter_(job, plan,
@@ -69,6 +72,11 @@ double Refitter::refit_next() {
         if (prunes || plan_.removes_filters() || settings_.uses(Ingredient::dense_layers))
             adopt(fit, turn, state_.graph, settings_);
         if (prunes) state_.masks[layer.weight] = fit.mask();
+        // Every rank has solved the layer, and unlike devices round differently.
+        if (prunes) ranks_.follow(state_.masks[layer.weight]);
+        for (const std::string& name : {layer.weight, turn.offset}) {
+            if (!name.empty()) ranks_.follow(state_.graph.constants.at(name).values);
+        }
         return error;
     });
 }

@@ -18,6 +18,7 @@ public:
 
 private:
     const RefitSettings& settings_;
+    Ranks& ranks_;
     const PruningPlan& plan_;
     TrainingState& state_;
     Fitter fitter_;

@@ -16,9 +16,11 @@
 #include "sparsity/pruning/filters.h"
 #include "trainer/loop/batch_maker.h"
 #include "trainer/loop/checkpoint_folder.h"
-#include "trainer/loop/find_rate.h"
 #include "trainer/loop/refitter.h"
+#include "trainer/loop/stage_start.h"
+#include "trainer/ranks/calls.h"
 #include "trainer/score/evaluate.h"
+#include "trainer/score/shared_runs.h"
 #include "trainer/step/learner.h"
 #include "trainer/step/optimizer.h"
 #include "trainer/step/teacher.h"
@@ -37,67 +39,6 @@ bool due(std::int64_t iteration, std::int64_t every) {
     return every > 0 && iteration % every == 0;
 }
 
-void keep_unpruned_if_needed(const TrainingJob& job, const Stage& stage, TrainingState& state) {
-    const auto needs_it = [](const Stage& any) { return any.settings.needs_unpruned(); };
-    const bool from_now = stage.pruning || stage.settings.has_teacher() || stage.settings.quantizes;
-    if (!state.unpruned &&
-        (job.test.target_kind() == TargetKind::none ||
-         (from_now && (job.keeps_unpruned || std::ranges::any_of(job.stages, needs_it)))))
-        state.unpruned = state.graph;
-}
-
-/// Where filters have been removed, the teacher's tensors have other channels.
-void keep_comparable_inner(const Dataset& data, const TrainingState& state,
-                           StageSettings& settings) {
-    if (settings.inner.empty()) return;
-    const Shapes own = infer_shapes(state.graph, data.input_shapes(1));
-    const Shapes taught = infer_shapes(*state.unpruned, data.input_shapes(1));
-    std::erase_if(settings.inner, [&](const std::string& name) {
-        return !own.contains(name) || !taught.contains(name) || own.at(name) != taught.at(name);
-    });
-}
-
-void make_int8(const TrainingJob& job, TrainingState& state) {
-    Graph int8 = job.quantize(state.graph);
-    Masks masks;
-    for (const Node& node : int8.nodes) {
-        const auto before = std::ranges::find(state.graph.nodes, node.name, &Node::name);
-        if (has_weights(node) && before != state.graph.nodes.end() && has_weights(*before) &&
-            state.masks.contains(weight_name(*before)))
-            masks[weight_name(node)] = state.masks.at(weight_name(*before));
-    }
-    state.masks = std::move(masks);
-    state.before_int8 = std::exchange(state.graph, std::move(int8));
-}
-
-/// With all settled that depends on the weights, or on the filters that earlier stages removed.
-Stage current_stage(const TrainingJob& job, TrainingState& state, Random random,
-                    Observer& observer) {
-    Stage stage = job.stages[state.results.size()];
-    StageSettings& settings = stage.settings;
-    keep_unpruned_if_needed(job, stage, state);
-    try {
-        if (settings.quantizes && !state.before_int8) make_int8(job, state);
-        keep_comparable_inner(job.train, state, settings);
-        if (settings.has_budget() && !state.chosen_targets)
-            state.chosen_targets = job.choose_targets(state);
-        if (stage.pruning)
-            stage.pruning = plan_stage_pruning(stage, state.graph, state.chosen_targets);
-        if (settings.optimizer.finds_rate && !state.progress.rate) {
-            state.progress.rate = find_rate(job, stage, state, random, observer);
-            observer.note(
-                fmt::format("{}: lr auto chose {:.2g}", settings.name, state.progress.rate->lr));
-        }
-    } catch (const Interrupted&) {
-        throw Interrupted("interrupted between two stages, and saved");
-    }
-    if (const auto& rate = state.progress.rate) {
-        settings.optimizer.lr = rate->lr;
-        settings.rate_scales = rate->scales;
-    }
-    return stage;
-}
-
 /// Runs the current stage of `state` to its end. While it trains, the weights in `state.graph` are
 /// stale until `fetch_weights`. Tests and checkpoints, which copy the weights several times, take
 /// the memory of the resting learner's activations.
@@ -108,19 +49,21 @@ public:
           state_(state),
           progress_(state.progress),
           observer_(observer),
+          ranks_(job.ranks),
+          joint_(ranks_, observer),
           index_(std::ssize(state.results)),
           random_(Random(job.seed).branch(index_)),
-          stage_(current_stage(job, state, random_, observer)) {
+          stage_(current_stage(job, state, random_, joint_)) {
         const StageSettings& settings = stage_.settings;
         if (settings.trains()) {
-            learner_.emplace(job.device, state.graph, job.train.input_shapes(settings.batch),
-                             settings, state.tuning);
+            learner_.emplace(job.device, state.graph, job.own_shapes(settings), settings,
+                             state.tuning, ranks_);
             learner_->start(state.graph, state.masks, std::exchange(progress_.moments, {}));
             if (settings.has_teacher())
-                teacher_.emplace(job.device, *state.unpruned, job.train, settings);
+                teacher_.emplace(job.device, *state.unpruned, job.train, settings, ranks_);
             batches_.emplace(progress_.iteration * settings.accumulate,
                              stage_.iterations * settings.accumulate,
-                             BatchMaker(job.train, stage_, random_));
+                             BatchMaker(job.train, stage_, random_, ranks_));
         }
         sparsity_ = measure_sparsity();
     }
@@ -148,12 +91,12 @@ public:
             const bool tested = last || test_due();
             if (tested) test_latest();
             if (last) break;
-            const bool stop = observer_.stop_requested();
+            const bool stop = joint_.stop_requested();
             const bool scheduled = settings.checkpoint_every > 0
                                        ? due(progress_.iteration, settings.checkpoint_every)
                                        : tested;
             if (stop || scheduled ||
-                since_checkpoint_.seconds() >= job_.seconds_between_checkpoints)
+                ranks_.any(since_checkpoint_.seconds() >= job_.seconds_between_checkpoints))
                 save_midway();
             if (stop) interrupt();
         }
@@ -225,10 +168,10 @@ private:
         double error = 0;
         try {
             if (!refitter_) {
-                make_folder(job_.checkpoints);
+                if (ranks_.leads()) make_folder(job_.checkpoints);
                 samples_.emplace(job_.train, stage_.sampling, random_);
                 refitter_.emplace(RefitJob{job_.device, *stage_.settings.refit, *samples_,
-                                           job_.checkpoints, observer_},
+                                           job_.checkpoints, joint_, ranks_},
                                   *stage_.pruning, state_);
             }
             error = refitter_->refit_next();
@@ -255,7 +198,12 @@ private:
     /// denormal, and slow.
     StepProfile profile() {
         Batch batch;
-        BatchMaker(job_.train, stage_, random_)(0, batch);
+        BatchMaker(job_.train, stage_, random_, ranks_)(0, batch);
+        if (ranks_.several()) {  // The others have left the stage.
+            learner_.emplace(job_.device, state_.graph, job_.own_shapes(stage_.settings),
+                             stage_.settings, state_.tuning);
+            learner_->start(state_.graph, state_.masks);
+        }
         learner_->anneal(stage_.iterations - 1, stage_.iterations);
         present(batch, 0);
         job_.device.wait();
@@ -279,6 +227,8 @@ private:
         job_.device.wait();
         progress_.seconds += last_update.seconds();
         learner_->parameters().read(state_.graph);
+        // Unlike devices round differently, and every rank must prune the same weights.
+        for (auto& [name, constant] : state_.graph.constants) ranks_.follow(constant.values);
         if (!all_finite(state_.graph)) diverged("the weights are");
     }
 
@@ -299,10 +249,12 @@ private:
         sparsity_ = measure_sparsity();
         const bool follows = state_.unpruned && scores_agreement(job_.stages, job_.test);
         // A test is never stopped, since the checkpoint that a stop leaves must hold its record.
-        const Scores scores =
-            assess(job_.device, state_.graph, job_.test,
-                   {follows ? &*state_.unpruned : nullptr, job_.task, true, job_.detector})
-                .scores;
+        Scores scores;
+        lead_or_serve_runs(ranks_, job_.device, [&] {
+            scores = assess(job_.device, state_.graph, job_.test,
+                            {follows ? &*state_.unpruned : nullptr, job_.task, true, job_.detector})
+                         .scores;
+        });
         state_.history.push_back({index_,
                                   divide_up(progress_.iteration, stage_.iterations_per_epoch),
                                   progress_.iteration, loss, last_rate(), scores, sparsity_});
@@ -323,6 +275,8 @@ private:
 
     void save_midway() {
         fetch_weights();
+        since_checkpoint_ = {};
+        if (!ranks_.leads()) return;
         if (learner_) {
             learner_->rest();
             progress_.moments = learner_->parameters().read_moments();
@@ -334,6 +288,7 @@ private:
     }
 
     void finish_stage() {
+        if (!ranks_.leads()) return;
         StageResult result{state_.history.back().scores, sparsity_, images_per_second()};
         if (stage_.pruning) {
             PruningOutcome outcome =
@@ -354,6 +309,8 @@ private:
     TrainingState& state_;
     StageProgress& progress_;
     TrainingObserver& observer_;
+    Ranks& ranks_;
+    JointObserver joint_;
     std::int64_t index_;
     Random random_;
     const Stage stage_;
@@ -374,9 +331,17 @@ bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test) {
     return test.target_kind() == TargetKind::none || std::ranges::any_of(stages, matches);
 }
 
-void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer) {
+void take_part(const TrainingJob& job, TrainingState& state, TrainingObserver& observer) {
     if (state.tuning.is_for(job.device.info())) set_gemm_parameters(job.device, state.tuning.gemm);
-    while (state.results.size() < job.stages.size()) StageRun(job, state, observer).run();
+    StageRun(job, state, observer).run();
+}
+
+void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer) {
+    while (state.results.size() < job.stages.size()) {
+        prepare_state(job, state);
+        if (job.ranks.several()) job.call_others(state);
+        work_together(job.ranks, [&] { take_part(job, state, observer); });
+    }
 }
 
 }  // namespace espalier

@@ -8,6 +8,7 @@
 #include "trainer/detector/detector.h"
 #include "trainer/loop/stage_plan.h"
 #include "trainer/loop/state.h"
+#include "trainer/ranks/ranks.h"
 #include "trainer/step/step_profile.h"
 
 namespace espalier {
@@ -41,6 +42,8 @@ struct TrainingJob {
     const std::vector<Stage>& stages;
     std::uint64_t seed;
     std::filesystem::path checkpoints;
+    /// Only the first of them saves checkpoints, and needs the functions below.
+    Ranks& ranks = alone;
     double seconds_between_checkpoints = 60;
     /// As in `Followed`.
     std::optional<Task> task;
@@ -53,6 +56,13 @@ struct TrainingJob {
     std::function<Graph(const Graph&)> quantize;
     /// If set, it is given the profile of each stage that trains, by index, as the stage ends.
     std::function<void(std::int64_t, StepProfile)> take_profile;
+    /// Has every other rank `take_part` in the stage that the state is in.
+    std::function<void(const TrainingState&)> call_others;
+
+    /// Of this rank's part of a batch.
+    std::vector<Shape> own_shapes(const StageSettings& settings) const {
+        return train.input_shapes(ranks.part_of(settings.batch).samples);
+    }
 };
 
 /// Whether each test compares the model with its unpruned self.
@@ -62,5 +72,9 @@ bool scores_agreement(const std::vector<Stage>& stages, const Dataset& test);
 /// where it was stopped on the way. Throws CheckFailure if training diverges, and Interrupted,
 /// after a checkpoint, if the observer asks to stop.
 void train(const TrainingJob& job, TrainingState& state, TrainingObserver& observer);
+
+/// What a rank other than the first does in one stage. It throws as `train` does, at the same
+/// point.
+void take_part(const TrainingJob& job, TrainingState& state, TrainingObserver& observer);
 
 }  // namespace espalier

@@ -138,7 +138,8 @@ std::optional<Reordering> order_for_pattern(const RefitJob& job, const PruningPl
     }
 
     Reordering order{trace_channels(graph)};
-    const std::vector<double> strengths = strengths_of(job, plan, graph, order.channels);
+    std::vector<double> strengths = strengths_of(job, plan, graph, order.channels);
+    job.ranks.follow(strengths);
     order.sources.resize(strengths.size());
     std::iota(order.sources.begin(), order.sources.end(), 0);
     for (const BundleList& places : interchangeable_bundles(order.channels)) {
@@ -148,7 +149,7 @@ std::optional<Reordering> order_for_pattern(const RefitJob& job, const PruningPl
         if (pattern.kind == Pattern::n_of_m) sorted = dealt(sorted, pattern.run);
         for (std::size_t i = 0; i < places.size(); ++i) order.sources[places[i]] = sorted[i];
     }
-    if (!keeps_outputs(job, order, graph)) return std::nullopt;
+    if (job.ranks.any(!keeps_outputs(job, order, graph))) return std::nullopt;
     return order;
 }
 

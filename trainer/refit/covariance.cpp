@@ -34,7 +34,41 @@ void take_means(Stack& products, double count, const std::vector<double>& left,
     }
 }
 
+/// `means` become those of all the ranks. Returns how far this rank's were from them.
+std::vector<double> pool_means(std::vector<double>& means, double share, Ranks& ranks) {
+    std::vector<double> away = means;
+    for (double& mean : means) mean *= share;
+    ranks.add_up(means);
+    for (std::size_t i = 0; i < away.size(); ++i) away[i] -= means[i];
+    return away;
+}
+
+void pool_products(Stack& products, double share, const std::vector<double>& left_away,
+                   const std::vector<double>& right_away, Ranks& ranks) {
+    for (std::int64_t i = 0; i < products.count * products.rows; ++i) {
+        float* row = products.row(0, i);
+        const double* across = &right_away[i / products.rows * products.columns];
+        for (std::int64_t j = 0; j < products.columns; ++j)
+            row[j] = static_cast<float>(share * (row[j] + left_away[i] * across[j]));
+    }
+    ranks.add_up(products.values);
+}
+
 }  // namespace
+
+void pool(Covariance& own, Ranks& ranks) {
+    const double patches = ranks.sum(static_cast<double>(own.patches));
+    const double share = static_cast<double>(own.patches) / patches;
+    own.patches = static_cast<std::int64_t>(patches);
+    const std::vector<double> inputs_away = pool_means(own.input_means, share, ranks);
+    const std::vector<double> outputs_away = pool_means(own.output_means, share, ranks);
+    pool_products(own.inputs, share, inputs_away, inputs_away, ranks);
+    mirror_lower_half(own.inputs);  // MPI may add up the two halves in different orders.
+    pool_products(own.cross, share, outputs_away, inputs_away, ranks);
+    for (std::size_t i = 0; i < own.variances.size(); ++i)
+        own.variances[i] = share * (own.variances[i] + outputs_away[i] * outputs_away[i]);
+    ranks.add_up(own.variances);
+}
 
 CovarianceSums::CovarianceSums(Device& device, std::int64_t groups, std::int64_t filters,
                                std::int64_t filter_size, bool centred)
@@ -105,6 +139,16 @@ void CovarianceSums::multiply_chunk() {
 
 Covariance CovarianceSums::finish() {
     if (waiting_ > 0) multiply_chunk();
+    if (sent_ == 0) {
+        const Panels& x = x_.panels;
+        const std::vector<double>& zeros = y_.totals;
+        return {0,
+                Stack(x.count, x.columns, x.columns),
+                Stack(x.count, y_.panels.columns, x.columns),
+                zeros,
+                x_.totals,
+                zeros};
+    }
     const auto count = static_cast<double>(sent_);
     for (Side* side : {&x_, &y_}) {
         for (double& total : side->totals) total = centred_ ? total / count : 0;

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "trainer/ranks/ranks.h"
 #include "trainer/refit/stack.h"
 
 namespace espalier {
@@ -21,6 +22,9 @@ struct Covariance {
     std::vector<double> output_means;
 };
 
+/// Each rank's becomes that of all their patches.
+void pool(Covariance& own, Ranks& ranks);
+
 class CovarianceSums {
 public:
     /// `filters` are those of one group.
@@ -30,7 +34,7 @@ public:
     /// Each has the values of one group after another.
     void add(std::span<const float> patch, std::span<const float> sums);
 
-    /// After at least one patch.
+    /// With no patches it is all zeros.
     Covariance finish();
 
 private:

@@ -44,6 +44,21 @@ void shrink_towards_mean(std::vector<std::vector<float>>& places) {
     }
 }
 
+/// For each sample of a batch, one position from each equal stretch, so that none comes twice.
+std::vector<std::int64_t> draw_positions(const Turn& turn, const Node& user, const Shapes& shapes,
+                                         Random& random) {
+    const Shape& input = shapes.at(user.inputs[0]);
+    const std::int64_t positions = Patches(user.op, input).positions();
+    const std::int64_t places = std::min(turn.places, positions);
+    std::vector<std::int64_t> drawn;
+    for (std::int64_t i = 0; i < input[0] * places; ++i) {
+        const std::int64_t place = i % places;
+        const std::int64_t first = place * positions / places;
+        drawn.push_back(first + random.below((place + 1) * positions / places - first));
+    }
+    return drawn;
+}
+
 }  // namespace
 
 /// Of the sums that the source makes, for each filter.
@@ -59,7 +74,10 @@ public:
         ++count_;
     }
 
-    std::vector<double> finish(bool centred) {
+    std::vector<double> finish(bool centred, Ranks& ranks) {
+        ranks.add_up(totals_);
+        ranks.add_up(squares_);
+        count_ = ranks.sum(count_);
         for (std::size_t i = 0; i < squares_.size(); ++i)
             squares_[i] = squares_[i] / count_ - (centred ? std::pow(totals_[i] / count_, 2) : 0);
         return std::move(squares_);
@@ -81,24 +99,35 @@ Fitter::Fitter(RefitJob job, const PruningPlan& plan, Route route, const Graph& 
     if (model != nullptr) model_.emplace(job_.device, *model, route_.shapes, job_.folder);
 }
 
-void Fitter::make_pass(const Turn& turn, std::int64_t batches, const std::function<void()>& visit) {
-    const std::int64_t stored = std::min(source_.stored_batches(), batches);
-    BatchQueue queue(stored, batches, std::bind_front(&RefitSamples::fill, &job_.samples));
-    source_.begin_pass(turn.source, turn.stored_batches);
-    if (model_) model_->begin_pass(turn.model, turn.stored_batches);
+void Fitter::make_pass(const Turn& turn, std::int64_t batches,
+                       const std::function<void(bool)>& visit) {
+    // The flows count only this rank's batches.
+    const Ranks& ranks = job_.ranks;
+    const std::int64_t own = ranks.turns_of(batches);
+    const std::int64_t stored = std::min(source_.stored_batches(), own);
+    BatchQueue queue(stored, own, [&](std::int64_t round, Batch& batch) {
+        job_.samples.fill(round * ranks.count + ranks.rank, batch);
+    });
+    source_.begin_pass(turn.source, ranks.turns_of(turn.stored_batches));
+    if (model_) model_->begin_pass(turn.model, ranks.turns_of(turn.stored_batches));
     for (std::int64_t number = 0; number < batches; ++number) {
-        job_.observer.throw_if_stopped();
-        const Batch* batch = number < stored ? nullptr : &queue.next();
-        source_.run(number, batch);
-        if (model_) model_->run(number, batch);
-        visit();
+        if (number % ranks.count == 0) job_.observer.throw_if_stopped();
+        const bool is_own = number % ranks.count == ranks.rank;
+        if (is_own) {
+            const std::int64_t round = number / ranks.count;
+            const Batch* batch = round < stored ? nullptr : &queue.next();
+            source_.run(round, batch);
+            if (model_) model_->run(round, batch);
+        }
+        visit(is_own);
     }
     source_.end_pass();
     if (model_) model_->end_pass();
 }
 
 void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
-                         Random& random, CovarianceSums& sums, Spreads& spreads) const {
+                         const std::vector<std::int64_t>& drawn, CovarianceSums& sums,
+                         Spreads& spreads) const {
     const Tensor& x = (model_ ? *model_ : source_)[user.inputs[0]];
     const Tensor& y = source_[user.outputs[0]];
     const bool mends = !turn.shortcut.empty() && job_.settings.uses(Ingredient::shortcuts);
@@ -113,10 +142,7 @@ void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<f
     std::vector<std::vector<float>> own = wanted;
     for (std::int64_t sample = 0; sample < x.shape[0]; ++sample) {
         for (std::int64_t place = 0; place < places; ++place) {
-            // One from each equal stretch of the positions, so that none comes twice.
-            const std::int64_t first = place * positions / places;
-            const std::int64_t position =
-                first + random.below((place + 1) * positions / places - first);
+            const std::int64_t position = drawn[sample * places + place];
             patches.read(x, sample, position, inputs[place]);
             for (std::int64_t filter = 0; filter < y.shape[1]; ++filter) {
                 const std::int64_t at = (sample * y.shape[1] + filter) * positions + position;
@@ -147,12 +173,15 @@ LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
                                        !turn.offset.empty());
     Spreads spreads(layer.outputs);
     Random random(turn.layer);
-    make_pass(turn, turn.batches, [&] {
-        for (const Node& user : turn.users)
-            add_patches(turn, user, carried, random, *sums, spreads);
+    make_pass(turn, turn.batches, [&](bool own) {
+        for (const Node& user : turn.users) {
+            const std::vector drawn = draw_positions(turn, user, route_.shapes, random);
+            if (own) add_patches(turn, user, carried, drawn, *sums, spreads);
+        }
     });
     Covariance covariance = sums->finish();
     sums.reset();
+    if (job_.ranks.several()) pool(covariance, job_.ranks);
 
     const Sampling& sampling = job_.samples.sampling();
     const Shape& output = route_.shapes.at(first.outputs[0]);
@@ -164,18 +193,15 @@ LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
             ? static_cast<double>(std::min(sampling.stored, turn.batches * sampling.batch))
             : INFINITY,
         layer.taps()};
-    return {job_.device,
-            std::move(covariance),
-            source_graph_.constants.at(layer.weight).values,
-            std::move(importance),
-            spreads.finish(!turn.offset.empty()),
-            mask_or_live(layer, masks),
-            evidence,
-            job_.observer};
+    return {job_.device, std::move(covariance), source_graph_.constants.at(layer.weight).values,
+            std::move(importance), spreads.finish(!turn.offset.empty(), job_.ranks),
+            mask_or_live(layer, masks), evidence,
+            // A solver's number of steps may differ between unlike devices.
+            job_.ranks.several() ? unobserved : job_.observer};
 }
 
 void Fitter::pass_over(const Turn& turn) {
-    make_pass(turn, turn.stored_batches, [] {});
+    make_pass(turn, turn.stored_batches, [](bool) {});
 }
 
 Mask mask_or_live(const PlannedLayer& layer, const Masks& masks) {

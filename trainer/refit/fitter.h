@@ -1,6 +1,7 @@
 // Walks a route, and sets up the least-squares problem of each turn.
 #pragma once
 
+#include "trainer/ranks/ranks.h"
 #include "trainer/refit/flow.h"
 #include "trainer/refit/layer_fit.h"
 
@@ -13,7 +14,10 @@ struct RefitJob {
     const RefitSamples& samples;
     /// For scratch files.
     std::filesystem::path folder;
+    /// Every rank asks it equally often.
     Observer& observer;
+    /// They take the batches in turn, and pool what they have learnt before each layer is solved.
+    Ranks& ranks = alone;
 };
 
 class Fitter {
@@ -34,9 +38,12 @@ public:
 private:
     class Spreads;
 
-    void make_pass(const Turn& turn, std::int64_t batches, const std::function<void()>& visit);
+    /// `visit` is told of each batch, and whether this rank has just run it.
+    void make_pass(const Turn& turn, std::int64_t batches,
+                   const std::function<void(bool own)>& visit);
     void add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
-                     Random& random, CovarianceSums& sums, Spreads& spreads) const;
+                     const std::vector<std::int64_t>& drawn, CovarianceSums& sums,
+                     Spreads& spreads) const;
 
     RefitJob job_;
     const PruningPlan& plan_;

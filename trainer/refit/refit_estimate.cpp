@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "engine/device/buffer.h"
 #include "graph/summary.h"

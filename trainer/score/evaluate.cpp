@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 #include "graph/shapes.h"
-#include "runtime/session.h"
 #include "trainer/objective.h"
 #include "trainer/score/average_precision.h"
 #include "trainer/score/batches.h"
 #include "trainer/score/decisions.h"
 #include "trainer/score/jackknife.h"
+#include "trainer/score/shared_runs.h"
 
 namespace espalier {
 namespace {
@@ -25,9 +25,8 @@ Scores score_classes(Engine& engine, const Graph& graph, const Dataset& data, Ob
     GroupedSums right(2);
     // Sums 2c and 2c + 1 are the intersection and the union for class c.
     GroupedSums overlaps(2 * classes);
-    Session session(engine, graph);
-    const auto add = [&](const Batch& batch, BatchShare share) {
-        const std::vector<std::int32_t> predicted = decide(session.run(batch.inputs)[0], {1});
+    const auto add = [&](const Batch& batch, BatchShare share, const SharedRuns::Outputs& outputs) {
+        const std::vector<std::int32_t> predicted = decide(outputs[0][0], {1});
         const std::int64_t each_sample = std::ssize(batch.labels) / share.size;
         for (std::int64_t i = 0; i < share.samples * each_sample; ++i) {
             const std::int64_t sample = share.first + i / each_sample;
@@ -48,7 +47,7 @@ Scores score_classes(Engine& engine, const Graph& graph, const Dataset& data, Ob
             }
         }
     };
-    for_each_batch(graph, data, add, observer);
+    SharedRuns(engine, {graph}).run(data, add, observer);
     if (right.totals()[1] == 0) {
         throw InputError(
             "every label of the test data is ignored\n  check data.ignore_label and data.classes");
@@ -60,9 +59,8 @@ Scores score_classes(Engine& engine, const Graph& graph, const Dataset& data, Ob
 Score root_mean_square_error(Engine& engine, const Graph& graph, const Dataset& data,
                              Observer& observer) {
     GroupedSums squares(2);
-    Session session(engine, graph);
-    const auto add = [&](const Batch& batch, BatchShare share) {
-        const Tensor got = session.run(batch.inputs)[0];
+    const auto add = [&](const Batch& batch, BatchShare share, const SharedRuns::Outputs& outputs) {
+        const Tensor& got = outputs[0][0];
         const std::int64_t each_sample = std::ssize(batch.targets.values) / share.size;
         for (std::int64_t i = 0; i < share.samples * each_sample; ++i) {
             const std::span<double> row = squares.row(share.first + i / each_sample);
@@ -70,7 +68,7 @@ Score root_mean_square_error(Engine& engine, const Graph& graph, const Dataset& 
             ++row[1];
         }
     };
-    for_each_batch(graph, data, add, observer);
+    SharedRuns(engine, {graph}).run(data, add, observer);
     return squares.score(
         [](std::span<const double> sums) { return std::sqrt(mean_of_ratios(sums)); });
 }
@@ -81,12 +79,11 @@ Scores score_boxes(Engine& engine, const Graph& graph, const Dataset& data, Dete
     constexpr double least_ranked_score = 0.001;
     detector.threshold = least_ranked_score;
     AveragePrecision precision;
-    Session session(engine, graph);
-    const auto add = [&](const Batch& batch, BatchShare share) {
-        const std::vector<ObjectBoxes> found = detect(detector, session.run(batch.inputs), batch);
+    const auto add = [&](const Batch& batch, BatchShare share, const SharedRuns::Outputs& outputs) {
+        const std::vector<ObjectBoxes> found = detect(detector, outputs[0], batch);
         for (std::int64_t i = 0; i < share.samples; ++i) precision.add(found[i], batch.boxes[i]);
     };
-    for_each_batch(graph, data, add, observer);
+    SharedRuns(engine, {graph}).run(data, add, observer);
     return {.map50 = precision.map50(), .map = precision.map()};
 }
 

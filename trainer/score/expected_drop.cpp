@@ -5,10 +5,10 @@
 #include <numeric>
 
 #include "data/batches/variation.h"
-#include "runtime/session.h"
 #include "trainer/objective.h"
 #include "trainer/score/average_precision.h"
 #include "trainer/score/decisions.h"
+#include "trainer/score/shared_runs.h"
 
 namespace espalier {
 namespace {
@@ -168,16 +168,14 @@ private:
 std::optional<Score> expected_drop(Engine& engine, const Graph& graph, const Dataset& data,
                                    const Followed& followed, Observer& observer) {
     const std::vector<Shape> inputs = data.input_shapes(1);
-    Session teacher(engine, without_indices(*followed.source));
-    Session changed(engine, without_indices(graph));
-    const Shapes shapes = infer_shapes(teacher.graph(), inputs);
+    SharedRuns runs(engine, {without_indices(*followed.source), without_indices(graph)});
+    const Shapes shapes = infer_shapes(runs.graph(), inputs);
     const std::vector rules = decision_rules(*followed.source, inputs, task_of(followed, data));
     std::map<std::size_t, ExpectedScores> outputs;
     for (std::size_t i = 0; i < rules.size(); ++i) {
-        const std::string& name = teacher.graph().outputs[i];
+        const std::string& name = runs.graph().outputs[i];
         if (rules[i] && !(followed.detector && followed.detector->reads(i)))
-            outputs.try_emplace(i, *rules[i], shapes.at(name),
-                                ends_in_chances(teacher.graph(), name));
+            outputs.try_emplace(i, *rules[i], shapes.at(name), ends_in_chances(runs.graph(), name));
     }
     std::optional<ExpectedPrecision> boxes;
     if (followed.detector) boxes.emplace(*followed.detector);
@@ -187,18 +185,18 @@ std::optional<Score> expected_drop(Engine& engine, const Graph& graph, const Dat
         are_photographs(inputs) && !boxes
             ? std::clamp<std::int64_t>(enough_views / data.size(), 1, most_views)
             : 1;
-    const auto compare = [&](const Batch& batch, BatchShare share) {
-        for (std::int64_t view = 0; view < views; ++view) {
-            std::vector<Tensor> seen = batch.inputs;
-            for (std::int64_t row = 0; view > 0 && row < share.samples; ++row)
-                vary(seen[0], row, view % 2 == 1, Random(view).branch(share.first + row));
-            const std::vector<Tensor> wanted = teacher.run(seen);
-            const std::vector<Tensor> got = changed.run(seen);
-            for (auto& [i, scores] : outputs) scores.add(got[i], wanted[i], share);
-            if (boxes) boxes->add(got, wanted, batch, share);
-        }
+    const auto vary_each = [](Batch& batch, BatchShare share, std::int64_t view) {
+        for (std::int64_t row = 0; row < share.samples; ++row)
+            vary(batch.inputs[0], row, view % 2 == 1, Random(view).branch(share.first + row));
     };
-    for_each_batch(teacher.graph(), data, compare, observer);
+    const auto compare = [&](const Batch& batch, BatchShare share,
+                             const SharedRuns::Outputs& both) {
+        const std::vector<Tensor>& wanted = both.front();
+        const std::vector<Tensor>& got = both.back();
+        for (auto& [i, scores] : outputs) scores.add(got[i], wanted[i], share);
+        if (boxes) boxes->add(got, wanted, batch, share);
+    };
+    runs.run(data, compare, observer, views, vary_each);
 
     std::optional<Score> worst = boxes ? boxes->drop() : std::nullopt;
     for (const auto& [i, scores] : outputs) {

@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "graph/reference/reference.h"
 #include "graph/shapes.h"
-#include "runtime/session.h"
 #include "trainer/objective.h"
 #include "trainer/score/decisions.h"
 #include "trainer/score/jackknife.h"
+#include "trainer/score/shared_runs.h"
 
 namespace espalier {
 namespace {
@@ -291,21 +291,21 @@ Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& dat
     const Graph& source = *followed.source;
     const std::optional<Task> task = task_of(followed, data);
     // A model that is compared with itself need only run once.
-    std::optional<Session> changed;
-    if (graph != source) changed.emplace(engine, without_indices(graph));
-    Session teacher(engine, without_indices(source));
-    const Shapes shapes = infer_shapes(teacher.graph(), data.input_shapes(1));
+    std::vector graphs{without_indices(source)};
+    if (graph != source) graphs.push_back(without_indices(graph));
+    SharedRuns runs(engine, std::move(graphs));
+    const Shapes shapes = infer_shapes(runs.graph(), data.input_shapes(1));
     std::vector<ComparedOutput> outputs;
     for (const auto& rule : decision_rules(source, data.input_shapes(1), task)) {
-        const std::string& tensor = teacher.graph().outputs[outputs.size()];
+        const std::string& tensor = runs.graph().outputs[outputs.size()];
         float parts = 0;
         outputs.push_back(
             {source.outputs[outputs.size()], rule,
              rule ? std::optional(KeptDecisions(*rule, shapes.at(tensor))) : std::nullopt,
-             Deviations(part_of_each_element(teacher.graph(), shapes, tensor, parts))});
+             Deviations(part_of_each_element(runs.graph(), shapes, tensor, parts))});
     }
     std::vector<Shape> output_shapes(outputs.size());
-    std::ranges::transform(teacher.graph().outputs, output_shapes.begin(),
+    std::ranges::transform(runs.graph().outputs, output_shapes.begin(),
                            [&](const std::string& tensor) { return shapes.at(tensor); });
     pair_boxes_with_scores(outputs, output_shapes);
     std::optional<ComparedBoxes> boxes;
@@ -314,9 +314,10 @@ Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& dat
         for (std::size_t i = 0; i < outputs.size(); ++i)
             outputs[i].gives_boxes = detector->reads(i);
     }
-    const auto compare = [&](const Batch& batch, BatchShare share) {
-        const std::vector<Tensor> wanted = teacher.run(batch.inputs);
-        const std::vector<Tensor> got = changed ? changed->run(batch.inputs) : wanted;
+    const auto compare = [&](const Batch& batch, BatchShare share,
+                             const SharedRuns::Outputs& both) {
+        const std::vector<Tensor>& wanted = both.front();
+        const std::vector<Tensor>& got = both.back();
         if (shapes_of(got) != shapes_of(wanted))
             throw InputError("the model's outputs do not have the shapes of the unpruned model's");
         for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -334,7 +335,7 @@ Fidelity measure_fidelity(Engine& engine, const Graph& graph, const Dataset& dat
         if (boxes) boxes->add(got, wanted, batch, share);
         if (followed.visit) followed.visit(batch, share, wanted, got);
     };
-    for_each_batch(teacher.graph(), data, compare, observer);
+    runs.run(data, compare, observer);
     Fidelity fidelity = fidelity_of(outputs);
     if (boxes) boxes->put_into(fidelity);
     return fidelity;

@@ -297,8 +297,7 @@ struct BackwardPass::Binder {
 
     void operator()(const Dropout& op) {
         transform([&](const Buffer& dx) {
-            return dropout(device, element_count(output), op.ratio, site.kept, site.number, *dy,
-                           dx);
+            return dropout(device, output, op.ratio, site.kept, site.number, *dy, dx, site.part);
         });
         give(0, std::move(dy));
     }

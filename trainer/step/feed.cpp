@@ -46,16 +46,17 @@ void Feed::send_targets(const Passes& passes, const Batch& batch, const std::vec
     std::size_t next_goal = 0;
     for (const LossTerm& term : passes.terms) {
         const Buffer& targets = term.buffers.targets;
-        auto divisor = static_cast<double>(targets.size());
+        const bool labelled = !term.taught && loss_ == Loss::cross_entropy;
+        double divisor = ranks_.sum(static_cast<double>(
+            targets.size() - (labelled ? std::ranges::count(labels_, ignored_label) : 0)));
         if (term.taught) {
             const Goal& goal = goals.at(next_goal++);
             device_.copy(goal.values, activation(targets, goal.values.shape())).enqueue();
             divisor /=
                 loss_ == Loss::cross_entropy ? static_cast<double>(term.shape[1]) : goal.weight;
-        } else if (loss_ == Loss::cross_entropy) {
+        } else if (labelled) {
             device_.write(targets, labels_, Engine::Copying::queued);
-            divisor = std::max(
-                1.0, divisor - static_cast<double>(std::ranges::count(labels_, ignored_label)));
+            divisor = std::max(1.0, divisor);
         } else {
             send_values(targets, term.shape, batch.targets.values);
         }

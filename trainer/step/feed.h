@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "data/batches/dataset.h"
+#include "trainer/ranks/ranks.h"
 #include "trainer/step/passes.h"
 
 namespace espalier {
@@ -20,7 +21,8 @@ using GoalMaker = std::function<std::vector<Goal>(const std::vector<Operand>& in
 /// It keeps a copy of all that the device is yet to read.
 class Feed {
 public:
-    Feed(Device& device, Loss loss) : device_(device), loss_(loss) {}
+    /// The loss is a mean over the batches of all the `ranks`, and each gets its own share of that.
+    Feed(Device& device, Loss loss, Ranks& ranks) : device_(device), loss_(loss), ranks_(ranks) {}
     Feed(const Feed&) = delete;
     Feed& operator=(const Feed&) = delete;
     ~Feed() { device_.wait(); }
@@ -38,6 +40,7 @@ private:
 
     Device& device_;
     Loss loss_;
+    Ranks& ranks_;
     /// One for each call of `send_values` in a batch; their memory is used again by the next.
     std::deque<std::vector<float>> values_;
     std::size_t values_sent_ = 0;

@@ -1,6 +1,7 @@
 // A network in training on a device, at one batch size.
 #pragma once
 
+#include "trainer/step/exchange.h"
 #include "trainer/step/feed.h"
 
 namespace espalier {
@@ -8,9 +9,10 @@ namespace espalier {
 class Learner {
 public:
     /// `inputs` include the batch axis. It only binds: `start` comes before any other use. It takes
-    /// the tuning's methods, unless they are for another device.
+    /// the tuning's methods, unless they are for another device. Among several `ranks`, it is given
+    /// its own part of each of the settings' batches, and all make the same updates.
     Learner(Device& device, const Graph& graph, std::vector<Shape> inputs, StageSettings settings,
-            const TrainingTuning& tuning = {});
+            const TrainingTuning& tuning = {}, Ranks& ranks = alone);
 
     void start(const Graph& graph, const Masks& masks, const Moments& moments = {});
 
@@ -49,6 +51,7 @@ private:
     Passes& passes();
 
     Device& device_;
+    Ranks& ranks_;
     std::vector<Shape> inputs_;
     StageSettings settings_;
     TrainingTuning tuning_;
@@ -60,6 +63,7 @@ private:
     Masks masks_;
     double softness_left_ = 1;
     std::optional<Passes> passes_;
+    std::optional<GradientExchange> exchange_;
     Feed feed_;
     /// Since the last update.
     std::int64_t batches_ = 0;

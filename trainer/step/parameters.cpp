@@ -68,6 +68,12 @@ void Parameters::hold_gradients(bool first) {
         .enqueue();
 }
 
+Launch Parameters::add_held(const std::string& name) const {
+    const Slot& slot = slots_.at(name);
+    const Operand held = whole(device_.slice(scratch_, slot.offset, slot.size));
+    return device_.elementwise(Binary::add, {whole(slot.gradient), held}, whole(slot.gradient));
+}
+
 void Parameters::update(const Update& step, bool with_held) {
     const Operand gradients = whole(buffers_.gradients);
     if (with_held)

@@ -24,6 +24,8 @@ public:
 
     /// Adds the gradients to those that are held, or with `first` holds only them.
     void hold_gradients(bool first);
+    /// Adds what is held for one constant to its gradient.
+    Launch add_held(const std::string& name) const;
     /// Queues an optimiser's step, from the gradients and, if asked, those that are held.
     void update(const Update& step, bool with_held);
 

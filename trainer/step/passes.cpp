@@ -56,8 +56,8 @@ struct Forward {
     Launch operator()(const Dropout& op) const {
         if (!seed) seed = device.allocate(1, Element::int32);
         site.kept = seed;
-        return dropout(device, element_count(input), op.ratio, seed, site.number, site.x().buffer,
-                       site.y.buffer);
+        return dropout(device, input, op.ratio, seed, site.number, site.x().buffer, site.y.buffer,
+                       site.part);
     }
 
     template <class Op>
@@ -124,7 +124,8 @@ Launch bind_loss(Device& device, const StageSettings& settings, const Buffer& y,
 
 Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
                    const StageSettings& settings, const Selection& selection,
-                   const Parameters& parameters, const Masks& masks, const TrainingTuning& tuning) {
+                   const Parameters& parameters, const Masks& masks, const TrainingTuning& tuning,
+                   const BatchPart& part) {
     const Shapes shapes = infer_shapes(graph, inputs);
     Passes passes;
     std::map<std::string, Operand> tensors;
@@ -148,6 +149,7 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
         site.shared = !drops && shares_buffer(node.op, site.x().shape(), shape);
         site.fixed = selection.fixed_norms.contains(node.name);
         site.number = std::ssize(sites);
+        site.part = part;
         if (const auto soft = settings.softness.find(node.name); soft != settings.softness.end()) {
             if (!passes.annealing) passes.annealing.emplace(device);
             site.softness = soft->second;
@@ -178,8 +180,14 @@ Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>&
         }
     }
     passes.first_backward = passes.launches.size();
-    for (auto site = sites.rbegin(); site != sites.rend(); ++site)
+    for (auto site = sites.rbegin(); site != sites.rend(); ++site) {
         at_place(place_of(site->node), [&] { backward.step_back(*site); });
+        for (const std::string& name : site->node.inputs) {
+            if (!parameters.gradient(name)) continue;
+            std::erase_if(passes.gradients, [&](const auto& each) { return each.name == name; });
+            passes.gradients.push_back({name, passes.launches.size()});
+        }
+    }
     return passes;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels_cl/train/conv/tuning.h"
+#include "kernels_cl/train/layers.h"
 #include "kernels_cl/train/losses.h"
 #include "trainer/step/annealing.h"
 #include "trainer/step/parameters.h"
@@ -19,6 +20,12 @@ struct LossTerm {
     double share = 1;
 };
 
+/// A parameter's gradient is whole once so many launches have run.
+struct FinishedGradient {
+    std::string name;
+    std::size_t launches;
+};
+
 struct Passes {
     std::vector<Buffer> inputs;
     /// One for each output, or two under `distill`; the loss is their sum.
@@ -30,11 +37,14 @@ struct Passes {
     /// Forward, the loss, then backward.
     std::vector<PassLaunch> launches;
     std::size_t first_backward = 0;
+    /// In the order in which that happens.
+    std::vector<FinishedGradient> gradients;
 };
 
 /// `graph` comes from `graph_for_loss`. The launches suit only those `masks`. Throws InputError.
 Passes bind_passes(Device& device, const Graph& graph, const std::vector<Shape>& inputs,
                    const StageSettings& settings, const Selection& selection,
-                   const Parameters& parameters, const Masks& masks, const TrainingTuning& tuning);
+                   const Parameters& parameters, const Masks& masks, const TrainingTuning& tuning,
+                   const BatchPart& part);
 
 }  // namespace espalier

@@ -33,14 +33,20 @@ struct Site {
     /// For a median that begins the stage soft.
     double softness = 0;
     const Annealing* annealing = nullptr;
+    BatchPart part;
 
     const Operand& x() const { return inputs[0]; }
     const Operand& weight() const { return inputs[1]; }
     Buffer bias() const { return inputs.size() > 2 ? inputs[2].buffer : Buffer{}; }
 
     BatchNormBuffers batch_norm_buffers() const {
-        return {
-            inputs[1].buffer, inputs[2].buffer, inputs[3].buffer, inputs[4].buffer, kept, fixed};
+        return {inputs[1].buffer,
+                inputs[2].buffer,
+                inputs[3].buffer,
+                inputs[4].buffer,
+                kept,
+                fixed,
+                part};
     }
 
     AfterNorm after_norm() const { return {step.ending.relu, residual}; }

@@ -59,11 +59,12 @@ std::vector<double> weights_of(const Graph& graph, const std::vector<Spread>& sp
 }  // namespace
 
 Teacher::Teacher(Device& device, const Graph& unpruned, const Dataset& data,
-                 const StageSettings& settings)
+                 const StageSettings& settings, const Ranks& ranks)
     : session_(device, graph_for_stage(unpruned, settings)), weights_{1} {
     if (settings.loss != Loss::match) return;
-    const std::int64_t batch = settings.batch;
-    const std::int64_t samples = round_up(std::min(measured_samples, data.size()), batch);
+    const std::int64_t samples = round_up(std::min(measured_samples, data.size()), settings.batch);
+    // A rank may have no room for a whole batch.
+    const std::int64_t batch = ranks.several() ? 1 : settings.batch;
     std::vector<Spread> outputs;
     std::vector<std::int64_t> indices(batch);
     Batch measured;

@@ -11,7 +11,7 @@ public:
     /// Under `match` it measures each part's standard deviation on some of `data`.
     /// Throws InputError if an output is not finite there.
     Teacher(Device& device, const Graph& unpruned, const Dataset& data,
-            const StageSettings& settings);
+            const StageSettings& settings, const Ranks& ranks);
 
     /// For `Learner::present`. It must not outlive the teacher.
     GoalMaker goals();

@@ -244,7 +244,7 @@ TEST_P(Layers, DropoutDropsItsShareByItsSeedAndLayerAlone) {
     const GuardedConstant x(device, filled({size}, 3));
     const auto dropped = [&](int seed, std::int64_t layer) {
         const Guarded y(device, {size});
-        dropout(device, size, 0.25F, device.upload(std::vector{seed}), layer, x, y).enqueue();
+        dropout(device, {size}, 0.25F, device.upload(std::vector{seed}), layer, x, y).enqueue();
         return y.constant();
     };
     const Tensor y = dropped(1, 0);
