@@ -157,7 +157,7 @@ void Progress::sparsity_due(const Stage& stage, const TrainingState& state) {
 }
 
 bool Progress::stop_requested() {
-    return stop_asked;
+    return stop_asked || world().stop_heard;
 }
 
 void Progress::note(const std::string& text) {

@@ -2,10 +2,10 @@
 
 #include <lmdb.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <cctype>
+#include <fstream>
+#include <sstream>
 
 namespace espalier {
 namespace {
@@ -16,6 +16,27 @@ constexpr std::string_view data_file = "data.mdb";
 
 std::string_view bytes_of(const MDB_val& value) {
     return {static_cast<const char*>(value.mv_data), value.mv_size};
+}
+
+/// The library does not tell where it has mapped the file. Empty if no file is mapped there.
+std::string_view shared_map_around(const char* place) {
+    const auto address = reinterpret_cast<std::uintptr_t>(place);
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        std::uintptr_t first = 0;
+        std::uintptr_t end = 0;
+        char dash = 0;
+        std::string rights;
+        std::istringstream(line) >> std::hex >> first >> dash >> end >> rights;
+        if (first <= address && address < end && rights == "r--s")
+            return {place - (address - first), end - first};
+    }
+    return {};
+}
+
+bool lies_within(std::string_view part, std::string_view whole) {
+    return std::less_equal()(whole.data(), part.data()) &&
+           std::less_equal()(part.data() + part.size(), whole.data() + whole.size());
 }
 
 /// A key may be any bytes.
@@ -60,7 +81,7 @@ Lmdb::Lmdb(const fs::path& path) : path_(path.string()) {
         throw InputError("{}: is cut short: it has {} of its {} bytes\n  copy it again",
                          file.string(), file_bytes, (info.me_last_pgno + 1) * pages.ms_psize);
     }
-    list_records(file_bytes);
+    list_records();
     if (records_.empty()) {
         throw InputError("{}: has no records\n  write it again, and commit the transaction", path_);
     }
@@ -75,7 +96,7 @@ void Lmdb::check(int status) const {
         status > 0 ? "check its path and permissions" : "copy it or write it again");
 }
 
-void Lmdb::list_records(std::uintmax_t file_bytes) {
+void Lmdb::list_records() {
     MDB_txn* reading = nullptr;
     check(mdb_txn_begin(environment_.get(), nullptr, MDB_RDONLY, &reading));
     reading_.reset(reading, mdb_txn_abort);
@@ -89,9 +110,16 @@ void Lmdb::list_records(std::uintmax_t file_bytes) {
     for (int status = 0;
          (status = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) != MDB_NOTFOUND;) {
         check(status);
-        check(value.mv_size < file_bytes ? MDB_SUCCESS : MDB_CORRUPTED);
+        if (map_.empty()) map_ = shared_map_around(static_cast<const char*>(key.mv_data));
+        check(lies_within(bytes_of(key), map_) ? MDB_SUCCESS : MDB_CORRUPTED);
         records_.push_back({bytes_of(key), bytes_of(value)});
-        note_use({bytes_of(key), bytes_of(key)});
+        if (!lies_within(bytes_of(value), map_)) {
+            throw InputError(
+                "{}: is damaged: it ends past the file's end\n  copy the database or write it "
+                "again",
+                place(size() - 1));
+        }
+        note_use(0);
     }
 }
 
@@ -99,22 +127,13 @@ std::string Lmdb::place(std::int64_t index) const {
     return fmt::format("{}: record '{}'", path_, key_text(records_.at(index).key));
 }
 
-void Lmdb::note_use(const Record& record) const {
+void Lmdb::note_use(std::size_t bytes) const {
     // Touching one page maps those around it too.
     constexpr std::size_t around_each = 128 << 10;
     constexpr std::size_t most_resident = 16 << 20;
-    const std::string_view used = record.value;
-    const std::lock_guard lock(mutex_);
-    if (resident_bytes_ > most_resident) {
-        const char* page = lowest_ - reinterpret_cast<std::uintptr_t>(lowest_) % ::getpagesize();
-        ::madvise(const_cast<char*>(page), highest_ - page, MADV_DONTNEED);
-        resident_bytes_ = 0;
-    }
-    // Only a record's start is known to lie in the map.
-    if (lowest_ == nullptr) lowest_ = highest_ = used.data();
-    lowest_ = std::min(lowest_, used.data());
-    highest_ = std::max(highest_, used.data());
-    resident_bytes_ += used.size() + around_each;
+    if ((resident_bytes_ += bytes + around_each) <= most_resident) return;
+    resident_bytes_ = 0;
+    ::madvise(const_cast<char*>(map_.data()), map_.size(), MADV_DONTNEED);
 }
 
 }  // namespace espalier

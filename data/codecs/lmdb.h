@@ -1,9 +1,9 @@
 // The records of an LMDB database, in the order of their keys.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -32,7 +32,7 @@ public:
     /// Gives `use` the record's bytes, and puts its place before any InputError. On any thread.
     auto with_record(std::int64_t index, const auto& use) const {
         const Record& record = records_.at(index);
-        note_use(record);
+        note_use(record.value.size());
         try {
             return use(record.value);
         } catch (const InputError& error) {
@@ -48,20 +48,18 @@ private:
     };
 
     void check(int status) const;
-    void list_records(std::uintmax_t file_bytes);
+    void list_records();
     /// Every so often it gives the map's pages back, or they would add up to the whole file.
-    void note_use(const Record& record) const;
+    void note_use(std::size_t bytes) const;
 
     std::string path_;
     std::shared_ptr<MDB_env> environment_;
     std::shared_ptr<MDB_txn> reading_;
     std::vector<Record> records_;
 
-    mutable std::mutex mutex_;
-    /// The part of the map that has been used, and about how much of it is in memory.
-    mutable const char* lowest_ = nullptr;
-    mutable const char* highest_ = nullptr;
-    mutable std::size_t resident_bytes_ = 0;
+    std::string_view map_;
+    /// About how much of that is in memory.
+    mutable std::atomic<std::size_t> resident_bytes_ = 0;
 };
 
 }  // namespace espalier

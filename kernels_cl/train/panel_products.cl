@@ -4,6 +4,7 @@
 // panel's width), ROWS.
 
 #include "kernels_cl/device/vector.cl"
+#include "kernels_cl/train/shared.h"
 
 #define WIDTH (VECTORS * VEC)
 #define PIECE (VEC > 1 ? 128 : depth)
@@ -11,9 +12,11 @@
     UNROLL for (int r = 0; r < ROWS; ++r) UNROLL for (int v = 0; v < VECTORS; ++v)
 
 __kernel void panel_products(const __global float* a, const __global float* b, __global float* y,
-                             int a_panels, int b_panels, int depth, int adds, int lower_half) {
+                             int a_panels, int b_panels, int depth, int adds, int lower_half,
+                             int share, int shares) {
     const int down = get_global_id(0), across = get_global_id(1), matrix = get_global_id(2);
     if (down >= a_panels || (lower_half && down < across)) return;
+    if ((across * WIDTH / SHARED_COLUMNS + matrix) % shares != share) return;
     a += (size_t)(matrix * a_panels + down) * depth * WIDTH;
     b += (size_t)(matrix * b_panels + across) * depth * WIDTH;
     y += ((size_t)(matrix * b_panels + across) * a_panels + down) * WIDTH * WIDTH;

@@ -33,7 +33,7 @@ Launch panel_products(Device& device, const Panels& a, const Panels& b, const Pa
         Defines().set("VECTORS", vectors_a_panel(device)).set("ROWS", rows_at_once(device)),
         {a.panels(), b.panels(), a.count},
         {a.buffer, b.buffer, y.buffer, a.panels(), b.panels(), a.rows, options.adds,
-         options.lower_half});
+         options.lower_half, options.share.number, options.share.count});
 }
 
 }  // namespace espalier

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels_cl/device/device.h"
+#include "kernels_cl/train/shared.h"
 
 namespace espalier {
 
@@ -27,11 +28,23 @@ Panels make_panels(Device& device, std::int64_t count, std::int64_t rows, std::i
 /// Room for the product of `a` transposed and `b`. Its rows are rounded up to whole panels.
 Panels make_product(Device& device, const Panels& a, const Panels& b);
 
+/// The columns of a product that one of several devices makes.
+struct ProductShare {
+    int number = 0;
+    int count = 1;
+
+    bool has(std::int64_t matrix, std::int64_t column) const {
+        return (column / shared::SHARED_COLUMNS + matrix) % count == number;
+    }
+};
+
 struct ProductOptions {
     /// To what `y` holds.
     bool adds = false;
     /// Leaves out the squares above the diagonal, for a product that is symmetric.
     bool lower_half = false;
+    /// The other columns are left as they are.
+    ProductShare share;
 };
 
 /// y = a' b, for each matrix.

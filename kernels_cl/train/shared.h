@@ -8,6 +8,9 @@ namespace espalier::shared {
 #define BY_DEFAULT(value)
 #endif
 
+// Devices share out a product in runs of so many columns. The width of any panel divides it.
+enum { SHARED_COLUMNS = 48 };
+
 // The numbers of one step.
 typedef struct Update {
     float rate BY_DEFAULT(0);

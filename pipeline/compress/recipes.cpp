@@ -25,7 +25,9 @@ std::int64_t batch_for(const SearchSetting& setting, bool learns) {
     const std::int64_t least = learns && has_batch_norm(plan.graph) ? 16 : 4;
     const std::int64_t batch = std::min(std::clamp<std::int64_t>(macs_a_batch / macs, least, 64),
                                         std::max<std::int64_t>(plan.train->size() / 4, 2));
-    return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(batch)));
+    return std::max<std::int64_t>(
+        static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(batch))),
+        world().count);
 }
 
 std::string count_of(std::size_t layers) {

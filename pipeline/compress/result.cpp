@@ -167,7 +167,7 @@ RunReport conclude(Workshop& workshop, const std::string& remark) {
     try {
         return execute_run(plan, plan.stages.empty() ? &workshop.engine : &workshop.device,
                            run.path(), {.resume = true, .amend = amend}, workshop.observer);
-    } catch (const Error&) {
+    } catch (...) {
         if (!fs::exists(run.model())) publish(workshop, chosen);
         throw;
     }

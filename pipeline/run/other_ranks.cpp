@@ -4,6 +4,7 @@
 #include "graph/summary.h"
 #include "kernels_cl/device/device.h"
 #include "pipeline/deploy/open_device.h"
+#include "pipeline/run/boards.h"
 #include "pipeline/run/folder.h"
 #include "runtime/pack/pack.h"
 #include "trainer/loop/checkpoint.h"
@@ -18,15 +19,19 @@ namespace fs = std::filesystem;
 struct Contents {
     std::string model;
     std::uint64_t data = 0;
+    /// Of the boards' profiles, which decides how many filters go.
+    std::int64_t vector_width = 0;
 
     void follow(Ranks& ranks) {
         ranks.follow(model);
         ranks.follow_value(data);
+        ranks.follow_value(vector_width);
     }
 };
 
 Contents contents_of(const RunPlan& plan) {
-    return {model_identity(plan.graph), plan.train ? plan.train->fingerprint() : 0};
+    return {model_identity(plan.graph), plan.train ? plan.train->fingerprint() : 0,
+            widest_vectors(plan.boards)};
 }
 
 void check_batches_divide(const RunPlan& plan, const Ranks& ranks) {
@@ -51,7 +56,7 @@ void check_batches_divide(const RunPlan& plan, const Ranks& ranks) {
 
 class Assistant final : public TrainingObserver {
 public:
-    Assistant(const OwnFlags& flags, Observer& own) : flags_(flags), own_(own) {}
+    Assistant(const OwnFlags& flags, CommandObserver& own) : flags_(flags), own_(own) {}
 
     bool stop_requested() override { return own_.stop_requested(); }
 
@@ -86,6 +91,8 @@ private:
             if (contents_.model != first.model)
                 throw differs("model", config.model->from.value_or("its weights").string());
             if (contents_.data != first.data) throw differs("data", config.data->path.string());
+            if (contents_.vector_width != first.vector_width)
+                throw differs("board's profile", config.places.boards);
         } catch (const InputError& error) {
             return fmt::format("{}: {}", ranks_.name(), error.what());
         }
@@ -122,6 +129,7 @@ private:
         std::error_code unseen;
         const fs::path scratch =
             fs::is_directory(folder, unseen) ? fs::path(folder) : fs::temp_directory_path();
+        own_.set_training(true);
         try {
             take_part(
                 {device(), *plan.train, *plan.test, plan.stages, plan.config.seed, scratch, ranks_},
@@ -129,11 +137,12 @@ private:
         } catch (const Interrupted&) {  // The first rank has thrown the same, and says so.
         } catch (const CheckFailure&) {
         }
+        own_.set_training(false);
     }
 
     Ranks& ranks_ = world();
     const OwnFlags& flags_;
-    Observer& own_;
+    CommandObserver& own_;
     std::unique_ptr<Device> device_;
     std::optional<RunServer> runs_;
     /// The config of `plan_`.
@@ -185,7 +194,6 @@ void take_plans_names(TrainingState& state, const RunPlan& plan) {
 }
 
 void answer_calls(const OwnFlags& flags, CommandObserver& observer) {
-    observer.set_training(true);
     Assistant assistant(flags, observer);
     for (Call call = next_call(world()); call != Call::done; call = next_call(world()))
         assistant.answer(call);

@@ -107,6 +107,17 @@ def test_a_damaged_record_is_named_by_its_key(espalier, record, fault):
     assert "db: record '00000002'" in said and fault in said
 
 
+def test_a_record_whose_size_leads_out_of_the_file_is_named(espalier):
+    write_database(espalier.folder / "db", [raw(PICTURE, i % 3) for i in range(6)])
+    file = espalier.folder / "db/data.mdb"
+    stored = bytearray(file.read_bytes())
+    # A node has its value's size, its flags and its key's size, and then the key.
+    node = stored.index(b"00000002") - 8
+    stored[node : node + 4] = (len(stored) - 100).to_bytes(4, "little")
+    file.write_bytes(stored)
+    assert "record '00000002': is damaged" in refusal(espalier)
+
+
 def test_a_database_that_is_empty_cut_short_or_none_at_all_is_refused(espalier):
     write_database(espalier.folder / "db", [])
     assert "has no records" in refusal(espalier)

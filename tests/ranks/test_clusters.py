@@ -34,7 +34,11 @@ def test_a_rank_killed_at_any_moment_leaves_a_run_that_resumes_to_the_same_bytes
         if launcher.returncode == 0:
             continue
         killed += 1
-        assert not any(os.path.exists(f"/proc/{rank}/cwd") for rank in ranks)
+        # mpirun sends its last signal and goes, so a rank may need a moment more.
+        deadline = time.monotonic() + 5
+        while any(os.path.exists(f"/proc/{rank}/cwd") for rank in ranks):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
         for checkpoint in (espalier.folder / out).glob("checkpoints/*.ckpt"):
             espalier("inspect", checkpoint)
         said = espalier(*arguments(out, *changes), "--resume", launcher=mpirun(2)).stderr

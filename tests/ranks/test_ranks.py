@@ -58,10 +58,12 @@ def test_training_and_pruning_end_as_in_one_process(lone, ranks):
         assert gap(lone, "one", "other") > 10 * SAME
 
 
-@pytest.mark.parametrize(("ranks", "samples"), [(2, 320), (3, 200), (3, 8)])
-def test_a_refit_ends_as_in_one_process(lone, ranks, samples):
+@pytest.mark.parametrize(
+    ("ranks", "samples", "pattern"), [(2, 320, "unstructured"), (3, 200, "1x4"), (3, 8, "1x4")]
+)
+def test_a_refit_gives_the_bytes_of_one_process(lone, ranks, samples, pattern):
     """With 8 samples there are two batches, and none for the third rank."""
-    sparsity = "{target: 0.5, pattern: 1x4, include: '*'}"
+    sparsity = f"{{target: 0.5, pattern: {pattern}, include: '*'}}"
     changes = [
         "model={from: one/checkpoints/00000008-dense.ckpt}",
         f"stages=[{{refit: {{samples: {samples}}}, sparsity: {sparsity}}}]",
@@ -69,7 +71,7 @@ def test_a_refit_ends_as_in_one_process(lone, ranks, samples):
     outs = [f"refit{each}of{samples}" for each in (1, ranks)]
     for each, out in zip((1, ranks), outs, strict=True):
         assert run(lone, each, out, *changes)["export"]["sparsity"] > 0.4
-    assert gap(lone, *outs) < SAME
+    assert model_bytes(lone, outs[0]) == model_bytes(lone, outs[1])
 
 
 def test_stages_that_find_their_rate_remove_filters_and_round_follow_one_process(lone):

@@ -100,8 +100,14 @@ public:
                 save_midway();
             if (stop) interrupt();
         }
+        const bool profiles = job_.take_profile && learner_;
+        if (profiles && ranks_.several()) {  // The others now leave the stage.
+            learner_.emplace(job_.device, state_.graph, job_.own_shapes(stage_.settings),
+                             stage_.settings, state_.tuning);
+            learner_->start(state_.graph, state_.masks);
+        }
         finish_stage();
-        if (job_.take_profile && learner_) job_.take_profile(index_, profile());
+        if (profiles) job_.take_profile(index_, profile());
     }
 
 private:
@@ -199,11 +205,6 @@ private:
     StepProfile profile() {
         Batch batch;
         BatchMaker(job_.train, stage_, random_, ranks_)(0, batch);
-        if (ranks_.several()) {  // The others have left the stage.
-            learner_.emplace(job_.device, state_.graph, job_.own_shapes(stage_.settings),
-                             stage_.settings, state_.tuning);
-            learner_->start(state_.graph, state_.masks);
-        }
         learner_->anneal(stage_.iterations - 1, stage_.iterations);
         present(batch, 0);
         job_.device.wait();

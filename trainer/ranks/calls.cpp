@@ -34,4 +34,11 @@ void work_together(Ranks& ranks, const std::function<void()>& work) {
     if (joint) std::rethrow_exception(joint);
 }
 
+bool JointObserver::stop_requested() {
+    const bool own = own_.stop_requested();
+    const bool any = ranks_.any(own);
+    if (any && !own && ranks_.leads()) ranks_.stop_heard = true;
+    return any;
+}
+
 }  // namespace espalier

@@ -43,7 +43,7 @@ public:
 
     void note(const std::string& text) override { own_.note(text); }
     void warn(const std::string& text) override { own_.warn(text); }
-    bool stop_requested() override { return ranks_.any(own_.stop_requested()); }
+    bool stop_requested() override;
 
 private:
     Ranks& ranks_;

@@ -68,9 +68,9 @@ public:
         all_reduce(values, MPI_FLOAT, aside_);
     }
 
-    void follow_bytes(std::span<std::byte> bytes) override {
-        in_pieces(bytes, [](std::byte* piece, int size) {
-            MPI_Bcast(piece, size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    void follow_bytes(std::span<std::byte> bytes, int from) override {
+        in_pieces(bytes, [&](std::byte* piece, int size) {
+            MPI_Bcast(piece, size, MPI_BYTE, from, MPI_COMM_WORLD);
         });
     }
 

@@ -28,6 +28,8 @@ public:
     std::vector<int> cores;
     /// On the first rank: whether the others are waiting for a call (see calls.h).
     bool others_wait = false;
+    /// On the first rank: another has been asked to stop.
+    bool stop_heard = false;
 
     bool leads() const { return rank == 0; }
     bool several() const { return count > 1; }
@@ -48,21 +50,21 @@ public:
     double sum(double value);
     bool any(bool value) { return sum(value ? 1 : 0) > 0; }
 
-    /// The values become the first rank's.
-    virtual void follow_bytes(std::span<std::byte> /*bytes*/) {}
+    /// The values become those of rank `from`, which by default is the first.
+    virtual void follow_bytes(std::span<std::byte> /*bytes*/, int /*from*/) {}
 
     template <class Value>
-    void follow_value(Value& value) {
-        follow_bytes(std::as_writable_bytes(std::span(&value, 1)));
+    void follow_value(Value& value, int from = 0) {
+        follow_bytes(std::as_writable_bytes(std::span(&value, 1)), from);
     }
 
     /// For a string or a vector, whose size follows too.
     template <class Values>
-    void follow(Values& values) {
+    void follow(Values& values, int from = 0) {
         std::uint64_t size = values.size();
-        follow_value(size);
+        follow_value(size, from);
         values.resize(size);
-        follow_bytes(std::as_writable_bytes(std::span(values)));
+        follow_bytes(std::as_writable_bytes(std::span(values)), from);
     }
 
     // Between two ranks.

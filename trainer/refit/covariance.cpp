@@ -34,45 +34,12 @@ void take_means(Stack& products, double count, const std::vector<double>& left,
     }
 }
 
-/// `means` become those of all the ranks. Returns how far this rank's were from them.
-std::vector<double> pool_means(std::vector<double>& means, double share, Ranks& ranks) {
-    std::vector<double> away = means;
-    for (double& mean : means) mean *= share;
-    ranks.add_up(means);
-    for (std::size_t i = 0; i < away.size(); ++i) away[i] -= means[i];
-    return away;
-}
-
-void pool_products(Stack& products, double share, const std::vector<double>& left_away,
-                   const std::vector<double>& right_away, Ranks& ranks) {
-    for (std::int64_t i = 0; i < products.count * products.rows; ++i) {
-        float* row = products.row(0, i);
-        const double* across = &right_away[i / products.rows * products.columns];
-        for (std::int64_t j = 0; j < products.columns; ++j)
-            row[j] = static_cast<float>(share * (row[j] + left_away[i] * across[j]));
-    }
-    ranks.add_up(products.values);
-}
-
 }  // namespace
 
-void pool(Covariance& own, Ranks& ranks) {
-    const double patches = ranks.sum(static_cast<double>(own.patches));
-    const double share = static_cast<double>(own.patches) / patches;
-    own.patches = static_cast<std::int64_t>(patches);
-    const std::vector<double> inputs_away = pool_means(own.input_means, share, ranks);
-    const std::vector<double> outputs_away = pool_means(own.output_means, share, ranks);
-    pool_products(own.inputs, share, inputs_away, inputs_away, ranks);
-    mirror_lower_half(own.inputs);  // MPI may add up the two halves in different orders.
-    pool_products(own.cross, share, outputs_away, inputs_away, ranks);
-    for (std::size_t i = 0; i < own.variances.size(); ++i)
-        own.variances[i] = share * (own.variances[i] + outputs_away[i] * outputs_away[i]);
-    ranks.add_up(own.variances);
-}
-
 CovarianceSums::CovarianceSums(Device& device, std::int64_t groups, std::int64_t filters,
-                               std::int64_t filter_size, bool centred)
+                               std::int64_t filter_size, bool centred, Ranks& ranks)
     : device_(device),
+      ranks_(ranks),
       centred_(centred),
       x_(make_side(groups, patches_a_chunk(groups), filter_size)),
       y_(make_side(groups, patches_a_chunk(groups), filters)),
@@ -130,31 +97,34 @@ void CovarianceSums::multiply_chunk() {
     send(x_);
     send(y_);
     const bool adds = sent_ > 0;
-    panel_products(device_, x_.panels, x_.panels, inputs_, {.adds = adds, .lower_half = true})
+    panel_products(device_, x_.panels, x_.panels, inputs_,
+                   {.adds = adds, .lower_half = true, .share = share_})
         .enqueue();
-    panel_products(device_, y_.panels, x_.panels, cross_, {.adds = adds}).enqueue();
+    panel_products(device_, y_.panels, x_.panels, cross_, {.adds = adds, .share = share_})
+        .enqueue();
     sent_ += waiting_;
     waiting_ = 0;
 }
 
+Stack CovarianceSums::whole(const Panels& product, std::int64_t rows) const {
+    Stack stack = read_stack(device_, product, rows);
+    if (!ranks_.several()) return stack;
+    for (std::int64_t i = 0; i < stack.count * rows; ++i) {
+        for (std::int64_t column = 0; column < stack.columns; ++column) {
+            if (!share_.has(i / rows, column)) stack.values[i * stack.columns + column] = 0;
+        }
+    }
+    ranks_.add_up(stack.values);
+    return stack;
+}
+
 Covariance CovarianceSums::finish() {
     if (waiting_ > 0) multiply_chunk();
-    if (sent_ == 0) {
-        const Panels& x = x_.panels;
-        const std::vector<double>& zeros = y_.totals;
-        return {0,
-                Stack(x.count, x.columns, x.columns),
-                Stack(x.count, y_.panels.columns, x.columns),
-                zeros,
-                x_.totals,
-                zeros};
-    }
     const auto count = static_cast<double>(sent_);
     for (Side* side : {&x_, &y_}) {
         for (double& total : side->totals) total = centred_ ? total / count : 0;
     }
-    Covariance result{sent_, read_stack(device_, inputs_, x_.panels.columns),
-                      read_stack(device_, cross_, y_.panels.columns)};
+    Covariance result{sent_, whole(inputs_, x_.panels.columns), whole(cross_, y_.panels.columns)};
     mirror_lower_half(result.inputs);
     take_means(result.inputs, count, x_.totals, x_.totals);
     take_means(result.cross, count, y_.totals, x_.totals);

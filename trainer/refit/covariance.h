@@ -22,19 +22,18 @@ struct Covariance {
     std::vector<double> output_means;
 };
 
-/// Each rank's becomes that of all their patches.
-void pool(Covariance& own, Ranks& ranks);
-
 class CovarianceSums {
 public:
-    /// `filters` are those of one group.
+    /// `filters` are those of one group. Each of the `ranks` is given every patch, and makes a
+    /// share of the products. Were each to sum its own patches, the order of the sums would change
+    /// with their number, and a last bit can change which weights the solver prunes.
     CovarianceSums(Device& device, std::int64_t groups, std::int64_t filters,
-                   std::int64_t filter_size, bool centred);
+                   std::int64_t filter_size, bool centred, Ranks& ranks = alone);
 
     /// Each has the values of one group after another.
     void add(std::span<const float> patch, std::span<const float> sums);
 
-    /// With no patches it is all zeros.
+    /// After at least one patch.
     Covariance finish();
 
 private:
@@ -52,8 +51,11 @@ private:
     Side make_side(std::int64_t groups, std::int64_t rows, std::int64_t columns);
     void send(Side& side);
     void multiply_chunk();
+    Stack whole(const Panels& product, std::int64_t rows) const;
 
     Device& device_;
+    Ranks& ranks_;
+    ProductShare share_{ranks_.rank, ranks_.count};
     bool centred_;
     Side x_;
     Side y_;

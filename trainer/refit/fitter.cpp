@@ -66,7 +66,7 @@ class Fitter::Spreads {
 public:
     explicit Spreads(std::int64_t filters) : totals_(filters), squares_(filters) {}
 
-    void add(const std::vector<float>& sums) {
+    void add(std::span<const float> sums) {
         for (std::size_t i = 0; i < sums.size(); ++i) {
             totals_[i] += sums[i];
             squares_[i] += static_cast<double>(sums[i]) * sums[i];
@@ -74,10 +74,7 @@ public:
         ++count_;
     }
 
-    std::vector<double> finish(bool centred, Ranks& ranks) {
-        ranks.add_up(totals_);
-        ranks.add_up(squares_);
-        count_ = ranks.sum(count_);
+    std::vector<double> finish(bool centred) {
         for (std::size_t i = 0; i < squares_.size(); ++i)
             squares_[i] = squares_[i] / count_ - (centred ? std::pow(totals_[i] / count_, 2) : 0);
         return std::move(squares_);
@@ -100,7 +97,7 @@ Fitter::Fitter(RefitJob job, const PruningPlan& plan, Route route, const Graph& 
 }
 
 void Fitter::make_pass(const Turn& turn, std::int64_t batches,
-                       const std::function<void(bool)>& visit) {
+                       const std::function<void(int)>& visit) {
     // The flows count only this rank's batches.
     const Ranks& ranks = job_.ranks;
     const std::int64_t own = ranks.turns_of(batches);
@@ -110,24 +107,21 @@ void Fitter::make_pass(const Turn& turn, std::int64_t batches,
     });
     source_.begin_pass(turn.source, ranks.turns_of(turn.stored_batches));
     if (model_) model_->begin_pass(turn.model, ranks.turns_of(turn.stored_batches));
-    for (std::int64_t number = 0; number < batches; ++number) {
-        if (number % ranks.count == 0) job_.observer.throw_if_stopped();
-        const bool is_own = number % ranks.count == ranks.rank;
-        if (is_own) {
-            const std::int64_t round = number / ranks.count;
+    for (std::int64_t round = 0; round * ranks.count < batches; ++round) {
+        job_.observer.throw_if_stopped();
+        if (round < own) {
             const Batch* batch = round < stored ? nullptr : &queue.next();
             source_.run(round, batch);
             if (model_) model_->run(round, batch);
         }
-        visit(is_own);
+        visit(static_cast<int>(std::min<std::int64_t>(ranks.count, batches - round * ranks.count)));
     }
     source_.end_pass();
     if (model_) model_->end_pass();
 }
 
-void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
-                         const std::vector<std::int64_t>& drawn, CovarianceSums& sums,
-                         Spreads& spreads) const {
+void Fitter::gather(const Turn& turn, const Node& user, const std::vector<float>& carried,
+                    const std::vector<std::int64_t>& drawn, std::vector<float>& rows) const {
     const Tensor& x = (model_ ? *model_ : source_)[user.inputs[0]];
     const Tensor& y = source_[user.outputs[0]];
     const bool mends = !turn.shortcut.empty() && job_.settings.uses(Ingredient::shortcuts);
@@ -155,8 +149,8 @@ void Fitter::add_patches(const Turn& turn, const Node& user, const std::vector<f
             for (auto* part : {&inputs, &wanted, &own}) shrink_towards_mean(*part);
         }
         for (std::int64_t place = 0; place < places; ++place) {
-            sums.add(inputs[place], wanted[place]);
-            spreads.add(own[place]);
+            for (const auto* part : {&inputs, &wanted, &own})
+                rows.insert(rows.end(), (*part)[place].begin(), (*part)[place].end());
         }
     }
 }
@@ -170,18 +164,32 @@ LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
 
     std::optional<CovarianceSums> sums(std::in_place, job_.device, layer.groups,
                                        layer.outputs / layer.groups, layer.filter_size,
-                                       !turn.offset.empty());
+                                       !turn.offset.empty(), job_.ranks);
     Spreads spreads(layer.outputs);
     Random random(turn.layer);
-    make_pass(turn, turn.batches, [&](bool own) {
-        for (const Node& user : turn.users) {
-            const std::vector drawn = draw_positions(turn, user, route_.shapes, random);
-            if (own) add_patches(turn, user, carried, drawn, *sums, spreads);
+    const std::size_t filters = layer.outputs;
+    const std::size_t patch = layer.groups * layer.filter_size;
+    std::vector<float> own;
+    std::vector<float> received;
+    make_pass(turn, turn.batches, [&](int busy) {
+        own.clear();
+        for (int rank = 0; rank < busy; ++rank) {
+            for (const Node& user : turn.users) {
+                const std::vector drawn = draw_positions(turn, user, route_.shapes, random);
+                if (rank == job_.ranks.rank) gather(turn, user, carried, drawn, own);
+            }
+        }
+        for (int rank = 0; rank < busy; ++rank) {
+            std::vector<float>& rows = rank == job_.ranks.rank ? own : received;
+            job_.ranks.follow(rows, rank);
+            for (std::span rest(rows); !rest.empty(); rest = rest.subspan(patch + 2 * filters)) {
+                sums->add(rest.first(patch), rest.subspan(patch, filters));
+                spreads.add(rest.subspan(patch + filters, filters));
+            }
         }
     });
     Covariance covariance = sums->finish();
     sums.reset();
-    if (job_.ranks.several()) pool(covariance, job_.ranks);
 
     const Sampling& sampling = job_.samples.sampling();
     const Shape& output = route_.shapes.at(first.outputs[0]);
@@ -194,14 +202,14 @@ LayerFit Fitter::fit(const Turn& turn, const Masks& masks) {
             : INFINITY,
         layer.taps()};
     return {job_.device, std::move(covariance), source_graph_.constants.at(layer.weight).values,
-            std::move(importance), spreads.finish(!turn.offset.empty(), job_.ranks),
-            mask_or_live(layer, masks), evidence,
+            std::move(importance), spreads.finish(!turn.offset.empty()), mask_or_live(layer, masks),
+            evidence,
             // A solver's number of steps may differ between unlike devices.
             job_.ranks.several() ? unobserved : job_.observer};
 }
 
 void Fitter::pass_over(const Turn& turn) {
-    make_pass(turn, turn.stored_batches, [](bool) {});
+    make_pass(turn, turn.stored_batches, [](int) {});
 }
 
 Mask mask_or_live(const PlannedLayer& layer, const Masks& masks) {

@@ -16,7 +16,6 @@ struct RefitJob {
     std::filesystem::path folder;
     /// Every rank asks it equally often.
     Observer& observer;
-    /// They take the batches in turn, and pool what they have learnt before each layer is solved.
     Ranks& ranks = alone;
 };
 
@@ -38,12 +37,13 @@ public:
 private:
     class Spreads;
 
-    /// `visit` is told of each batch, and whether this rank has just run it.
-    void make_pass(const Turn& turn, std::int64_t batches,
-                   const std::function<void(bool own)>& visit);
-    void add_patches(const Turn& turn, const Node& user, const std::vector<float>& carried,
-                     const std::vector<std::int64_t>& drawn, CovarianceSums& sums,
-                     Spreads& spreads) const;
+    /// The ranks take a batch each. `visit` follows each such round, and is told how many had one.
+    void make_pass(const Turn& turn, std::int64_t batches, const std::function<void(int)>& visit);
+
+    /// Appends to `rows`, for each of the positions that are `drawn`: the patch, the sums that are
+    /// wanted of it, and the source's own.
+    void gather(const Turn& turn, const Node& user, const std::vector<float>& carried,
+                const std::vector<std::int64_t>& drawn, std::vector<float>& rows) const;
 
     RefitJob job_;
     const PruningPlan& plan_;

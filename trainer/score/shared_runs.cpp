@@ -56,14 +56,13 @@ Ranks& ranks_to_share(const std::vector<Graph>& graphs) {
 SharedRuns::SharedRuns(Engine& engine, std::vector<Graph> graphs) : ranks_(ranks_to_share(graphs)) {
     bool native = is_native(engine.info());
     if (ranks_.several()) {
+        std::vector<std::string> sent(graphs.size());
+        std::ranges::transform(graphs, sent.begin(), serialize_graph);
+        std::uint64_t count = sent.size();
         call_all(ranks_, Call::models);
-        std::uint64_t count = graphs.size();
         ranks_.follow_value(native);
         ranks_.follow_value(count);
-        for (const Graph& graph : graphs) {
-            std::string bytes = serialize_graph(graph);
-            ranks_.follow(bytes);
-        }
+        for (std::string& bytes : sent) ranks_.follow(bytes);
         const OnCores own(ranks_.cores);
         if (native) own_engine_ = open_engine({EngineKind::native});
     }
