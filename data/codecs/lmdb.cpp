@@ -53,12 +53,13 @@ std::string key_text(std::string_view key) {
 
 bool is_lmdb(const fs::path& path) {
     std::error_code unreadable;
-    return fs::is_regular_file(path / data_file, unreadable);
+    return fs::is_regular_file(path.extension() == ".mdb" ? path : path / data_file, unreadable);
 }
 
 Lmdb::Lmdb(const fs::path& path) : path_(path.string()) {
-    const fs::path file = is_lmdb(path) ? path / data_file : path;
     std::error_code no_file;
+    if (!fs::exists(path, no_file)) throw InputError("{}: is not there\n  check the path", path_);
+    const fs::path file = fs::is_directory(path, no_file) ? path / data_file : path;
     const std::uintmax_t file_bytes = fs::file_size(file, no_file);
     if (no_file) {
         throw InputError("{}: is not an LMDB database\n  give the folder that holds its {}", path_,

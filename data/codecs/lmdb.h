@@ -14,7 +14,7 @@ struct MDB_txn;
 
 namespace espalier {
 
-/// Whether it is a folder with a data.mdb in it.
+/// Whether it is a folder with a data.mdb in it, or such a file.
 bool is_lmdb(const std::filesystem::path& path);
 
 /// It only reads, and takes no lock, so nothing may write to the database while it is open.

@@ -11,6 +11,18 @@
 #include "trainer/score/expected_drop.h"
 
 namespace espalier {
+namespace {
+
+/// A database holds one split, and nothing trains on the one that is given to be scored.
+void test_on_whole_database(DataSettings& data) {
+    if (data.format != DataFormat::lmdb || data.test_path || data.test_fraction || data.test_last ||
+        data.validation)
+        return;
+    data.test_path = data.path;
+    data.test_masks_path = data.masks_path;
+}
+
+}  // namespace
 
 EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) {
     const auto& [path, overrides] = request.config;
@@ -19,9 +31,10 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
                                                  {"--mean", !data.mean.empty()},
                                                  {"--std", !data.std.empty()}});
     if (path.empty() && data.path.empty()) throw InputError("eval needs --config or --data");
-    const Config config =
+    Config config =
         path.empty() ? recognized_config(model_file(request.model), data, "", overrides, observer)
                      : load_config(path, overrides);
+    if (path.empty()) test_on_whole_database(*config.data);
     const ModelFile file = completed_by(config, file_to_run(request.model));
     refuse_fillers(file);
     const EvaluationPlan plan = plan_evaluation(file, config);
@@ -41,8 +54,10 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
         const auto opened = open_for_inference(choice_of(request.engine), observer);
         const auto device = engine_to_score(plan.graph, *opened);
         if (halves)
-            observer.note("these scores are of halves, in a GPU's kernels on " +
-                          device->info().name);
+            observer.note(
+                "these scores are of halves, so whatever the engine they come from a GPU's "
+                "kernels, on " +
+                device->info().name);
         announce_detector(plan, config, *device, observer);
         const Assessment found = at_place(request.model.path, [&] {
             return assess(*device, plan.graph, *plan.test, plan.followed(), observer);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "graph/reference/halves.h"
 #include "graph/shapes.h"
 #include "pipeline/commands/on_models.h"
 #include "pipeline/commands/output_files.h"
@@ -88,6 +90,13 @@ InferOutcome infer_command(const InferRequest& request, CommandObserver& observe
     observer.throw_if_stopped();
     InferOutcome outcome;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
+        if (!std::ranges::all_of(outputs[i].values,
+                                 [](float value) { return std::isfinite(value); })) {
+            observer.warn(fmt::format(
+                "output '{}' has values that are not finite\n  check the input's scale{}",
+                graph.outputs[i],
+                asks_for_halves(graph) ? "; halves overflow past 65,504, and floats do not" : ""));
+        }
         warn_of(write_output(request.outputs[i], outputs[i], graph, i, recorded), observer);
         outcome.outputs.push_back({graph.outputs[i], request.outputs[i], outputs[i].shape});
     }

@@ -63,7 +63,8 @@ LoadedModel announced(LoadedModel model, const ModelFile& file, Observer& observ
     warn_of(model.warnings, observer);
     if (asks_for_halves(model.graph))
         observer.note(
-            "the model asks for halves: a GPU runs it in them, and other devices in floats");
+            "this asks for halves: a GPU's kernels, the `wide` ones, run in them, and all others "
+            "in floats");
     if (model.graph.tail) observer.note(describe_tail(model.graph));
     if (has_only_fillers(file))
         observer.note(

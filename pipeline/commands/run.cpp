@@ -27,6 +27,7 @@ std::optional<RunEstimate> estimate_if_possible(const RunPlan& plan, const std::
 }
 
 RunOutcome dry_run(const RunPlan& plan, const std::string& device, Observer& observer) {
+    check_batches_divide(plan);
     DryRun forecast{plan.stages,          plan.forecasts,
                     plan.config.exported, estimate_if_possible(plan, device, observer),
                     plan.notes,           plan.warnings};

@@ -16,6 +16,8 @@ namespace {
 
 template <class Opened>
 Opened announce(Opened engine, Observer& observer) {
+    if (world().several())
+        observer.note(fmt::format("{} ranks share the work; this is the first", world().count));
     const DeviceInfo& info = engine->info();
     observer.note(fmt::format(
         "{}: {} ({})", is_native(info) ? "native engine" : fmt::format("device {}", info.index),
@@ -47,10 +49,8 @@ std::unique_ptr<Device> open_for_training(std::string_view selector, Observer& o
     const Ranks& ranks = world();
     const OnCores own(ranks.cores);  // A CPU's driver starts its threads now.
     DeviceInfo device = chosen_device({EngineKind::opencl, std::string(selector)});
-    if (ranks.several()) {
-        if (selector.empty()) device = device_for_rank(list_devices(), ranks.local_rank);
-        observer.note(fmt::format("{} ranks share the work; this is the first", ranks.count));
-    }
+    if (ranks.several() && selector.empty())
+        device = device_for_rank(list_devices(), ranks.local_rank);
     return announce(std::make_unique<OpenClEngine>(device), observer);
 }
 

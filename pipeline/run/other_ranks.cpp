@@ -34,26 +34,6 @@ Contents contents_of(const RunPlan& plan) {
             widest_vectors(plan.boards)};
 }
 
-void check_batches_divide(const RunPlan& plan, const Ranks& ranks) {
-    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
-        const StageSettings& settings = plan.stages[i].settings;
-        if (!settings.trains()) continue;
-        const std::string place = place_of_stage(plan.config, i);
-        if (settings.batch < ranks.count) {
-            throw InputError(
-                "{}: batch is {}, and each of the {} ranks needs a sample of it\n"
-                "  set a larger batch, or start fewer ranks",
-                place, settings.batch, ranks.count);
-        }
-        if (!takes_batch(plan.graph, *plan.train, ranks.part_of(settings.batch).samples)) {
-            throw InputError(
-                "{}: the model fixes its batch size or mixes its samples, so ranks cannot share a "
-                "batch\n  export it with a free batch axis, or run it without mpirun",
-                place);
-        }
-    }
-}
-
 class Assistant final : public TrainingObserver {
 public:
     Assistant(const OwnFlags& flags, CommandObserver& own) : flags_(flags), own_(own) {}
@@ -164,10 +144,33 @@ void check_launch() {
         launched_ranks());
 }
 
+void check_batches_divide(const RunPlan& plan) {
+    const Ranks& ranks = world();
+    if (!ranks.several()) return;
+    for (std::size_t i = 0; i < plan.stages.size(); ++i) {
+        const StageSettings& settings = plan.stages[i].settings;
+        if (!settings.trains()) continue;
+        const std::string place = place_of_stage(plan.config, i);
+        if (settings.batch < ranks.count) {
+            throw InputError(
+                "{}: batch is {}, and each of the {} ranks needs a sample of it\n"
+                "  set a larger batch, or start fewer ranks",
+                place, settings.batch, ranks.count);
+        }
+        if (plan.train &&
+            !takes_batch(plan.graph, *plan.train, ranks.part_of(settings.batch).samples)) {
+            throw InputError(
+                "{}: the model fixes its batch size or mixes its samples, so ranks cannot share a "
+                "batch\n  export it with a free batch axis, or run it without mpirun",
+                place);
+        }
+    }
+}
+
 void share_plan(const RunPlan& plan) {
     Ranks& ranks = world();
     if (!ranks.several()) return;
-    check_batches_divide(plan, ranks);
+    check_batches_divide(plan);
     std::string text = resolved_yaml(plan.as_written());
     Contents contents = contents_of(plan);
     call_all(ranks, Call::plan);

@@ -9,6 +9,9 @@ namespace espalier {
 /// Throws InputError if a launcher has started several processes that this one has not joined.
 void check_launch();
 
+/// Throws InputError if the ranks cannot share a stage's batches.
+void check_batches_divide(const RunPlan& plan);
+
 /// Has every other rank load the plan's model and data. Throws InputError if a rank cannot, if what
 /// it finds differs, or if a stage's batches cannot be shared. Alone, it does nothing.
 void share_plan(const RunPlan& plan);

@@ -94,3 +94,11 @@ def test_a_search_passes_over_halves_that_overflow(espalier, targets):
 def test_a_search_leaves_halves_out_on_a_cpu_or_if_told_to(espalier, flags, env):
     save_model(espalier)
     assert len(search(espalier, *flags, env=env)[0]["trials"]) == 1
+
+
+def test_infer_warns_when_halves_overflow(espalier):
+    save_model(espalier, gain=1e6)
+    np.save(espalier.folder / "x.npy", normal(1, 1, 4, 6, 6))
+    command = ["infer", "model.onnx", "--input", "x.npy", "--output", "y.npy"]
+    assert "not finite" in espalier(*command, "--half", env=GPU).stderr
+    assert "not finite" not in espalier(*command, env=GPU).stderr

@@ -56,7 +56,7 @@ def test_raw_and_encoded_records_train_as_the_pictures_do_in_folders(espalier):
         espalier, "a", CLASSIFIER, "format: lmdb, path: train, test_path: test/data.mdb"
     ) == trained(espalier, "b", CLASSIFIER, "format: folder, path: folders")
     assert before == {file: file.stat().st_mtime_ns for file in before}
-    scores = espalier.json("eval", "a/model.onnx", "--data", "train", "--set=data.test_path=test")
+    scores = espalier.json("eval", "a/model.onnx", "--data", "test/data.mdb")
     assert scores["samples"] == 12 and scores["accuracy"] is not None
 
 
@@ -130,6 +130,9 @@ def test_a_database_that_is_empty_cut_short_or_none_at_all_is_refused(espalier):
         assert "cannot be read as LMDB" in refusal(espalier)
     file.unlink()
     assert "is not an LMDB database" in refusal(espalier)
+    shutil.rmtree(espalier.folder / "db")
+    write_database(espalier.folder / "db", map(raw, pictures(1)))
+    assert "gone: is not there" in refusal(espalier, "masks_path: gone", SEGMENTER)
 
 
 def test_masks_must_pair_with_the_pictures(espalier):

@@ -167,8 +167,9 @@ def test_ranks_that_differ_are_refused_before_training(lone, job):
 
 
 def test_a_batch_too_small_to_share_is_refused(job):
-    said = job.error(*arguments("out", "stages.prune.batch=2"), launcher=mpirun(3))
-    assert "stage 'prune': batch is 2, and each of the 3 ranks" in said
+    for flags in [], ["--dry-run"]:
+        said = job.error(*arguments("out", "stages.prune.batch=2"), *flags, launcher=mpirun(3))
+        assert "stage 'prune': batch is 2, and each of the 3 ranks" in said
 
 
 def test_divergence_is_reported_once(job):

@@ -171,7 +171,7 @@ TEST_P(Training, MatchBringsAPrunedModelBackTowardsTheUnprunedOne) {
 TEST_P(Training, SavesWhenTheTimeBetweenCheckpointsIsUp) {
     TrainingState state{graph};
     StopsAfter never(1000);
-    train({device, data, data, plan({polish}), 1, folder.path(), 0}, state, never);
+    train({device, data, data, plan({polish}), 1, folder.path(), alone, 0}, state, never);
     EXPECT_THAT(checkpoint_names(),
                 ElementsAre("00000003-polish.ckpt", "00000002.ckpt", "00000001.ckpt"));
 }
