@@ -22,7 +22,7 @@ from bench.racing import ROOT, espalier, median_ratio, race
 from bench.traffic import bytes_sent, monitor
 from bench.training_cases import Case, resnet18
 
-STEPS = 6
+STEPS = 10
 SPARSE = Zeros(0.9)
 # Bytes a second, and the seconds that one small message takes.
 NETWORKS = {"1 Gb/s": (125e6, 100e-6), "25 Gb/s": (3.125e9, 20e-6)}
@@ -73,7 +73,7 @@ def efficiency(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     torch.manual_seed(1)
     speeds, forecasts = [], []

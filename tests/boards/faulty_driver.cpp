@@ -68,9 +68,11 @@ Function real(Function, const char* name) {
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** strings,
                                      const size_t* lengths, cl_int* status) {
     std::string source = strings[0];
-    const std::string right = "bias[channel] : 0.0f)";
-    if (const std::size_t at = source.find(right); has_fault("kernel") && at != std::string::npos)
-        source.insert(at, "2 * ");
+    for (const char* right : {"bias[channel] : 0.0f)", "for_rows(bias + "}) {
+        if (const std::size_t at = source.find(right);
+            has_fault("kernel") && at != std::string::npos)
+            source.insert(at, "2 * ");
+    }
     if (has_fault("rounding")) source.insert(0, "#undef rint\n#define rint(x) (x)\n");
     if (has_fault("dsp")) source.insert(0, dotpsu4);
     if (static int saved = 0; has_fault("dsp"))

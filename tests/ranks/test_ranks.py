@@ -115,6 +115,13 @@ def test_a_rank_that_dies_ends_them_all(job):
     assert "exited on signal 9" in launcher.communicate(timeout=60)[1]
 
 
+def test_layers_that_fill_several_buckets_train_as_in_one_process(job):
+    widths = "[{linear: {features: 900}}, {linear: {features: 700}}, {linear: {features: 4}}]"
+    for ranks in 1, 3:
+        run(job, ranks, f"by{ranks}", f"model.layers={widths}")
+    assert gap(job, "by1", "by3") < SAME
+
+
 def test_pruned_weights_are_not_sent(job):
     def sent_a_step(zeros):
         layers = "[{linear: {features: 600}}, {linear: {features: 900}}, {linear: {features: 4}}]"

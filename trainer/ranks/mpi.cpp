@@ -33,9 +33,9 @@ void in_pieces(std::span<Value> values, const auto& use) {
 }
 
 template <class Value>
-void all_reduce(std::span<Value> values, MPI_Datatype type, MPI_Comm among) {
+void all_reduce(std::span<Value> values, MPI_Datatype type) {
     in_pieces(values, [&](Value* piece, int size) {
-        MPI_Allreduce(MPI_IN_PLACE, piece, size, type, MPI_SUM, among);
+        MPI_Allreduce(MPI_IN_PLACE, piece, size, type, MPI_SUM, MPI_COMM_WORLD);
     });
 }
 
@@ -50,22 +50,22 @@ public:
         take_cores();
     }
 
-    void add_up(std::span<double> values) override {
-        all_reduce(values, MPI_DOUBLE, MPI_COMM_WORLD);
-    }
+    void add_up(std::span<double> values) override { all_reduce(values, MPI_DOUBLE); }
 
-    void add_up(std::span<float> values) override { all_reduce(values, MPI_FLOAT, MPI_COMM_WORLD); }
+    void add_up(std::span<float> values) override { all_reduce(values, MPI_FLOAT); }
 
-    /// The device may be computing on this core, so the thread sleeps until all have come.
-    void add_up_aside(std::span<float> values) override {
-        MPI_Request meeting = MPI_REQUEST_NULL;
-        MPI_Ibarrier(aside_, &meeting);
-        sleep_until([&] {
-            int met = 0;
-            MPI_Test(&meeting, &met, MPI_STATUS_IGNORE);
-            return met != 0;
+    void add_up_aside(std::span<const float> own, std::span<float> sums) override {
+        in_pieces(own, [&](const float* piece, int size) {
+            MPI_Request request = MPI_REQUEST_NULL;
+            MPI_Iallreduce(piece, &sums[piece - own.data()], size, MPI_FLOAT, MPI_SUM, aside_,
+                           &request);
+            sleep_until([&] {
+                int done = 0;
+                MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+                return done != 0;
+            });
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
         });
-        all_reduce(values, MPI_FLOAT, aside_);
     }
 
     void follow_bytes(std::span<std::byte> bytes, int from) override {
@@ -129,6 +129,8 @@ private:
 void join_ranks() {
     // A rank that waits shares its cores with its own device and its reader of samples.
     ::setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
+    // A ring. For under four ranks Open MPI would choose a tree, whose root does all the adding.
+    ::setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "1", 0);
     int granted = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted);
     if (granted < MPI_THREAD_MULTIPLE)

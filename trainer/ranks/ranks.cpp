@@ -30,6 +30,10 @@ RankPart Ranks::part_of(std::int64_t batch) const {
     return {rank * each + std::min<std::int64_t>(rank, over), each + (rank < over ? 1 : 0)};
 }
 
+void Ranks::add_up_aside(std::span<const float> own, std::span<float> sums) {
+    std::ranges::copy(own, sums.begin());
+}
+
 double Ranks::sum(double value) {
     add_up(std::span(&value, 1));
     return value;

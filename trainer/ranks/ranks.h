@@ -45,8 +45,9 @@ public:
     /// Each value becomes its sum over the ranks.
     virtual void add_up(std::span<double> /*values*/) {}
     virtual void add_up(std::span<float> /*values*/) {}
-    /// The same for a second thread, whose calls need no order with the first thread's.
-    virtual void add_up_aside(std::span<float> /*values*/) {}
+    /// The same for a second thread, whose calls need no order with the first thread's. It sleeps
+    /// while it waits, since the device may be computing on its core.
+    virtual void add_up_aside(std::span<const float> own, std::span<float> sums);
     double sum(double value);
     bool any(bool value) { return sum(value ? 1 : 0) > 0; }
 

@@ -1,7 +1,5 @@
 #include "trainer/step/exchange.h"
 
-#include <algorithm>
-
 namespace espalier {
 namespace {
 
@@ -18,8 +16,13 @@ GradientExchange::GradientExchange(Device& device, Ranks& ranks, const Parameter
         Bucket& bucket = buckets_.back();
         const Buffer gradient = parameters.gradient(name);
         const Mask* mask = masks.contains(name) ? &masks.at(name) : nullptr;
-        bucket.members.push_back({gradient, mask, std::vector<float>(gradient.size())});
-        bucket.alive += gradient.size() - (mask != nullptr ? std::ranges::count(*mask, 0) : 0);
+        const std::size_t size = gradient.size();
+        Member& member = bucket.members.emplace_back(Member{gradient, std::vector<float>(size)});
+        if (mask == nullptr && size >= bucket_values / 4) member.sums.resize(size);
+        for (std::uint32_t i = 0; i < size && member.sums.empty(); ++i) {
+            if (mask == nullptr || (*mask)[i] != 0) member.packed.push_back(i);
+        }
+        bucket.alive += member.sums.size() + member.packed.size();
         bucket.launches = launches;
         if (accumulates) bucket.preparations.push_back(parameters.add_held(name));
     }
@@ -44,21 +47,17 @@ void GradientExchange::begin(Bucket& bucket) {
 }
 
 void GradientExchange::add_up(Bucket& bucket) {
-    // With a place to spare, the loops below need no branch that a mask decides.
-    packed_.resize(std::max(packed_.size(), bucket.alive + 1));
-    const auto pair_up = [&](const auto& move) {
-        float* place = packed_.data();
-        for (auto& [gradient, mask, values] : bucket.members) {
-            for (std::size_t i = 0; i < values.size(); ++i) {
-                const bool alive = mask == nullptr || (*mask)[i] != 0;
-                move(values[i], *place, alive);
-                place += alive ? 1 : 0;
-            }
-        }
-    };
-    pair_up([](float value, float& sent, bool) { sent = value; });
-    ranks_.add_up_aside(std::span(packed_).first(bucket.alive));
-    pair_up([](float& value, float sum, bool alive) { value = alive ? sum : 0; });
+    packed_.clear();
+    for (Member& member : bucket.members) {
+        if (!member.sums.empty()) ranks_.add_up_aside(member.values, member.sums);
+        for (const std::uint32_t place : member.packed) packed_.push_back(member.values[place]);
+    }
+    packed_sums_.resize(packed_.size());
+    ranks_.add_up_aside(packed_, packed_sums_);
+    auto sum = packed_sums_.begin();
+    for (Member& member : bucket.members) {
+        for (const std::uint32_t place : member.packed) member.values[place] = *sum++;
+    }
 }
 
 void GradientExchange::finish() {
@@ -66,7 +65,8 @@ void GradientExchange::finish() {
     summed_.get();
     for (const Bucket& bucket : buckets_) {
         for (const Member& member : bucket.members)
-            device_.write(member.gradient, member.values, Engine::Copying::queued);
+            device_.write(member.gradient, member.sums.empty() ? member.values : member.sums,
+                          Engine::Copying::queued);
     }
 }
 

@@ -15,7 +15,7 @@ class GradientExchange {
 public:
     /// Puts a launch for each bucket among those of `passes`, which must not outlive it. If the
     /// stage `accumulates`, the gradients that `parameters` hold are added first. `masks` are the
-    /// same on every rank, and must last.
+    /// same on every rank.
     GradientExchange(Device& device, Ranks& ranks, const Parameters& parameters, const Masks& masks,
                      bool accumulates, Passes& passes);
     GradientExchange(const GradientExchange&) = delete;
@@ -30,9 +30,11 @@ public:
 private:
     struct Member {
         Buffer gradient;
-        /// Null if all are alive.
-        const Mask* mask;
         std::vector<float> values;
+        /// A large one with no mask is sent as it lies, and its sums come here.
+        std::vector<float> sums;
+        /// Any other is packed with the rest of its bucket: these places of it.
+        std::vector<std::uint32_t> packed;
     };
 
     struct Bucket {
@@ -50,6 +52,7 @@ private:
     Ranks& ranks_;
     std::vector<Bucket> buckets_;
     std::vector<float> packed_;
+    std::vector<float> packed_sums_;
     bool armed_ = false;
     /// The latest bucket's, which first waits for the one before it.
     std::future<void> summed_;

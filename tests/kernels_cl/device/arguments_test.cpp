@@ -16,7 +16,7 @@ constexpr std::string_view defines =
     "-DTILE=1 -DSPARSE=1 -DFILTER_TAPS=1 -DPOOL=1 -DFLAT=0 -DPAD_LEFT=0 -DCOLUMNS=4 "
     "-DSPAN=1 -DBORDER=FILLED -DKIND=MAXIMUM -DTRACE=1 -DSHARING=ALL -DDIGIT_BITS=8 -DADAM=1 "
     "-DVECTORS=1 -DNETWORK= -DX=float -DY=float -DR=float -DNUMBERS=FLOATS -DWIDTH=1 -DSLICED=1 "
-    "-DPOINTWISE=0 -DSTRIP=1 -DFETCHES=0 -DPARTED=1";
+    "-DPOINTWISE=0 -DSTRIP=1 -DFETCHES=0 -DPARTED=1 -DPART=1";
 
 template <class Value>
 Value ask(cl_kernel kernel, cl_uint index, cl_kernel_arg_info question) {
