@@ -6,6 +6,7 @@ are compared first. With --write, the tables go into docs/internals/gpus.md.
 """
 
 import argparse
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -80,6 +81,7 @@ def main() -> None:
     parser.add_argument("--tune-seconds", type=int, default=5, help="for each model")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
+    os.environ.setdefault("ESPALIER_KERNELS", "wide")  # So that a CPU can rehearse it.
     name, _ = default_device("opencl")
     cuda = torch.cuda.is_available() and name == torch.cuda.get_device_name()
     rounds, device = arguments.rounds, "cuda" if cuda else "cpu"
