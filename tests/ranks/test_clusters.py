@@ -26,12 +26,16 @@ def test_a_rank_killed_at_any_moment_leaves_a_run_that_resumes_to_the_same_bytes
     for attempt in range(60):
         out = f"cut{attempt}"
         launcher = espalier.start(*arguments(out, *changes), launcher=mpirun(2))
-        time.sleep(draws.uniform(0, seconds))
-        ranks = ranks_of(launcher)
-        if len(ranks) == 2:
-            os.kill(ranks[killed % 2], signal.SIGKILL)
+        while len(ranks := ranks_of(launcher)) < 2 and launcher.poll() is None:
+            time.sleep(0.01)
+        time.sleep(moment := draws.uniform(0, seconds))
+        victim = ranks[killed % 2]
+        if victim in ranks_of(launcher):
+            os.kill(victim, signal.SIGKILL)
         launcher.communicate(timeout=30)
         if launcher.returncode == 0:
+            assert (espalier.folder / out / "report.json").exists()
+            seconds = moment  # It had finished by then, so the machine is less busy than it was.
             continue
         killed += 1
         # mpirun sends its last signal and goes, so a rank may need a moment more.
