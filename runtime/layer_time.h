@@ -27,6 +27,7 @@ struct LayerTime {
     std::optional<std::string> floats_because;
 
     bool is_int8() const { return kernel.starts_with("int8"); }
+    bool is_half() const { return kernel.ends_with("_half"); }
 
     /// With the zeros counted, so a sparse layer can pass the device's peak.
     double gflops() const { return ms > 0 ? 2e-6 * static_cast<double>(macs) / ms : 0; }

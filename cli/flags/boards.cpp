@@ -6,10 +6,10 @@
 namespace espalier {
 namespace {
 
-void add_board_access(CLI::App& flags, BoardRequest& board) {
+void add_board_access(CLI::App& flags, BoardRequest& board, bool takes_reference = true) {
     add_board(flags, board.name, "By default host, this machine");
     add_host(flags, board.host);
-    add_engine(flags, board.engine);
+    add_engine(flags, board.engine, takes_reference);
     flags
         .add_option("--timeout", board.timeout_s,
                     "Give up on a board's command after this long; usually 300")
@@ -86,7 +86,7 @@ void add_selftest(CommandLine& line) {
 
 void add_devices(CommandLine& line) {
     const auto [flags, request] = line.add("devices", "List a board's devices", devices_command);
-    add_board_access(flags, request.board);
+    add_board_access(flags, request.board, false);
 }
 
 void add_boards(CommandLine& line) {

@@ -100,8 +100,7 @@ void add_tune(CommandLine& line) {
 }
 
 void add_eval(CommandLine& line) {
-    const auto [flags, request] =
-        line.add("eval", "Score a model on a config's test data", eval_command);
+    const auto [flags, request] = line.add("eval", "Score a model on test data", eval_command);
     add_sized_model(flags, request.model);
     add_data_config(flags, request.config, false);
     add_data_hints(flags, request.data, false);

@@ -27,7 +27,9 @@ void add_export(CommandLine& line) {
     flags.add_option("-o,--out", request.out, "The file to write: .onnx or .caffemodel")
         ->required()
         ->type_name("OUT.onnx");
-    flags.add_option("--encoding", request.encoding, "dense, sparse (the default) or packed")
+    flags
+        .add_option("--encoding", request.encoding,
+                    "dense, sparse or packed; by default sparse, or what the board reads")
         ->type_name("NAME");
 }
 

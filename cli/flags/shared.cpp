@@ -27,7 +27,8 @@ void add_sized_model(CLI::App& flags, ModelRequest& model) {
 }
 
 void add_half(CLI::App& flags, ModelRequest& model) {
-    flags.add_flag("--half", model.half, "On a GPU, use floats of 16 bits: faster, and less exact");
+    flags.add_flag("--half", model.half,
+                   "Use floats of 16 bits on a GPU, or score them as it would: less exact");
 }
 
 void add_weights(CLI::App& flags, std::optional<std::string>& weights) {
@@ -42,7 +43,7 @@ void add_input_shapes(CLI::App& flags, std::vector<std::string>& shapes) {
 
 void add_test_shapes(CLI::App& flags, std::vector<std::string>& shapes) {
     add_repeated(flags, "--shape", shapes, "1x3x224x224",
-                 "A shape to check and time, for each input in turn; by default the model's own");
+                 "A shape at which to test it, for each input in turn; by default the model's own");
 }
 
 void add_overrides(CLI::App& flags, ConfigRequest& config) {

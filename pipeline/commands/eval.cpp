@@ -22,6 +22,20 @@ void test_on_whole_database(DataSettings& data) {
     data.test_masks_path = data.masks_path;
 }
 
+/// For a config that was worked out from the flags, whose `model.from` is only MODEL again.
+void never_compare_with_itself(EvaluationPlan& plan, const Config& config) {
+    if (!plan.test || plan.test->target_kind() != TargetKind::none) return;
+    if (!config.score) {
+        throw InputError(
+            "{}: the data has no labels, and there is no other model to compare outputs with\n"
+            "  name the model that this one was made from: --set model.from=FILE, or source= in "
+            "Python",
+            config.data->path.string());
+    }
+    plan.test.reset();
+    plan.detector.reset();
+}
+
 }  // namespace
 
 EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) {
@@ -37,9 +51,11 @@ EvalOutcome eval_command(const EvalRequest& request, CommandObserver& observer) 
     if (path.empty()) test_on_whole_database(*config.data);
     const ModelFile file = completed_by(config, file_to_run(request.model));
     refuse_fillers(file);
-    const EvaluationPlan plan = plan_evaluation(file, config);
-    warn_of(plan.warnings, observer);
+    EvaluationPlan plan = plan_evaluation(file, config);
     const bool halves = asks_for_halves(plan.graph);
+    if (path.empty() && !sets(overrides, "model.from") && !halves)
+        never_compare_with_itself(plan, config);
+    warn_of(plan.warnings, observer);
     if (halves && config.score) {
         throw InputError(
             "a score command gets an ONNX file in floats, so it cannot score halves\n"

@@ -3,6 +3,11 @@
 namespace espalier {
 namespace {
 
+const char* type_of(const LayerTime& layer) {
+    if (layer.is_int8()) return "int8";
+    return layer.is_half() ? "float16" : "float32";
+}
+
 Json layer_object(const LayerTime& layer) {
     return {{"name", layer.name},
             {"kernel", layer.kernel},
@@ -11,7 +16,7 @@ Json layer_object(const LayerTime& layer) {
             {"ms", layer.ms},
             {"zeros", or_null(layer.zeros)},
             {"gflops", layer.zeros ? Json(layer.gflops()) : Json()},
-            {"type", layer.is_int8() ? "int8" : "float32"},
+            {"type", type_of(layer)},
             {"floats_because", layer.floats_because ? Json(*layer.floats_because) : Json()},
             {"dense_because", layer.dense_because.empty() ? Json() : Json(layer.dense_because)}};
 }

@@ -233,11 +233,21 @@ def test_it_never_guesses_the_normalisation(espalier, finished):
     assert "give the --mean and --std" in espalier.error(*COMPRESS)
     assert "give both" in espalier.error(*COMPRESS, "--mean", "0.5")
     assert not (espalier.folder / "out").exists()
-    scored = ["eval", "--data", "samples"]
-    said = espalier(*scored, "model.onnx", "--mean", 127, "--std", 128).stderr
+    scored = ["eval", "--data", "samples", "--set"]
+    given = ["--mean", 127, "--std", 128]
+    said = espalier(*scored, "model.from=model.onnx", "model.onnx", *given).stderr
     assert "(value - 127) / 128; from your flags" in said
-    said = espalier(*scored, finished / "model.onnx").stderr
+    recorded = finished / "model.onnx"
+    said = espalier(*scored, f"model.from={recorded}", recorded).stderr
     assert "(value / 255 - 0) / 1; from the model's metadata" in said
+
+
+def test_eval_does_not_compare_a_model_with_itself_for_want_of_labels(espalier, finished):
+    write_pictures(espalier.folder / "samples")
+    scored = ["eval", finished / "model.onnx", "--data", "samples"]
+    assert "--set model.from=FILE" in espalier.error(*scored)
+    by_command = espalier.json(*scored, "--set", "score.command=echo 0.5")
+    assert by_command["decisions_kept"] is None and by_command["estimated_drop"] is None
 
 
 @pytest.mark.parametrize(

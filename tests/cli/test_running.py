@@ -183,7 +183,10 @@ def test_halves_run_only_when_asked_for_and_say_so(espalier, finished):
 
     def kernels(*arguments, env=gpu):
         timed = espalier.json("time", *arguments, "--runs", 1, env=env)
-        return {layer["kernel"] for layer in timed["shapes"][0]["layers"]}
+        layers = timed["shapes"][0]["layers"]
+        for layer in layers:
+            assert layer["type"] == ("float16" if "_half" in layer["kernel"] else "float32")
+        return {layer["kernel"] for layer in layers}
 
     assert "asks for halves" in espalier("pack", model, "--half", "-o", "half.pack").stderr
     assert any(kernel.endswith("_half") for kernel in kernels("half.pack"))
