@@ -121,6 +121,7 @@ public:
     /// As `MatMul`. It is quick only if the elements of a row of `b` are neighbours.
     virtual Launch multiply(const Operand& a, const Operand& b, const Operand& y) = 0;
 
+    /// A fill, and a single tap of weight 1, keep every bit.
     virtual Launch blend(const Blend& blend, const Buffer& x, const Buffer& y) = 0;
 
     /// Only training gives a `trace`: an integer for each output, which the backward pass needs.

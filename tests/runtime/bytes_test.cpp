@@ -1,4 +1,6 @@
 // Every engine that has integers keeps pools and additions in bytes, and gives the reference's.
+#include <array>
+#include <bit>
 #include <set>
 
 #include "graph/builder.h"
@@ -108,6 +110,39 @@ TEST_P(Bytes, RandomNetworks) {
     for (int seed = 0; seed < 12; ++seed) {
         const auto [graph, input] = random_int8_network(seed);
         ASSERT_TRUE(Session(engine, graph).run({input}) == run_reference(graph, {input})) << seed;
+    }
+}
+
+class Words : public OnEveryEngine {};
+RUN_ON_EVERY_ENGINE(Words);
+
+/// Padding, resizing and unfolding give words of bytes to the kernels for floats.
+TEST_P(Words, MovingThemKeepsEveryBit) {
+    // As floats: a negative zero, two signalling NaNs, a quiet one and two denormals.
+    constexpr std::array<std::uint32_t, 6> words{0x80000000, 0x7f800001, 0xffa01234,
+                                                 0xffffffff, 0x00000001, 0x80010203};
+    const auto bits_in = [&](const Buffer& buffer) {
+        std::vector<std::uint32_t> bits;
+        for (const float value : engine.read(buffer))
+            bits.push_back(std::bit_cast<std::uint32_t>(value));
+        return bits;
+    };
+    for (const std::int64_t inner : {1, 37}) {
+        for (std::size_t first = 0; first < words.size(); ++first) {
+            std::vector<float> row(inner);
+            std::vector<std::uint32_t> expected(inner, words[first]);
+            for (std::int64_t i = 0; i < inner; ++i) {
+                expected.push_back(words[(first + i) % words.size()]);
+                row[i] = std::bit_cast<float>(expected.back());
+            }
+            const Buffer padded = engine.allocate(2 * inner);
+            const Buffer copied = engine.allocate(2 * inner);
+            const Blend pad{{.inner = inner}, {{}, {{0, 1}}}, row[0]};
+            engine.blend(pad, engine.upload(row), padded).enqueue();
+            engine.copy(flat(padded, 2 * inner), flat(copied, 2 * inner)).enqueue();
+            EXPECT_EQ(bits_in(padded), expected);
+            EXPECT_EQ(bits_in(copied), expected);
+        }
     }
 }
 
