@@ -13,19 +13,29 @@ namespace {
 class Programs : public InBothShapes {};
 RUN_IN_BOTH_SHAPES(Programs);
 
-TEST_P(Programs, ManySizesNeedFewKernelsAndNoMoreMemory) {
-    DeviceInfo info = device.info();
+/// The programs that one layer needs for a thousand sizes, on a device of that type.
+int programs_for_many_sizes(DeviceInfo info, DeviceType type) {
+    info.type = type;
+    info.compute_units = 1;
     info.memory_bytes = 1 << 20;
     const ScratchFolder cache;
     OpenClEngine small(info, cache.path());
     const Graph graph =
         GraphBuilder({1, 3, 9, 9}, 1).conv("conv", 6, {uniform_window(2, 3)}).finish();
     Session session(small, graph);
+    Random random(7);
     for (int i = 0; i < 1000; ++i)
         session.prepare({{1, 3, 9 + random.below(99), 9 + random.below(99)}});
     const std::vector inputs{noise({1, 3, 12, 14}, random)};
     EXPECT_TRUE(close_to(session.run(inputs)[0], run_reference(graph, inputs)[0]));
-    EXPECT_EQ(small.programs_compiled(), 1);
+    return small.programs_compiled();
+}
+
+TEST_P(Programs, ManySizesNeedFewKernelsAndNoMoreMemory) {
+    EXPECT_EQ(programs_for_many_sizes(device.info(), DeviceType::cpu), 1);
+    if (!device.wide()) return;
+    // A GPU narrows its tile of 4 pixels until a small picture fills it.
+    EXPECT_LE(programs_for_many_sizes(device.info(), DeviceType::gpu), 4);
 }
 
 TEST(SmallDevice, RunsALargeWindowDenseAndPruned) {

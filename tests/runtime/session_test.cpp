@@ -227,7 +227,8 @@ TEST_P(Runtime, FollowsAStoredScheduleAndPassesOverOneThatCannotRun) {
         return session.profile()[0].tuned;
     };
     EXPECT_TRUE(is_followed({.tile = Tile{2, 5}}));
-    EXPECT_EQ(is_followed({.work_group = WorkGroup{8, 4}}), engine.info().wide());
+    const bool has_work_groups = engine.info().wide() || engine.info().type != DeviceType::cpu;
+    EXPECT_EQ(is_followed({.work_group = WorkGroup{8, 4}}), has_work_groups);
     for (const Tile tile : {Tile{0, 1}, Tile{3, 1}, Tile{4, -1}, Tile{4, 1 << 20}})
         EXPECT_FALSE(is_followed({.tile = tile}));
     EXPECT_FALSE(is_followed({.work_group = WorkGroup{64, 64}}));
