@@ -123,6 +123,8 @@ private:
         }
         add("rows that share their work",
             on({1, 2, 9, 21}).add("pool", MedianPool{uniform_window(2, 5, 1, 2)}));
+        add("a long network",
+            on({1, 2, 9, 21}).add("pool", MedianPool{uniform_window(2, 7, 1, 3)}));
         add("a large window",
             on({1, 2, 19, 37}).add("pool", MedianPool{uniform_window(2, 11, 1, 5)}));
         add("a larger one",
