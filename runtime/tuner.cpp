@@ -133,7 +133,7 @@ ConvSchedule spelled_out(const DeviceInfo& device, const Tunable& layer, ConvSch
         layer.routine == Routine::depthwise
             ? plan_strips(device, layer.shape.planes, layer.shape.groups, schedule)
             : plan_tiles(device, layer.shape, schedule);
-    return {schedule.kernel, plan.tile, plan.group};
+    return {schedule.kernel, plan.tile, cut_down(plan.group, device.max_work_group)};
 }
 
 std::vector<ConvSchedule> neighbours_of(const DeviceInfo& device, const Tunable& layer,

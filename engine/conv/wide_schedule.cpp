@@ -120,4 +120,10 @@ WorkGroup group_over_rows(const DeviceInfo& device, std::int64_t columns) {
     return {width, habits.members / width};
 }
 
+WorkGroup cut_down(WorkGroup wanted, std::uint64_t limit) {
+    const auto most = static_cast<std::int64_t>(std::bit_floor(limit));
+    const std::int64_t pixels = std::min(wanted.pixels, most);
+    return {pixels, std::min(wanted.slices, most / pixels)};
+}
+
 }  // namespace espalier

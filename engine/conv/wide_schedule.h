@@ -31,4 +31,7 @@ WidePlan plan_strips(const DeviceInfo& device, const Planes& planes, std::int64_
 /// A work-group that lies along rows of that many columns.
 WorkGroup group_over_rows(const DeviceInfo& device, std::int64_t columns);
 
+/// As much of `wanted` as `limit` work-items allow. Slices go before pixels do.
+WorkGroup cut_down(WorkGroup wanted, std::uint64_t limit);
+
 }  // namespace espalier

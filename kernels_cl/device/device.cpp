@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <optional>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "engine/conv/wide_schedule.h"
 
 namespace espalier {
 namespace {
@@ -119,10 +119,7 @@ WorkGroup Device::fit_work_group(cl_kernel kernel, WorkGroup wanted) const {
     check_cl(opencl().clGetKernelWorkGroupInfo(kernel, id(), CL_KERNEL_WORK_GROUP_SIZE,
                                                sizeof limit, &limit, nullptr),
              "describe a kernel");
-    const auto most = static_cast<std::int64_t>(
-        std::bit_floor(std::min<std::uint64_t>(limit, info().max_work_group)));
-    const std::int64_t pixels = std::min(wanted.pixels, most);
-    return {pixels, std::min(wanted.slices, most / pixels)};
+    return cut_down(wanted, std::min<std::uint64_t>(limit, info().max_work_group));
 }
 
 Handle<cl_kernel> Device::make_kernel(const Program& program, const char* name, Defines defines) {

@@ -84,6 +84,15 @@ TEST_F(Tuner, TriesOnlyTheDefaultsWithNoTime) {
     EXPECT_EQ(bound, 2);
 }
 
+TEST_F(Tuner, HasSchedulesToTryWhereTheDefaultWorkGroupIsTooLarge) {
+    DeviceInfo small = device.info();
+    small.max_work_group = 48;
+    const Tunable layer{.shape = linear_shape({900, 64}, {64, 64}), .routine = Routine::wide};
+    const ConvSchedule start = spelled_out(small, layer, {});
+    EXPECT_EQ(start.work_group, (WorkGroup{32, 1}));
+    EXPECT_FALSE(neighbours_of(small, layer, start).empty());
+}
+
 TEST_F(Tuner, DropsAWinnerThatIsNotClearlyFasterInTheNetwork) {
     LayerSchedules changes{{"faster", best}, {"level", best}, {"slower", best}};
     keep_clear_gains(
@@ -102,7 +111,7 @@ protected:
                 device.info(), layer, {layer.kernels[random.below(std::ssize(layer.kernels))]});
             for (int step = 0; step < 9 && schedule.tile; ++step) {
                 const std::vector next = neighbours_of(device.info(), layer, schedule);
-                schedule = next[random.below(std::ssize(next))];
+                schedule = next.at(random.below(std::ssize(next)));
             }
             return schedule;
         });
