@@ -36,6 +36,8 @@ espalier_pytest(guides docs/test_guides.py LABELS full RUN_SERIAL ON)
 espalier_pytest(cli cli COST 90)
 if(ESPALIER_MPI)
     espalier_pytest(ranks ranks/test_ranks.py COST 85)
+    # Open MPI has no frame pointers, and leaks.supp names functions that lie deep in its stacks.
+    set_property(TEST ranks APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=fast_unwind_on_malloc=0)
     espalier_pytest(clusters ranks/test_clusters.py LABELS full RUN_SERIAL ON)
 endif()
 espalier_pytest(selftest boards/test_selftest.py COST 95)

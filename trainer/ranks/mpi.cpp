@@ -50,6 +50,9 @@ public:
         take_cores();
     }
 
+    /// Not a destructor, which would run after MPI has ended.
+    void leave() { MPI_Comm_free(&aside_); }
+
     void add_up(std::span<double> values) override { all_reduce(values, MPI_DOUBLE); }
 
     void add_up(std::span<float> values) override { all_reduce(values, MPI_FLOAT); }
@@ -141,6 +144,7 @@ void join_ranks() {
 }
 
 void leave_ranks() {
+    if (auto* ranks = dynamic_cast<MpiRanks*>(&world())) ranks->leave();
     int joined = 0;
     MPI_Initialized(&joined);
     if (joined != 0) MPI_Finalize();
