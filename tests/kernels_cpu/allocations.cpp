@@ -2,6 +2,7 @@
 // its own because it replaces `operator new`.
 #include <atomic>
 #include <cstdlib>
+#include <new>
 
 #include "graph/builder.h"
 #include "kernels_cpu/native_engine.h"
@@ -14,6 +15,9 @@ std::atomic<int> allocations = 0;
 [[gnu::noinline]] void* operator new(std::size_t size) {
     ++allocations;
     return std::malloc(size);
+}
+[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
+    return operator new(size);
 }
 [[gnu::noinline]] void operator delete(void* memory) noexcept {
     std::free(memory);

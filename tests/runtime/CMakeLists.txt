@@ -10,6 +10,8 @@ set_tests_properties(schedules PROPERTIES
 espalier_test(pack
     SOURCES c_api/c_api_test.cpp pack/pack_test.cpp
     LINK espalier_runtime Espalier::runtime)
+# PoCL's LLVM gives a thread a larger signal stack, which AddressSanitizer would unmap as its own.
+set_tests_properties(pack PROPERTIES ENVIRONMENT ASAN_OPTIONS=use_sigaltstack=0)
 
 add_executable(classify ${PROJECT_SOURCE_DIR}/examples/classify/classify.c)
 target_link_libraries(classify PRIVATE Espalier::runtime)
