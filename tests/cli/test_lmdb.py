@@ -154,8 +154,10 @@ def test_memory_does_not_grow_with_the_database(espalier):
         # It reports its own peak, which no parent's can raise.
         timed = ["/usr/bin/time", "--format=%M", PROGRAM, "eval", "out/model.onnx"]
         timed += ["--config", "run.yaml", f"--set={data}", f"--set={CLASSIFIER}"]
+        # AddressSanitizer would hold on to 256 MB of what has been freed.
+        env = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
         said = subprocess.run(
-            timed, cwd=espalier.folder, capture_output=True, text=True, check=True
+            timed, cwd=espalier.folder, env=env, capture_output=True, text=True, check=True
         )
         shutil.rmtree(espalier.folder / f"db{count}")
         return int(said.stderr.split()[-1])
