@@ -19,6 +19,8 @@ target_sources(every_header INTERFACE
     FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${every_header})
 target_compile_definitions(every_header INTERFACE ESPALIER_CONFIGS="")
 target_link_libraries(every_header INTERFACE espalier_headers GTest::gmock onnx)
+target_include_directories(every_header SYSTEM INTERFACE ${PROJECT_BINARY_DIR})
+add_dependencies(every_header espalier_runtime_generated)
 set_target_properties(every_header PROPERTIES VERIFY_INTERFACE_HEADER_SETS ON)
 
 # The tests of the program as users run it, and against peers. scripts/install-peers makes the .venv.
