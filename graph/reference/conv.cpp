@@ -7,7 +7,8 @@
 #include <cstring>
 
 // A product of two floats is exact in double, so fusing it with the addition changes no bit.
-#ifdef __x86_64__
+// The loader chooses a clone before ThreadSanitizer has started, which crashes it.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define ESPALIER_ALSO_WITH_FMA __attribute__((target_clones("fma", "default")))
 #else
 #define ESPALIER_ALSO_WITH_FMA
