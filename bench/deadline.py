@@ -1,4 +1,4 @@
-"""Prunes to a budget of 60% of the dense time, and to the one sparsity that is as fast.
+"""Prunes to a budget of 75% of the dense time, and to the one sparsity that is as fast.
 
 Each seed measures the dense model afresh. With --write, the table goes into docs/guides/recipes.md.
 """
@@ -14,8 +14,9 @@ from bench.page import table, write_section
 from bench.racing import espalier, median_ratio, race
 from bench.recipes import SEEDS, Recipes, parse_arguments
 
-SHARE = 0.6
-TARGETS = (0.68, 0.72, 0.76, 0.8, 0.84, 0.88, 0.92)
+SHARE = 0.75
+# With fewer zeros the layers stay dense, and the time does not fall.
+TARGETS = (0.86, 0.89, 0.92, 0.95, 0.98)
 
 
 def median_ms(model: Path) -> float:
@@ -46,7 +47,7 @@ def equally_fast_target(recipes: Recipes, model: Path) -> float:
             Path(recipes.run(f"untrained{target}", "deadline", 1, *changes)["export"]["path"])
         )
     slope, offset = np.polyfit(TARGETS, relative_times(untrained, model), 1)
-    return round(float((1 - offset) / slope), 2)
+    return round(float(np.clip((1 - offset) / slope, TARGETS[0], TARGETS[-1])), 2)
 
 
 def main() -> None:
