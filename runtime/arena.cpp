@@ -57,8 +57,13 @@ Placement place_lives(const std::vector<Life>& lives, std::int64_t alignment,
 
 std::vector<Buffer> Arena::place(const std::vector<Life>& lives,
                                  const std::function<void()>& let_go) {
+    const DeviceInfo& device = engine_.info();
+    // On a GPU tensors take turns in whole pages. With slices that overlap, NVIDIA's driver takes
+    // several times as long to start a kernel, and crashes when they are released.
+    const bool whole_pages = device.type == DeviceType::gpu || device.wide();
     const Placement placement =
-        place_lives(lives, engine_.info().alignment_bytes, engine_.info().max_buffer_bytes);
+        place_lives(lives, whole_pages ? device.max_buffer_bytes : device.alignment_bytes,
+                    device.max_buffer_bytes);
     pages_.resize(std::max(pages_.size(), placement.page_sizes.size()));
     bytes_ = 0;
     for (std::size_t i = 0; i < placement.page_sizes.size(); ++i) {
@@ -71,8 +76,9 @@ std::vector<Buffer> Arena::place(const std::vector<Life>& lives,
     std::vector<Buffer> buffers;
     for (const auto& [page, offset] : placement.spots) {
         const Life& life = lives[buffers.size()];
-        buffers.push_back(
-            engine_.slice(pages_[page], offset, life.bytes()).as(life.size, life.element));
+        const Buffer room =
+            whole_pages ? pages_[page] : engine_.slice(pages_[page], offset, life.bytes());
+        buffers.push_back(room.as(life.size, life.element));
     }
     return buffers;
 }

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "runtime/arena.h"
+#include "tests/support/devices.h"
 
 namespace espalier {
 namespace {
@@ -34,6 +35,20 @@ TEST(Arena, KeepsApartWhatIsLiveTogetherAndStaysNearTheLeastRoom) {
     }
     EXPECT_EQ(most_live({{5, 0, 1}, {7, 1, 2, Element::int8}}), 27);
     EXPECT_EQ(most_live({{5, 0, 1}, {7, 1, 2}, {6, 2, 3}}), 13 * 4);
+}
+
+TEST(Arena, AGpusTensorsTakeTurnsInWholeBuffers) {
+    DeviceInfo info = test_device(KernelShape::vector).info();
+    info.type = DeviceType::gpu;
+    OpenClEngine gpu(info, Rehearsal{});
+    Arena arena(gpu);
+    const std::vector<Buffer> buffers =
+        arena.place({{900, 0, 1}, {500, 1, 2}, {300, 2, 4}, {200, 3, 4}}, [] {});
+    EXPECT_NE(buffers[0].memory, buffers[1].memory);
+    EXPECT_EQ(buffers[2].memory, buffers[0].memory);
+    EXPECT_EQ(buffers[3].memory, buffers[1].memory);
+    EXPECT_EQ(buffers[3].size(), 200);
+    EXPECT_EQ(arena.bytes(), (900 + 500) * float_bytes);
 }
 
 }  // namespace
