@@ -85,6 +85,8 @@ DeviceInfo describe(cl_device_id id) {
     // A Mali gives only "3.0" as its driver's version, and the build in its own.
     if (family_of(info) == GpuFamily::mali)
         info.driver = info_text(opencl().clGetDeviceInfo, id, CL_DEVICE_VERSION);
+    // NVIDIA's driver keeps a few bytes of local memory from each kernel, and pads them.
+    if (info.platform.starts_with("NVIDIA")) info.local_bytes -= 256;
     info.shape = info.type == DeviceType::gpu ? KernelShape::wide : KernelShape::vector;
     apply_overrides(info);
     // OpenCL does not tell. Vectors of 16 floats come with 32 registers; narrower ones may not.
