@@ -20,7 +20,7 @@ def espalier(
     command = [*launcher, PROGRAM, *map(str, arguments), "--json"]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode not in ((0, 1) if may_fail else (0,)):
-        raise SystemExit(result.stderr)
+        raise SystemExit(f"{result.stderr}espalier ended with status {result.returncode}")
     return json.loads(result.stdout)
 
 

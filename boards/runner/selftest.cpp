@@ -141,7 +141,11 @@ std::size_t take_results(const ChildOutput& output, const std::vector<SelftestCa
     for (const std::string& line : output.lines) {
         if (line.starts_with(compiling_step) || line == running_step) {
             running = line == running_step;
-            if (!running) kernels.push_back(line.substr(compiling_step.size()));
+            if (!running) {
+                const std::string kernel = line.substr(compiling_step.size());
+                std::erase(kernels, kernel);
+                kernels.push_back(kernel);
+            }
         } else if (const std::optional<RunnerReport> report = find_report(line)) {
             if (report->failure && report->failure->status == Status::bad_input)
                 throw InputError("{}", report->failure->message);
