@@ -96,6 +96,10 @@ protected:
     }
 
     void check(MedianMethod method, const MedianPool& op, const Tensor& x) {
+        check(plan_median(device, pool_shape(op, x.shape).planes, method).value(), op, x);
+    }
+
+    void check(const MedianPlan& plan, const MedianPool& op, const Tensor& x) {
         SCOPED_TRACE(fmt::format("{} by {} with {} and {}, {}, {}, on {}",
                                  format_shape(op.window.kernel), format_shape(op.window.stride),
                                  format_shape(op.window.pad_begin), format_shape(op.window.pad_end),
@@ -109,9 +113,7 @@ protected:
         const Guarded y(device, dy.shape);
         const Guarded trace(device, dy.shape);
         const Guarded dx(device, x.shape);
-        median_pool(device, shape, plan_median(device, shape.planes, method).value(), input, y,
-                    trace)
-            .enqueue();
+        median_pool(device, shape, plan, input, y, trace).enqueue();
         EXPECT_TRUE(close_to(y.activation(), expected, 0));
         pool_gradient(device, shape, input, y, trace, gradient, dx).enqueue();
         // Under `pick` both add in the order of the outputs, and so agree to the bit.
@@ -201,13 +203,15 @@ TEST_P(Medians, RanksAreExactOnRandomWindows) {
 TEST_P(Medians, RanksAreExactAcrossTilesAndGroupsOfBuckets) {
     const MedianPool op{uniform_window(2, 9, 1, 4)};
     const Shape input{1, 1, 27, 70};
-    const shared::Tiling tiling =
-        plan_median(device, pool_shape(op, input).planes, MedianMethod::ranks).value().tiling;
+    DeviceInfo small = device.info();
+    small.compute_units = 2;  // More would get tiles of one group each.
+    const MedianPlan plan = plan_median(OpenClEngine(small, Rehearsal{}),
+                                        pool_shape(op, input).planes, MedianMethod::ranks)
+                                .value();
+    const shared::Tiling& tiling = plan.tiling;
     EXPECT_GT((tiling.height + 8) * (tiling.width + 8), 8 * 64);
-    if (device.info().compute_units > 1) {
-        EXPECT_LT(tiling.height * tiling.width, plane_size(input));
-    }
-    for (const int kind : {0, 3, 4}) check(MedianMethod::ranks, op, image(input, kind));
+    EXPECT_LT(tiling.height * tiling.width, plane_size(input));
+    for (const int kind : {0, 3, 4}) check(plan, op, image(input, kind));
     check(MedianMethod::ranks, MedianPool{uniform_window(2, 33, 1, 16)}, image({1, 1, 11, 18}, 1));
 }
 
