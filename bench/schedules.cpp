@@ -15,9 +15,10 @@ namespace {
 
 std::vector<std::optional<WorkGroup>> work_groups(const DeviceInfo& device) {
     if (!device.wide()) return {std::nullopt};
+    const std::int64_t most = std::min<std::int64_t>(256, device.max_work_group);
     std::vector<std::optional<WorkGroup>> groups;
-    for (const std::int64_t pixels : {16, 32, 128}) {
-        for (std::int64_t slices = 1; pixels * slices <= device.max_work_group; slices *= 2)
+    for (const std::int64_t pixels : {8, 16, 32, 128}) {
+        for (std::int64_t slices = 1; pixels * slices <= most; slices *= 2)
             groups.emplace_back(WorkGroup{pixels, slices});
     }
     return groups;

@@ -102,8 +102,8 @@ private:
     std::vector<Trial> trials_;
 };
 
-/// In the wide shape, a tile of more pixels spills registers, and in a work-group narrower than a
-/// wave the slices would diverge.
+/// In the wide shape, a tile of more pixels spills registers, and in too narrow a work-group the
+/// slices would diverge.
 bool is_worth_trying(const DeviceInfo& device, const Tunable& layer, const ConvSchedule& schedule) {
     constexpr std::int64_t most_wide_pixels = 8;
     const Tile tile = schedule.tile.value_or(Tile{});
@@ -111,7 +111,7 @@ bool is_worth_trying(const DeviceInfo& device, const Tunable& layer, const ConvS
     if (!schedule.work_group) return true;
     const auto [pixels, slices] = *schedule.work_group;
     return tile.vectors <= most_wide_pixels && pixels * slices <= device.max_work_group &&
-           (layer.routine == Routine::depthwise || pixels >= wave_for(device, layer.shape));
+           (layer.routine == Routine::depthwise || pixels >= narrowest_wave(device, layer.shape));
 }
 
 /// Layers with the same text here are likely to want the same schedule.

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "engine/conv/packed_weights.h"
 #include "engine/conv/routine.h"
+#include "engine/conv/wide_schedule.h"
 #include "engine/conv/winograd.h"
 
 namespace espalier {
@@ -24,7 +25,8 @@ double native_cost(ConvKernel kernel, const ConvShape& shape, std::int64_t vecto
 /// What one stored weight costs. A lone weight needs a load for each multiply-add, and a block
 /// shares that load among four; with under four vectors of pixels, a lone weight also waits for the
 /// multiply-add before it. A wide work-item works out an address for each load too. The figures are
-/// above those of bench_layers, so a close call goes dense. None has been measured on a GPU.
+/// above those of bench_layers, so a close call goes dense. Of the GPUs', only NVIDIA's have been
+/// measured, with bench_schedules.
 double weight_cost(ConvKernel kernel, const DeviceInfo& device, const ConvShape& shape) {
     const bool wide = device.wide();
     const std::int64_t vectors = divide_up(shape.planes.output_pixels(), device.lanes());
@@ -33,6 +35,8 @@ double weight_cost(ConvKernel kernel, const DeviceInfo& device, const ConvShape&
         return kernel == ConvKernel::sparse ? 24 : 8;
     if (is_native(device) && kernel != ConvKernel::dense)
         return native_cost(kernel, shape, vectors) / winograd_share(device, shape);
+    if (wide && family_of(device) == GpuFamily::nvidia && kernel != ConvKernel::dense)
+        return kernel == ConvKernel::sparse ? 8 : 3;
     switch (kernel) {
         case ConvKernel::dense:
             break;

@@ -14,23 +14,25 @@ struct Habits {
     /// The largest dense tile, and the pixels of the largest sparse one.
     Tile dense;
     std::int64_t sparse_pixels;
-    /// The work-items that run in step.
-    std::int64_t wave;
+    /// The work-items that run in step, and the fewest of them that may share a slice.
+    std::int64_t wave, least_wave;
     /// In a work-group that has no slices, and in one that has.
     std::int64_t members, most_members;
-    /// So many work-items keep one compute unit busy.
-    std::int64_t enough;
+    /// So many work-items keep one compute unit busy, and so many where each has a dense tile.
+    std::int64_t enough, enough_dense;
 };
 
 /// In the order of `GpuFamily`.
-constexpr std::array<Habits, 6> all_habits{{{{16, 4}, 8, 32, 128, 256, 1024},
-                                            {{4, 4}, 4, 16, 64, 0, 512},
-                                            {{8, 4}, 4, 64, 128, 256, 1024},
-                                            {{4, 2}, 2, 32, 32, 0, 256},
-                                            {{8, 2}, 4, 16, 256, 0, 1},
-                                            {{4, 4}, 4, 32, 32, 0, 1}}};
+constexpr std::array<Habits, 7> all_habits{{{{16, 4}, 8, 32, 32, 128, 256, 1024, 1024},
+                                            {{16, 4}, 4, 32, 8, 128, 256, 512, 192},
+                                            {{4, 4}, 4, 16, 16, 64, 0, 512, 512},
+                                            {{8, 4}, 4, 64, 64, 128, 256, 1024, 1024},
+                                            {{4, 2}, 2, 32, 32, 32, 0, 256, 256},
+                                            {{8, 2}, 4, 16, 16, 256, 0, 1, 1},
+                                            {{4, 4}, 4, 32, 32, 32, 0, 1, 1}}};
 
-/// A slice is worth its share of the adding up if it has this many entries.
+/// A slice is worth its share of the adding up if it has this many entries, or if it is sparse,
+/// this many channels in each list.
 constexpr std::int64_t least_slice_entries = 16;
 
 const Habits& habits_of(const DeviceInfo& device) {
@@ -50,11 +52,16 @@ GpuFamily family_of(const DeviceInfo& device) {
     if (has("adreno")) return GpuFamily::adreno;
     if (has("vivante")) return GpuFamily::vivante;
     if (device.type == DeviceType::accelerator) return GpuFamily::dsp;
-    return device.type == DeviceType::cpu ? GpuFamily::lanes : GpuFamily::desktop;
+    if (device.type == DeviceType::cpu) return GpuFamily::lanes;
+    return has("nvidia") ? GpuFamily::nvidia : GpuFamily::desktop;
 }
 
 std::int64_t wave_for(const DeviceInfo& device, const ConvShape& shape) {
     return std::min(habits_of(device).wave, power_from(shape.planes.output_pixels()));
+}
+
+std::int64_t narrowest_wave(const DeviceInfo& device, const ConvShape& shape) {
+    return std::min(habits_of(device).least_wave, wave_for(device, shape));
 }
 
 WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
@@ -62,17 +69,21 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
     const Habits& habits = habits_of(device);
     const bool dense = schedule.kernel == ConvKernel::dense;
     const std::int64_t pixels = shape.planes.output_pixels();
-    const std::int64_t width = wave_for(device, shape);
+    const std::int64_t wave = wave_for(device, shape);
+    const std::int64_t least_wave = narrowest_wave(device, shape);
     const std::int64_t shares =
-        dense ? std::min(shape.inputs, shape.filter_size() / least_slice_entries)
-              : shape.filter_size() / (4 * least_slice_entries);
+        std::min(shape.inputs, (dense ? shape.filter_size() : shape.inputs) / least_slice_entries);
     const auto most_slices = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
-        std::max<std::int64_t>(1, std::min(habits.most_members / width, shares))));
-    const auto places = [&](Tile tile) { return round_up(pixels, width * tile.vectors); };
+        std::max<std::int64_t>(1, std::min(habits.most_members / least_wave, shares))));
+    const auto width = [&](std::int64_t slices) {
+        return slices == 1 ? wave : std::min(wave, habits.most_members / slices);
+    };
+    const auto members = [&](Tile tile, std::int64_t slices) {
+        return round_up(pixels, width(slices) * tile.vectors) / tile.vectors * slices;
+    };
     const auto too_few = [&](Tile tile, std::int64_t slices) {
-        return places(tile) / tile.vectors * divide_up(shape.outputs, tile.rows) * shape.groups *
-                   slices <
-               habits.enough * device.compute_units;
+        return members(tile, slices) * divide_up(shape.outputs, tile.rows) * shape.groups <
+               (dense ? habits.enough_dense : habits.enough) * device.compute_units;
     };
 
     Tile tile =
@@ -80,7 +91,7 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
               : Tile{block_rows(schedule.kernel), habits.sparse_pixels};
     // The last tile's empty places are computed too, and fetching an entry is as dear as two
     // pixels.
-    const auto cost = [&](Tile one) { return places(one) / one.vectors * (one.vectors + 2); };
+    const auto cost = [&](Tile one) { return members(one, most_slices) * (one.vectors + 2); };
     for (Tile narrower = tile; --narrower.vectors > 0;)
         tile = cost(narrower) < cost(tile) ? narrower : tile;
     while (tile.rows > 4 && 3 * round_up(shape.outputs, tile.rows) >= 4 * shape.outputs)
@@ -89,10 +100,11 @@ WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape,
         (tile.rows > 4 * tile.vectors || tile.vectors == 1 ? tile.rows : tile.vectors) /= 2;
     tile = schedule.tile.value_or(tile);
 
-    WorkGroup group{width, 1};
+    WorkGroup group;
     while (group.slices < most_slices && too_few(tile, group.slices)) group.slices *= 2;
+    group.pixels = width(group.slices);
     // With no slices to fill it, a work-group grows along the pixels. A spare wave ends at once.
-    if (group.slices == 1 && width * tile.vectors < pixels) group.pixels = habits.members;
+    if (group.slices == 1 && wave * tile.vectors < pixels) group.pixels = habits.members;
     return {tile, schedule.work_group.value_or(group)};
 }
 

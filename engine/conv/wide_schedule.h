@@ -8,7 +8,7 @@ namespace espalier {
 
 /// Devices that want the same defaults. `lanes` is a CPU whose driver runs work-items in the lanes
 /// of its vectors. A `dsp` has the wide shape only for its integers.
-enum class GpuFamily { desktop, mali, adreno, vivante, lanes, dsp };
+enum class GpuFamily { desktop, nvidia, mali, adreno, vivante, lanes, dsp };
 
 GpuFamily family_of(const DeviceInfo& device);
 
@@ -19,6 +19,9 @@ struct WidePlan {
 
 /// How many work-items run in step along the layer's pixels. A work-group has one or more waves.
 std::int64_t wave_for(const DeviceInfo& device, const ConvShape& shape);
+
+/// A work-group may be this narrow, to have more slices. Several of those then run in step.
+std::int64_t narrowest_wave(const DeviceInfo& device, const ConvShape& shape);
 
 /// For `Routine::wide`.
 WidePlan plan_tiles(const DeviceInfo& device, const ConvShape& shape, const ConvSchedule& schedule);

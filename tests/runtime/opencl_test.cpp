@@ -1,4 +1,5 @@
-// Sessions on OpenCL devices that have little memory, or must not compile much.
+// Sessions on OpenCL devices that have little memory, must not compile much, or pose as a GPU.
+#include "engine/conv/wide_schedule.h"
 #include "graph/builder.h"
 #include "graph/reference/reference.h"
 #include "runtime/session.h"
@@ -98,6 +99,28 @@ TEST(Bands, MatchTheReferenceOnRandomWindowsHoweverTheyAreCut) {
                 close_to(Session(device, graph).run(inputs)[0], run_reference(graph, inputs)[0]))
                 << kilobytes << " kB, trial " << trial;
         }
+    }
+}
+
+TEST(Families, NvidiasNarrowSlicesAreRight) {
+    DeviceInfo info = test_device(KernelShape::wide).info();
+    info.name = "NVIDIA H100";
+    info.type = DeviceType::gpu;
+    info.compute_units = 132;
+    OpenClEngine nvidia(info);
+    Random random(1);
+    const Conv op{uniform_window(2, 3, 1, 1)};
+    Graph graph = GraphBuilder({1, 512, 5, 7}, 1).conv("layer", 12, op).finish();
+    Tensor& weights = graph.constants.at("layer.weight");
+    const Tensor x = noise(graph.inputs[0].shape, random);
+    for (const auto& [kernel, zeros] :
+         {std::pair{ConvKernel::dense, 0.6}, {ConvKernel::sparse_block4, 0.8}}) {
+        zero_at_random(weights, zeros, random, 4);
+        EXPECT_EQ(plan_tiles(info, conv_shape(op, x.shape, weights.shape), {kernel}).group,
+                  (WorkGroup{8, 32}));
+        Session session(nvidia, graph);
+        EXPECT_TRUE(close_to(session.run({x})[0], run_reference(graph, {x})[0]));
+        EXPECT_EQ(session.profile().at(0).kernel, kernel_name(kernel));
     }
 }
 
