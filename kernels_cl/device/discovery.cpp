@@ -176,6 +176,7 @@ OpenClDevice find_opencl_device(const DeviceInfo& device) {
         (device_value<cl_device_fp_config>(found.id, CL_DEVICE_HALF_FP_CONFIG) & exact) == exact;
     found.has_dp4a = extensions.find("cl_nv_device_attribute_query ") != std::string::npos &&
                      device_value<cl_uint>(found.id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7;
+    found.has_nvidia_options = extensions.find("cl_nv_compiler_options ") != std::string::npos;
     found.has_dotpsu4 = device.name == "TI Multicore C66 DSP";
     given("ESPALIER_OPENCL_C", [&](const std::string& value) {
         found.opencl_c_1_1 |= choose(value, {"1.1", "1.2"}) == 0;

@@ -32,6 +32,7 @@ struct OpenClDevice {
     bool has_dp4a = false;
     /// It is TI's C66x, and has theirs.
     bool has_dotpsu4 = false;
+    bool has_nvidia_options = false;
 };
 
 /// `device` is one that `list_devices` gave.

@@ -67,13 +67,16 @@ ProgramCache::ProgramCache(Handle<cl_context> context, OpenClDevice device, cons
     : context_(std::move(context)),
       device_(device.id),
       language_(device.opencl_c_1_1 ? "1.1" : "1.2"),
+      takes_registers_(device.has_nvidia_options),
       identity_(fmt::format("{}\n{}\n{}\n", info.platform, info.name, info.driver)),
       folder_(std::move(folder)) {}
 
 cl_program ProgramCache::get(const Program& program, const Defines& defines) {
     // Without -w, PoCL writes to stderr about conditions that the defines have made constant.
-    const std::string options = fmt::format("-w -cl-std=CL{}{}", language_,
-                                            defines.flush_denormals ? " -cl-denorms-are-zero" : "");
+    std::string options = fmt::format("-w -cl-std=CL{}{}", language_,
+                                      defines.flush_denormals ? " -cl-denorms-are-zero" : "");
+    if (takes_registers_ && defines.registers > 0)
+        options += fmt::format(" -cl-nv-maxrregcount={}", defines.registers);
     const std::string key = fmt::format("{} {}\n{}", program.name, options, defines.text);
     Handle<cl_program>& built = programs_[key];
     if (built) return built.get();

@@ -25,6 +25,8 @@ struct Defines {
     bool flush_denormals = true;
     /// It is built and launched in the wide shape, whatever the device's own.
     bool wide = false;
+    /// The registers that a work-item may use, where the compiler can be told; 0 leaves it free.
+    int registers = 0;
 
     Defines& set(std::string_view name, std::string_view value);
     Defines& set(std::string_view name, std::int64_t value);
@@ -55,6 +57,7 @@ private:
     Handle<cl_context> context_;
     cl_device_id device_;
     std::string_view language_;
+    bool takes_registers_;
     std::string identity_;
     std::filesystem::path folder_;
     std::map<std::string, Handle<cl_program>> programs_;

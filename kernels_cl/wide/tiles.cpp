@@ -38,8 +38,11 @@ Launch bind_tiles(Device& device, const ConvCall& call, const Defines& defines,
     while (room() * float_bytes > device.info().local_bytes && group.slices > 1) group.slices /= 2;
     const auto wave = [&] { return std::min(wave_for(device.info(), shape), group.pixels); };
     const auto all_defines = [&] {
-        return Defines(defines)
-            .set("ROWS", tile.rows)
+        Defines all = defines;
+        // Left free, NVIDIA's compiler saves registers by waiting for one load after another. With
+        // slices, a compute unit has about one work-group, so that may have more.
+        all.registers = group.slices > 1 ? 168 : 128;
+        return all.set("ROWS", tile.rows)
             .set("TILE", tile.vectors)
             .set("WIDTH", wave())
             .set("SLICED", group.slices > 1 ? 1 : 0)
