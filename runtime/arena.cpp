@@ -59,7 +59,8 @@ std::vector<Buffer> Arena::place(const std::vector<Life>& lives,
                                  const std::function<void()>& let_go) {
     const DeviceInfo& device = engine_.info();
     // On a GPU tensors take turns in whole pages. With slices that overlap, NVIDIA's driver takes
-    // several times as long to start a kernel, and crashes when they are released.
+    // several times as long to start a kernel, and crashes when they are released. An alignment
+    // as large as a page leaves only its start. A CPU that runs the wide shape stands in for a GPU.
     const bool whole_pages = device.type == DeviceType::gpu || device.wide();
     const Placement placement =
         place_lives(lives, whole_pages ? device.max_buffer_bytes : device.alignment_bytes,

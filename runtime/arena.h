@@ -26,7 +26,7 @@ struct Placement {
     };
     /// One for each life.
     std::vector<Spot> spots;
-    /// A page is one buffer. There is one, unless that would be over the device's limit.
+    /// A page is one buffer. There are as few as the limit and the alignment allow.
     std::vector<std::int64_t> page_sizes;
 };
 
